@@ -17,6 +17,8 @@ type List struct {
 	Revision  uint64     `json:"revision"`
 	Workloads []Workload `json:"workloads"`
 	Findings  []Finding  `json:"findings"`
+	// StoreErrors has a line for each coordinator that cannot save now.
+	StoreErrors []string `json:"storeErrors,omitempty"`
 }
 
 // Workload is one workload.
