@@ -46,6 +46,8 @@ type Deployment struct {
 	Controller  *Ref
 	Generation  int64
 	Revision    int64
+	// ParkerMark says that it has the label or annotation of one of the Parkers.
+	ParkerMark bool
 
 	Replicas  int32
 	ViaScale  bool // its Writer wrote through /scale
@@ -95,6 +97,8 @@ type HPA struct {
 	Writers   fsm.Writers
 	Activity  Activity
 	Rise      fsm.Rise
+	// ParkerMark says that it has the annotation of one of the Parkers.
+	ParkerMark bool
 	// Keda is set for a ScaledObject.
 	Keda *Keda
 	Ownership

@@ -22,7 +22,7 @@ const annotationRevision = "deployment.kubernetes.io/revision"
 func TrimDeployment(d *appsv1.Deployment) *Deployment {
 	trimmed := &Deployment{
 		Meta: metaOf(d), Labels: LabelsOf(d.Labels), Annotations: ownAnnotations(d), Controller: controllerOf(d),
-		Generation: d.Generation, Revision: revisionOf(d),
+		Generation: d.Generation, Revision: revisionOf(d), ParkerMark: hasParkerMark(d),
 		Replicas: ptr.Deref(d.Spec.Replicas, 1), Paused: d.Spec.Paused,
 		Selector: metav1.FormatLabelSelector(d.Spec.Selector), PodLabels: LabelsOf(d.Spec.Template.Labels),
 		Images: imagesOf(&d.Spec.Template.Spec), Template: fingerprint(&d.Spec.Template),
@@ -57,6 +57,7 @@ func TrimHPA(h *autoscalingv2.HorizontalPodAutoscaler) *HPA {
 			trimmed.TargetMissing = true
 		}
 	}
+	trimmed.ParkerMark = hasParkerAnnotation(h)
 	trimmed.readOwnership(h.ManagedFields, "minReplicas", "maxReplicas")
 	// KEDA copies a ScaledObject's annotations, our record among them.
 	if trimmed.Activity = activityOf(h); trimmed.ofKeda() {
