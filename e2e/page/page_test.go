@@ -97,6 +97,9 @@ func TestMarkupStaysText(t *testing.T) {
 	s.expect(texts(".card.waiting code"), `handover continue 'it'\''s; held' -n shop`)
 	s.must(chromium.Emulate(380, 800, "light"))
 	s.expect("document.documentElement.scrollWidth", "380")
+	// Wider than any font, so that the answer does not depend on those installed.
+	s.eval(`document.body.style.letterSpacing = "4px"`)
+	s.expect("document.documentElement.scrollWidth", "380")
 	s.expectNoErrors()
 
 	if _, err := chromium.Eval(`document.body.innerHTML = "<u>x</u>"`); err == nil || !strings.Contains(err.Error(), "TrustedHTML") {
