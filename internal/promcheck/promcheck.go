@@ -10,6 +10,7 @@ import (
 	"math"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/config"
+	"github.com/handover-dev/handover/internal/status"
 )
 
 const (
@@ -44,12 +46,19 @@ func Run(ctx context.Context, server config.Prometheus, check config.Check) (ver
 		return fsm.Inconclusive, err.Error()
 	}
 	// With no time the server takes its own, so our clock does not matter.
-	value, _, _, err := promv1.NewAPI(client).Query(ctx, check.Query, time.Time{})
+	value, warnings, _, err := promv1.NewAPI(client).Query(ctx, check.Query, time.Time{})
 	if err != nil {
 		return fsm.Inconclusive, err.Error()
 	}
+	// A part of the data can be on either side of a bound, so it neither passes nor fails.
+	if warnings = slices.DeleteFunc(warnings, isHint); len(warnings) > 0 {
+		return fsm.Inconclusive, "the answer may be partial, since it came with a warning: " + status.Clip(strings.Join(warnings, "; "))
+	}
 	return judge(value, check)
 }
+
+// isHint tells a remark on the query's style, which some versions of Prometheus 2 list among the warnings.
+func isHint(warning string) bool { return strings.HasPrefix(warning, "PromQL info:") }
 
 // judge passes only an answer whose every sample is a number within the bounds.
 func judge(value model.Value, check config.Check) (fsm.Verdict, string) {

@@ -45,6 +45,29 @@ func TestOnlyNumbersWithinBoundsPass(t *testing.T) {
 	}
 }
 
+func TestAnAnswerWithAWarningIsInconclusive(t *testing.T) {
+	for _, c := range []struct {
+		remarks, value string
+		want           fsm.Verdict
+		detail         string
+	}{
+		{`"warnings":["store eu-1 is down"]`, "1", fsm.Inconclusive, "store eu-1 is down"},
+		{`"warnings":["store eu-1 is down"]`, "0", fsm.Inconclusive, "store eu-1 is down"},
+		{`"warnings":["PromQL info: a hint","store eu-1 is down"]`, "1", fsm.Inconclusive, "store eu-1 is down"},
+		{`"warnings":["PromQL info: a hint"]`, "1", fsm.Passed, "within bounds"},
+		{`"infos":["PromQL info: a hint"]`, "1", fsm.Passed, "within bounds"},
+		{`"warnings":[]`, "0", fsm.Failed, "below 1"},
+	} {
+		answer := "{" + c.remarks + "," + vector(c.value)[1:]
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(answer)) }))
+		got, detail := Run(t.Context(), config.Prometheus{Address: server.URL}, config.Check{Query: "q", Min: new(config.Number(1))})
+		server.Close()
+		if got != c.want || !strings.Contains(detail, c.detail) {
+			t.Errorf("%+v: %s (%s)", c, got, detail)
+		}
+	}
+}
+
 func TestCredentialsGoToTheConfiguredAddressAlone(t *testing.T) {
 	var seen []string
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
