@@ -45,6 +45,8 @@ func TestReadAnnotations(t *testing.T) {
 			Declared{Settings: Settings{Settle: minute}, Problem: problem("blue", "drain-step", `"x\x1b" is not a whole number from 0 up`)}},
 		"out of range": {nil, []string{"max-unavailable=200%"},
 			Declared{Problem: problem("green", "max-unavailable", "maxUnavailable cannot be more than 100%")}},
+		"a deadline under a second": {[]string{"progress-deadline=1ns"}, nil,
+			Declared{Problem: problem("blue", "progress-deadline", "progressDeadline must be at least 1s")}},
 		"a long value is cut": {[]string{"drain-step=" + strings.Repeat("x", 5000)}, nil,
 			Declared{Problem: problem("blue", "drain-step", `"`+strings.Repeat("x", 80)+`"... is not a whole number from 0 up`)}},
 		"a misspelled key": {[]string{"maxSurge=1"}, nil,

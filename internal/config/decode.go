@@ -15,15 +15,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// maxNodes bounds what aliases can expand to.
-const maxNodes = 2_000_000
-
 // decoder fills Go values from YAML nodes. The YAML libraries either lose the
 // line of an error or ignore the json tags of Kubernetes types, and none names
 // the nearest valid key.
 type decoder struct {
-	file   string
-	budget int
+	file string
+	// selectors are shared by the rules that alias one, since a parsed selector is many times its text.
+	selectors map[*yaml.Node]Selector
 }
 
 // keyError places a validation error at a key, or an item, of the node checked.
@@ -45,28 +43,23 @@ func (d *decoder) fail(node *yaml.Node, path string, err error) error {
 	return fmt.Errorf("%s:%d: %s%w", d.file, node.Line, path, err)
 }
 
-func (d *decoder) resolve(node *yaml.Node) (*yaml.Node, error) {
-	if d.budget--; d.budget < 0 {
-		return nil, d.fail(node, "", fmt.Errorf("aliases expand to more than the limit of %d values", maxNodes))
-	}
-	if node.Kind == yaml.AliasNode {
-		return node.Alias, nil
-	}
-	return node, nil
-}
+func resolve(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
 
 func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) error {
-	node, err := d.resolve(node)
-	if err != nil || isNull(node) {
-		return err
+	if node = resolve(node); isNull(node) {
+		return nil
 	}
 	if into.Kind() == reflect.Pointer {
 		into.Set(reflect.New(into.Type().Elem()))
 		into = into.Elem()
 	}
-	if selector, ok := into.Addr().Interface().(*Selector); ok && node.Kind == yaml.MappingNode {
+	if selector, ok := into.Addr().Interface().(*Selector); ok {
 		return d.selector(node, selector, path)
 	}
+	return d.value(node, into, path)
+}
+
+func (d *decoder) value(node *yaml.Node, into reflect.Value, path string) error {
 	if parse := scalarParser(into); parse != nil {
 		if node.Kind != yaml.ScalarNode {
 			return d.fail(node, path, errors.New("expected a single value"))
@@ -132,19 +125,10 @@ func (d *decoder) list(node *yaml.Node, into reflect.Value, path string) error {
 
 type entry struct{ key, value *yaml.Node }
 
-// maxMergeDepth stops a mapping that merges itself.
-const maxMergeDepth = 16
-
 // entries lists a mapping's keys, with those merged in by << after its own.
-func (d *decoder) entries(node *yaml.Node, path string, depth int) ([]entry, error) {
-	node, err := d.resolve(node)
-	switch {
-	case err != nil:
-		return nil, err
-	case node.Kind != yaml.MappingNode:
+func (d *decoder) entries(node *yaml.Node, path string) ([]entry, error) {
+	if node = resolve(node); node.Kind != yaml.MappingNode {
 		return nil, d.fail(node, path, errors.New("expected keys and values"))
-	case depth > maxMergeDepth:
-		return nil, d.fail(node, path, fmt.Errorf("merges nest deeper than the limit of %d", maxMergeDepth))
 	}
 	var own []entry
 	var merges []*yaml.Node
@@ -163,7 +147,7 @@ func (d *decoder) entries(node *yaml.Node, path string, depth int) ([]entry, err
 		}
 	}
 	for _, merge := range merges {
-		merged, err := d.entries(merge, path, depth+1)
+		merged, err := d.entries(merge, path)
 		if err != nil {
 			return nil, err
 		}
@@ -173,12 +157,11 @@ func (d *decoder) entries(node *yaml.Node, path string, depth int) ([]entry, err
 			}
 		}
 	}
-	d.budget -= len(own)
 	return own, nil
 }
 
 func (d *decoder) mapping(node *yaml.Node, into reflect.Value, path string) error {
-	entries, err := d.entries(node, path, 0)
+	entries, err := d.entries(node, path)
 	if err != nil {
 		return err
 	}
@@ -231,11 +214,24 @@ func (d *decoder) dictionary(entries []entry, into reflect.Value, path string) e
 	return nil
 }
 
-func (d *decoder) selector(node *yaml.Node, into *Selector, path string) error {
+func (d *decoder) selector(node *yaml.Node, into *Selector, path string) (err error) {
+	switch known, seen := d.selectors[node]; {
+	case seen:
+		*into = known
+	case node.Kind == yaml.MappingNode:
+		err = d.selectorSpec(node, into, path)
+	default:
+		err = d.value(node, reflect.ValueOf(into).Elem(), path)
+	}
+	d.selectors[node] = *into
+	return err
+}
+
+func (d *decoder) selectorSpec(node *yaml.Node, into *Selector, path string) error {
 	var spec metav1.LabelSelector
 	target := reflect.ValueOf(&spec.MatchLabels)
 	for i := 1; i < len(node.Content); i += 2 {
-		if cmp.Or(node.Content[i].Alias, node.Content[i]).Kind != yaml.ScalarNode {
+		if resolve(node.Content[i]).Kind != yaml.ScalarNode {
 			target = reflect.ValueOf(&spec)
 		}
 	}

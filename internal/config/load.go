@@ -1,10 +1,7 @@
 package config
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"reflect"
 
 	"go.yaml.in/yaml/v3"
@@ -29,26 +26,24 @@ func Load(path string) (*Config, error) {
 // Parse reads the text of a config file. Errors begin with name and a line.
 func Parse(name string, text []byte) (*Config, error) {
 	var document *yaml.Node
-	for stream := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var node yaml.Node
-		if err := stream.Decode(&node); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, fmt.Errorf("%w%s", textfile.SyntaxError(name, err), textfile.PasteHint(text))
+	err := textfile.Documents(name, text, func(node *yaml.Node) error {
+		switch {
+		case isNull(node):
+		case document != nil:
+			return fmt.Errorf("%s:%d: a second document; put all settings in one", name, node.Line)
+		default:
+			document = node
 		}
-		if len(node.Content) == 0 || isNull(node.Content[0]) {
-			continue
-		}
-		if document != nil {
-			return nil, fmt.Errorf("%s:%d: a second document; put all settings in one", name, node.Content[0].Line)
-		}
-		document = node.Content[0]
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	config := &Config{}
 	if document == nil {
 		return config, nil
 	}
-	d := decoder{file: name, budget: maxNodes}
+	d := decoder{file: name, selectors: map[*yaml.Node]Selector{}}
 	if err := d.decode(document, reflect.ValueOf(config).Elem(), ""); err != nil {
 		return nil, err
 	}

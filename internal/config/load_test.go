@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -130,7 +131,8 @@ func TestErrors(t *testing.T) {
 		{"defaults: {drainStep: 2147483648}", `1: defaults.drainStep: "2147483648" is not a whole number`},
 		{"defaults: {settle: 60}", `1: defaults.settle: "60" is not a duration with a unit`},
 		{"defaults: {settle: -1s}", `1: defaults.settle: "-1s" is not a duration`},
-		{"defaults: {progressDeadline: 0s}", `1: defaults.progressDeadline: progressDeadline must be longer than 0`},
+		{"defaults: {progressDeadline: 0s}", `1: defaults.progressDeadline: progressDeadline must be at least 1s`},
+		{"workloads:\n- name: a\n  progressDeadline: 999ms", `3: workloads[0].progressDeadline: progressDeadline must be at least 1s`},
 		{"defaults: {onStall: roll-back}", `1: defaults.onStall: unknown value "roll-back"; did you mean "rollback"?`},
 		{"defaults: {autoscaling: pause}", `1: defaults.autoscaling: unknown value "pause"; did you mean "paused"?`},
 		{"- a", `1: expected keys and values`},
@@ -156,7 +158,7 @@ func TestErrors(t *testing.T) {
 		{"```yaml\nprofiles: []\n```", ` not valid YAML: found character that cannot start any token; line 1 has a Markdown fence`},
 		{"defaults:\u00a0{}\nprofiles: []", `2: not valid YAML: mapping values are not allowed in this context; line 1 has a no-break space`},
 		{"defaults: *nowhere", ` not valid YAML: unknown anchor 'nowhere'`},
-		{"defaults: &d {<<: *d}", `1: defaults: merges nest deeper than the limit of 16`},
+		{"defaults: &d {<<: *d}", `1: nested deeper than the limit of 200 levels`},
 	} {
 		t.Run(c.want, func(t *testing.T) {
 			if _, err := load(t, c.text); err == nil || !strings.HasPrefix(err.Error(), "c.yaml:"+c.want) {
@@ -166,14 +168,37 @@ func TestErrors(t *testing.T) {
 	}
 }
 
+// sharedSelector is a config whose rules all alias one selector of many terms.
+func sharedSelector(term string, terms, rules int) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "workloads:\n- {name: first, selector: &s %q}\n", strings.Repeat(term+",", terms-1)+term)
+	for i := range rules {
+		fmt.Fprintf(&text, "- {name: w%d, selector: *s}\n", i)
+	}
+	return text.String()
+}
+
+func TestAnAliasedSelectorIsKeptOnce(t *testing.T) {
+	config, err := load(t, sharedSelector("a", 100, 1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	first, _ := config.Workloads[0].Selector.Requirements()
+	second, _ := config.Workloads[1].Selector.Requirements()
+	if len(second) != 100 || &first[0] != &second[0] {
+		t.Errorf("the second rule has %d terms of its own", len(second))
+	}
+}
+
 func TestLimits(t *testing.T) {
 	bomb := "&a {}"
 	for level := 'a'; level < 'j'; level++ {
 		bomb = "&" + string(level+1) + " {<<: [" + bomb + strings.Repeat(", *"+string(level), 9) + "]}"
 	}
 	for text, want := range map[string]string{
-		"defaults: " + bomb:                 "c.yaml:1: aliases expand to more than the limit of 2000000 values",
-		strings.Repeat("#", maxFileBytes+1): "c.yaml: larger than the limit of 4 MiB",
+		"defaults: " + bomb: "c.yaml:1: aliases expand to more than the limit of 500000 values",
+		sharedSelector(strings.Repeat("a", 60)+"=b", 200, 5000): "c.yaml:2: aliases expand to more than the limit of 500000 values",
+		strings.Repeat("#", maxFileBytes+1):                     "c.yaml: larger than the limit of 4 MiB",
 	} {
 		if _, err := load(t, text); err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
@@ -19,6 +20,9 @@ type Settings struct {
 	OnStall          *OnStall  `json:"onStall"`
 	Steps            []Step    `json:"steps"`
 }
+
+// shortestDeadline keeps out a deadline that passes before any controller can answer a write.
+const shortestDeadline = time.Second
 
 // Builtin is the lowest layer.
 var Builtin = fsm.Settings{
@@ -81,8 +85,8 @@ func (s Settings) validate() error {
 	switch {
 	case s.MaxUnavailable != nil && s.MaxUnavailable.Percent && s.MaxUnavailable.Value > 100:
 		return at("maxUnavailable", errors.New("maxUnavailable cannot be more than 100%"))
-	case s.ProgressDeadline != nil && *s.ProgressDeadline == 0:
-		return at("progressDeadline", errors.New("progressDeadline must be longer than 0"))
+	case s.ProgressDeadline != nil && time.Duration(*s.ProgressDeadline) < shortestDeadline:
+		return at("progressDeadline", fmt.Errorf("progressDeadline must be at least %s", shortestDeadline))
 	}
 	return checkSteps(s.Steps)
 }

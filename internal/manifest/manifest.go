@@ -3,6 +3,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -20,11 +21,8 @@ import (
 // The limits on one file.
 const (
 	maxBytes = 64 << 20
-	maxDepth = 200
 	// maxValues bounds the parser's memory, which is far more per value than per byte.
 	maxValues = 4_000_000
-	// maxAliased bounds what aliases expand to. Long texts count as several values.
-	maxAliased = 500_000
 )
 
 // Object is one object. Exactly one of the pointers is set.
@@ -113,12 +111,24 @@ func (s *Set) read(name string, input io.Reader, named bool) {
 		s.failToRead(name, err)
 		return
 	}
+	if countValues(text) > maxValues {
+		s.Errors = append(s.Errors, fmt.Errorf("%s: more than the limit of %d lines and values; check one namespace at a time", name, maxValues))
+		return
+	}
 	f := file{Set: s, name: name}
 	before := len(s.Objects) + len(s.Errors) + s.lists
-	if err := documents(name, text, f.document); err != nil {
+	if err := textfile.Documents(name, text, f.document); err != nil {
 		s.Errors = append(s.Errors, err)
 	}
 	if named && f.stray > 0 && before == len(s.Objects)+len(s.Errors)+s.lists {
 		s.Errors = append(s.Errors, fmt.Errorf("%s:%d: not a Kubernetes object: it needs apiVersion and kind", name, f.stray))
 	}
+}
+
+// countValues needs no parser: nearly every value follows one of these marks.
+func countValues(text []byte) (count int) {
+	for _, mark := range []string{"\n", ",", "[", "{", "- "} {
+		count += bytes.Count(text, []byte(mark))
+	}
+	return count
 }

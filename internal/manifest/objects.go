@@ -25,18 +25,14 @@ import (
 // file is one input while it is read.
 type file struct {
 	*Set
-	name    string
-	aliased int
+	name string
 	// stray is the line of the first document that is no object.
 	stray int
 }
 
 func (f *file) document(node *yaml.Node) error {
-	err := f.measure(node, 0, false)
-	if err == nil {
-		f.collect(node, kube.Ref{})
-	}
-	return err
+	f.collect(node, kube.Ref{})
+	return nil
 }
 
 // collect finds the objects in a document. The items of a list that the API

@@ -1,37 +1,10 @@
 package manifest
 
 import (
-	"fmt"
 	"math"
 
 	"go.yaml.in/yaml/v3"
 )
-
-// bytesPerValue is how much aliased text counts as one value.
-const bytesPerValue = 64
-
-// measure refuses a document that is too deep or expands too far, so that
-// nothing after it needs to take care.
-func (f *file) measure(node *yaml.Node, depth int, aliased bool) error {
-	if node.Kind == yaml.AliasNode {
-		node, aliased = node.Alias, true
-	}
-	if aliased {
-		f.aliased += 1 + len(node.Value)/bytesPerValue
-	}
-	switch {
-	case depth > maxDepth:
-		return fmt.Errorf("%s:%d: %w", f.name, node.Line, errTooDeep)
-	case f.aliased > maxAliased:
-		return fmt.Errorf("%s:%d: aliases expand to more than the limit of %d values", f.name, node.Line, maxAliased)
-	}
-	for _, child := range node.Content {
-		if err := f.measure(child, depth+1, aliased); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 func resolved(node *yaml.Node) *yaml.Node {
 	if node != nil && node.Kind == yaml.AliasNode {

@@ -17,8 +17,8 @@ var pasteFaults = []struct {
 	{regexp.MustCompile(`(?m)^[^#\n]*\x{A0}`), "a no-break space"},
 }
 
-// PasteHint names such a fault in a text that did not parse, as a clause to append.
-func PasteHint(text []byte) string {
+// pasteHint names such a fault in a text that did not parse, as a clause to append.
+func pasteHint(text []byte) string {
 	for _, fault := range pasteFaults {
 		if found := fault.pattern.FindIndex(text); found != nil {
 			return fmt.Sprintf("; line %d has %s", 1+bytes.Count(text[:found[1]], []byte("\n")), fault.what)
@@ -29,8 +29,8 @@ func PasteHint(text []byte) string {
 
 var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
-// SyntaxError rewrites the YAML parser's error as file:line: cause.
-func SyntaxError(name string, err error) error {
+// syntaxError rewrites the YAML parser's error as file:line: cause.
+func syntaxError(name string, err error) error {
 	text := err.Error()
 	match := yamlError.FindStringSubmatch(text)
 	if match == nil {

@@ -1,4 +1,4 @@
-package manifest
+package textfile
 
 import (
 	"bytes"
@@ -11,22 +11,26 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/handover-dev/handover/internal/textfile"
 )
 
 var (
-	errTooDeep = fmt.Errorf("nested deeper than the limit of %d levels", maxDepth)
 	startsJSON = regexp.MustCompile(`^\s*(\[\s*)*\{\s*"`)
 	templated  = regexp.MustCompile(`(?m)^\s*\{\{`)
 )
 
-// documents calls each with the documents of a file, until one of them fails.
-func documents(name string, text []byte, each func(*yaml.Node) error) error {
-	// Nearly every value follows one of these, so they are counted before any is parsed.
-	if bytes.Count(text, []byte("\n"))+bytes.Count(text, []byte(","))+bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("- ")) > maxValues {
-		return fmt.Errorf("%s: more than the limit of %d lines and values; check one namespace at a time", name, maxValues)
-	}
+// Documents calls each with the YAML or JSON documents of a file, until one of them
+// fails. Their depth and what their aliases expand to are bounded, so each needs no care.
+func Documents(name string, text []byte, each func(*yaml.Node) error) error {
+	size := expansion{name: name}
+	return parse(name, text, func(document *yaml.Node) error {
+		if err := size.measure(document, 0, false); err != nil {
+			return err
+		}
+		return each(document)
+	})
+}
+
+func parse(name string, text []byte, each func(*yaml.Node) error) error {
 	var notJSON error
 	if startsJSON.Match(text) || strings.HasSuffix(name, ".json") {
 		var all []*yaml.Node
@@ -50,9 +54,9 @@ func documents(name string, text []byte, each func(*yaml.Node) error) error {
 		case err != nil && notJSON != nil:
 			return notJSON
 		case err != nil && templated.Match(text):
-			return fmt.Errorf("%w; if this is a template, check the output of `helm template`", textfile.SyntaxError(name, err))
+			return fmt.Errorf("%w; if this is a template, check the output of `helm template`", syntaxError(name, err))
 		case err != nil:
-			return fmt.Errorf("%w%s", textfile.SyntaxError(name, err), textfile.PasteHint(text))
+			return fmt.Errorf("%w%s", syntaxError(name, err), pasteHint(text))
 		}
 		if err := each(document.Content[0]); err != nil {
 			return err
