@@ -70,6 +70,22 @@ func TestCheckOfAnExportAgrees(t *testing.T) {
 	}
 }
 
+func TestCheckSkipsAChart(t *testing.T) {
+	s := begin(t)
+	const chart = "../../deploy/helm/handover"
+	const skipped = "skipped the Helm chart " + chart + "; check it with `helm template " + chart + " | handover check -f -`\n"
+	// With nothing else to read, nothing was checked, and that must not pass for clean.
+	for _, folder := range []string{chart, filepath.Dir(chart)} {
+		if got, want := s.Exec(nil, "check", "-f", folder), (scenario.Result{Stderr: "handover: " + skipped, Code: 2}); got != want {
+			t.Errorf("%s: got %+v, want %+v", folder, got, want)
+		}
+	}
+	got := s.Exec(nil, "check", "-f", chart, "-f", "../../deploy/kustomize/base")
+	if want := (scenario.Result{Stdout: "Note: " + skipped + "\nNo findings in 0 HPAs.\n"}); got != want {
+		t.Errorf("beside manifests: got %+v, want %+v", got, want)
+	}
+}
+
 func TestCheckObserves(t *testing.T) {
 	s := begin(t)
 	s.User = plane.Unprivileged(s.Namespace)

@@ -111,11 +111,14 @@ func renderReport(report survey.Report) string {
 		p.finding(place, f.Finding)
 		p.line("")
 	}
-	if len(report.Findings) == 0 && len(report.Errors) == 0 {
-		p.line("No findings in " + counted(report.Autoscalers, "HPA") + ".")
-	}
 	for _, note := range report.Notes {
 		p.line("Note: " + note)
+	}
+	if len(report.Notes) > 0 {
+		p.line("")
+	}
+	if len(report.Findings) == 0 && len(report.Errors) == 0 {
+		p.line("No findings in " + counted(report.Autoscalers, "HPA") + ".")
 	}
 	return p.String()
 }

@@ -4,12 +4,14 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,6 +42,8 @@ type Set struct {
 	Objects []Object
 	// Errors has one entry for each thing that could not be read. The rest is still in Objects.
 	Errors []error
+	// Notes say what was skipped.
+	Notes []string
 
 	namespace string
 	// lists counts lists of objects, of which an empty one is an answer too.
@@ -62,7 +66,8 @@ func Read(paths []string, stdin io.Reader, namespace string) Set {
 	}
 	// A failed `helm template` before the pipe must not pass for clean.
 	if len(s.Objects) == 0 && len(s.Errors) == 0 && s.lists == 0 {
-		s.Errors = append(s.Errors, fmt.Errorf("no Kubernetes object in %s", strings.Join(names, ", ")))
+		why := cmp.Or(strings.Join(s.Notes, "\n"), "no Kubernetes object in "+strings.Join(names, ", "))
+		s.Errors, s.Notes = []error{errors.New(why)}, nil
 	}
 	return s
 }
@@ -76,6 +81,9 @@ func (s *Set) readFolder(root string) {
 			s.failToRead(path, err)
 		case hidden && entry.IsDir():
 			return fs.SkipDir
+		case entry.IsDir() && isChart(path):
+			s.Notes = append(s.Notes, fmt.Sprintf("skipped the Helm chart %s; check it with `helm template %s | handover check -f -`", path, shellWord(path)))
+			return fs.SkipDir
 		case !hidden && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
 			// Opening a pipe would hang.
 			if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
@@ -84,6 +92,21 @@ func (s *Set) readFolder(root string) {
 		}
 		return nil
 	})
+}
+
+func isChart(folder string) bool {
+	_, err := os.Stat(filepath.Join(folder, "Chart.yaml"))
+	return err == nil
+}
+
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+// shellWord lets a path be pasted into a shell.
+func shellWord(path string) string {
+	if plainWord.MatchString(path) {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
 
 func (s *Set) failToRead(path string, err error) {
@@ -104,7 +127,7 @@ func (s *Set) readFile(path string, named bool) {
 }
 
 // read takes one input. In a folder a file may be something else, such as a
-// chart's values; one that was named has to be a manifest.
+// tool's settings; one that was named has to be a manifest.
 func (s *Set) read(name string, input io.Reader, named bool) {
 	text, err := textfile.Read(input, maxBytes)
 	if err != nil {

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -126,5 +128,23 @@ func TestFolder(t *testing.T) {
 	}
 	if len(set.Errors) != 2 || !strings.Contains(set.Errors[0].Error(), "bad.yaml:1") || !errors.Is(set.Errors[1], os.ErrNotExist) {
 		t.Errorf("errors: %v", set.Errors)
+	}
+}
+
+func TestAChartInAFolderIsSkipped(t *testing.T) {
+	t.Chdir(t.TempDir())
+	template := &fstest.MapFile{Data: []byte("{{- if .x }}\na: b")}
+	if err := os.CopyFS(".", fstest.MapFS{
+		"a.yaml": {Data: []byte(yamlA)}, "Jo's chart/Chart.yaml": {}, "Jo's chart/templates/a.yaml": template,
+		"Jo's chart/charts/sub/Chart.yaml": {}, "Jo's chart/charts/sub/templates/a.yaml": template,
+	}); err != nil {
+		t.Fatal(err)
+	}
+	const skipped = `skipped the Helm chart Jo's chart; check it with ` + "`helm template 'Jo'\\''s chart' | handover check -f -`"
+	if set := Read([]string{"."}, nil, "shop"); summary(set) != "a:1" || len(set.Errors) > 0 || !slices.Equal(set.Notes, []string{skipped}) {
+		t.Errorf("beside a manifest: %+v", set)
+	}
+	if set := Read([]string{"Jo's chart"}, nil, "shop"); len(set.Notes) > 0 || fmt.Sprint(errors.Join(set.Errors...)) != skipped {
+		t.Errorf("alone: %+v", set)
 	}
 }

@@ -43,6 +43,7 @@ func Files(set manifest.Set, cfg *config.Config) Report {
 		}
 	}
 	report := newReport(len(cache.HPAs.List("")), faults)
+	report.Notes = append(report.Notes, set.Notes...)
 	for _, err := range set.Errors {
 		report.Errors = append(report.Errors, err.Error())
 	}
