@@ -40,6 +40,66 @@ func TestWaitNeedNotSitOutTheSettleTime(t *testing.T) {
 	s.finish(fsm.Completed, threeOn(green))
 }
 
+func TestWaitFollowsAnUpdateOfTheActiveSlot(t *testing.T) {
+	t.Parallel()
+	s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
+	s.allowReady(1)
+	s.web.Release(blue, second)
+	s.Await("the update to stand still", func() bool { return s.web.Deployment(blue).Status.UpdatedReplicas == 2 })
+	mustExit(t, s.handover.CLI("wait", "web", "--image", second, "--timeout", "3s"), 3, "blue has 1 of 3 pods updated and available")
+	mustExit(t, s.handover.CLI("wait", "web", "--timeout", "1s"), 3, "timed out")
+
+	s.web.Patch(blue, `{"spec":{"progressDeadlineSeconds":1}}`)
+	mustExit(t, s.handover.CLI("wait", "web", "--image", second), 1, "progress deadline", "kubectl describe deployment blue -n "+s.Namespace)
+
+	s.web.Patch(blue, `{"spec":{"progressDeadlineSeconds":600}}`)
+	s.web.Release(blue, "shop:3")
+	mustExit(t, s.handover.CLI("wait", "web", "--image", "shop:3"), 0, "web is on blue")
+	if got := s.web.Deployment(blue).Status; got.UpdatedReplicas != 3 || got.Replicas != 3 || got.AvailableReplicas != 3 {
+		t.Errorf("wait ended with blue at %+v", got)
+	}
+}
+
+func TestWaitFailsAnImageThatStartsNothing(t *testing.T) {
+	t.Parallel()
+	s := start(t, declared(), scenario.RunOptions{})
+	s.web.Release(green, second)
+	mustExit(t, s.handover.CLI("wait", "web", "--image", second, "--timeout", "3s"), 3, "shop:2 is on the idle slot green")
+
+	s.web.Patch(blue, `{"spec":{"paused":true}}`)
+	s.web.Release(blue, "shop:3")
+	mustExit(t, s.handover.CLI("wait", "web", "--image", "shop:3"), 1, "kubectl rollout resume deployment blue -n "+s.Namespace)
+
+	s.web.Patch(blue, `{"spec":{"paused":false,"replicas":0}}`)
+	mustExit(t, s.handover.CLI("wait", "web", "--image", "shop:3"), 1, "blue has no replicas")
+	mustExit(t, s.handover.CLI("wait", "web", "--to", "blue"), 0, "web is on blue")
+}
+
+func TestWaitEndsAtOnceOnInvalidSettings(t *testing.T) {
+	t.Parallel()
+	s := start(t, declared(), scenario.RunOptions{})
+	fails := func(parts ...string) {
+		t.Helper()
+		for _, goal := range [][]string{{"--to", "green"}, nil} {
+			mustExit(t, s.handover.CLI(append([]string{"wait", "web", "--timeout", "30s"}, goal...)...), 1, append(parts, "InvalidSettings")...)
+		}
+	}
+	onHPA := func(value string) {
+		s.web.PatchHPA(0, `{"metadata":{"annotations":{"handover.dev/active":"`+value+`"}}}`)
+	}
+
+	s.web.Annotate(green, active, "green")
+	fails(`on Deployment green: "green" contradicts "blue" on Deployment blue`)
+	s.web.Annotate(green, active, "blue")
+	onHPA("green")
+	fails(`on HorizontalPodAutoscaler web: "green" contradicts "blue" on Deployment blue`)
+	onHPA("blue")
+	mustExit(t, s.handover.CLI("wait", "web"), 0, "web is on blue")
+
+	s.web.Annotate(blue, "handover.dev/progress-deadline", "1ns")
+	fails("at least 1s")
+}
+
 func TestWaitIsNotFooledByASteadyFromBeforeTheRelease(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

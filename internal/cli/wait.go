@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/config"
@@ -18,23 +19,18 @@ import (
 	"github.com/handover-dev/handover/internal/status"
 )
 
-// goal is what wait waits for.
-type goal struct {
-	to, image     string
-	drained       bool
-	throughStalls bool
-}
-
 func waitCommand(t *target) *cobra.Command {
 	var g goal
 	var timeout time.Duration
 	command := &cobra.Command{
 		Use:   "wait WORKLOAD",
 		Short: "Wait until a handover has ended",
-		Long: `Wait until the coordinator has seen both Deployments as they are now, and the workload is Steady.
+		Long: `Wait until the coordinator has seen both Deployments as they are now, the workload is Steady,
+and all pods of the active Deployment are updated and available.
 Where an operator edits the Deployments for you, give --image or --to, since it may not have begun.
 
-Exit codes: 0 done; 1 stalled, held, rolled back or aborted; 2 error; 3 timed out.`,
+Exit codes: 0 done; 1 stalled, held, rolled back, aborted, invalid settings, or pods that will not come;
+2 error; 3 timed out.`,
 		Example: `  kubectl set image deployment/green app=shop:v2 -n shop && handover wait web -n shop --timeout 20m
   handover wait demo-milvus-querynode --image milvusdb/milvus:v2.6.8 --drained`,
 		Args: oneWorkload, Annotations: verdicts,
@@ -51,9 +47,9 @@ Exit codes: 0 done; 1 stalled, held, rolled back or aborted; 2 error; 3 timed ou
 	flags := command.Flags()
 	flags.DurationVar(&timeout, "timeout", time.Hour, "Give up after this long; 0 is never")
 	flags.StringVar(&g.to, "to", "", "Also wait until this Deployment is the active one")
-	flags.StringVar(&g.image, "image", "", "Also wait until the active Deployment has this image")
+	flags.StringVar(&g.image, "image", "", "Also wait until the active Deployment runs pods of this image")
 	flags.BoolVar(&g.drained, "drained", false, "Do not wait out the settle time")
-	flags.BoolVar(&g.throughStalls, "through-stalls", false, "Keep waiting while the workload is stalled or held")
+	flags.BoolVar(&g.throughStalls, "through-stalls", false, "Keep waiting while the workload is stalled, held or otherwise blocked")
 	return t.asksCoordinator(command)
 }
 
@@ -87,13 +83,17 @@ func (t *target) wait(ctx context.Context, command *cobra.Command, filter status
 		case g.to != "" && !hasSlot(*w, g.to):
 			return fmt.Errorf("--to: %s is no slot of %s", g.to, w.Name)
 		case declarationSeen && caughtUp(*w, generations):
-			if over, err := g.judge(*w); over {
-				if err == nil {
+			v := g.verdict(ctx, client, *w)
+			if v.over {
+				if v.err == nil {
 					say(command, fmt.Sprintf("%s is on %s: %s", w.Name, w.Active, slotCounts(*w)))
 				}
-				return err
+				return v.err
 			}
-			now = fmt.Sprintf("%s: %s", w.Phase, slotCounts(*w))
+			// A read that the timeout cut short says less than the last state.
+			if ctx.Err() == nil {
+				now = v.state
+			}
 		case !declarationSeen:
 			now = "the coordinator does not follow " + config.AnnotationActive + " of its HPA yet; `handover status` shows any fault in it"
 		}
@@ -113,7 +113,25 @@ func (t *target) lookAtOne(ctx context.Context, leaders *remote.Leaders, filter 
 	if len(list.Workloads) == 0 {
 		return nil, notFound(filter)
 	}
-	return &list.Workloads[0], nil
+	w := &list.Workloads[0]
+	w.Findings = list.Findings
+	return w, nil
+}
+
+// verdict judges the handover by the coordinator's word, and then the pods by the
+// active Deployment's own: an update in place is no handover, and leaves the workload Steady.
+func (g goal) verdict(ctx context.Context, client *kube.Client, w status.Workload) verdict {
+	if v := g.judge(w); !v.over || v.err != nil {
+		return v
+	}
+	active, err := client.Typed.AppsV1().Deployments(w.Namespace).Get(ctx, w.Active, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return g.blocked(w, "has no pods, since its active Deployment "+w.Active+" does not exist")
+	case err != nil:
+		return verdict{state: client.Explain(err).Error()}
+	}
+	return g.judgePods(w, active)
 }
 
 // generationsOf reads the Deployments, so that a Steady from before the
@@ -132,23 +150,41 @@ func generationsOf(ctx context.Context, client *kube.Client, w status.Workload) 
 	return generations, nil
 }
 
-// knowsDeclaration says whether the coordinator has seen the active slot that
-// an autoscaler declares. No generation tells of a change to its annotations.
+// knowsDeclaration says whether the coordinator has seen the annotations as they are
+// now. No generation tells of a change to those of an autoscaler.
 func knowsDeclaration(ctx context.Context, client *kube.Client, w status.Workload) (bool, error) {
+	var autoscalers []config.Annotated
 	for _, a := range w.Autoscalers {
 		h, err := readAutoscaler(ctx, client, w.Namespace, a)
 		if err != nil {
 			return false, client.Explain(err)
 		}
-		if h == nil {
-			continue
-		}
-		declared := strings.TrimSpace(h.Annotations[config.AnnotationActive])
-		if declared != w.Named && hasSlot(w, declared) {
-			return false, nil
+		if h != nil {
+			autoscalers = append(autoscalers, config.Annotated{Kind: a.Kind, Name: a.Name, Annotations: h.Annotations})
 		}
 	}
-	return true, nil
+	fault := invalidSettings(w)
+	if fault == nil {
+		return len(w.Slots) < 2 || !slices.ContainsFunc(autoscalers, func(a config.Annotated) bool {
+			declared := strings.TrimSpace(a.Annotations[config.AnnotationActive])
+			return declared != "" && declared != w.Named
+		}), nil
+	}
+	// The caller may just have corrected the fault.
+	var slots []config.Annotated
+	for _, slot := range w.Slots {
+		d, err := client.Deployment(ctx, w.Namespace, slot.Name)
+		if err != nil {
+			return false, client.Explain(err)
+		}
+		if d != nil {
+			slots = append(slots, config.Annotated{Kind: string(fsm.KindSlot), Name: d.Name, Annotations: d.Annotations})
+		}
+	}
+	declared := config.ReadAnnotations(append(slots, autoscalers...))
+	blamed := slices.ContainsFunc(autoscalers, func(a config.Annotated) bool { return a.Kind == fault.Kind && a.Name == fault.Name })
+	renamed := w.Owner == "" && hasSlot(w, declared.Active) && declared.Active != w.Named
+	return declared.Problem != nil || !blamed && !renamed, nil
 }
 
 // readAutoscaler passes over a ScaledObject that the caller may not read, and so
@@ -170,35 +206,4 @@ func hasSlot(w status.Workload, name string) bool {
 
 func caughtUp(w status.Workload, generations map[string]int64) bool {
 	return w.Error == "" && !slices.ContainsFunc(w.Slots, func(s status.Slot) bool { return s.Generation < generations[s.Name] })
-}
-
-// judge says whether the wait is over, and with an error that it ended badly.
-func (g goal) judge(w status.Workload) (over bool, err error) {
-	failed := func(text string) (bool, error) { return true, exit{exitFailed, errors.New(w.Name + " " + text)} }
-	var active, idle status.Slot
-	for _, slot := range w.Slots {
-		if slot.Name == w.Active {
-			active = slot
-		} else {
-			idle = slot
-		}
-	}
-	arrived := (g.to == "" || g.to == w.Active) && (g.image == "" || slices.Contains(active.Images, g.image))
-	// What was rolled back is still on the idle slot.
-	undone := w.Last != nil && w.Last.Outcome != fsm.Completed && w.Last.Outcome != fsm.Reversed && (g.image == "" || slices.Contains(idle.Images, g.image))
-	switch {
-	case w.Stall != nil && !g.throughStalls:
-		return failed(fmt.Sprintf("is stalled (%s): %s. Next: %s", w.Stall.Reason, w.Stall.Message, w.Stall.Next))
-	case w.Phase == fsm.Held && !g.throughStalls:
-		return failed("is on hold: " + w.Hold)
-	case w.Phase == fsm.Settling && g.drained && w.Handover != nil && !w.Handover.Back:
-		return arrived, nil
-	case w.Phase != fsm.Steady || w.Named != "" && w.Named != w.Active:
-		return false, nil
-	case arrived && (g.to != "" || g.image != "" || !undone):
-		return true, nil
-	case undone:
-		return failed(fmt.Sprintf("is back on %s (%s)", w.Active, w.Last.Outcome))
-	}
-	return false, nil
 }

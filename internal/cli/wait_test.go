@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/handover-dev/handover/fsm"
@@ -14,8 +17,25 @@ import (
 	"github.com/handover-dev/handover/internal/status"
 )
 
+const done, waiting = "done", "waiting"
+
+// outcomeOf is done, waiting, or the message that goes with exit code 1.
+func outcomeOf(v verdict) string {
+	switch coded := (exit{}); {
+	case !v.over:
+		return waiting
+	case v.err == nil:
+		return done
+	case errors.As(v.err, &coded) && coded.code == exitFailed:
+		return v.err.Error()
+	}
+	return "another exit code"
+}
+
 func TestWaitVerdicts(t *testing.T) {
-	const done, waiting = "done", "waiting"
+	invalid := func(w *status.Workload) {
+		w.Findings = []status.Finding{{Finding: "IdleSlotRunning"}, {Finding: string(fsm.InvalidSettings), Message: "why", Cure: "how"}}
+	}
 	ended := func(outcome fsm.Outcome) func(*status.Workload) {
 		return func(w *status.Workload) { w.Last = &fsm.Ending{Outcome: outcome, To: "blue"} }
 	}
@@ -39,6 +59,9 @@ func TestWaitVerdicts(t *testing.T) {
 		"drained on the way back":   {goal{drained: true}, steady(moving, settling, back), waiting},
 		"stalled":                   {goal{}, steady(moving, stalled), "web is stalled (PodsNotReady): green is not ready. Next: look at it"},
 		"held":                      {goal{}, steady(held), "web is on hold: incident"},
+		"invalid settings":          {goal{to: "green"}, steady(invalid), "web can start no handover (InvalidSettings): why. Next: how"},
+		"invalid in flight":         {goal{}, steady(moving, invalid), waiting},
+		"through invalid settings":  {goal{throughStalls: true}, steady(invalid), waiting},
 		"through a stall":           {goal{throughStalls: true}, steady(moving, stalled), waiting},
 		"through a hold":            {goal{throughStalls: true}, steady(held), waiting},
 		"rolled back":               {goal{image: "shop:2"}, steady(ended(fsm.RolledBack)), "web is back on blue (rolled_back)"},
@@ -47,17 +70,56 @@ func TestWaitVerdicts(t *testing.T) {
 		"another image rolled back": {goal{image: "shop:3"}, steady(ended(fsm.RolledBack)), waiting},
 	} {
 		t.Run(name, func(t *testing.T) {
-			over, err := c.goal.judge(c.workload)
-			got := waiting
-			if coded := (exit{}); over && errors.As(err, &coded) && coded.code == exitFailed {
-				got = err.Error()
-			} else if over && err == nil {
-				got = done
-			}
-			if got != c.want {
-				t.Errorf("got %q (%v), want %q", got, err, c.want)
+			if got := outcomeOf(c.goal.judge(c.workload)); got != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
+	}
+}
+
+func TestWaitVerdictsOnPods(t *testing.T) {
+	image := goal{image: "shop:1"}
+	pods := func(all, updated, available int32) func(*appsv1.Deployment) {
+		return func(d *appsv1.Deployment) {
+			d.Status.Replicas, d.Status.UpdatedReplicas, d.Status.AvailableReplicas = all, updated, available
+		}
+	}
+	expired := func(d *appsv1.Deployment) {
+		d.Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentProgressing, Reason: "ProgressDeadlineExceeded"}}
+	}
+	paused := func(d *appsv1.Deployment) { d.Spec.Paused = true }
+	zero := func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(0)) }
+	type edits []func(*appsv1.Deployment)
+	for name, c := range map[string]struct {
+		goal  goal
+		edits edits
+		want  string
+	}{
+		"all there":                           {image, nil, done},
+		"all there, though paused":            {image, edits{paused}, done},
+		"all there after the deadline":        {image, edits{expired}, done},
+		"counts of the last template":         {image, edits{func(d *appsv1.Deployment) { d.Status.ObservedGeneration-- }}, waiting},
+		"edited since the coordinator looked": {image, edits{func(d *appsv1.Deployment) { d.Generation, d.Status.ObservedGeneration = 4, 4 }}, waiting},
+		"only old pods are available":         {image, edits{pods(5, 1, 4)}, waiting},
+		"an old pod is left":                  {image, edits{pods(5, 4, 5)}, waiting},
+		"recreated and not ready":             {goal{}, edits{pods(4, 4, 0)}, waiting},
+		"pods are lacking":                    {image, edits{pods(3, 3, 3)}, waiting},
+		"past the deadline":                   {goal{}, edits{pods(5, 1, 4), expired}, "web is in an update that has passed its progress deadline: blue has 0 of 4"},
+		"through the deadline":                {goal{throughStalls: true}, edits{pods(5, 1, 4), expired}, waiting},
+		"paused":                              {image, edits{pods(4, 0, 4), paused}, "web is in an update that is paused"},
+		"an image at zero":                    {image, edits{zero, pods(0, 0, 0)}, "web runs no pod of shop:1"},
+		"a slot at zero":                      {goal{to: "blue"}, edits{zero, pods(0, 0, 0)}, done},
+	} {
+		d := &appsv1.Deployment{
+			ObjectMeta: metav1.ObjectMeta{Name: "blue", Generation: 3}, Spec: appsv1.DeploymentSpec{Replicas: new(int32(4))},
+			Status: appsv1.DeploymentStatus{ObservedGeneration: 3, Replicas: 4, UpdatedReplicas: 4, AvailableReplicas: 4},
+		}
+		for _, edit := range c.edits {
+			edit(d)
+		}
+		if got := outcomeOf(c.goal.judgePods(steady(), d)); !strings.HasPrefix(got, c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
 	}
 }
 

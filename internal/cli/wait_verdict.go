@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/status"
+)
+
+// goal is what wait waits for.
+type goal struct {
+	to, image     string
+	drained       bool
+	throughStalls bool
+}
+
+// verdict says whether the wait is over, and with an error that it ended badly.
+type verdict struct {
+	over bool
+	err  error
+	// state is what is still waited for.
+	state string
+}
+
+func failedVerdict(w status.Workload, cause string) verdict {
+	return verdict{over: true, err: exit{exitFailed, errors.New(w.Name + " " + cause)}}
+}
+
+// blocked is the verdict on a cause that someone may yet remove.
+func (g goal) blocked(w status.Workload, cause string) verdict {
+	if g.throughStalls {
+		return verdict{state: w.Name + " " + cause}
+	}
+	return failedVerdict(w, cause)
+}
+
+func invalidSettings(w status.Workload) *status.Finding {
+	if i := slices.IndexFunc(w.Findings, func(f status.Finding) bool { return f.Finding == string(fsm.InvalidSettings) }); i >= 0 {
+		return &w.Findings[i]
+	}
+	return nil
+}
+
+func activeAndIdle(w status.Workload) (active, idle status.Slot) {
+	for _, slot := range w.Slots {
+		if slot.Name == w.Active {
+			active = slot
+		} else {
+			idle = slot
+		}
+	}
+	return active, idle
+}
+
+// judge says whether the replicas are where the goal wants them.
+func (g goal) judge(w status.Workload) verdict {
+	active, idle := activeAndIdle(w)
+	arrived := (g.to == "" || g.to == w.Active) && (g.image == "" || slices.Contains(active.Images, g.image))
+	// What was rolled back is still on the idle slot.
+	undone := w.Last != nil && w.Last.Outcome != fsm.Completed && w.Last.Outcome != fsm.Reversed && (g.image == "" || slices.Contains(idle.Images, g.image))
+	state := fmt.Sprintf("%s: %s", w.Phase, slotCounts(w))
+	switch fault := invalidSettings(w); {
+	case w.Stall != nil:
+		return g.blocked(w, fmt.Sprintf("is stalled (%s): %s. Next: %s", w.Stall.Reason, w.Stall.Message, w.Stall.Next))
+	case w.Phase == fsm.Held:
+		return g.blocked(w, "is on hold: "+w.Hold)
+	case fault != nil && w.Handover == nil:
+		// The annotation at fault may be the very one that was to start the release.
+		return g.blocked(w, fmt.Sprintf("can start no handover (%s): %s. Next: %s", fault.Finding, fault.Message, fault.Cure))
+	case w.Phase == fsm.Settling && g.drained && w.Handover != nil && !w.Handover.Back:
+		return verdict{over: arrived, state: state}
+	case w.Phase != fsm.Steady || w.Active == "" || w.Named != "" && w.Named != w.Active:
+		return verdict{state: state}
+	case arrived && (g.to != "" || g.image != "" || !undone):
+		return verdict{over: true}
+	case undone:
+		return failedVerdict(w, fmt.Sprintf("is back on %s (%s)", w.Active, w.Last.Outcome))
+	case g.image == "" || slices.Contains(active.Images, g.image):
+		return verdict{state: fmt.Sprintf("%s; no handover to %s has started", state, g.to)}
+	case slices.Contains(idle.Images, g.image):
+		return verdict{state: fmt.Sprintf("%s; %s is on the idle slot %s, and no handover to it has started", state, g.image, idle.Name)}
+	}
+	return verdict{state: fmt.Sprintf("%s; no slot has the image %s", state, g.image)}
+}
+
+// judgePods says whether the active Deployment runs its template on all its replicas.
+func (g goal) judgePods(w status.Workload, d *appsv1.Deployment) verdict {
+	seen, _ := activeAndIdle(w)
+	wanted, old := ptr.Deref(d.Spec.Replicas, 1), d.Status.Replicas-d.Status.UpdatedReplicas
+	// The status does not say which version the available pods run.
+	proven := max(0, d.Status.AvailableReplicas-old)
+	state := fmt.Sprintf("%s has %d of %d pods updated and available", d.Name, proven, wanted)
+	if old > 0 {
+		state += ", and " + counted(int(old), "older pod")
+	}
+	var expired bool
+	for _, c := range d.Status.Conditions {
+		expired = expired || c.Type == appsv1.DeploymentProgressing && c.Reason == "ProgressDeadlineExceeded"
+		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
+			state += "; new pods are refused: " + status.Clip(c.Message)
+		}
+	}
+	object := fmt.Sprintf("deployment %s -n %s", d.Name, d.Namespace)
+	switch {
+	case d.Generation != seen.Generation:
+		return verdict{state: "the coordinator has not seen the last change of " + d.Name}
+	case d.Status.ObservedGeneration < d.Generation:
+		return verdict{state: "the Deployment controller has not seen the last change of " + d.Name}
+	case wanted == 0 && g.image != "":
+		return g.blocked(w, fmt.Sprintf("runs no pod of %s, since %s has no replicas. Next: scale it up, or if it rests at zero, use `handover wait %s -n %s --to %s`",
+			g.image, d.Name, w.Name, w.Namespace, d.Name))
+	case old == 0 && proven >= wanted:
+		return verdict{over: true}
+	case d.Spec.Paused && old > 0:
+		return g.blocked(w, fmt.Sprintf("is in an update that is paused: %s. Next: run `kubectl rollout resume %s`", state, object))
+	case expired:
+		return g.blocked(w, fmt.Sprintf("is in an update that has passed its progress deadline: %s. Next: look at it with `kubectl describe %s`", state, object))
+	}
+	return verdict{state: state}
+}
