@@ -3,6 +3,7 @@
 package rivals
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/proxy"
@@ -40,14 +41,24 @@ func TestWaitNeedNotSitOutTheSettleTime(t *testing.T) {
 	s.finish(fsm.Completed, threeOn(green))
 }
 
+// waitTimesOut tries until wait gives the cause, since a busy machine can use up the timeout first.
+func (s *story) waitTimesOut(cause string, goal ...string) {
+	s.Helper()
+	s.Await("wait to time out with: "+cause, func() bool {
+		result := s.handover.CLI(append([]string{"wait", "web", "--timeout", "1s"}, goal...)...)
+		mustExit(s, result, 3, "timed out")
+		return strings.Contains(result.Stderr, cause)
+	})
+}
+
 func TestWaitFollowsAnUpdateOfTheActiveSlot(t *testing.T) {
 	t.Parallel()
 	s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
 	s.allowReady(1)
 	s.web.Release(blue, second)
 	s.Await("the update to stand still", func() bool { return s.web.Deployment(blue).Status.UpdatedReplicas == 2 })
-	mustExit(t, s.handover.CLI("wait", "web", "--image", second, "--timeout", "3s"), 3, "blue has 1 of 3 pods updated and available")
-	mustExit(t, s.handover.CLI("wait", "web", "--timeout", "1s"), 3, "timed out")
+	s.waitTimesOut("blue has 1 of 3 pods updated and available", "--image", second)
+	s.waitTimesOut("and 2 older pods")
 
 	s.web.Patch(blue, `{"spec":{"progressDeadlineSeconds":1}}`)
 	mustExit(t, s.handover.CLI("wait", "web", "--image", second), 1, "progress deadline", "kubectl describe deployment blue -n "+s.Namespace)
@@ -64,7 +75,7 @@ func TestWaitFailsAnImageThatStartsNothing(t *testing.T) {
 	t.Parallel()
 	s := start(t, declared(), scenario.RunOptions{})
 	s.web.Release(green, second)
-	mustExit(t, s.handover.CLI("wait", "web", "--image", second, "--timeout", "3s"), 3, "shop:2 is on the idle slot green")
+	s.waitTimesOut("shop:2 is on the idle slot green", "--image", second)
 
 	s.web.Patch(blue, `{"spec":{"paused":true}}`)
 	s.web.Release(blue, "shop:3")
@@ -81,7 +92,7 @@ func TestWaitEndsAtOnceOnInvalidSettings(t *testing.T) {
 	fails := func(parts ...string) {
 		t.Helper()
 		for _, goal := range [][]string{{"--to", "green"}, nil} {
-			mustExit(t, s.handover.CLI(append([]string{"wait", "web", "--timeout", "30s"}, goal...)...), 1, append(parts, "InvalidSettings")...)
+			mustExit(t, s.handover.CLI(append([]string{"wait", "web"}, goal...)...), 1, append(parts, "InvalidSettings")...)
 		}
 	}
 	onHPA := func(value string) {
