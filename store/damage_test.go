@@ -106,7 +106,7 @@ func TestNoFlipInAPageHeadIsMisread(t *testing.T) {
 	for kind, start := range sound.first {
 		for offset := range pageHeader + 4*elementSize {
 			must(t, os.WriteFile(path, sound.flipped(start+offset), 0o600))
-			f, states, err := openFile(path)
+			f, states, err := openFile(path, func() {})
 			if !errors.Is(err, errDamaged) {
 				must(t, err)
 				f.abandon()
@@ -116,16 +116,23 @@ func TestNoFlipInAPageHeadIsMisread(t *testing.T) {
 	}
 }
 
-func TestEarlierDamagedFilesAreKept(t *testing.T) {
-	dir := t.TempDir()
-	var aside []string
-	for _, text := range []string{"first", "second"} {
+func TestTheNewestThreeDamagedFilesAreKept(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "[a]")
+	must(t, os.Mkdir(dir, 0o700))
+	must(t, os.WriteFile(filepath.Join(dir, asidePrefix+"0-for-support"), []byte("the user's"), 0o600))
+	for _, text := range []string{"first", "second", "third", "fourth", "fifth"} {
 		must(t, os.WriteFile(filepath.Join(dir, fileName), []byte(text), 0o600))
-		s := open(t, dir)
+		s, _, err := Open(dir, nil)
+		must(t, err)
 		must(t, s.Close())
-		aside = append(aside, s.aside...)
 	}
-	same(t, "the files", []string{string(read(t, aside[0])), string(read(t, aside[1]))}, []string{"first", "second"})
+	entries, err := os.ReadDir(dir)
+	must(t, err)
+	var kept []string
+	for _, entry := range entries[1:] {
+		kept = append(kept, string(read(t, filepath.Join(dir, entry.Name()))))
+	}
+	same(t, "the files beside the store", kept, []string{"the user's", "third", "fourth", "fifth"})
 }
 
 func TestHarmWhileOpen(t *testing.T) {

@@ -42,7 +42,8 @@ func (f *file) guard(work func() error) (err error) {
 	return work()
 }
 
-func openFile(path string) (*file, map[string]fsm.State, error) {
+// openFile calls advance for each page and record that it has checked.
+func openFile(path string, advance func()) (*file, map[string]fsm.State, error) {
 	states := map[string]fsm.State{}
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
@@ -60,10 +61,10 @@ func openFile(path string) (*file, map[string]fsm.State, error) {
 			return nil, nil, err
 		}
 		err = probe.guard(func() error {
-			if err := checkPages(probe.handle, uint64(probe.info.Size()), uint64(probe.db.Info().PageSize)); err != nil {
+			if err := checkPages(probe.handle, uint64(probe.info.Size()), uint64(probe.db.Info().PageSize), advance); err != nil {
 				return err
 			}
-			return probe.db.View(func(tx *bolt.Tx) error { return readAll(tx, states) })
+			return probe.db.View(func(tx *bolt.Tx) error { return readAll(tx, states, advance) })
 		})
 		probe.abandon()
 		if err != nil {
@@ -156,7 +157,7 @@ func (f *file) size() int64 {
 	return info.Size()
 }
 
-func (f *file) write(changes []Change) error {
+func (f *file) write(changes []encodedChange) error {
 	// bbolt never shrinks a file, so inPlace can tell that someone else did.
 	defer func() {
 		if info, err := f.handle.Stat(); err == nil && info.Size() > f.info.Size() {

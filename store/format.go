@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strconv"
 
 	bolt "go.etcd.io/bbolt"
@@ -47,12 +48,31 @@ func checksum(key, text []byte) uint32 {
 	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, text)
 }
 
-func encode[T fsm.State | fsm.Transition](bucket *bolt.Bucket, key []byte, value *T) error {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return err
+// encodedChange shares no memory with its Change, so a commit may outlast the call of Save.
+type encodedChange struct {
+	key string
+	// state is nil for a deletion.
+	state       []byte
+	transitions [][]byte
+}
+
+func encodeChange(change Change) (encoded encodedChange, err error) {
+	if encoded.key = change.Key; change.State == nil {
+		return encoded, nil
 	}
-	return bucket.Put(key, append(binary.BigEndian.AppendUint32(nil, checksum(key, text)), text...))
+	for i := range change.Transitions {
+		text, err := json.Marshal(&change.Transitions[i])
+		if err != nil {
+			return encoded, err
+		}
+		encoded.transitions = append(encoded.transitions, text)
+	}
+	encoded.state, err = json.Marshal(change.State)
+	return encoded, err
+}
+
+func seal(key, text []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(nil, checksum(key, text)), text...)
 }
 
 func decode[T fsm.State | fsm.Transition](key, record []byte) (value T, err error) {
@@ -66,7 +86,7 @@ func decode[T fsm.State | fsm.Transition](key, record []byte) (value T, err erro
 }
 
 // readAll checks the version and every record.
-func readAll(tx *bolt.Tx, states map[string]fsm.State) error {
+func readAll(tx *bolt.Tx, states map[string]fsm.State, advance func()) error {
 	var version int
 	if meta := tx.Bucket(bucketMeta); meta != nil {
 		version, _ = strconv.Atoi(string(meta.Get(keyVersion)))
@@ -77,7 +97,7 @@ func readAll(tx *bolt.Tx, states map[string]fsm.State) error {
 	if version != formatVersion || tx.Bucket(bucketStates) == nil || tx.Bucket(bucketHistory) == nil {
 		return fmt.Errorf("%w: it lacks its version or a bucket", errDamaged)
 	}
-	if err := eachRecord(tx.Bucket(bucketStates), func(key, record []byte) error {
+	if err := eachRecord(tx.Bucket(bucketStates), advance, func(key, record []byte) error {
 		state, err := decode[fsm.State](key, record)
 		if err == nil {
 			states[string(key)] = state
@@ -86,15 +106,16 @@ func readAll(tx *bolt.Tx, states map[string]fsm.State) error {
 	}); err != nil {
 		return err
 	}
-	return eachRecord(tx.Bucket(bucketHistory), func(key, record []byte) error {
+	return eachRecord(tx.Bucket(bucketHistory), advance, func(key, record []byte) error {
 		_, err := decode[fsm.Transition](key, record)
 		return err
 	})
 }
 
 // eachRecord also looks each key up, since a walk does not read the keys of branch pages.
-func eachRecord(bucket *bolt.Bucket, visit func(key, record []byte) error) error {
+func eachRecord(bucket *bolt.Bucket, advance func(), visit func(key, record []byte) error) error {
 	return bucket.ForEach(func(key, record []byte) error {
+		advance()
 		if bucket.Get(key) == nil {
 			return damage("a record cannot be found by its key")
 		}
@@ -102,30 +123,44 @@ func eachRecord(bucket *bolt.Bucket, visit func(key, record []byte) error) error
 	})
 }
 
-func put(tx *bolt.Tx, change Change) error {
+func put(tx *bolt.Tx, change encodedChange) error {
 	states, history := tx.Bucket(bucketStates), tx.Bucket(bucketHistory)
 	if states == nil || history == nil {
 		return fmt.Errorf("%w: it lacks a bucket", errDamaged)
 	}
-	if change.State == nil {
-		if err := states.Delete([]byte(change.Key)); err != nil {
+	key := []byte(change.key)
+	if change.state == nil {
+		if err := states.Delete(key); err != nil {
 			return err
 		}
-		return trimHistory(history, change.Key, 0)
+		return trimHistory(history, change.key, 0)
 	}
-	if err := encode(states, []byte(change.Key), change.State); err != nil || len(change.Transitions) == 0 {
+	if err := states.Put(key, seal(key, change.state)); err != nil || len(change.transitions) == 0 {
 		return err
 	}
-	for i := range change.Transitions {
+	for _, text := range newTransitions(history, change) {
 		sequence, err := history.NextSequence()
 		if err != nil {
 			return err
 		}
-		if err := encode(history, binary.BigEndian.AppendUint64(historyPrefix(change.Key), sequence), &change.Transitions[i]); err != nil {
+		numbered := binary.BigEndian.AppendUint64(historyPrefix(change.key), sequence)
+		if err := history.Put(numbered, seal(numbered, text)); err != nil {
 			return err
 		}
 	}
-	return trimHistory(history, change.Key, historyLength)
+	return trimHistory(history, change.key, historyLength)
+}
+
+// newTransitions leaves out what a save that was given up has stored after all.
+func newTransitions(history *bolt.Bucket, change encodedChange) [][]byte {
+	keys := historyKeys(history, change.key)
+	if len(keys) == 0 {
+		return change.transitions
+	}
+	last := keys[len(keys)-1]
+	record := history.Get(last)
+	stored := slices.IndexFunc(change.transitions, func(text []byte) bool { return bytes.Equal(record, seal(last, text)) })
+	return change.transitions[stored+1:]
 }
 
 func historyPrefix(key string) []byte { return append([]byte(key), 0) }

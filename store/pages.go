@@ -8,9 +8,16 @@ import (
 )
 
 // bbolt trusts its pages. With a damaged meta page it goes back one commit and
-// says nothing; with a damaged freelist it writes over live pages; and its own
-// check runs in a goroutine that no guard reaches. So the pages are walked here
-// first. These are the sizes and flags of bbolt's format 2.
+// says nothing, and with a damaged freelist it writes over live pages. So the
+// pages are walked here first.
+//
+// Tx.Check of bbolt 1.5.0 cannot take the place of this. It follows offsets into
+// the memory map on a goroutine that no guard reaches, so one flipped bit in a
+// branch or a leaf can kill the process at every start. It does not notice the
+// step back to an older commit, and it loops over whatever length the freelist's
+// page claims to have.
+//
+// These are the sizes and flags of bbolt's format 2.
 const (
 	pageHeader   = 16
 	elementSize  = 16
@@ -33,12 +40,13 @@ type pages struct {
 	file     io.ReaderAt
 	pageSize uint64
 	claimed  []bool
+	advance  func()
 }
 
 func damage(what string) error { return fmt.Errorf("%w: %s", errDamaged, what) }
 
 // checkPages says whether each page is in use once, or free.
-func checkPages(file io.ReaderAt, fileSize, pageSize uint64) error {
+func checkPages(file io.ReaderAt, fileSize, pageSize uint64, advance func()) error {
 	if fileSize < 2*pageSize {
 		return damage("it is cut short")
 	}
@@ -60,7 +68,7 @@ func checkPages(file io.ReaderAt, fileSize, pageSize uint64) error {
 	if count > fileSize/pageSize {
 		return damage("it is cut short")
 	}
-	p := &pages{file, pageSize, make([]bool, count)}
+	p := &pages{file, pageSize, make([]bool, count), advance}
 	if err := p.claim(0, 2); err != nil {
 		return err
 	}
@@ -90,6 +98,7 @@ func (p *pages) claim(first, count uint64) error {
 
 // read claims a page with its overflow, and returns them.
 func (p *pages) read(id uint64) ([]byte, error) {
+	p.advance()
 	if err := p.claim(id, 1); err != nil {
 		return nil, err
 	}

@@ -2,7 +2,8 @@
 //
 // The file is a convenience: the record in the cluster is what finishes a
 // handover. So a damaged file is set aside, and a failing disk is reported and
-// tried again, while the caller goes on from memory.
+// tried again, while the caller goes on from memory. A disk that hangs counts as
+// failing: no call waits more than a few seconds for one that makes no progress.
 package store
 
 import (
@@ -43,7 +44,7 @@ type Change struct {
 
 // Health is how the store fares.
 type Health struct {
-	// Err is why the last commit failed, or nil.
+	// Err is why the last commit failed, or that the volume hangs, or nil.
 	Err error
 	// SetAside counts the damaged files that this process moved away.
 	SetAside int
@@ -63,7 +64,12 @@ type Store struct {
 	queueMu sync.Mutex
 	queue   *batch
 
-	mu       sync.Mutex
+	// mu gives callers their turn on the volume.
+	mu     sync.Mutex
+	volume volume
+	closed bool
+
+	// These belong to the work that runs on the volume.
 	file     *file
 	failedAt time.Time
 }
@@ -71,26 +77,35 @@ type Store struct {
 // batch is the changes that share a commit. Unlike bbolt's own batches it adds
 // no delay for a lone writer.
 type batch struct {
-	changes []Change
+	changes []encodedChange
 	done    bool
 	err     error
 }
 
-// Open opens the store in a folder, and returns the states by key. On a full
-// disk it returns a store that is unhealthy until there is room.
+// Open opens the store in a folder, and returns the states by key. On a full or
+// hung disk it returns no states, and a store that is unhealthy until that ends.
+//
+// Unless it is nil, damaged hears of each file that is set aside, on another
+// goroutine. The newest three such files are kept.
 func Open(dir string, damaged func(aside string, cause error)) (*Store, map[string]fsm.State, error) {
 	s := &Store{path: filepath.Join(dir, fileName), damaged: damaged}
 	s.health.Store(&Health{})
-	states, err := s.open()
-	if noRoom(err) {
+	var states map[string]fsm.State
+	var err error
+	ended := s.volume.do(func() {
+		states, err = s.open()
 		s.report(func(h *Health) { h.Err = err })
+	})
+	switch {
+	case !ended || noRoom(err):
 		return s, nil, nil
-	}
-	if err != nil {
+	case err != nil:
 		return nil, nil, err
 	}
 	return s, states, nil
 }
+
+func (s *Store) named(err error) error { return fmt.Errorf("store %s: %w", s.path, err) }
 
 // noRoom also goes by the text, since bbolt does not wrap the errors of growing a file.
 func noRoom(err error) bool {
@@ -103,18 +118,20 @@ func (s *Store) open() (states map[string]fsm.State, err error) {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return nil, fmt.Errorf("store: %w", err)
 	}
-	s.file, states, err = openFile(s.path)
+	s.file, states, err = openFile(s.path, s.volume.advance)
 	if errors.Is(err, errDamaged) {
-		aside := fmt.Sprintf("%s.damaged-%s", s.path, time.Now().UTC().Format("20060102T150405.000000000Z"))
-		if renameErr := os.Rename(s.path, aside); renameErr != nil {
+		aside, renameErr := setAside(s.path)
+		if renameErr != nil {
 			return nil, fmt.Errorf("store: cannot set the damaged file aside: %w", renameErr)
 		}
 		s.report(func(h *Health) { h.SetAside++ })
-		s.damaged(aside, err)
-		s.file, states, err = openFile(s.path)
+		if s.damaged != nil {
+			s.damaged(aside, err)
+		}
+		s.file, states, err = openFile(s.path, s.volume.advance)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("store %s: %w", s.path, err)
+		return nil, s.named(err)
 	}
 	s.report(func(h *Health) { h.Files++; h.Bytes = s.file.size() })
 	return states, nil
@@ -127,16 +144,30 @@ func (s *Store) report(change func(*Health)) {
 }
 
 // Health never waits for the disk.
-func (s *Store) Health() Health { return *s.health.Load() }
+func (s *Store) Health() Health {
+	// Asked first, since work that ends has reported by then.
+	hung := s.volume.hung()
+	health := *s.health.Load()
+	if hung {
+		health.Err = s.named(errHung)
+	}
+	return health
+}
 
-// Save returns when the change is on disk.
+// Save returns when the change is on disk. A change that fails on a hung volume
+// may still get there, and is safe to save again: transitions up to the last one
+// that the history has are left out.
 func (s *Store) Save(change Change) error {
+	encoded, err := encodeChange(change)
+	if err != nil {
+		return s.named(err)
+	}
 	s.queueMu.Lock()
 	if s.queue == nil {
 		s.queue = &batch{}
 	}
 	b := s.queue
-	b.changes = append(b.changes, change)
+	b.changes = append(b.changes, encoded)
 	s.queueMu.Unlock()
 
 	s.mu.Lock()
@@ -145,18 +176,33 @@ func (s *Store) Save(change Change) error {
 		s.queueMu.Lock()
 		s.queue = nil
 		s.queueMu.Unlock()
-		b.err, b.done = s.commit(b.changes), true
-		s.report(func(h *Health) { h.Err, h.Bytes = b.err, s.file.size() })
+		b.done, b.err = true, s.attempt(func() error {
+			err := s.commit(b.changes)
+			s.report(func(h *Health) { h.Err, h.Bytes = err, s.file.size() })
+			return err
+		})
 	}
 	return b.err
 }
 
-func (s *Store) commit(changes []Change) error {
+// attempt gives the error of work on the volume, or says that it hangs. The caller holds mu.
+func (s *Store) attempt(work func() error) error {
+	if s.closed {
+		return s.named(os.ErrClosed)
+	}
+	var err error
+	if !s.volume.do(func() { err = work() }) {
+		return s.named(errHung)
+	}
+	return err
+}
+
+func (s *Store) commit(changes []encodedChange) error {
 	if s.file != nil && !s.file.inPlace() {
 		s.drop()
 	}
 	if s.file == nil {
-		if err := s.Health().Err; err != nil && time.Since(s.failedAt) < reopenGap {
+		if err := s.health.Load().Err; err != nil && time.Since(s.failedAt) < reopenGap {
 			return err
 		}
 		if _, err := s.open(); err != nil {
@@ -171,7 +217,7 @@ func (s *Store) commit(changes []Change) error {
 		s.drop()
 	}
 	if err != nil {
-		return fmt.Errorf("store %s: %w", s.path, err)
+		return s.named(err)
 	}
 	return nil
 }
@@ -185,16 +231,35 @@ func (s *Store) drop() {
 func (s *Store) History(key string) ([]fsm.Transition, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.file == nil {
-		return nil, fmt.Errorf("store %s is not open", s.path)
+	var transitions []fsm.Transition
+	if err := s.attempt(func() (err error) {
+		if s.file == nil {
+			return fmt.Errorf("store %s is not open", s.path)
+		}
+		transitions, err = s.file.history(key)
+		return err
+	}); err != nil {
+		return nil, err
 	}
-	return s.file.history(key)
+	return transitions, nil
 }
 
-// Close releases the file. No Save may follow.
+// Close releases the file. No Save may follow. If the volume hangs, Close says
+// so, and the file is released when it answers again.
 func (s *Store) Close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.closed {
+		return nil
+	}
+	err := s.attempt(s.release)
+	if s.closed = true; errors.Is(err, errHung) {
+		s.volume.afterwards(func() { _ = s.release() }) // nobody is left to tell
+	}
+	return err
+}
+
+func (s *Store) release() error {
 	if s.file == nil {
 		return nil
 	}

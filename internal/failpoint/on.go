@@ -20,6 +20,16 @@ func StoreWrite() {
 	}
 }
 
+// StoreAccess hangs for as long as the file that HANDOVER_FAIL_STORE_HANG names exists.
+func StoreAccess() {
+	for {
+		if _, err := os.Stat(os.Getenv("HANDOVER_FAIL_STORE_HANG")); err != nil {
+			return
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
 // ClockSkew is the duration in the file that HANDOVER_FAIL_CLOCK names.
 func ClockSkew() time.Duration {
 	text, _ := os.ReadFile(os.Getenv("HANDOVER_FAIL_CLOCK"))
