@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/rs/zerolog"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
@@ -22,29 +20,6 @@ import (
 	"github.com/handover-dev/handover/metrics"
 	"github.com/handover-dev/handover/store"
 )
-
-// Options configure Run.
-type Options struct {
-	Cluster *rest.Config
-	// Name is written into records, and names the Lease.
-	Name string
-	// Namespaces is empty for all.
-	Namespaces []string
-	// Selector, unless nil, narrows the work to the Deployments that it matches.
-	Selector labels.Selector
-	// ConfigFile may be empty.
-	ConfigFile string
-	StateDir   string
-	Listen     string
-	// LeaseNamespace is empty for no election.
-	LeaseNamespace string
-	LeaseDuration  time.Duration
-	// DryRun writes nothing: not to the cluster, and not to the store.
-	DryRun bool
-	// Sidecar reports and retries whatever would stop the start.
-	Sidecar bool
-	Log     zerolog.Logger
-}
 
 const (
 	// workers mostly wait for the API server, so there are many: one slow
@@ -82,10 +57,18 @@ type coordinator struct {
 	entries   map[workload.Key]*entry
 	// files is the store's file that the entries were last saved to.
 	files atomic.Int64
+	// storeTold keeps an older word on the store from overtaking a newer one.
+	storeTold sync.Mutex
+	// rulesDue has a value when the rules may match otherwise than before.
+	rulesDue chan struct{}
 }
 
 // Run coordinates until ctx ends. It returns an error only if it cannot start.
 func Run(ctx context.Context, options Options) error {
+	options, err := options.complete()
+	if err != nil {
+		return err
+	}
 	if options.Sidecar {
 		return runAsSidecar(ctx, options)
 	}
@@ -118,7 +101,8 @@ func Run(ctx context.Context, options Options) error {
 func newCoordinator(options Options, cfg *config.Config) (*coordinator, error) {
 	c := &coordinator{
 		Options: options, board: status.NewBoard(options.Name), clock: newClock(), entries: map[workload.Key]*entry{},
-		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[workload.Key](firstRetry, longestRetry)),
+		rulesDue: make(chan struct{}, 1),
+		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[workload.Key](firstRetry, longestRetry)),
 	}
 	cluster := rest.CopyConfig(options.Cluster)
 	cluster.Wrap(c.fence.wrap)
@@ -127,9 +111,6 @@ func newCoordinator(options Options, cfg *config.Config) (*coordinator, error) {
 		return nil, err
 	}
 	c.cache = kube.NewCache(c.client, options.Namespaces)
-	if c.Selector == nil {
-		c.Selector = labels.Everything()
-	}
 	c.catalog = workload.NewShard(c.cache, cfg, c.Selector)
 	c.metrics = metrics.New(metrics.Sources{Board: c.board, Store: c.storeHealth, QueueDepth: c.queue.Len})
 	return c, nil
@@ -170,7 +151,8 @@ func (c *coordinator) run(ctx context.Context, address string, file *config.File
 		c.ready.Store(true)
 	})
 	c.Log.Info().Str("version", version.String()).Str("listen", address).Strs("namespaces", c.Namespaces).Msg("started")
-	c.warnOfUnmatched()
+	go c.followRules(ctx)
+	go c.followStore(ctx)
 	if file != nil {
 		go c.followConfig(ctx, file)
 	}

@@ -1,7 +1,10 @@
 package coordinator
 
 import (
+	"context"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/workload"
@@ -9,7 +12,8 @@ import (
 )
 
 const (
-	// saveRetry is how soon a state that could not be saved is tried again.
+	// saveRetry is how soon a state that could not be saved is tried again, and
+	// how often the store's health is looked at.
 	saveRetry = 2 * time.Second
 	// maxUnsaved bounds the transitions kept in memory while the store fails.
 	maxUnsaved = 100
@@ -26,11 +30,9 @@ func (c *coordinator) openStore() error {
 		return err
 	}
 	health := s.Health()
-	if health.Err != nil {
-		c.Log.Error().Err(health.Err).Msg("going on without the store until there is room")
-	}
 	c.store.Store(s)
 	c.files.Store(int64(health.Files))
+	c.tellStoreHealth()
 	for text, state := range states {
 		key := workload.ParseKey(text)
 		e := c.entry(key)
@@ -75,17 +77,35 @@ func (c *coordinator) save(key workload.Key, e *entry, transitions []fsm.Transit
 }
 
 func (c *coordinator) commit(s *store.Store, change store.Change) bool {
-	began, failing := time.Now(), s.Health().Err != nil
+	began := time.Now()
 	err := s.Save(change)
 	c.metrics.Saved(time.Since(began))
-	switch {
-	case err != nil && !failing:
-		c.Log.Error().Err(err).Msg("the store fails; going on from memory and the records in the cluster")
-	case err == nil && failing:
-		c.Log.Info().Msg("the store works again")
-	}
-	if files := int64(s.Health().Files); c.files.Swap(files) != files {
+	c.heedStore()
+	return err == nil
+}
+
+// followStore sees what no save does: a hang that a read found, and the end of one.
+func (c *coordinator) followStore(ctx context.Context) {
+	wait.Until(c.heedStore, saveRetry, ctx.Done())
+}
+
+// heedStore tells of a change in health, and fills a file that was begun anew.
+func (c *coordinator) heedStore() {
+	c.tellStoreHealth()
+	if files := int64(c.storeHealth().Files); c.files.Swap(files) != files {
 		c.enqueueAll()
 	}
-	return err == nil
+}
+
+// tellStoreHealth keeps status current, and logs once when a failure begins and once when it ends.
+func (c *coordinator) tellStoreHealth() {
+	c.storeTold.Lock()
+	defer c.storeTold.Unlock()
+	err := c.storeHealth().Err
+	switch failed := c.board.SetStoreError(err); {
+	case err != nil && !failed:
+		c.Log.Error().Err(err).Msg("the store fails; going on from memory and the records in the cluster")
+	case err == nil && failed:
+		c.Log.Info().Msg("the store works again")
+	}
 }

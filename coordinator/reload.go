@@ -30,14 +30,8 @@ func (c *coordinator) followConfig(ctx context.Context, file *config.File) {
 		if cfg != nil {
 			c.catalog.Configure(cfg)
 			c.enqueueAll()
-			c.warnOfUnmatched()
+			c.wakeRules()
 		}
 		c.Log.Info().Str("file", c.ConfigFile).Msg("config reloaded")
 	})
-}
-
-func (c *coordinator) warnOfUnmatched() {
-	for _, rule := range c.catalog.Unmatched() {
-		c.Log.Warn().Str("rule", rule.Name).Str("namespace", rule.Namespace).Msg("the rule matches no Deployment yet")
-	}
 }

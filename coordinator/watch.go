@@ -15,6 +15,9 @@ func (c *coordinator) handlers() kube.Handlers {
 			for _, d := range present(old, now) {
 				c.enqueue(c.catalog.Classify(d.Namespace, d.Name)...)
 			}
+			if old == nil || now == nil || old.Labels != now.Labels {
+				c.wakeRules()
+			}
 			if key, ok := c.catalog.OrphanDeployment(now); ok {
 				c.enqueue(key)
 			}

@@ -175,6 +175,18 @@ func (s *story) limitFiles(c *scenario.Coordinator, size string) {
 	}
 }
 
+const storeFails = "Cannot save"
+
+// awaitRecovery checks that the log, the metric and status all tell that saves work again.
+func (s *story) awaitRecovery(c *scenario.Coordinator) {
+	s.Helper()
+	c.AwaitLog("the store works again")
+	c.AwaitMetric(1, "handover_store_healthy")
+	if shown := c.Do("status"); strings.Contains(shown, storeFails) {
+		s.Errorf("the store works again, and status says:\n%s", shown)
+	}
+}
+
 // finishOnAFullDisk ends the handover from memory, and then makes room.
 func (s *story) finishOnAFullDisk(c *scenario.Coordinator) {
 	s.Helper()
@@ -185,8 +197,9 @@ func (s *story) finishOnAFullDisk(c *scenario.Coordinator) {
 	if s.gauge(c, "handover_store_healthy") != 0 {
 		s.Error("the disk is full, and the store shows as healthy")
 	}
+	mustContain(s, c.Do("status"), storeFails, "file too large")
 	s.limitFiles(c, "unlimited")
-	c.AwaitMetric(1, "handover_store_healthy")
+	s.awaitRecovery(c)
 	s.setAside(c)
 	s.remembersTheEnd(c)
 }

@@ -78,6 +78,11 @@ func renderStatus(list status.List, now time.Time, detailed bool) string {
 		p.line("")
 		p.finding("", f)
 	}
+	for _, cause := range list.StoreErrors {
+		p.line("")
+		p.line("Cannot save history and timers in the coordinator " + cause)
+		p.line("  Handovers go on from memory. Check the volume of its --state-dir; saving resumes by itself.")
+	}
 	return p.String()
 }
 
@@ -203,7 +208,7 @@ func slotState(slot status.Slot) string {
 }
 
 func (p *page) finding(place string, f status.Finding) {
-	p.line(fmt.Sprintf("%s%s: %s %s/%s", place, f.Finding, f.Kind, f.Namespace, f.Name))
+	p.line(fmt.Sprintf("%s%s: %s %s", place, f.Finding, f.Kind, strings.TrimPrefix(f.Namespace+"/"+f.Name, "/")))
 	p.line("  " + f.Message)
 	p.line("  Cure: " + f.Cure)
 }

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,9 +17,7 @@ import (
 )
 
 const (
-	// defaultListen is a port that no common operator uses.
-	defaultListen = ":9847"
-	defaultQPS    = 500
+	defaultQPS = 500
 	// gcPercent trades a little CPU for memory: the heap is mostly caches that stay.
 	gcPercent     = 30
 	shortestLease = 2 * time.Second
@@ -62,11 +58,11 @@ func runCommand(t *target) *cobra.Command {
 	flags.StringSliceVarP(&f.Namespaces, "namespace", "n", nil, "Namespaces to watch; all if none is named")
 	flags.StringVarP(&f.selector, "selector", "l", "", "Only Deployments with these labels; give each shard its own --name")
 	flags.StringVar(&f.StateDir, "state-dir", "", "Folder of the store (default $XDG_STATE_HOME/NAME, or ~/.local/state/NAME, with NAME from --name)")
-	flags.StringVar(&f.Listen, "listen", defaultListen, "Address of the read-only HTTP server")
-	flags.StringVar(&f.Name, "name", "handover", "Name of this coordinator and of its Lease, shared by its copies")
+	flags.StringVar(&f.Listen, "listen", coordinator.DefaultListen, "Address of the read-only HTTP server")
+	flags.StringVar(&f.Name, "name", coordinator.DefaultName, "Name of this coordinator and of its Lease, shared by its copies")
 	flags.BoolVar(&f.elect, "leader-elect", true, "Write only while holding the Lease")
 	flags.StringVar(&f.LeaseNamespace, "leader-elect-namespace", "", "Namespace of the Lease (default that of the pod or the kubeconfig's context)")
-	flags.DurationVar(&f.LeaseDuration, "leader-elect-lease-duration", 15*time.Second, "How long a standby waits for a silent leader")
+	flags.DurationVar(&f.LeaseDuration, "leader-elect-lease-duration", coordinator.DefaultLeaseDuration, "How long a standby waits for a silent leader")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "Say what would be done, and write nothing")
 	flags.BoolVar(&f.Sidecar, "sidecar", false, "Never exit: report what stops the start, and try again")
 	flags.Float32Var(&f.qps, "kube-api-qps", defaultQPS, "Most requests a second to each API group")
@@ -85,8 +81,6 @@ func (f *runFlags) complete(t *target) (err error) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
-	slices.Sort(f.Namespaces)
-	f.Namespaces = slices.Compact(f.Namespaces)
 	for _, name := range append([]string{f.Name}, f.Namespaces...) {
 		if len(validation.IsDNS1123Label(name)) > 0 {
 			return fmt.Errorf("--name and --namespace take at most 63 lower-case letters, digits and hyphens, not %q", name)
@@ -102,10 +96,8 @@ func (f *runFlags) complete(t *target) (err error) {
 	if !f.elect {
 		f.LeaseNamespace = ""
 	}
-	if f.StateDir == "" {
-		home, _ := os.UserHomeDir()
-		f.StateDir = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), f.Name)
-	}
+	// An empty --listen means any free port, where an empty option means the default.
+	f.Listen = cmp.Or(f.Listen, ":0")
 	if f.Cluster, err = t.cluster(); err != nil {
 		return err
 	}

@@ -60,8 +60,11 @@ func (all Leaders) List(ctx context.Context, filter status.Filter) (status.List,
 		merged.Coordinator = strings.Trim(merged.Coordinator+","+list.Coordinator, ",")
 		merged.Revision += list.Revision
 		merged.Workloads, merged.Findings = append(merged.Workloads, list.Workloads...), append(merged.Findings, list.Findings...)
+		merged.StoreErrors = append(merged.StoreErrors, list.StoreErrors...)
 	}
 	merged.Sort()
+	// Shards that share a config find the same faults in it.
+	merged.Findings = slices.Compact(merged.Findings)
 	return merged, nil
 }
 

@@ -20,6 +20,9 @@ type Board struct {
 	workloads map[[2]string]*Workload
 	// findings are those of the guards, by namespace.
 	findings map[string][]Finding
+	// ruleFindings and storeError are about this copy, so they outlast a term.
+	ruleFindings []Finding
+	storeError   string
 }
 
 // NewBoard returns an empty board.
@@ -77,6 +80,32 @@ func (b *Board) PutFindings(namespace string, findings []Finding) {
 	b.bump()
 }
 
+// PutRuleFindings replaces what is wrong with the config's rules.
+func (b *Board) PutRuleFindings(findings []Finding) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !slices.Equal(b.ruleFindings, findings) {
+		b.ruleFindings = findings
+		b.bump()
+	}
+}
+
+// SetStoreError shows why saves fail, or with nil that they work. It says whether they failed before.
+func (b *Board) SetStoreError(err error) (failed bool) {
+	var text string
+	if err != nil {
+		text = Clip(err.Error())
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	failed = b.storeError != ""
+	if b.storeError != text {
+		b.storeError = text
+		b.bump()
+	}
+	return failed
+}
+
 // Remove takes a workload off the board.
 func (b *Board) Remove(namespace, name string) {
 	b.mu.Lock()
@@ -124,6 +153,15 @@ func (b *Board) List(filter Filter) List {
 				list.Findings = append(list.Findings, f)
 			}
 		}
+	}
+	for _, f := range b.ruleFindings {
+		// A rule with no namespace is one of every namespace.
+		if b.leader && filter.Matches(cmp.Or(f.Namespace, filter.Namespace), f.Workload) {
+			list.Findings = append(list.Findings, f)
+		}
+	}
+	if b.storeError != "" {
+		list.StoreErrors = []string{b.coordinator + ": " + b.storeError}
 	}
 	b.mu.RUnlock()
 	list.Sort()

@@ -138,26 +138,6 @@ func (c *Catalog) InShard(namespace, deployment string) bool {
 	return c.shard.Matches(set)
 }
 
-// Unmatched lists the rules that name no Deployment in the cache.
-func (c *Catalog) Unmatched() []config.Rule {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	matched := map[*config.Rule]bool{}
-	for id := range c.claims {
-		if d := c.cache.Deployments.Get(id.Namespace, id.Name); d != nil {
-			claim, _ := c.rules.classify(d)
-			matched[claim.rule] = true
-		}
-	}
-	var unmatched []config.Rule
-	for i, rule := range c.rules.config.Workloads {
-		if !matched[&c.rules.config.Workloads[i]] {
-			unmatched = append(unmatched, rule)
-		}
-	}
-	return unmatched
-}
-
 // InFlight lists a namespace's workloads that are pinned.
 func (c *Catalog) InFlight(namespace string) []Key {
 	c.mu.RLock()

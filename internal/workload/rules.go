@@ -70,6 +70,10 @@ func (r *rules) classify(d *kube.Deployment) (claim, bool) {
 	if !r.shard.Matches(d.Labels) {
 		return claim{}, false
 	}
+	return r.classifyInAnyShard(d)
+}
+
+func (r *rules) classifyInAnyShard(d *kube.Deployment) (claim, bool) {
 	if slot, ok := milvusSlotOf(d); ok && r.config.HasProfile(config.ProfileMilvus) {
 		return claim{Key{d.Namespace, slot.workload()}, FromMilvus, nil}, true
 	}

@@ -1,0 +1,88 @@
+package coordinator
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+)
+
+// The defaults of Options, and of the flags of `handover run`.
+const (
+	DefaultName = "handover"
+	// DefaultListen is a port that no common operator uses.
+	DefaultListen        = ":9847"
+	DefaultLeaseDuration = 15 * time.Second
+)
+
+const (
+	// defaultQPS replaces client-go's 5, at which the write that resumes an HPA
+	// would queue behind the reads of every other workload.
+	defaultQPS = 500
+	// shortestLease keeps a leader's deadline inside the whole seconds that a Lease holds.
+	shortestLease = 2 * time.Second
+)
+
+// Options configure Run. Only Cluster is required.
+type Options struct {
+	// Cluster is not changed. With no QPS, the limit is 500 requests a second.
+	Cluster *rest.Config
+	// Name is written into records, and names the Lease. Empty is DefaultName.
+	Name string
+	// Namespaces is empty for all.
+	Namespaces []string
+	// Selector, unless nil, narrows the work to the Deployments that it matches.
+	Selector labels.Selector
+	// ConfigFile may be empty.
+	ConfigFile string
+	// StateDir is the store's folder. Empty is $XDG_STATE_HOME/NAME, or ~/.local/state/NAME.
+	StateDir string
+	// Listen is the address of the HTTP server. Empty is DefaultListen.
+	Listen string
+	// LeaseNamespace is empty for no election.
+	LeaseNamespace string
+	// LeaseDuration is at least 2 seconds. Zero is DefaultLeaseDuration.
+	LeaseDuration time.Duration
+	// DryRun writes nothing: not to the cluster, and not to the store.
+	DryRun bool
+	// Sidecar reports and retries whatever would stop the start, other than invalid Options.
+	Sidecar bool
+	// Log is silent if it is the zero value.
+	Log zerolog.Logger
+}
+
+// complete fills in the defaults, and refuses what cannot work.
+func (o Options) complete() (Options, error) {
+	if o.Cluster == nil {
+		return o, errors.New("Options.Cluster is nil; pass the rest.Config of the cluster")
+	}
+	o.Cluster = rest.CopyConfig(o.Cluster)
+	o.Cluster.QPS = cmp.Or(o.Cluster.QPS, defaultQPS)
+	o.Cluster.Burst = cmp.Or(o.Cluster.Burst, max(1, int(2*o.Cluster.QPS)))
+	o.Name, o.Listen = cmp.Or(o.Name, DefaultName), cmp.Or(o.Listen, DefaultListen)
+	o.LeaseDuration = cmp.Or(o.LeaseDuration, DefaultLeaseDuration)
+	if o.LeaseNamespace != "" && o.LeaseDuration < shortestLease {
+		return o, fmt.Errorf("Options.LeaseDuration is %s, and must be at least %s", o.LeaseDuration, shortestLease)
+	}
+	// No namespace is watched twice.
+	o.Namespaces = slices.Compact(slices.Sorted(slices.Values(o.Namespaces)))
+	if slices.Contains(o.Namespaces, metav1.NamespaceAll) {
+		o.Namespaces = nil
+	}
+	if o.Selector == nil {
+		o.Selector = labels.Everything()
+	}
+	if o.StateDir == "" {
+		home, _ := os.UserHomeDir() // with no home, the working folder serves
+		o.StateDir = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), o.Name)
+	}
+	return o, nil
+}

@@ -1,0 +1,73 @@
+package coordinator
+
+import (
+	"context"
+	"time"
+
+	"github.com/handover-dev/handover/internal/status"
+)
+
+func (c *coordinator) wakeRules() {
+	select {
+	case c.rulesDue <- struct{}{}:
+	default:
+	}
+}
+
+// followRules reports the rules that match nothing, until ctx ends. A standby
+// does so too, and so has waited out the patience by the time that it leads.
+func (c *coordinator) followRules(ctx context.Context) {
+	var known unmatchedRules
+	for ctx.Err() == nil {
+		began := time.Now()
+		var due <-chan time.Time
+		if wake := c.reviewRules(&known, began); !wake.IsZero() {
+			due = time.After(time.Until(wake))
+		}
+		select {
+		case <-time.After(max(shortestDebounce, restFactor*time.Since(began))):
+		case <-ctx.Done():
+		}
+		select {
+		case <-c.rulesDue:
+		case <-due:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// unmatchedRules is what the last review found, by the rule's identity.
+type unmatchedRules map[string]unmatchedRule
+
+type unmatchedRule struct {
+	since    time.Time
+	reported bool
+}
+
+// reviewRules returns when the patience with a rule ends next, or zero.
+func (c *coordinator) reviewRules(known *unmatchedRules, now time.Time) (wake time.Time) {
+	patience, found := c.catalog.Config().Guards.Wait(), unmatchedRules{}
+	var findings []status.Finding
+	for _, miss := range c.catalog.Unmatched(c.Namespaces) {
+		rule, seen := (*known)[miss.Rule]
+		log := c.Log.With().Str("rule", miss.Name).Str("namespace", miss.Namespace).Logger()
+		if !seen {
+			rule.since = now
+			log.Warn().Str("cause", miss.Message).Msg("the rule matches no Deployment yet")
+		}
+		if due := rule.since.Add(patience); now.Before(due) {
+			if wake.IsZero() || due.Before(wake) {
+				wake = due
+			}
+		} else {
+			if findings = append(findings, miss.Finding); !rule.reported {
+				log.Warn().Str("reason", miss.Finding.Finding).Msg(miss.Message + " Cure: " + miss.Cure)
+			}
+			rule.reported = true
+		}
+		found[miss.Rule] = rule
+	}
+	*known = found
+	c.board.PutRuleFindings(findings)
+	return wake
+}
