@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -212,10 +213,11 @@ func TestMilvusWithFixedReplicasIsLeftAlone(t *testing.T) {
 
 func TestMilvusThatItsUserControlsIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	for name, patches := range map[string][2]string{
-		"paused":           {`{"paused":true}`, `{"paused":false}`},
-		"component paused": {`{"queryNode":{"paused":true}}`, `{"queryNode":{"paused":false}}`},
-		"manual mode":      {`{"enableManualMode":true}`, `{"enableManualMode":false}`},
+	for name, patch := range map[string]string{
+		"paused":           `{"spec":{"components":{"paused":%t}}}`,
+		"component paused": `{"spec":{"components":{"queryNode":{"paused":%t}}}}`,
+		"manual mode":      `{"spec":{"components":{"enableManualMode":%t}}}`,
+		"reconcile paused": `{"metadata":{"annotations":{"milvus.io/pause-reconcile":"%t"}}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -224,14 +226,14 @@ func TestMilvusThatItsUserControlsIsLeftAlone(t *testing.T) {
 			query := milvus.Autoscaled("querynode", "", scenario.LoneHPA, 3)
 			milvus.Upgrade("milvus:2")
 			query.AwaitCounts(3, 1)
-			s.Must(milvus.Patch(s.Ctx, `{"spec":{"components":`+patches[0]+`}}`))
+			s.Must(milvus.Patch(s.Ctx, fmt.Sprintf(patch, true)))
 
 			mark := query.Mark()
 			handover := s.Run(milvusProfile)
 			s.AwaitSyncs(3)
 			s.Must(checks.Quiet(query.Since(mark)))
 
-			s.Must(milvus.Patch(s.Ctx, `{"spec":{"components":`+patches[1]+`}}`))
+			s.Must(milvus.Patch(s.Ctx, fmt.Sprintf(patch, false)))
 			handover.AwaitEnd(query, mark, green)
 			handover.Holds(query, mark, fourOn(green))
 		})

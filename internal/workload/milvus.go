@@ -94,8 +94,11 @@ func (s milvusSlot) operator() *operator {
 				is(all+"imageUpdateMode", "force"), has(component + ".hpa"), has(other),
 			},
 		},
-		suspend: []config.Condition{is(all+"paused", "true"), is(all+"enableManualMode", "true"), is(component+".paused", "true")},
-		strips:  s.group != "", nudge: strings.TrimPrefix(s.key(), "milvus.io/"),
+		suspend: []config.Condition{
+			is(all+"paused", "true"), is(all+"enableManualMode", "true"), is(component+".paused", "true"),
+			{Value: config.Value{Annotation: "milvus.io/pause-reconcile"}, Equals: new("true")},
+		},
+		strips: s.group != "", nudge: strings.TrimPrefix(s.key(), "milvus.io/"),
 	}
 }
 

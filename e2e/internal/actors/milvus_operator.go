@@ -29,7 +29,7 @@ type Behaviour int
 const (
 	// Stalls is versions up to 1.3.5: one new pod, and then a wait for ever.
 	Stalls Behaviour = iota
-	// MovesReplicas is 1.3.8: it raises the new slot to the old one's count, empties the old one
+	// MovesReplicas is 1.3.6 on: it raises the new slot to the old one's count, empties the old one
 	// when that many are ready, and leaves the HPA where it was.
 	MovesReplicas
 )
@@ -148,6 +148,9 @@ func (o *MilvusOperator) reconcile(ctx context.Context, name string) (outcome, e
 	}
 	if err != nil {
 		return outcome{}, fmt.Errorf("get Milvus %s: %w", name, err)
+	}
+	if raw.GetAnnotations()["milvus.io/pause-reconcile"] == "true" {
+		return outcome{}, nil
 	}
 	object, err := parseMilvus(raw)
 	if err != nil {
