@@ -53,7 +53,7 @@ func newGuards(ctx context.Context, c *coordinator) *guards {
 		coordinator: c, witness: survey.NewWitness(c.cache), due: workqueue.NewTypedDelayingQueue[string](),
 		ledgers: map[string]*ledger{}, debounces: map[string]time.Duration{},
 	}
-	outlines := c.cache.Outlines(ctx, &kube.OutlineHandlers{Object: g.outlineChanged, Kind: g.kindChanged})
+	outlines := c.cache.Outlines(ctx, &kube.OutlineHandlers{Object: g.outlineChanged, Kind: g.kindChanged, Leftovers: g.wake})
 	g.source = survey.Source{Cache: c.cache, Outlines: outlines, Catalog: c.catalog}
 	context.AfterFunc(ctx, g.due.ShutDown)
 	return g
@@ -78,6 +78,9 @@ func (g *guards) wakeAll() {
 
 func (g *guards) kindChanged(kind schema.GroupKind, err error) {
 	switch {
+	case errors.Is(err, kube.ErrTooManyKinds):
+		g.Log.Warn().Stringer("kind", kind).Msg("guards skip a kind: " + err.Error())
+		return
 	case apierrors.IsForbidden(err):
 		g.Log.Info().Stringer("kind", kind).Msg("guards skip a kind until they may list and watch it")
 	case err != nil && !errors.Is(err, kube.ErrNotServed):
@@ -111,7 +114,8 @@ func (g *guards) inspect(namespace string) {
 		return
 	}
 	began, l := time.Now(), g.ledger(namespace)
-	view := g.source.View(namespace)
+	view := g.source.CoordinatorView(namespace)
+	g.metrics.KindsUnwatched(g.source.Outlines.TurnedAway())
 	view.Fights, view.Churns = past.Fights, past.Churns
 	review := l.Review(slices.DeleteFunc(guard.Inspect(view), func(f guard.Fault) bool { return !g.inShard(namespace, f.Subject) }), began, patience, g.DryRun)
 	took := time.Since(began)

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/handover-dev/handover/internal/kube"
+	"github.com/handover-dev/handover/internal/survey"
 )
 
 // listen lets the guards hear what the handlers hear. They are woken only by
@@ -32,13 +33,29 @@ func (g *guards) listen(on kube.Handlers) kube.Handlers {
 			g.wake(cmp.Or(now, old).Namespace)
 		}
 	}
+	both.ScaledObject = func(old, now *kube.HPA) {
+		on.ScaledObject(old, now)
+		if old == nil || now == nil || old.Target() != now.Target() {
+			g.wake(cmp.Or(now, old).Namespace)
+		}
+	}
+	// An owner says whether its rollout has ended.
+	both.Custom = func(resource kube.Resource, namespace, name string) {
+		if on.Custom(resource, namespace, name); namespace == "" {
+			g.wakeAll()
+		} else {
+			g.wake(namespace)
+		}
+	}
 	return both
 }
 
 func deploymentDiffers(old, now *kube.Deployment) bool {
 	// An HPA's own scaling matters only where an owner has a say in the count.
 	counts := old.Replicas != now.Replicas && (old.Replicas == 0 || now.Replicas == 0 || old.Writer != now.Writer || now.Controller != nil)
-	return counts || old.UID != now.UID || old.Labels != now.Labels || old.PodLabels != now.PodLabels ||
+	// An owner waits for its Deployments to be complete.
+	settled := now.Controller != nil && survey.Complete(old) != survey.Complete(now)
+	return counts || settled || old.ParkerMark != now.ParkerMark || old.UID != now.UID || old.Labels != now.Labels || old.PodLabels != now.PodLabels ||
 		!maps.Equal(old.Annotations, now.Annotations) || !reflect.DeepEqual(old.Controller, now.Controller)
 }
 

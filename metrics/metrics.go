@@ -43,6 +43,7 @@ type Metrics struct {
 	retries     prometheus.Counter
 	blocked     *prometheus.GaugeVec
 	config      prometheus.Gauge
+	unwatched   prometheus.Gauge
 }
 
 // handoverBuckets reach from a small web service to a day of draining.
@@ -85,6 +86,7 @@ func New(sources Sources) *Metrics {
 	}
 	m.config = auto.NewGauge(prometheus.GaugeOpts{Name: "handover_config_healthy", Help: "1 unless the config file is bad and the last good one is in use."})
 	m.ConfigRead(nil)
+	m.unwatched = auto.NewGauge(prometheus.GaugeOpts{Name: "handover_unwatched_kinds", Help: "Custom kinds that the guards skip, since they watch as many as they may."})
 	m.blocked = auto.NewGaugeVec(prometheus.GaugeOpts{Name: "handover_start_blocked", Help: "1 while a sidecar repeats a step of its start."}, []string{"step"})
 	// A counter that appears at 1 shows no increase.
 	for _, outcome := range []fsm.Outcome{fsm.Completed, fsm.Reversed, fsm.RolledBack, fsm.Aborted, fsm.Restored} {
@@ -157,6 +159,9 @@ const (
 func (m *Metrics) Repaired(finding string, result RepairResult) {
 	m.repairs.WithLabelValues(finding, string(result)).Inc()
 }
+
+// KindsUnwatched notes how many custom kinds the guards have no room for.
+func (m *Metrics) KindsUnwatched(count int) { m.unwatched.Set(float64(count)) }
 
 // Checked counts a run of a step's query.
 func (m *Metrics) Checked(verdict fsm.Verdict) { m.checks.WithLabelValues(string(verdict)).Inc() }

@@ -76,7 +76,7 @@ func (f Fight) answers(earlier Fight) bool {
 	return f.Last.Writer == earlier.Before.Writer && f.Before.Writer == earlier.Last.Writer && rises(f) != rises(earlier)
 }
 
-// Worth keeps the resets that deserve an Event: their object has an HPA, and no handover is moving it.
+// Worth keeps the resets that deserve an Event: their object has an HPA, and is neither moving nor parked.
 func (v View) Worth(resets []Reset) []Reset {
 	if len(resets) == 0 {
 		return nil
@@ -84,7 +84,7 @@ func (v View) Worth(resets []Reset) []Reset {
 	s := newScene(v)
 	var worth []Reset
 	for _, reset := range resets {
-		if s.scaler(reset.Subject.Ref) != nil {
+		if o := s.find(reset.Subject.Ref); s.scaler(reset.Subject.Ref) != nil && (o == nil || !s.parked(o)) {
 			worth = append(worth, reset)
 		}
 	}
@@ -97,6 +97,10 @@ func replicaFights(s *scene) []Fault {
 	for _, fight := range s.Fights {
 		h, target := s.scaler(fight.Object), s.find(fight.Object)
 		if h == nil || target == nil {
+			continue
+		}
+		// Parking and waking take turns with the HPA by design.
+		if s.hasParker(target) && min(fight.Before.Replicas, fight.Last.Replicas) == 0 {
 			continue
 		}
 		scaler, rival := fight.Before, fight.Last

@@ -21,6 +21,7 @@ const (
 	StrandedAutoscaler   = "StrandedAutoscaler"
 	DuplicateAutoscalers = "DuplicateAutoscalers"
 	OverlappingSelectors = "OverlappingSelectors"
+	RolloutNotEnded      = "RolloutNotEnded"
 )
 
 // guards has one line for each guard. None may take longer than in proportion
@@ -38,6 +39,8 @@ var guards = []func(*scene) []Fault{
 	strandedAutoscalers,
 	duplicateAutoscalers,
 	overlappingSelectors,
+	rolloutsNotEnded,
+	invalidSettings,
 }
 
 // Inspect runs every guard on one namespace.

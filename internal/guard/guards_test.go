@@ -127,27 +127,35 @@ func TestStructure(t *testing.T) {
 }
 
 func TestFiles(t *testing.T) {
+	const banana = "annotations: {handover.dev/max-surge: banana}"
 	quantity := func(text string) string {
 		return strings.Replace(hpa("h", "web"), "maxReplicas", "metrics: [{pods: {target: {averageValue: "+text+"}}}], maxReplicas", 1)
 	}
 	for name, c := range (cases{
-		"replicas":     {"ReplicasOverride web:1", deployment("web", 3), hpa("h", "web")},
-		"version 1":    {"ReplicasOverride web:1", deployment("web", 3), strings.Replace(hpa("h", "web"), "/v2", "/v1", 1)},
-		"KEDA":         {"ReplicasOverride web:1", deployment("web", 3), object("keda.sh/v1alpha1 ScaledObject", "s", "spec: {scaleTargetRef: {name: web}}")},
-		"no replicas":  {healthy, object("apps/v1 Deployment", "web", "spec: {}"), hpa("h", "web")},
-		"export":       {healthy, deployment("web", 3, "uid: u"), hpa("h", "web")},
-		"elsewhere":    {healthy, deployment("web", 3, "namespace: other"), hpa("h", "web")},
-		"absent":       {healthy, hpa("h", "web")},
-		"absent twin":  {healthy, deployment("green", 0, inWeb), hpa("h", "green")},
-		"absent HPA":   {healthy, deployment("green", 0, inWeb), deployment("blue", 6, inWeb), hpa("h", "green")},
-		"given twice":  {healthy, hpa("h", "web"), hpa("h", "web")},
-		"at zero":      {"ReplicasOverride web:1; StuckAtZero web:1", deployment("web", 0), hpa("h", "web")},
-		"spelling":     {"NonCanonicalQuantity h:1", quantity(`"1000"`)},
-		"as it stores": {healthy, quantity("1k")},
-		"a number":     {healthy, quantity("100")},
+		"replicas":          {"ReplicasOverride web:1", deployment("web", 3), hpa("h", "web")},
+		"version 1":         {"ReplicasOverride web:1", deployment("web", 3), strings.Replace(hpa("h", "web"), "/v2", "/v1", 1)},
+		"KEDA":              {"ReplicasOverride web:1", deployment("web", 3), object("keda.sh/v1alpha1 ScaledObject", "s", "spec: {scaleTargetRef: {name: web}}")},
+		"no replicas":       {healthy, object("apps/v1 Deployment", "web", "spec: {}"), hpa("h", "web")},
+		"export":            {healthy, deployment("web", 3, "uid: u"), hpa("h", "web")},
+		"elsewhere":         {healthy, deployment("web", 3, "namespace: other"), hpa("h", "web")},
+		"absent":            {healthy, hpa("h", "web")},
+		"absent twin":       {healthy, deployment("green", 0, inWeb), hpa("h", "green")},
+		"absent HPA":        {healthy, deployment("green", 0, inWeb), deployment("blue", 6, inWeb), hpa("h", "green")},
+		"given twice":       {healthy, hpa("h", "web"), hpa("h", "web")},
+		"at zero":           {"ReplicasOverride web:1; StuckAtZero web:1", deployment("web", 0), hpa("h", "web")},
+		"spelling":          {"NonCanonicalQuantity h:1", quantity(`"1000"`)},
+		"as it stores":      {healthy, quantity("1k")},
+		"parked":            {healthy, deployment("web", 0), hpa("h", "web"), object(canary, "c", "spec: {targetRef: {kind: Deployment, name: web}}")},
+		"bad setting":       {"InvalidSettings green:3", deployment("blue", 1, inWeb), deployment("green", 0, inWeb, banana)},
+		"on the HPA":        {"InvalidSettings h:3", object("apps/v1 Deployment", "blue", "spec: {}", inWeb), hpa("h", "blue", banana)},
+		"on a ScaledObject": {"InvalidSettings s:3", deployment("blue", 0, inWeb), object("keda.sh/v1alpha1 ScaledObject", "s", "spec: {scaleTargetRef: {name: blue}}", banana)},
+		"three slots":       {"InvalidSettings a:1", deployment("a", 0, inWeb), deployment("b", 0, inWeb), deployment("c", 0, inWeb)},
+		"good setting":      {healthy, deployment("blue", 1, inWeb, "annotations: {handover.dev/max-surge: 50%}")},
+		"with an owner":     {"InvalidSettings h:5", milvusSlot(0, 0), milvusSlot(1, 0), hpaOn("apps/v1 Deployment", "h", "q-0", 0, 0, banana)},
+		"a number":          {healthy, quantity("100")},
 	}) {
 		var got []string
-		for _, f := range survey.Files(parse(t, c[1:]), &config.Config{}).Findings {
+		for _, f := range survey.Files(parse(t, c[1:]), &config.Config{Profiles: []config.Profile{config.ProfileMilvus}}).Findings {
 			got = append(got, fmt.Sprintf("%s %s:%d", f.Finding.Finding, f.Name, f.Line))
 		}
 		if strings.Join(got, "; ") != c[0] {

@@ -20,6 +20,9 @@ func scaleIgnored(s *scene) []Fault {
 		workloads := s.workloadsOf(owner)
 		allowed := s.mayRepair(ScaleIgnored, h, append([]*kube.Outline{owner}, workloads...)...)
 		followed[owner] = allowed
+		if slices.ContainsFunc(workloads, s.parked) {
+			continue
+		}
 		wanted, has := wantedOf(h, owner), int32(0)
 		for _, w := range workloads {
 			has += *w.Replicas

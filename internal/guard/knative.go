@@ -19,7 +19,7 @@ func knativeOverrides(s *scene) []Fault {
 		for _, override := range owner.Operator.Overrides {
 			// By target: the HPA of Deployment X is not always named X.
 			h := s.scaler(kube.Ref{APIVersion: "apps/v1", Kind: kube.DeploymentKind.Kind, Name: override.Name})
-			if h == nil || isKEDA(h) || override.Replicas == h.Min() {
+			if h == nil || isKEDA(h) || h.ParkerMark || override.Replicas == h.Min() {
 				continue
 			}
 			raises = raises || override.Replicas > h.Min()

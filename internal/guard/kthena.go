@@ -39,7 +39,7 @@ func kthenaAtZero(s *scene) []Fault {
 // asleep returns a target's ModelServing, if the target is at zero with nothing to wake it.
 func (s *scene) asleep(target kube.Scaled) *kube.Outline {
 	serving := s.objects[id{kube.KthenaServing, target.Serving}]
-	if serving == nil || target.Kind != serving.Kind || cmp.Or(target.Namespace, s.Namespace) != s.Namespace || target.Min > 0 || target.Outside {
+	if serving == nil || s.hasParker(serving) || target.Kind != serving.Kind || cmp.Or(target.Namespace, s.Namespace) != s.Namespace || target.Min > 0 || target.Outside {
 		return nil
 	}
 	if replicas, known := serving.Operator.Roles[target.Role]; target.Role == "" && isZero(serving) || target.Role != "" && known && replicas == 0 {

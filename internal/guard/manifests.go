@@ -22,8 +22,8 @@ func manifestReplicas(s *scene) []Fault {
 		if m.ReplicasLine == 0 || !scaled || o == nil {
 			continue
 		}
-		// An idle slot has no other way to start at zero.
-		if m.Replicas == 0 && (s.pairOf(o) != "" || s.twin(o) != nil) {
+		// An idle slot has no other way to start at zero, nor has what a tool is to wake.
+		if m.Replicas == 0 && (s.pairOf(o) != "" || s.twin(o) != nil || s.hasParker(o)) {
 			continue
 		}
 		f := s.faultOf(ReplicasOverride, o,

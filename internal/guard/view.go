@@ -10,6 +10,7 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/config"
 	"github.com/handover-dev/handover/internal/kube"
+	"github.com/handover-dev/handover/internal/status"
 )
 
 // View is one namespace.
@@ -19,6 +20,12 @@ type View struct {
 	Services  []*kube.Service
 	// Objects lacks a kind that cannot be read, of which nothing may be concluded.
 	Objects map[schema.GroupKind][]*kube.Outline
+	// Unread says why, for each kind of a parking tool that is installed and cannot be read.
+	Unread map[schema.GroupKind]error
+	// Rollouts are those that an operator has yet to end, though the replicas have moved.
+	Rollouts []Rollout
+	// Invalid is empty in a coordinator, whose workloads report their own settings.
+	Invalid []status.Finding
 	// Slots holds, by name, the Deployments that are known to belong to a workload.
 	Slots map[string]Slot
 	// Repair is guards.repair of the config.
@@ -75,6 +82,8 @@ type scene struct {
 	served map[*kube.Outline]*kube.Outline
 	// moving holds what a handover is working on.
 	moving map[id]bool
+	// named holds what the objects of parking tools refer to.
+	named map[id]bool
 	// live are the HPAs that guards judge, by name.
 	live []*kube.HPA
 }
@@ -82,13 +91,16 @@ type scene struct {
 func newScene(view View) *scene {
 	s := &scene{
 		View: view, objects: map[id]*kube.Outline{}, scalers: map[id][]*kube.HPA{}, owned: map[id][]*kube.Outline{},
-		pairs: map[string][]*kube.Outline{}, moving: map[id]bool{},
+		pairs: map[string][]*kube.Outline{}, moving: map[id]bool{}, named: map[id]bool{},
 	}
 	for kind, objects := range view.Objects {
 		for _, o := range objects {
 			s.objects[id{kind, o.Name}] = o
 			if o.Controller != nil && (kind == kube.DeploymentKind || kind == kube.StatefulSetKind) {
 				s.owned[idOf(*o.Controller)] = append(s.owned[idOf(*o.Controller)], o)
+			}
+			if o.Operator != nil && o.Operator.Target != nil {
+				s.named[idOf(*o.Operator.Target)] = true
 			}
 			if pair := s.pairOf(o); pair != "" {
 				s.pairs[pair] = append(s.pairs[pair], o)
@@ -135,10 +147,10 @@ func (s *scene) scaler(ref kube.Ref) *kube.HPA {
 }
 
 // scaled yields each object that has a live HPA, once. What KEDA scales is left
-// out: it goes to zero and past the HPA's bounds by design.
+// out: it goes to zero and past the HPA's bounds by design. So is what a tool has parked.
 func (s *scene) scaled(yield func(*kube.HPA, *kube.Outline) bool) {
 	for _, h := range s.live {
-		if target := s.find(h.Target()); target != nil && s.scaler(h.Target()) == h && !isKEDA(h) && !yield(h, target) {
+		if target := s.find(h.Target()); target != nil && s.scaler(h.Target()) == h && !isKEDA(h) && !s.parked(target) && !yield(h, target) {
 			return
 		}
 	}

@@ -16,7 +16,8 @@ func stuckAtZero(s *scene) []Fault {
 			continue
 		}
 		stuck, certain := s.shouldRun(target)
-		if !stuck {
+		doubt, soonKnown := s.mayBeParked()
+		if !stuck || soonKnown {
 			continue
 		}
 		f := s.faultOf(StuckAtZero, target,
@@ -26,7 +27,10 @@ func stuckAtZero(s *scene) []Fault {
 		if f.Writer != "" {
 			f.Message += "; " + f.Writer + " set the count"
 		}
-		if certain && s.mayRepair(StuckAtZero, h, target) {
+		switch asked := certain && s.mayRepair(StuckAtZero, h, target); {
+		case asked && doubt != "":
+			f.Message += "; it is not repaired, since " + doubt
+		case asked:
 			f.Repair = repairOf(target, fmt.Sprintf("scale %s from 0 to %d", named(target.Ref()), h.Min()), kube.Set(h.Min(), "spec", "replicas"))
 			f.Repair.Scale = true
 		}
@@ -43,7 +47,7 @@ func (s *scene) shouldRun(o *kube.Outline) (stuck, certain bool) {
 	switch {
 	case twin == nil:
 		return !s.fromFiles() || s.pairOf(o) == "", true
-	case !isZero(twin), s.moving[idOf(twin.Ref())]:
+	case !isZero(twin), s.moving[idOf(twin.Ref())], s.parked(twin):
 		return false, false
 	}
 	declarers := []map[string]string{o.Annotations, twin.Annotations, s.scaler(o.Ref()).Annotations}

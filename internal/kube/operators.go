@@ -34,7 +34,7 @@ type Operator struct {
 	Scaled []Scaled
 	// Roles are the replicas of a ModelServing's roles.
 	Roles map[string]int32
-	// Target is that of a ScaledObject.
+	// Target is what an object of one of the Parkers names.
 	Target *Ref
 }
 
@@ -69,11 +69,31 @@ func operatorOf(kind schema.GroupKind, spec tree) *Operator {
 			roles[role.text("name")] = ptr.Deref(role.count("replicas"), 1)
 		}
 		return &Operator{Roles: roles}
-	case ScaledObject:
-		target := spec.at("scaleTargetRef")
-		return &Operator{Target: &Ref{cmp.Or(target.text("apiVersion"), "apps/v1"), cmp.Or(target.text("kind"), DeploymentKind.Kind), target.text("name")}}
+	}
+	for _, parker := range Parkers {
+		if parker.Kind == kind && parker.Reference != "" {
+			return &Operator{Target: targetOf(spec.at(parker.Reference))}
+		}
 	}
 	return nil
+}
+
+func targetOf(reference tree) *Ref {
+	target := Ref{cmp.Or(reference.text("apiVersion"), "apps/v1"), cmp.Or(reference.text("kind"), DeploymentKind.Kind), reference.text("name")}
+	// KubeElasti also takes the names of these resources.
+	switch target.Kind {
+	case "deployments":
+		target.Kind = DeploymentKind.Kind
+	case "rollouts":
+		target.Kind = "Rollout"
+	}
+	return &target
+}
+
+// isKnown says that a kind is named in this program, and not just by some HPA.
+func isKnown(kind schema.GroupKind) bool {
+	return slices.Contains([]schema.GroupKind{StatefulSetKind, KnativeServing, KnativeEventing, KthenaPolicy, KthenaBinding, KthenaServing, Collector}, kind) ||
+		slices.ContainsFunc(Parkers, func(p Parker) bool { return p.MustRead && p.Kind == kind })
 }
 
 func overridesOf(spec tree) []Override {

@@ -20,6 +20,8 @@ type Outline struct {
 	Annotated   bool
 	Controller  *Ref
 	Deleting    bool
+	// ParkerMark says that it has the label or annotation of one of the Parkers.
+	ParkerMark bool
 
 	// Replicas is spec.replicas, and Counted status.replicas.
 	Replicas, Counted *int32
@@ -50,7 +52,16 @@ func (d *Deployment) Outline() *Outline {
 	}
 	return &Outline{
 		Meta: d.Meta, APIVersion: "apps/v1", Kind: DeploymentKind.Kind, Annotations: d.Annotations, Controller: d.Controller,
-		Replicas: &d.Replicas, Writer: d.Writer, ViaScale: d.ViaScale, Selector: d.Selector, PodLabels: d.PodLabels,
+		Replicas: &d.Replicas, Writer: d.Writer, ViaScale: d.ViaScale, Selector: d.Selector, PodLabels: d.PodLabels, ParkerMark: d.ParkerMark,
+	}
+}
+
+// ScaledObjectOutline puts a cached ScaledObject in the terms of one that was read from a file.
+func ScaledObjectOutline(h *HPA) *Outline {
+	target := h.Target()
+	return &Outline{
+		Meta: h.Meta, APIVersion: ScaledObjectResource.GroupVersion().String(), Kind: ScaledObject.Kind, Annotations: h.Annotations,
+		Operator: &Operator{Target: &target},
 	}
 }
 
@@ -63,7 +74,7 @@ func TrimOutline(u *unstructured.Unstructured) *Outline {
 		Meta: metaOf(u), APIVersion: intern(u.GetAPIVersion()), Kind: intern(u.GetKind()),
 		Annotations: ownAnnotations(u), Annotated: len(u.GetAnnotations()) > 0, Controller: controllerOf(u), Deleting: u.GetDeletionTimestamp() != nil,
 		Replicas: spec.count("replicas"), Counted: state.count("replicas"), Selector: selectorOf(spec, state), PodLabels: LabelsOf(podLabels),
-		Floor: spec.at("autoscaler").count("minReplicas"), Operator: operatorOf(u.GroupVersionKind().GroupKind(), spec),
+		Floor: spec.at("autoscaler").count("minReplicas"), Operator: operatorOf(u.GroupVersionKind().GroupKind(), spec), ParkerMark: hasParkerMark(u),
 	}
 	if o.Counted == nil {
 		o.Counted = state.at("scale").count("replicas")

@@ -9,17 +9,17 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-const (
-	// maxKinds bounds the watches that HPAs with made-up targets can cause.
-	maxKinds     = 200
-	probeTimeout = 15 * time.Second
-)
+const probeTimeout = 15 * time.Second
 
-// Outlines caches objects of any kind, from when the kind is first wanted.
+// Outlines caches objects of any kind, for as long as the kind is needed.
 // Every kind is optional: one that cannot be read is simply unknown.
 type Outlines struct {
+	// Leftovers is nil if the objects come from files.
+	Leftovers *Leftovers
+
 	ctx        context.Context
 	client     *Client
 	namespaces []string
@@ -27,6 +27,7 @@ type Outlines struct {
 
 	mu    sync.Mutex
 	kinds map[schema.GroupKind]*outlineKind
+	needs needs
 }
 
 // OutlineHandlers hear of changes.
@@ -35,19 +36,32 @@ type OutlineHandlers struct {
 	Object func(old, now *Outline)
 	// Kind hears that a kind became readable, with nil, or why it is not.
 	Kind func(kind schema.GroupKind, err error)
+	// Leftovers hears that those of a namespace have changed.
+	Leftovers func(namespace string)
 }
 
 type outlineKind struct {
 	table    *Table[*Outline]
 	resource Resource
 	unread   unread
+	stop     context.CancelFunc
 }
 
 // Outlines returns an empty cache for the same namespaces, which lives until ctx
 // ends. With no handlers each kind is listed once; with no client it holds only what is Put.
 func (c *Cache) Outlines(ctx context.Context, on *OutlineHandlers) *Outlines {
-	return &Outlines{ctx: ctx, client: c.client, namespaces: c.namespaces, on: on, kinds: map[schema.GroupKind]*outlineKind{}}
+	o := &Outlines{ctx: ctx, client: c.client, namespaces: c.namespaces, on: on, kinds: map[schema.GroupKind]*outlineKind{}, needs: newNeeds()}
+	if c.client != nil {
+		o.Leftovers = &Leftovers{ctx: ctx, client: c.client, watches: map[string]map[string]*leftoverWatch{}}
+	}
+	if c.client != nil && on != nil {
+		o.Leftovers.changed = on.Leftovers
+	}
+	return o
 }
+
+// FromFiles says that there is no cluster to read.
+func (o *Outlines) FromFiles() bool { return o.client == nil }
 
 func (o *Outlines) add(kind schema.GroupKind) *outlineKind {
 	k := &outlineKind{table: newTable[*Outline](nil), unread: unread{}}
@@ -66,38 +80,64 @@ func (o *Outlines) Put(object *Outline) {
 	o.kinds[kind].table.Put(object)
 }
 
-// Want starts to read a kind, and says whether it is new.
-func (o *Outlines) Want(kind schema.GroupKind) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.client == nil || kind == DeploymentKind || o.kinds[kind] != nil || len(o.kinds) >= maxKinds {
+// Need replaces the kinds that a namespace needs, or with "" those that are always
+// needed. It says whether it has begun to read one.
+func (o *Outlines) Need(namespace string, kinds sets.Set[schema.GroupKind]) (begun bool) {
+	if o.FromFiles() {
 		return false
 	}
+	o.mu.Lock()
+	change := o.needs.set(namespace, kinds.Clone().Delete(DeploymentKind))
+	for _, kind := range change.stop {
+		o.kinds[kind].stop()
+		delete(o.kinds, kind)
+	}
+	for _, kind := range change.start {
+		o.start(kind)
+	}
+	o.mu.Unlock()
+	if o.on != nil {
+		for _, kind := range change.turnedAway {
+			o.on.Kind(kind, ErrTooManyKinds)
+		}
+	}
+	return len(change.start) > 0
+}
+
+func (o *Outlines) start(kind schema.GroupKind) {
 	k := o.add(kind)
+	ctx, stop := context.WithCancel(o.ctx)
+	k.stop = stop
 	for _, namespace := range o.namespaces {
 		if o.on == nil {
-			k.unread[namespace] = o.load(kind, k, namespace)
+			k.unread[namespace] = o.load(ctx, kind, k, namespace)
 			continue
 		}
 		k.unread[namespace] = ErrNotListed
-		go o.follow(kind, k, namespace)
+		go o.follow(ctx, kind, k, namespace)
 	}
-	return true
+}
+
+// TurnedAway counts the kinds that are needed, and not read for lack of room.
+func (o *Outlines) TurnedAway() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.needs.waiting)
 }
 
 func (o *Outlines) source(resource Resource) source[*Outline] {
 	return sourceOf(o.client.Dynamic.Resource(resource).Namespace, TrimOutline, nil)
 }
 
-func (o *Outlines) load(kind schema.GroupKind, k *outlineKind, namespace string) (err error) {
-	if k.resource, err = o.client.resolve(o.ctx, kind); err != nil {
+func (o *Outlines) load(ctx context.Context, kind schema.GroupKind, k *outlineKind, namespace string) (err error) {
+	if k.resource, err = o.client.resolve(ctx, kind); err != nil {
 		return err
 	}
-	return k.table.load(o.ctx, o.source(k.resource), []string{namespace})
+	return k.table.load(ctx, o.source(k.resource), []string{namespace})
 }
 
-func (o *Outlines) follow(kind schema.GroupKind, k *outlineKind, namespace string) {
-	followOptional(o.ctx, func() error { return o.watch(kind, k, namespace) }, func(err error) {
+func (o *Outlines) follow(ctx context.Context, kind schema.GroupKind, k *outlineKind, namespace string) {
+	followOptional(ctx, func() error { return o.watch(ctx, kind, k, namespace) }, func(err error) {
 		o.setUnread(kind, k, namespace, err)
 		k.table.replace(namespace, nil, o.on.Object)
 	})
@@ -105,8 +145,8 @@ func (o *Outlines) follow(kind schema.GroupKind, k *outlineKind, namespace strin
 
 // watch asks discovery anew, since a CRD may come back with another version. It
 // returns when the kind is out of reach.
-func (o *Outlines) watch(kind schema.GroupKind, k *outlineKind, namespace string) error {
-	limited, cancel := context.WithTimeout(o.ctx, probeTimeout)
+func (o *Outlines) watch(ctx context.Context, kind schema.GroupKind, k *outlineKind, namespace string) error {
+	limited, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	resource, err := o.client.resolve(limited, kind)
 	if err == nil {
@@ -119,7 +159,7 @@ func (o *Outlines) watch(kind schema.GroupKind, k *outlineKind, namespace string
 	k.resource = resource
 	o.mu.Unlock()
 	i := &informer[*Outline]{table: k.table, from: o.source(resource), namespace: namespace, changed: o.on.Object}
-	return i.runWhileInReach(o.ctx, kind.String(), func() { o.setUnread(kind, k, namespace, nil) })
+	return i.runWhileInReach(ctx, kind.String(), func() { o.setUnread(kind, k, namespace, nil) })
 }
 
 func (o *Outlines) setUnread(kind schema.GroupKind, k *outlineKind, namespace string, err error) {
@@ -127,7 +167,8 @@ func (o *Outlines) setUnread(kind schema.GroupKind, k *outlineKind, namespace st
 	was := k.unread[namespace]
 	k.unread[namespace] = err
 	o.mu.Unlock()
-	if (was == nil) != (err == nil) || errors.Is(was, ErrNotListed) || apierrors.IsForbidden(was) != apierrors.IsForbidden(err) {
+	if (was == nil) != (err == nil) || errors.Is(was, ErrNotListed) || apierrors.IsForbidden(was) != apierrors.IsForbidden(err) ||
+		errors.Is(was, ErrNotServed) != errors.Is(err, ErrNotServed) {
 		o.on.Kind(kind, err)
 	}
 }
@@ -145,7 +186,7 @@ func (o *Outlines) List(namespace string) map[schema.GroupKind][]*Outline {
 	return found
 }
 
-// Unread says, for each wanted kind that cannot be read, why.
+// Unread says, for each needed kind that cannot be read, why.
 func (o *Outlines) Unread() map[schema.GroupKind]error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -157,14 +198,32 @@ func (o *Outlines) Unread() map[schema.GroupKind]error {
 			}
 		}
 	}
+	for _, kind := range o.needs.waiting {
+		causes[kind] = ErrTooManyKinds
+	}
 	return causes
 }
 
-// Namespaces lists those that have an object.
+// UnreadIn says why a needed kind cannot be read in a namespace, or nil.
+func (o *Outlines) UnreadIn(namespace string, kind schema.GroupKind) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if k := o.kinds[kind]; k != nil {
+		return k.unread.in(namespace)
+	}
+	return nil
+}
+
+// Namespaces lists those that have an object, or need a kind.
 func (o *Outlines) Namespaces() []string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	var all []string
+	for namespace := range o.needs.by {
+		if namespace != "" {
+			all = append(all, namespace)
+		}
+	}
 	for _, k := range o.kinds {
 		all = append(all, k.table.Namespaces()...)
 	}

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/handover-dev/handover/internal/config"
 	"github.com/handover-dev/handover/internal/guard"
@@ -95,7 +96,7 @@ func (c Cluster) look(ctx context.Context, complete func(*guard.View)) (seen sig
 		seen.autoscalers, seen.faults = seen.autoscalers+len(view.HPAs), append(seen.faults, guard.Inspect(view)...)
 	}
 	for kind, err := range source.Outlines.Unread() {
-		if !errors.Is(err, kube.ErrNotServed) || !slices.Contains(standing, kind) {
+		if !errors.Is(err, kube.ErrNotServed) || !standing.Has(kind) && !parkerKinds.Has(kind) {
 			seen.notes = append(seen.notes, fmt.Sprintf("%s was not checked: %s", kind, cause(err)))
 		}
 	}
@@ -119,9 +120,11 @@ func (c Cluster) watch(ctx context.Context, period time.Duration) (*Witness, err
 		return nil, err
 	}
 	outlines := cache.Outlines(watching, &kube.OutlineHandlers{Object: witness.Outline, Kind: func(schema.GroupKind, error) {}})
+	targets := sets.New[schema.GroupKind]()
 	for _, h := range cache.HPAs.List("") {
-		outlines.Want(h.Target().GroupKind())
+		targets.Insert(h.Target().GroupKind())
 	}
+	outlines.Need("", targets)
 	select {
 	case <-time.After(period):
 		return witness, nil

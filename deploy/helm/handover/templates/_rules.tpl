@@ -51,6 +51,12 @@ record where there is no HPA, a request that was carried out, and our managedFie
 - {apiGroups: [workload.serving.volcano.sh], resources: [autoscalingpolicies, autoscalingpolicybindings, modelservings], verbs: [list, watch]}
 {{- end }}
 
+{{- /* What these have parked must not be woken, so the repair of StuckAtZero waits for this right. */}}
+{{- if or $rbac.guards $rbac.repairs (dig "guards" "repair" list $config) }}
+- {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list, watch]}
+- {apiGroups: [elasti.truefoundry.com], resources: [elastiservices], verbs: [list, watch]}
+{{- end }}
+
 {{- /* config.guards.repair reaches only slots and their HPAs, which the rights above cover. */}}
 {{- if $rbac.repairs }}
 - {apiGroups: [apps], resources: [statefulsets/scale], verbs: [patch]}
