@@ -41,6 +41,8 @@ rules:
   - {apiGroups: [operator.knative.dev], resources: [knativeservings, knativeeventings], verbs: [list, watch]}
   - {apiGroups: [opentelemetry.io], resources: [opentelemetrycollectors], verbs: [list, watch]}
   - {apiGroups: [workload.serving.volcano.sh], resources: [autoscalingpolicies, autoscalingpolicybindings, modelservings], verbs: [list, watch]}
+  - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list, watch]}
+  - {apiGroups: [elasti.truefoundry.com], resources: [elastiservices], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
