@@ -24,8 +24,12 @@ type entry struct {
 	// generations are those of the slots at the last decision.
 	generations [2]int64
 	// jumped is the clock's jump that the state's timers allow for.
-	jumped      time.Duration
-	writeError  string
+	jumped     time.Duration
+	writeError string
+	readError  string
+	writer     workload.Writer
+	// fault is the last bug that a pass ran into.
+	fault       *fault
 	would       []string
 	declaration declaration
 	checks      *checks

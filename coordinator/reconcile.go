@@ -1,15 +1,18 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
+	"runtime/debug"
+	"slices"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/declared"
+	"github.com/handover-dev/handover/internal/failpoint"
 	"github.com/handover-dev/handover/internal/kube"
 	"github.com/handover-dev/handover/internal/workload"
 )
@@ -41,15 +44,23 @@ type pass struct {
 	now    time.Time
 }
 
-func (c *coordinator) reconcile(ctx context.Context, key workload.Key) error {
+func (c *coordinator) reconcile(ctx context.Context, key workload.Key) (err error) {
 	c.termMu.RLock()
 	defer c.termMu.RUnlock()
 	if ctx.Err() != nil {
 		return nil
 	}
 	p := &pass{coordinator: c, key: key, entry: c.entry(key), term: c.term}
+	if p.entry.fault != nil && time.Now().Before(p.entry.fault.retry) {
+		return p.rescue()
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = p.broke(fmt.Errorf("%v", cause), debug.Stack())
+		}
+	}()
 	p.objects = c.catalog.Gather(key, p.entry.state)
-	if err := p.objects.OwnerError; errors.Is(err, kube.ErrNotListed) || err != nil && p.entry.state.Handover == nil && !p.objects.Describe().Marked() {
+	if p.objects.OwnerError != nil && (p.term == nil || p.entry.state.Handover == nil && !p.objects.Describe().Marked()) {
 		p.showUnreadableOwner()
 		return nil
 	}
@@ -60,9 +71,7 @@ func (c *coordinator) reconcile(ctx context.Context, key workload.Key) error {
 	e := p.entry
 	p.adopt = e.verified != p.term && (e.looked != p.term || e.state.Handover != nil || time.Since(p.term.began) < adoptWindow ||
 		e.state.Stall != nil && e.state.Active == "")
-	if err := p.decide(); err != nil {
-		return err
-	}
+	p.decide()
 	// The cache only says whether there is anything to do.
 	if p.settled() {
 		p.keep()
@@ -74,7 +83,7 @@ func (c *coordinator) reconcile(ctx context.Context, key workload.Key) error {
 // settled says that the decision changes nothing that a stale cache could get wrong.
 func (p *pass) settled() bool {
 	d, e := p.decision, p.entry
-	if len(d.Actions) > 0 || p.change != nil || e.writeError != "" || p.cacheIsBehind() {
+	if len(d.Actions) > 0 || p.change != nil || e.writeError != "" || e.readError != "" || p.cacheIsBehind() {
 		return false
 	}
 	if e.state.Handover == nil && d.State.Handover == nil && (e.state.Phase == "" || p.objects.Names[0] == "") {
@@ -96,10 +105,13 @@ func (p *pass) drive(ctx context.Context) error {
 			p.fail("cannot read the workload: " + err.Error())
 			return err
 		}
-		if err := p.decide(); err != nil {
-			return err
+		p.decide()
+		if p.entry.readError = p.objects.Problem(); p.entry.readError != "" && p.entry.state.Handover == nil && !p.description.Marked() {
+			// Nothing is under way, so nothing has to be decided on what may be old.
+			p.fail(p.entry.readError)
+			return errors.New(p.entry.readError)
 		}
-		if p.decision.AddsPods() && !p.objects.PodsListed {
+		if p.decision.AddsPods() && !p.objects.PodsListed && p.description.ReadError == "" {
 			continue
 		}
 		p.entry.verified, p.adopt = p.term, false
@@ -107,8 +119,11 @@ func (p *pass) drive(ctx context.Context) error {
 		// A declared HPA comes first, but its failure holds up no handover.
 		var err error
 		if p.change != nil {
+			failedBefore := p.entry.writeError != ""
 			if err = p.applyDeclared(ctx); err == nil {
 				continue
+			} else if !kube.Denied(err) && !failedBefore {
+				return err
 			}
 		}
 		if len(p.decision.Actions) == 0 {
@@ -150,20 +165,22 @@ func (p *pass) observe() {
 	p.description = p.objects.Describe()
 	obs := &p.description.Observation
 	obs.Coordinator, obs.Adopt, obs.WriteError = p.Name, p.adopt, e.writeError
+	e.writer.Annotate(obs)
 	// A standby whose watches were cut can have missed a whole handover, so what
 	// it remembers is no better than a store.
 	obs.AfterGap = !e.seen || p.term != nil && !p.DryRun && e.looked != p.term
 }
 
-func (p *pass) decide() (err error) {
+// decide panics on a bug in the machine, which reconcile deals with like any other.
+func (p *pass) decide() {
+	var err error
 	p.observe()
 	p.description.Check = p.entry.checks.result()
+	failpoint.Decide(p.key.Name)
 	if p.decision, err = fsm.Decide(p.entry.state, p.description.Observation, p.now); err != nil {
-		p.fail("a bug in the state machine stops this workload; `handover restore` gives its autoscaler back: " + err.Error())
-		return err
+		panic(err)
 	}
 	p.declare()
-	return nil
 }
 
 // keep makes a decision the workload's state: stored first, then shown.
@@ -184,11 +201,11 @@ func (p *pass) keep() {
 		p.forget(p.key, e)
 		return
 	}
-	p.show(e.writeError)
+	p.show(cmp.Or(e.writeError, e.readError))
 	p.followPods()
 	p.startCheck()
 	// A right that is granted again shows in no watch that is still open.
-	if p.objects.OwnerError != nil {
+	if p.objects.OwnerError != nil || e.readError != "" {
 		p.queue.AddAfter(p.key, longestRetry)
 	}
 	if !d.Wake.IsZero() {
@@ -205,47 +222,28 @@ func (p *pass) followPods() {
 	p.cache.Pods.Follow(key.String(), slots, func() { queue.Add(key) })
 }
 
-// act makes the first write that the cluster accepts. A write that is refused
-// must not hold up the others: one of them may be the one that resumes an HPA.
+// act makes one of the decision's writes.
 func (p *pass) act(ctx context.Context) (err error) {
-	for i, action := range p.decision.Actions {
-		limited, cancel := context.WithTimeout(ctx, requestTimeout)
-		err = p.client.Apply(limited, p.objects.Target(action.Object), action)
-		cancel()
-		p.metrics.Wrote(err)
-		if err == nil {
-			p.did(action)
-			p.decision.Actions = p.decision.Actions[i+1:]
-			return nil
+	for _, attempt := range p.entry.writer.Write(ctx, p.client, p.objects, p.decision.Actions) {
+		now, _ := p.clock.now()
+		p.setState(p.key, p.entry, attempt.After(p.entry.state, now))
+		p.metrics.Wrote(attempt.Err)
+		if err = attempt.Err; err != nil {
+			p.failWrite(err)
+			continue
 		}
-		p.failWrite(err)
-		// Only after a clear refusal is the observation known to hold still.
-		if !refused(err) {
-			return err
-		}
+		p.entry.writeError = ""
+		p.announceWrite(attempt.Action)
+		// The others say whether the next read has to list pods.
+		p.decision.Actions = slices.DeleteFunc(p.decision.Actions, func(a fsm.Action) bool { return a == attempt.Action })
 	}
 	return err
-}
-
-// refused says that a write surely changed nothing, and that its object is as it was read.
-func refused(err error) bool {
-	var answer apierrors.APIStatus
-	return errors.As(err, &answer) && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && !apierrors.IsTimeout(err) && !apierrors.IsServerTimeout(err)
-}
-
-func (p *pass) did(action fsm.Action) {
-	now, _ := p.clock.now()
-	p.entry.writeError = ""
-	p.setState(p.key, p.entry, p.entry.state.Did(action, now))
-	p.announceWrite(action)
 }
 
 // follow is the pass of a copy that may not write: it keeps up with releases,
 // and in a dry run says what it would do.
 func (p *pass) follow() error {
-	if err := p.decide(); err != nil {
-		return err
-	}
+	p.decide()
 	e := p.entry
 	if p.description.Released && (e.state.Handover == nil && len(p.decision.Actions) == 0 && p.change == nil || p.decision.Forget) {
 		p.forget(p.key, e)

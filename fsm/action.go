@@ -7,9 +7,10 @@ import (
 
 // Annotations that the machine reads or writes.
 const (
-	AnnotationRecord  = "handover.dev/undo"
-	AnnotationHold    = "handover.dev/hold"
-	AnnotationRequest = "handover.dev/request"
+	AnnotationRecord   = "handover.dev/undo"
+	AnnotationHold     = "handover.dev/hold"
+	AnnotationRequest  = "handover.dev/request"
+	AnnotationRejected = "handover.dev/rejected"
 )
 
 // Action is one write to the cluster. Exactly one of its changes is set.
@@ -22,6 +23,8 @@ type Action struct {
 	Aim      *Aim
 	Annotate *Annotate
 	Route    *Route
+	// ScaledToZero sets that condition in an HPA's status.
+	ScaledToZero *bool
 	// Disown removes our record and our field ownership. It is a write of its
 	// own, because changing a field makes the writer its owner.
 	Disown bool
@@ -40,6 +43,9 @@ type Aim struct {
 	Max int32
 	// ScaleDown is the selectPolicy to set: nil leaves it, and empty removes the behavior.
 	ScaleDown *string
+	// Idle, unless nil, is the idleReplicaCount to set. DropIdle removes it.
+	Idle     *int32
+	DropIdle bool
 	// Record is the text to store; when empty, the record is left as it is.
 	Record string
 }
@@ -58,6 +64,8 @@ func (a Action) String() string {
 		return a.Aim.describe(a.Object)
 	case a.Route != nil:
 		return fmt.Sprintf("switch Service %s to %s", a.Object.Name, a.Route.Slot)
+	case a.ScaledToZero != nil:
+		return fmt.Sprintf("set the condition ScaledToZero of HPA %s to %t", a.Object.Name, *a.ScaledToZero)
 	case a.Annotate != nil && a.Annotate.Value == "":
 		return fmt.Sprintf("remove %s from %s", a.Annotate.Key, a.Object.Name)
 	case a.Annotate != nil:
@@ -67,11 +75,15 @@ func (a Action) String() string {
 	}
 }
 
-func (a Aim) describe(object Object) string {
-	name := "HPA " + object.Name
-	if object.Kind != KindAutoscaler {
-		name = string(object.Kind) + " " + object.Name
+func (o Object) title() string {
+	if o.Kind == KindAutoscaler {
+		return "HPA " + o.Name
 	}
+	return string(o.Kind) + " " + o.Name
+}
+
+func (a Aim) describe(object Object) string {
+	name := object.title()
 	if _, paused := SlotOf(a.Target); paused {
 		return "pause " + name
 	}
@@ -98,8 +110,18 @@ func (s State) Did(a Action, now time.Time) State {
 			s.Nudges = Tries{}
 		}
 	}
+	switch {
+	case a.Annotate == nil:
+	case a.Annotate.Key == AnnotationRejected:
+		s.RejectionWrites++
+	case a.Annotate.Key == AnnotationHold && a.Annotate.Value == "":
+		// It may be in a manifest that was exported after an abort.
+		s.Fight.Tries = Tries{Count: s.Fight.Count + 1, Last: now}
+	}
 	if h := s.Handover; h != nil {
 		switch {
+		case a.Annotate != nil && a.Annotate.Key == AnnotationRecord:
+			h.RecordOnSlot = true
 		case a.Scale != nil:
 			h.leave(a.Object.Name, a.Scale.To)
 			if a.Scale.To > a.Scale.From {
@@ -112,6 +134,16 @@ func (s State) Did(a Action, now time.Time) State {
 				h.remember(a.Object.UID, *record.Undo)
 			}
 		}
+	}
+	return s
+}
+
+// MayHaveDone returns the state after an action got no definite answer. Pods of a
+// higher count may be in the making, even if a later read shows a lower one.
+func (s State) MayHaveDone(a Action) State {
+	if s.Handover != nil && a.Scale != nil && a.Scale.To > a.Scale.From {
+		s = s.clone()
+		s.Handover.ask(a.Object.Name, a.Scale.To)
 	}
 	return s
 }

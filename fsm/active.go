@@ -33,19 +33,10 @@ func (p *pass) namedCause() string {
 
 // named is the declared or owner-named slot, unless it was rolled back as it is.
 func (p *pass) named() string {
-	if r := p.state.Refused; r != nil {
-		if slot, _ := p.pair(r.Slot); r.Slot == p.obs.Named && (slot.Missing || slot.Template == r.Template) {
-			return ""
-		}
-		p.state.Refused = nil
+	if p.isRejected(p.obs.Named) {
+		return ""
 	}
 	return p.obs.Named
-}
-
-func (p *pass) refuseSlot(name string) {
-	if slot, _ := p.pair(name); p.obs.Named == name {
-		p.state.Refused = &Refusal{Slot: name, Template: slot.Template}
-	}
 }
 
 // followName wishes for the named slot when it changes. Replicas that someone
@@ -58,6 +49,8 @@ func (p *pass) followName() {
 		s.Wanted = nil
 	}
 	if name == "" {
+		_, serving := p.pair(p.obs.Named)
+		s.Active = serving.Name
 		return
 	}
 	active, idle := p.pair(name)
@@ -71,7 +64,6 @@ func (p *pass) followName() {
 // one lacks. Nothing else may move production to the idle slot's older code.
 func (p *pass) followImages() {
 	s := &p.state
-	s.Refused = nil
 	if s.Active == "" {
 		p.firstSight()
 		return
@@ -105,10 +97,12 @@ func (p *pass) followImages() {
 
 func (p *pass) firstSight() {
 	active, idle := p.obs.Slots[0], p.obs.Slots[1]
-	if active.Spec > 0 && idle.Spec > 0 {
+	switch {
+	case p.state.Refused != nil:
+		idle, active = p.pair(p.state.Refused.Slot)
+	case active.Spec > 0 && idle.Spec > 0, active.Spec+idle.Spec == 0 && p.wakes(active) && p.wakes(idle):
 		return
-	}
-	if idle.Spec > 0 || active.Missing {
+	case idle.Spec > 0, active.Missing, active.Spec == 0 && !idle.Missing && p.wakes(idle):
 		active, idle = idle, active
 	}
 	p.state.Active = active.Name
@@ -117,7 +111,7 @@ func (p *pass) firstSight() {
 
 // checkMissed looks for a release from before the first sight.
 func (p *pass) checkMissed(active, idle Slot) {
-	differs := active.Spec > 0 && len(without(idle.Images, active.Images)) > 0
+	differs := active.Spec > 0 && !p.isRejected(idle.Name) && len(without(idle.Images, active.Images)) > 0
 	p.state.Unchecked = differs && (idle.Release.Created.IsZero() || active.Release.Created.IsZero())
 	if differs && idle.Release.untriedAfter(active.Release) {
 		p.state.Doubt = idle.Name + " has a newer ReplicaSet than " + active.Name + ", so a release may have been missed"
@@ -126,7 +120,7 @@ func (p *pass) checkMissed(active, idle Slot) {
 
 func (r Release) untriedAfter(other Release) bool {
 	switch {
-	case r.HasRun || r.Created.IsZero() || other.Created.IsZero():
+	case r.HasRun || r.Reused || r.Created.IsZero() || other.Created.IsZero():
 		return false
 	case r.Revision <= 1:
 		return r.Created.Sub(other.Created) > twinsGap
@@ -141,10 +135,26 @@ func (p *pass) ambiguity() string {
 	switch {
 	case p.obs.Named != "":
 		return ""
+	case p.state.Active == "" && active.Spec == 0:
+		return fmt.Sprintf("the HPAs of %s and %s have both scaled to zero, and nothing says which is new", active.Name, idle.Name)
 	case p.state.Active == "":
 		return fmt.Sprintf("%s and %s both have replicas, and nothing says which is new", active.Name, idle.Name)
 	case active.Spec == 0 && idle.Spec > 0 && !active.Missing:
 		return fmt.Sprintf("%s was active, but the replicas are now on %s", active.Name, idle.Name)
 	}
 	return p.state.Doubt
+}
+
+// switchAdvice never names a slot whose pods are failing.
+func (p *pass) switchAdvice() string {
+	var commands []string
+	for _, slot := range p.obs.Slots {
+		if failing := slot.Spec > 0 && slot.Observed && slot.proven() == 0; !failing && !slot.Missing && !p.isRejected(slot.Name) {
+			commands = append(commands, "`"+p.command("switch", "--to", slot.Name)+"`")
+		}
+	}
+	if len(commands) == 0 {
+		return "neither has a pod available; find out why with `kubectl get pods" + p.inNamespace() + "`"
+	}
+	return "say where the replicas belong: " + strings.Join(commands, " or ")
 }

@@ -104,9 +104,10 @@ func (p *pass) prepare() {
 	case names:
 	case [2]string{names[1], names[0]}:
 		s.Slots, s.UIDs, s.Images = names, [2]string{s.UIDs[1], s.UIDs[0]}, [2][]string{s.Images[1], s.Images[0]}
+		s.Served = [2]string{s.Served[1], s.Served[0]}
 	default:
 		p.forgetSlots("the workload has other Deployments now")
-		s.Slots = names
+		s.Slots, s.Served = names, [2]string{}
 	}
 	replaced := 0
 	for i, slot := range p.obs.Slots {
@@ -118,6 +119,7 @@ func (p *pass) prepare() {
 	if replaced == len(s.UIDs) && (s.Handover == nil || p.obs.Adopt) {
 		p.forgetSlots("both Deployments were made anew")
 	}
+	p.obs.Settings.ProgressDeadline = max(p.obs.Settings.ProgressDeadline, shortestDeadline)
 	p.expireFight()
 	p.seeUsersMaximum()
 	p.expectLatePods()
@@ -132,6 +134,9 @@ func (p *pass) decide() {
 		return
 	}
 	p.recover()
+	p.reviewRejection()
+	// These go first: a rejection has to be in the cluster before its record is gone.
+	defer func() { p.out.Actions = append(p.rejectionWrites(), p.out.Actions...) }()
 	switch {
 	case p.obs.Released, p.state.Handover != nil && strings.HasPrefix(p.obs.Hold, HoldByRestore):
 		p.restore()
@@ -186,6 +191,18 @@ func (p *pass) fire(ev event, cause string) {
 }
 
 func (p *pass) do(a Action) { p.out.Actions = append(p.out.Actions, a) }
+
+// command is one of Handover's own, for this workload, as a user can paste it.
+func (p *pass) command(verb string, flags ...string) string {
+	return strings.Join(append([]string{"handover", verb, p.obs.Workload}, flags...), " ") + p.inNamespace()
+}
+
+func (p *pass) inNamespace() string {
+	if p.obs.Namespace == "" {
+		return ""
+	}
+	return " -n " + p.obs.Namespace
+}
 
 func (p *pass) tell(reason, message string) {
 	p.out.Notes = append(p.out.Notes, Note{Reason: reason, Message: message})

@@ -4,6 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+)
+
+const (
+	// denialPatience lets a right that was just granted reach every API server.
+	denialPatience = 10 * time.Second
+	hpaPeriod      = 15 * time.Second
 )
 
 // diagnose names what stops a handover that is trying to go ahead. It reads the
@@ -30,7 +37,11 @@ func (p *pass) diagnose() *Stall {
 	if from.Terminating > 0 {
 		deadline = max(deadline, p.obs.Settings.DrainDeadline)
 	}
-	pending := len(p.out.Actions) > 0
+	pending := len(p.out.Actions)+len(p.rejectionWrites()) > 0
+	if denial := p.denial(); denial != "" && p.passed(s.LastProgress.Add(min(deadline, denialPatience))) {
+		return &Stall{Reason: WriteFailed, Message: denial,
+			Next: "grant the right, or exempt this autoscaler from the policy that is quoted; then run `" + p.command("continue") + "`"}
+	}
 	if (s.Phase == Settling || s.Phase == Waiting) && !pending || !p.passed(s.LastProgress.Add(deadline)) {
 		return nil
 	}
@@ -38,6 +49,8 @@ func (p *pass) diagnose() *Stall {
 	case pending && p.obs.WriteError != "":
 		return &Stall{Reason: WriteFailed, Message: p.obs.WriteError,
 			Next: "check Handover's permissions and any admission policy; it keeps trying"}
+	case p.obs.ReadError != "":
+		return &Stall{Reason: ReadFailed, Message: p.obs.ReadError, Next: "check Handover's permissions and the API server; it keeps trying"}
 	case pending:
 		// The deadline passed while nobody was acting.
 		return nil
@@ -46,7 +59,10 @@ func (p *pass) diagnose() *Stall {
 		return nil
 	case !h.Quiet && slices.ContainsFunc(p.obs.Autoscalers, func(a Autoscaler) bool { return a.Kind == KindScaledObject && !a.SawTarget }):
 		return &Stall{Reason: PauseUnconfirmed, Message: "KEDA has not reported the pause and deleted its HPA",
-			Next: "check that the KEDA operator runs, and watches this namespace"}
+			Next: "check that the KEDA operator runs, watches this namespace, and is 2.12 or later"}
+	case !h.Quiet && deadline < 2*hpaPeriod:
+		return &Stall{Reason: PauseUnconfirmed, Message: fmt.Sprintf("the HPA controller has not shown that it saw the pause within the deadline of %s", deadline),
+			Next: fmt.Sprintf("raise handover.dev/progress-deadline: kube-controller-manager looks at an HPA only every %s by default", hpaPeriod)}
 	case !h.Quiet:
 		return &Stall{Reason: PauseUnconfirmed, Message: "the HPA controller has not shown that it saw the pause",
 			Next: "check that kube-controller-manager runs and is not behind on its HPAs"}
@@ -57,10 +73,33 @@ func (p *pass) diagnose() *Stall {
 		return p.stuckTerminating(to, from)
 	case to.proven() >= to.Spec || from.Spec == 0 && h.Filled:
 		return &Stall{Reason: PodsNotReady, Message: fmt.Sprintf("%s has %d of %d pods available and cannot shrink", from.Name, from.Available, from.Spec),
-			Next: "look at it with `kubectl describe deployment " + from.Name + "`"}
+			Next: "look at it with `kubectl describe deployment " + from.Name + p.inNamespace() + "`"}
 	}
 	return &Stall{Reason: PodsNotReady, Message: fmt.Sprintf("%s has %d of %d pods available after %s", to.Name, to.proven(), to.Spec, deadline),
-		Next: "look at them with `kubectl describe deployment " + to.Name + "`; the handover goes on when they are ready"}
+		Next: "look at them with `kubectl describe deployment " + to.Name + p.inNamespace() + "`; the handover goes on when they are ready"}
+}
+
+// denial is why an autoscaler refuses the write that this pass has for it.
+func (p *pass) denial() string {
+	for _, a := range p.obs.Autoscalers {
+		if a.Denial != "" && slices.ContainsFunc(p.out.Actions, func(action Action) bool { return action.Aim != nil && action.Object.UID == a.UID }) {
+			return a.Denial
+		}
+	}
+	return ""
+}
+
+// overlap refuses two HPAs that would both stop. An HPA keeps its claim on the pods
+// that its target selects, also while it is paused or its target is empty.
+func (p *pass) overlap() *Stall {
+	for _, slot := range p.obs.Slots {
+		if _, twin := p.pair(slot.Name); slot.SelectsTwin && len(p.obs.Autoscalers) == 2 {
+			return &Stall{Reason: OverlappingSelectors,
+				Message: fmt.Sprintf("the selector of %s also matches the pods of %s, so both of their autoscalers would stop with AmbiguousSelector", slot.Name, twin.Name),
+				Next:    "delete the idle slot's autoscaler, and the other will follow the replicas; or create " + slot.Name + " again with a selector label of its own"}
+		}
+	}
+	return nil
 }
 
 func (p *pass) stuckTerminating(to, from Slot) *Stall {
@@ -101,10 +140,10 @@ func (p *pass) obstacle(to Slot, n int32) *Stall {
 	switch a := p.autoscalerFor(to.Name); {
 	case to.Missing:
 		return &Stall{Reason: SlotMissing, Message: "Deployment " + to.Name + " does not exist",
-			Next: fmt.Sprintf("create it again, or run `handover abort %s`", p.obs.Workload)}
+			Next: "create it again, or run `" + p.command("abort") + "`"}
 	case to.Paused:
 		return &Stall{Reason: SlotPaused, Message: "Deployment " + to.Name + " is paused, so it might start an older template",
-			Next: "run `kubectl rollout resume deployment " + to.Name + "`"}
+			Next: "run `kubectl rollout resume deployment " + to.Name + p.inNamespace() + "`"}
 	case a != nil && a.Max < n:
 		return &Stall{Reason: MaximumTooLow, Message: fmt.Sprintf("HPA %s allows %d replicas on %s, and %d are needed", a.Name, a.Max, to.Name, n),
 			Next: "raise its maxReplicas, or lower that of the other slot's HPA"}
@@ -135,6 +174,11 @@ func (p *pass) unfitAutoscalers() *Stall {
 		a := p.obs.Autoscalers[i]
 		return &Stall{Reason: AutoscalerPinned, Message: fmt.Sprintf("%s %s holds %s at a fixed count, by %s", a.Kind, a.Name, a.slot(), a.Pinned),
 			Next: "remove that annotation; Handover never lifts a pause of yours"}
+	}
+	if i := slices.IndexFunc(p.obs.Autoscalers, func(a Autoscaler) bool { return a.TooOld != "" }); i >= 0 {
+		a := p.obs.Autoscalers[i]
+		return &Stall{Reason: AutoscalerTooOld, Message: fmt.Sprintf("%s %s is run by KEDA %s, which cannot pause it", a.Kind, a.Name, a.TooOld),
+			Next: "upgrade KEDA to 2.12 or later"}
 	}
 	return nil
 }

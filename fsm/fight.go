@@ -78,7 +78,7 @@ func (p *pass) lostFight(kind Kind, writer string) Stall {
 		return Stall{Reason: ServiceReverted, Message: writer + " keeps undoing our switch of the Service", Next: "have it ignore /spec/selector of the Service"}
 	case KindScaledObject:
 		return Stall{Reason: PauseReverted, Message: writer + " keeps undoing our changes to the ScaledObject",
-			Next: "have it ignore /spec/scaleTargetRef/name, /spec/minReplicaCount and the annotation autoscaling.keda.sh/paused of the ScaledObject"}
+			Next: "have it ignore /spec/scaleTargetRef/name, /spec/minReplicaCount, /spec/idleReplicaCount and the annotation autoscaling.keda.sh/paused of the ScaledObject"}
 	case KindAutoscaler:
 		fields := "/spec/scaleTargetRef/name and /spec/minReplicas"
 		if p.obs.Settings.ScaleUpOnly {
@@ -104,7 +104,7 @@ func (p *pass) dropAnswers() {
 		hpa := p.obs.Autoscalers[i]
 		_, pauses := SlotOf(a.Aim.Target)
 		record, _ := parse(a.Aim.Record)
-		alters := record.Undo != nil && (record.Undo.Floor != 0 || record.Undo.Cap != 0 || record.Undo.ScaleDown != nil)
+		alters := record.Undo != nil && (record.Undo.Floor != 0 || record.Undo.Cap != 0 || record.Undo.ScaleDown != nil || record.Undo.AddedBehavior || record.Undo.Idle != nil)
 		return pauses || !hpa.paused() && (alters || !p.altered(hpa))
 	})
 }

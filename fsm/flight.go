@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 )
@@ -60,17 +61,32 @@ func (p *pass) learnRecords() {
 			h.remember(a.UID, undo)
 		}
 	}
-	for uid := range h.Undos {
-		if !slices.ContainsFunc(p.obs.Autoscalers, func(a Autoscaler) bool { return a.UID == uid }) {
-			delete(h.Undos, uid)
-		}
-	}
+	p.noteAutoscalers()
 	if plan, found := p.newestPlan(); found && plan.Started.Equal(h.Plan.Started) || !p.canRecord() {
 		h.Recorded = true
 	}
 	if h.Recorded {
 		s.Active, s.Wanted, s.Doubt, s.Unchecked = h.Plan.To, nil, "", false
 	}
+}
+
+// noteAutoscalers forgets those that have left the workload, and says so.
+func (p *pass) noteAutoscalers() {
+	h := p.state.Handover
+	var present map[string]string
+	for _, a := range p.obs.Autoscalers {
+		if present == nil {
+			present = map[string]string{}
+		}
+		present[a.UID], h.RecordOnSlot = a.title(), false
+	}
+	maps.DeleteFunc(h.Undos, func(uid string, _ Undo) bool { return present[uid] == "" })
+	for _, uid := range slices.Sorted(maps.Keys(h.Autoscalers)) {
+		if name := h.Autoscalers[uid]; !slices.Contains(slices.Collect(maps.Values(present)), name) {
+			p.warn("AutoscalerGone", name+" is gone: it was deleted, or aimed at another workload. The handover goes on without it")
+		}
+	}
+	h.Autoscalers = present
 }
 
 // advance moves through as many phases as the observation allows.
@@ -125,7 +141,7 @@ func (p *pass) advance() {
 	}
 	if s.Phase == Settling && p.floor() == 0 {
 		h.Finishing = true
-		if len(p.finishingActions()) == 0 {
+		if len(p.finishingActions())+len(p.rejectionWrites()) == 0 {
 			p.toRest("the handover is over, and our marks are gone")
 			p.end(h.Plan.Outcome, to.Name)
 		}
@@ -164,7 +180,7 @@ func (p *pass) quiet(filled bool) bool {
 func (p *pass) resumed() bool {
 	to := p.state.Handover.Plan.To
 	a := p.autoscalerFor(to)
-	return a == nil || a.Target == to && a.Min >= min(p.floor(), a.Max)
+	return a == nil || a.Target == to && a.Min >= min(p.floor(), a.Max) && (a.Idle == nil || p.floor() == 0)
 }
 
 // floor is the minimum to hold under the new slot. A long pause erases the

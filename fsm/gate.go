@@ -112,7 +112,7 @@ func (p *pass) tendGate() {
 	switch {
 	case check.Verdict == Failed:
 		p.stall(Stall{Reason: CheckFailed, Message: fmt.Sprintf("the check of step %d failed: %s", h.Plan.Step+1, check.Detail),
-			Next: fmt.Sprintf("fix the release or run `handover abort %s`; if the check recovers, the step starts again", p.obs.Workload)})
+			Next: "fix the release or run `" + p.command("abort") + "`; if the check recovers, the step starts again"})
 	case !p.passed(soakEnd):
 		h.Gate.Awaits = "soaking until " + soakEnd.UTC().Format(time.RFC3339)
 	case step.CheckEvery > 0 && (check.Verdict != Passed || check.At.Before(soakEnd)):
@@ -143,7 +143,7 @@ func (p *pass) lapse(to Slot, pending bool) {
 		return
 	}
 	p.stall(Stall{Reason: PodsUnsteady, Message: fmt.Sprintf("%s keeps losing pods at step %d", to.Name, h.Plan.Step+1),
-		Next: "look at their restarts with `kubectl get pods`; the step is tried again later"})
+		Next: "look at their restarts with `kubectl get pods" + p.inNamespace() + "`; the step is tried again later"})
 }
 
 // latestCheck returns the last result that speaks of this gate, and asks for

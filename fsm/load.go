@@ -37,7 +37,8 @@ func (p *pass) loadOf(a Autoscaler, n int32) int32 {
 		case p.isFollowing(a):
 			h.Beside = twin.serving()
 			count = slot.Spec + h.Beside
-		case slot.Name == h.CarriedFor:
+		case slot.Name == h.CarriedFor && slot.Spec > a.Min:
+			// A count that its minimum forces says nothing of the load.
 			count += h.Carried
 		}
 	}

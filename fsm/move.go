@@ -16,7 +16,7 @@ func (p *pass) actMoving() {
 	if p.post(p.movingPosture) {
 		p.clearRequest()
 	}
-	if !h.Recorded {
+	if !h.Recorded || p.obs.ReadError != "" {
 		return
 	}
 	p.switchTraffic(to, from)
@@ -151,12 +151,11 @@ func (p *pass) unserved(to, from Slot) string {
 func (p *pass) finishingActions() []Action {
 	plan := p.state.Handover.Plan
 	actions := p.giveBack(plan.To)
-	if len(actions) > 0 {
+	if len(actions) > 0 || len(p.rejectionWrites()) > 0 {
 		return actions
 	}
-	// Without a hold in the cluster, a lost store would undo the abort.
 	if plan.Outcome == Aborted && p.obs.Named == plan.From && p.obs.Hold == "" {
-		return []Action{{Object: p.obs.Mailbox(), Annotate: &Annotate{Key: AnnotationHold, Value: "aborted"}}}
+		return []Action{{Object: p.obs.Mailbox(), Annotate: &Annotate{Key: AnnotationHold, Value: HoldByAbort}}}
 	}
 	return p.disown(plan.To)
 }

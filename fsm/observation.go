@@ -1,10 +1,14 @@
 package fsm
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // Observation is one workload as it stands in the cluster.
 type Observation struct {
-	Workload string
+	// Namespace and Workload name it in messages.
+	Namespace, Workload string
 	// Coordinator is the name under which the caller writes records.
 	Coordinator string
 	// Slots are in listed order. The second has no name while the workload
@@ -19,9 +23,13 @@ type Observation struct {
 
 	// Named is the declared or owner-named active slot, if there is one.
 	Named string
-	Owner *Owner
-	// Hold is the text of the hold annotation, and empty without one.
+	// NameUnclear says that a declaration or an owner should name the active slot,
+	// and does not: images decide nothing meanwhile.
+	NameUnclear bool
+	Owner       *Owner
+	// Hold is the text of the hold annotation, and empty without one. HoldOn carries it.
 	Hold    string
+	HoldOn  Object
 	Request Request
 	// Unfit is a fault in how the workload is described. It keeps a handover
 	// from starting, but one in flight goes on.
@@ -37,6 +45,9 @@ type Observation struct {
 	AfterGap bool
 	// WriteError is why the last write failed, if it did.
 	WriteError string
+	// ReadError is why pods, ReplicaSets or the Service are known only from a cache.
+	// No replicas are moved meanwhile, but deadlines run and autoscaling comes back.
+	ReadError string
 }
 
 // Kind is a kind of object that Handover writes to.
@@ -65,6 +76,10 @@ type Slot struct {
 	Missing bool
 	Paused  bool
 	Spec    int32
+	// UpdateSurge is how many pods beyond Spec its own rolling update may have.
+	UpdateSurge Amount
+	// SelectsTwin says that its selector also matches the other slot's pods.
+	SelectsTwin bool
 
 	// Observed says that the status below answers the current spec.
 	Observed                            bool
@@ -92,6 +107,8 @@ type Slot struct {
 	Ours bool
 	// Record is the text of the undo record, if the slot carries one.
 	Record string
+	// Rejected is the text of the annotation that [Slot.Rejection] reads.
+	Rejected string
 
 	// asked is a count above Spec whose pods may still come.
 	asked int32
@@ -103,6 +120,8 @@ type Release struct {
 	Revision int64
 	// HasRun says that the ReplicaSet was scaled after it was made.
 	HasRun bool
+	// Reused says that the slot has come back to it from a later template.
+	Reused bool
 }
 
 // Autoscaler is an HPA that is aimed at a slot, or was before we paused it. Other
@@ -122,6 +141,14 @@ type Autoscaler struct {
 	Grace time.Duration
 	// Pinned says how its user has fixed the count, if so.
 	Pinned string
+	// TooOld is the version of a KEDA that cannot be paused.
+	TooOld string
+	// Idle is a ScaledObject's idleReplicaCount, which KEDA lets go below the minimum.
+	Idle *int32
+	// ScaledToZero says that the HPA emptied its target itself, and will wake it.
+	ScaledToZero bool
+	// Denial is why the API server refused the last write to it, if it did.
+	Denial string
 
 	// CanFollow says that it can be kept from scaling down.
 	CanFollow bool
@@ -200,7 +227,18 @@ func (s Slot) proven() int32 {
 }
 
 // leaving counts pods that are terminating or about to.
-func (s Slot) leaving() int32 { return s.Terminating + max(0, max(s.running(), s.asked)-s.Spec) }
+func (s Slot) leaving() int32 {
+	return s.Terminating + max(0, max(s.running()-s.ownSurge(), s.asked)-s.Spec)
+}
+
+// ownSurge is the room that a slot's own rolling update takes. It is not ours to
+// count: an update that is stuck never gives it back.
+func (s Slot) ownSurge() int32 {
+	if !s.updating() || s.Spec == 0 {
+		return 0
+	}
+	return s.UpdateSurge.of(s.Spec, math.Ceil)
+}
 
 // footprint is the most pods that the slot has, or will have with no new write.
 // It leaves out the status, which still counts a pod two writes after it is gone.

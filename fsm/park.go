@@ -107,6 +107,9 @@ func (p *pass) parkedPosture(a Autoscaler) posture {
 		return posture{slot: side.Name}
 	}
 	want := posture{slot: side.Name}
+	if !a.WholeLoad && h.CarriedFor == side.Name {
+		want.beside = h.Carried
+	}
 	if p.holdsFloor(side) {
 		want.floor = min(h.Park.Floor, h.Plan.N)
 	}

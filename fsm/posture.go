@@ -14,6 +14,9 @@ type posture struct {
 	// upOnly disables scaling down, and cap, unless zero, lowers the maximum.
 	upOnly bool
 	cap    int32
+	// beside is how many pods of the other slot share the load. The HPA must not make
+	// up for them: neither from its memory of the whole count, nor by its minimum.
+	beside int32
 	// asIs leaves the HPA alone.
 	asIs bool
 }
@@ -47,7 +50,7 @@ func (p *pass) anyUndo(a Autoscaler) (Undo, bool) {
 
 // original is the HPA as its user last wrote it. Its ScaleDown is always set.
 func (p *pass) original(a Autoscaler) Undo {
-	original := Undo{Target: a.slot(), MinReplicas: a.Min, MinUnset: a.MinUnset, ScaleDown: &a.ScaleDown}
+	original := Undo{Target: a.slot(), MinReplicas: a.Min, MinUnset: a.MinUnset, ScaleDown: &a.ScaleDown, Idle: a.Idle}
 	undo, ok := p.anyUndo(a)
 	if !ok {
 		return original
@@ -63,13 +66,20 @@ func (p *pass) original(a Autoscaler) Undo {
 			original.ScaleDown = new(scaleDownDefault)
 		}
 	}
+	if undo.AddedBehavior && a.ScaleDown == scaleDownDefault && !a.Tuned {
+		original.ScaleDown = new("")
+	}
+	// KEDA refuses an idle count that is not below the minimum.
+	if a.Idle == nil && undo.Idle != nil && *undo.Idle < original.MinReplicas {
+		original.Idle = undo.Idle
+	}
 	return original
 }
 
 // altered says that a field other than the target is not as its user wrote it.
 func (p *pass) altered(a Autoscaler) bool {
 	original := p.original(a)
-	return a.Min != original.MinReplicas || a.capped != a.Max || a.ScaleDown != *original.ScaleDown
+	return a.Min != original.MinReplicas || a.capped != a.Max || a.ScaleDown != *original.ScaleDown || a.Idle != original.Idle
 }
 
 // serves says that the HPA is the one for that slot: the slot's own, or the
@@ -110,6 +120,7 @@ func (p *pass) post(postureOf func(Autoscaler) posture) bool {
 		if want := postureOf(a); !want.asIs {
 			if action := p.aim(a, want); action != nil {
 				p.do(*action)
+				p.out.Actions = append(p.out.Actions, p.fallbacks(a, want)...)
 			}
 		}
 	}
@@ -117,6 +128,21 @@ func (p *pass) post(postureOf func(Autoscaler) posture) bool {
 		p.postOnSlot()
 	}
 	return len(p.out.Actions) == before
+}
+
+// fallbacks get an autoscaler out of its pause at a standstill, when the API server
+// refuses the posture: first with the user's own bounds, then where it was.
+func (p *pass) fallbacks(a Autoscaler, want posture) []Action {
+	h, stall := p.state.Handover, p.state.Stall
+	refused := a.Denial != "" || stall != nil && stall.Reason == WriteFailed && p.obs.WriteError != ""
+	if !refused || !a.paused() || want.slot == "" || h == nil || h.Park == nil {
+		return nil
+	}
+	var actions []Action
+	for _, plain := range slices.Compact([]posture{want, {slot: want.slot}, {slot: a.slot()}})[1:] {
+		actions = append(actions, *p.aim(a, plain))
+	}
+	return actions
 }
 
 func (p *pass) postOnSlot() {
@@ -130,7 +156,7 @@ func (p *pass) postOnSlot() {
 		return
 	}
 	action := Action{Object: slot.Object, Annotate: &Annotate{Key: AnnotationRecord, Value: text}}
-	if h.Recorded && len(p.obs.carriers()) == 0 {
+	if h.RecordOnSlot && len(p.obs.carriers()) == 0 {
 		action.Answers = unknownWriter
 	}
 	// The store still has the handover, so a stripped record is no reason to stop.
@@ -152,7 +178,22 @@ func (p *pass) fields(a Autoscaler, want posture) (Aim, Undo) {
 		// The user's minimum would raise the new slot ahead of the surge.
 		aim.Min, aim.ScaleDown = min(aim.Min, 1), new(scaleDownDisabled)
 	default:
+		if want.beside > 0 && p.state.Phase == Waiting {
+			aim.Min = min(aim.Min, max(1, aim.Min-want.beside))
+		}
 		aim.Min = max(aim.Min, min(want.floor, a.Max))
+	}
+	// With no behavior, an HPA goes back up to the highest count that it wanted lately.
+	if undo.AddedBehavior = want.beside > 0 && a.CanFollow && *aim.ScaleDown == ""; undo.AddedBehavior {
+		aim.ScaleDown = new(scaleDownDefault)
+	}
+	if want.floor > 0 || want.beside > 0 {
+		aim.DropIdle = a.Idle != nil
+	} else {
+		if a.Idle == nil {
+			aim.Idle = undo.Idle
+		}
+		undo.Idle = nil
 	}
 	if aim.Min != undo.MinReplicas {
 		undo.Floor = aim.Min
@@ -181,7 +222,7 @@ func (p *pass) aim(a Autoscaler, want posture) *Action {
 	if h := p.state.Handover; h != nil {
 		aim.Record = Record{Plan: h.Plan, Undo: &undo}.text()
 	}
-	if aim.Target == a.Target && aim.Min == a.Min && aim.Max == 0 && aim.ScaleDown == nil && (aim.Record == a.Record || aim.Record == "") {
+	if aim.Target == a.Target && aim.Min == a.Min && aim.Max == 0 && aim.ScaleDown == nil && aim.Idle == nil && !aim.DropIdle && (aim.Record == a.Record || aim.Record == "") {
 		return nil
 	}
 	action := Action{Object: a.Object, Aim: &aim}
@@ -194,7 +235,8 @@ func (p *pass) aim(a Autoscaler, want posture) *Action {
 			action.Answers = cmp.Or(a.Writers.Min, a.Writer, unknownWriter)
 		case last.Cap != 0 && a.capped != last.Cap && undo.Cap != 0:
 			action.Answers = cmp.Or(a.Writers.Max, a.Writer, unknownWriter)
-		case last.ScaleDown != nil && want.upOnly && a.ScaleDown != scaleDownDisabled, !intact:
+		case last.ScaleDown != nil && want.upOnly && a.ScaleDown != scaleDownDisabled, !intact,
+			last.AddedBehavior && undo.AddedBehavior && a.ScaleDown == "", last.Idle != nil && aim.DropIdle:
 			action.Answers = cmp.Or(a.Writer, unknownWriter)
 		}
 	}

@@ -71,6 +71,10 @@ type Undo struct {
 	// ScaleDown is the user's selectPolicy while scaling down is disabled, and
 	// empty if there was no behavior.
 	ScaleDown *string `json:"scaleDown,omitempty"`
+	// AddedBehavior says that the HPA had no behavior, and has the default one from us.
+	AddedBehavior bool `json:"addedBehavior,omitempty"`
+	// Idle is the user's idleReplicaCount while it is removed.
+	Idle *int32 `json:"idleReplicaCount,omitempty"`
 	// Resumed says that the HPA has been handed to the new slot.
 	Resumed bool `json:"resumed,omitempty"`
 }
@@ -101,7 +105,7 @@ func ParseRecord(text string) (Record, error) {
 		return Record{}, errors.New("its outcome is unknown")
 	case r.Undo != nil && r.Undo.ScaleDown != nil && !slices.Contains([]string{"", scaleDownDefault, "Min", scaleDownDisabled}, *r.Undo.ScaleDown):
 		return Record{}, errors.New("its scale-down policy is unknown")
-	case r.Undo != nil && (r.Undo.MinReplicas < 0 || r.Undo.Floor < 0 || r.Undo.Target != r.From && r.Undo.Target != r.To):
+	case r.Undo != nil && (r.Undo.MinReplicas < 0 || r.Undo.Floor < 0 || r.Undo.Idle != nil && *r.Undo.Idle < 0 || r.Undo.Target != r.From && r.Undo.Target != r.To):
 		return Record{}, errors.New("its original fields do not fit its slots")
 	}
 	return r, nil

@@ -50,12 +50,12 @@ func (p *pass) foreignRecord() *Stall {
 		if errors.Is(err, ErrNewerRecord) {
 			return &Stall{Reason: NewerRecord,
 				Message: fmt.Sprintf("the record on %s %s has a newer format than this release reads", c.Kind, c.Name),
-				Next:    "run the release that wrote it, or `handover restore`"}
+				Next:    "run the release that wrote it, or `" + p.command("restore") + "`"}
 		}
 		if err == nil && r.Coordinator != p.obs.Coordinator {
 			return &Stall{Reason: OtherCoordinator,
 				Message: fmt.Sprintf("coordinator %q has a handover in flight on %s %s", r.Coordinator, c.Kind, c.Name),
-				Next:    "let that coordinator finish; if it is gone, run `handover restore`"}
+				Next:    "let that coordinator finish; if it is gone, run `" + p.command("restore") + "`"}
 		}
 	}
 	return nil
@@ -94,6 +94,7 @@ func (p *pass) recover() {
 	case h != nil:
 		p.withoutRecord(h)
 	}
+	p.adoptRejection()
 }
 
 func (p *pass) adopt(plan Plan) {
@@ -102,9 +103,7 @@ func (p *pass) adopt(plan Plan) {
 	s.Request = ""
 	s.Images[p.index(plan.From)] = plan.FromImages
 	s.Images[p.index(plan.To)] = p.obs.Slots[p.index(plan.To)].Images
-	if plan.Outcome == RolledBack || plan.Outcome == Aborted {
-		p.refuseSlot(plan.From)
-	}
+	p.rejectAdopted(plan)
 	p.begin(plan, "taken over from the record in the cluster")
 	p.adoptRise()
 	if undo, resumed := p.resumedOn(plan.To); resumed {

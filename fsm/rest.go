@@ -25,6 +25,7 @@ func (p *pass) rest() {
 	switch {
 	case p.obs.Hold != "":
 		p.hold()
+		p.liftAbortsHold()
 	case wish == nil:
 		p.idle()
 		return
@@ -45,14 +46,20 @@ func (p *pass) obeyAtRest() {
 	switch verb, slot := p.takeRequest(); verb {
 	case Switch:
 		s.Wanted, s.Doubt = &Wish{To: slot, Cause: "a switch to " + slot + " was requested"}, ""
+		if p.isRejected(slot) {
+			p.setRejection(nil)
+		}
 	case Continue:
-		s.Fight, s.Refused = Fight{}, nil
-		if p.obs.Named != "" {
+		rejected := s.Refused
+		s.Fight = Fight{}
+		if p.setRejection(nil); p.obs.Named != "" {
 			p.followName()
+		} else if rejected != nil {
+			s.Wanted = &Wish{To: rejected.Slot, Cause: "asked to try " + rejected.Slot + " again"}
 		}
 	case Abort:
 		if s.Wanted != nil && s.Active != "" && s.Active != s.Wanted.To {
-			p.refuseSlot(s.Wanted.To)
+			p.reject(s.Wanted.To)
 			s.Wanted = nil
 		}
 	}
@@ -106,14 +113,12 @@ func (p *pass) idle() {
 		p.stallAtRest(Stall{Reason: PauseReverted, Message: "a pause or an undo record of no handover keeps coming back",
 			Next: "remove " + AnnotationRecord + " and the paused target from the manifest that is being applied"})
 	} else if doubt := p.ambiguity(); doubt != "" {
-		p.stallAtRest(Stall{Reason: AmbiguousActive, Message: doubt,
-			Next: fmt.Sprintf("say where the replicas belong: `handover switch %s --to DEPLOYMENT`", p.obs.Workload)})
-	} else if s.Refused != nil {
-		p.stallAtRest(Stall{Reason: RolledBackReason,
-			Message: s.Refused.Slot + " is named as active, but its handover was rolled back",
-			Next:    fmt.Sprintf("fix its template, name the other slot, or try again with `handover continue %s`", p.obs.Workload)})
+		p.stallAtRest(Stall{Reason: AmbiguousActive, Message: doubt, Next: p.switchAdvice()})
+	} else if s.Refused != nil && p.obs.Named != "" {
+		p.stallAtRest(p.rejectionStall())
 	} else {
 		p.toRest("nothing is left to do")
+		p.moveSleep()
 	}
 	p.sweep()
 	p.clearRequest()
@@ -128,7 +133,7 @@ func (p *pass) start(wish Wish, rival *undoer) {
 		n = from.Spec + to.Spec
 	}
 	n = p.withinMaximum(n)
-	if obstacle := p.obstacle(to, n); obstacle != nil {
+	if obstacle := cmp.Or(p.obstacle(to, n), p.overlap()); obstacle != nil {
 		p.stallAtRest(*obstacle)
 		return
 	}
@@ -136,6 +141,9 @@ func (p *pass) start(wish Wish, rival *undoer) {
 		p.state.Fight.Tries = Tries{Count: p.state.Fight.Count + 1, Last: p.now}
 	}
 	p.toRest("a handover can start")
+	if from.Spec > 0 {
+		p.noteServed(from)
+	}
 	p.begin(Plan{
 		Coordinator: p.obs.Coordinator, Workload: p.obs.Workload, From: from.Name, To: to.Name, N: n,
 		Started: p.now.UTC().Truncate(time.Millisecond), Outcome: Completed, FromImages: from.Images, Revision: 1,
@@ -179,6 +187,6 @@ func (p *pass) hold() {
 	p.state.Stall = nil
 	if p.state.Phase != Held {
 		p.fire(evHold, "on hold: "+p.obs.Hold)
-		p.tell("HandoverHeld", fmt.Sprintf("On hold (%s). Go on with `handover continue %s`", p.obs.Hold, p.obs.Workload))
+		p.tell("HandoverHeld", fmt.Sprintf("On hold (%s). Go on with `%s`", p.obs.Hold, p.command("continue")))
 	}
 }

@@ -19,13 +19,14 @@ func (p *pass) restore() {
 	if p.exhausted() {
 		p.dropAnswers()
 	}
-	if len(p.out.Actions) == 0 {
+	rejecting := len(p.rejectionWrites()) > 0
+	if len(p.out.Actions) == 0 && !rejecting {
 		p.out.Actions = p.disown(side.Name)
 	}
 	if !p.obs.Released {
 		p.hold()
 	}
-	if len(p.out.Actions) > 0 {
+	if len(p.out.Actions) > 0 || rejecting {
 		return
 	}
 	p.end(Restored, side.Name)

@@ -22,7 +22,10 @@ const (
 	CheckFailed          Reason = "CheckFailed"
 	CheckInconclusive    Reason = "CheckInconclusive"
 	AutoscalerPinned     Reason = "AutoscalerPinned"
+	AutoscalerTooOld     Reason = "AutoscalerTooOld"
+	OverlappingSelectors Reason = "OverlappingSelectors"
 	WriteFailed          Reason = "WriteFailed"
+	ReadFailed           Reason = "ReadFailed"
 	AmbiguousActive      Reason = "AmbiguousActive"
 	RolledBackReason     Reason = "RolledBack"
 	ServiceOnOldSlot     Reason = "ServiceOnOldSlot"
@@ -46,7 +49,11 @@ type Stall struct {
 	Blocked bool `json:"blocked,omitempty"`
 }
 
-const longestBackoff = time.Hour
+const (
+	longestBackoff = time.Hour
+	// shortestDeadline is also the shortest back-off.
+	shortestDeadline = time.Second
+)
 
 // report enters the phase Stalled, or updates the reason.
 func (p *pass) report(stall Stall) {
@@ -75,12 +82,12 @@ func (p *pass) stall(stall Stall) {
 	// With the new slot full and autoscaled, slow pods or a failing write are
 	// no reason to move anything: keep trying.
 	to, from := p.pair(h.Plan.To)
-	if h.Filled && (to.Spec > 0 || from.Spec == 0) && (stall.Reason == PodsTerminating || stall.Reason == WriteFailed) {
+	if h.Filled && (to.Spec > 0 || from.Spec == 0) && (stall.Reason == PodsTerminating || (stall.Reason == WriteFailed || stall.Reason == ReadFailed) && p.resumed()) {
 		return
 	}
 	failed := stall.Reason == CheckFailed || stall.Reason == PodsUnsteady || (stall.Reason == PodsNotReady || stall.Reason == PodsRefused) && (p.healthySide() == from.Name || p.obs.Traffic != nil)
 	if p.obs.Settings.RollBackOnStall && failed && !h.Plan.back() && !p.operatorScales() && !from.Missing {
-		p.refuseSlot(h.Plan.To)
+		p.reject(h.Plan.To)
 		p.turn(RolledBack, fmt.Sprintf("rolling back after %s", stall.Reason))
 		p.markProgress()
 		p.advance()
@@ -95,7 +102,7 @@ func (p *pass) reconsider(progressed bool) {
 	to, from := p.pair(h.Plan.To)
 	switch {
 	case h.Park == nil:
-		if progressed || s.Stall.Reason == WriteFailed && p.obs.WriteError == "" || s.Stall.Reason == PodsTerminating && from.Terminating == 0 {
+		if progressed || s.Stall.Reason == WriteFailed && p.obs.WriteError == "" || s.Stall.Reason == ReadFailed && p.obs.ReadError == "" || s.Stall.Reason == PodsTerminating && from.Terminating == 0 {
 			s.Stall, s.LastProgress = nil, p.now
 			p.fire(evDrainOn, "the cause has cleared")
 		}
@@ -104,6 +111,8 @@ func (p *pass) reconsider(progressed bool) {
 			s.Fight = Fight{}
 			p.retry()
 		}
+	case p.obs.ReadError != "":
+		// Nothing could move.
 	case s.Stall.Reason == CheckFailed, s.Stall.Reason == CheckInconclusive:
 		if p.checkRecovered() {
 			p.attempt("the check has recovered")
@@ -120,9 +129,17 @@ func (p *pass) reconsider(progressed bool) {
 		p.attempt("the cause has cleared")
 	case p.waitsOnPods(to):
 		// Those pods show when the cause clears, with autoscaling live meanwhile.
-	case p.passed(s.Stall.Since.Add(p.backoff(p.obs.Settings.ProgressDeadline))):
+	case p.passed(s.Stall.Since.Add(p.backoff(p.firstRetry()))):
 		p.retry()
 	}
+}
+
+// firstRetry is short where nothing shows that the cause has cleared but a try.
+func (p *pass) firstRetry() time.Duration {
+	if reason := p.state.Stall.Reason; reason == WriteFailed || reason == ReadFailed {
+		return min(p.obs.Settings.ProgressDeadline, fightTruce)
+	}
+	return p.obs.Settings.ProgressDeadline
 }
 
 func (p *pass) waitsOnPods(to Slot) bool {

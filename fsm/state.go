@@ -24,9 +24,12 @@ type State struct {
 	Doubt string `json:"doubt,omitempty"`
 	// Unchecked says that the look for a missed release waits for the ReplicaSets.
 	Unchecked bool `json:"unchecked,omitempty"`
-	// Refused is a named slot that was rolled back, and is not tried again
-	// until its template changes.
-	Refused *Refusal `json:"refused,omitempty"`
+	// Refused is the rejected release, which is not tried again unasked.
+	// RejectionWrites counts the writes of its annotation since it last changed.
+	Refused         *Refusal `json:"refused,omitempty"`
+	RejectionWrites int32    `json:"rejectionWrites,omitempty"`
+	// Served is the template that each slot ran when the replicas last left it.
+	Served [2]string `json:"served,omitzero"`
 	// Request is the last request that was acted on.
 	Request string `json:"request,omitempty"`
 
@@ -47,12 +50,6 @@ type Wish struct {
 	Cause string `json:"cause"`
 	// ByImage says that nothing but a new image asked for it.
 	ByImage bool `json:"byImage,omitempty"`
-}
-
-// Refusal is a slot with the template that it had when it was given up.
-type Refusal struct {
-	Slot     string `json:"slot"`
-	Template string `json:"template"`
 }
 
 // Outcome is how a handover ends.
@@ -121,6 +118,10 @@ type Handover struct {
 	Asked map[string]int32 `json:"-"`
 	// Undos are the last good records by HPA UID, for when one is stripped.
 	Undos map[string]Undo `json:"undos,omitempty"`
+	// Autoscalers names those of the last look, by UID, to tell when one is gone.
+	Autoscalers map[string]string `json:"autoscalers,omitempty"`
+	// RecordOnSlot says that, for want of an autoscaler, a slot has had the record.
+	RecordOnSlot bool `json:"recordOnSlot,omitempty"`
 }
 
 // Started is when the handover began, by the clock as it is now.

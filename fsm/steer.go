@@ -14,11 +14,11 @@ func (p *pass) steer() {
 	release := without(gained, to.Images)
 	switch {
 	case verb == Abort && !h.Plan.back():
-		p.refuseSlot(to.Name)
+		p.reject(to.Name)
 		p.turn(Aborted, "an abort was requested")
 	case verb == Switch && slot == from.Name:
 		p.turn(h.Plan.opposite(from), "a switch to "+slot+" was requested")
-	case p.obs.Named != "":
+	case p.obs.Named != "", p.obs.NameUnclear:
 		if p.named() == from.Name {
 			p.turn(h.Plan.opposite(from), p.namedCause())
 		}
@@ -56,6 +56,10 @@ func (p *pass) turn(outcome Outcome, cause string) {
 		p.count(h.Plan.Outcome, from.Name)
 		h.Plan.Started, h.Jumped, h.Plan.N = p.now.UTC().Truncate(time.Millisecond), 0, p.withinMaximum(from.Spec)
 		h.leave(from.Name, from.Spec)
+		p.noteServed(from)
+	}
+	if p.isRejected(to.Name) {
+		p.setRejection(nil)
 	}
 	h.Plan.From, h.Plan.To, h.Plan.FromImages, h.Plan.Outcome = from.Name, to.Name, from.Images, outcome
 	h.Plan.Revision++
@@ -73,6 +77,7 @@ func (p *pass) attempt(cause string) {
 	*h = Handover{
 		Plan: h.Plan, Jumped: h.Jumped, Recorded: h.Recorded, Carried: h.Carried, CarriedFor: h.CarriedFor,
 		Best: h.Best, Retries: h.Retries, Left: h.Left, Asked: h.Asked, Undos: h.Undos, Lapses: h.Lapses, Uncapped: h.Uncapped, Switched: h.Switched,
+		Autoscalers: h.Autoscalers, RecordOnSlot: h.RecordOnSlot,
 	}
 	h.Best.NewSpec, h.Best.OldSpec, h.Best.OldPods = to.Spec, from.Spec, from.footprint()
 	s.Stall, s.LastProgress = nil, p.now

@@ -44,6 +44,9 @@ type deployment struct {
 
 	released time.Time
 	hasRun   bool
+	// earlier has the versions that it has had, whose ReplicaSets are still there.
+	earlier  []int
+	rejected string
 	writer   string
 	ours     bool
 	record   string
@@ -257,12 +260,15 @@ func (c *cluster) syncHPA(h *hpa) (changed bool, write *lateWrite) {
 	return changed, nil
 }
 
-// wanted is the HPA's count for a slot. While it can only scale up, the twin's
-// pods carry their part of the load.
+// wanted is the HPA's count for a slot. The twin's pods carry their part of the load,
+// but an HPA with no behavior goes by its memory of the whole count.
 func (c *cluster) wanted(h *hpa, d *deployment) int32 {
 	count := c.load
-	if h.scaleDown == "Disabled" {
+	switch h.scaleDown {
+	case "Disabled":
 		count = max(d.spec, c.load-c.twin(d).count(available))
+	case "Max":
+		count = c.load - c.twin(d).count(available)
 	}
 	return max(h.min, min(h.max, count))
 }
@@ -304,7 +310,8 @@ func (c *cluster) readSlot(d *deployment) fsm.Slot {
 	slot.Spec, slot.Observed, slot.Pods, slot.Terminating = d.spec, !d.dirty, int32(len(d.pods)), d.count(terminating)
 	slot.Template = "v" + strconv.Itoa(d.version)
 	slot.Images = []string{slot.Template}
-	slot.Release = fsm.Release{Created: d.released, Revision: int64(d.version), HasRun: d.hasRun}
+	slot.Release = fsm.Release{Created: d.released, Revision: int64(d.version), HasRun: d.hasRun, Reused: slices.Contains(d.earlier, d.version)}
+	slot.Rejected = d.rejected
 	slot.Writer, slot.ViaScale, slot.Ours, slot.Record = d.writer, d.writer == "hpa", d.ours, d.record
 	if c.serviceOn == d.name {
 		slot.Service = "web"
@@ -357,6 +364,8 @@ func (c *cluster) apply(a fsm.Action) bool {
 		d.record, d.ours = "", false
 	case a.Annotate.Key == fsm.AnnotationRecord:
 		d.record, d.ours, d.dirty = a.Annotate.Value, true, true
+	case a.Annotate.Key == fsm.AnnotationRejected:
+		d.rejected, d.ours, d.dirty = a.Annotate.Value, d.ours || a.Annotate.Value != "", true
 	case a.Annotate.Key == fsm.AnnotationHold:
 		c.hold = a.Annotate.Value
 	case a.Annotate.Key == fsm.AnnotationRequest:

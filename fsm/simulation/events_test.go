@@ -101,6 +101,7 @@ func (w *world) active() *deployment {
 
 func (w *world) update(d *deployment, version int) {
 	if !d.missing && d.version != version {
+		d.earlier = append(d.earlier, d.version)
 		d.version, d.dirty, d.released, d.hasRun = version, true, w.now, false
 	}
 }

@@ -47,6 +47,7 @@ func (w *world) observe(hpas []fsm.Autoscaler) fsm.Observation {
 			Selects: [2]bool{w.routed == "blue" && !w.slots[0].missing, w.routed == "green" && !w.slots[1].missing},
 		}
 	}
+	obs.HoldOn = obs.Mailbox()
 	obs.Request = fsm.Request{On: obs.Mailbox(), Text: w.request}
 	if w.operated() {
 		obs.Owner = &fsm.Owner{Object: fsm.Object{Kind: fsm.KindOwner, Name: "owner"}, Rolling: w.rolling, Scales: w.Naming != namingOperator, NudgeKey: "handover.dev/nudge", Nudge: w.nudge}
@@ -152,7 +153,7 @@ func (w *world) write() (wrote bool) {
 		if !p.loseAnswer {
 			p.state, p.writeError = p.state.Did(a, w.now), ""
 		} else {
-			w.forgetAsked()
+			p.state = p.state.MayHaveDone(a)
 		}
 		p.loseAnswer = false
 		if w.reverter != nil && w.reverter() {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -130,10 +131,15 @@ func holdCommand(t *target) *cobra.Command {
 func continueCommand(t *target) *cobra.Command {
 	return t.control(&cobra.Command{
 		Use:     "continue WORKLOAD",
-		Short:   "Lift a hold, approve a step, or try a stalled handover again now",
+		Short:   "Lift a hold, approve a step, or try a stalled or rejected handover again now",
 		Example: "  handover continue web -n shop",
 	}, func(ctx context.Context, s subject) (string, error) {
-		if s.Hold == "" && s.shown != nil && s.shown.Stall == nil && s.shown.Phase != fsm.Waiting {
+		rejected := cmp.Or(s.Slots[0].Rejection(), s.Slots[1].Rejection())
+		switch {
+		case rejected != nil && s.Hold != "" && s.Hold != fsm.HoldByAbort:
+			// Whoever ends a hold has not asked for a release that failed before it.
+			return "the hold is lifted; the release on " + rejected.Slot + " stays rejected until you run this again", s.LiftHold(ctx)
+		case rejected == nil && s.Hold == "" && s.shown != nil && s.shown.Stall == nil && s.shown.Phase != fsm.Waiting:
 			return "not held, stalled or at a gate; nothing to do", nil
 		}
 		// A switch that waits behind the hold must not be overwritten.

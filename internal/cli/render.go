@@ -70,7 +70,7 @@ func renderStatus(list status.List, now time.Time, detailed bool) string {
 		p.row(w.Namespace, w.Name, phase, age(w.Since, now), slotCounts(w), autoscaling(w, now))
 	}
 	for _, w := range list.Workloads {
-		if detailed || w.Phase != fsm.Steady || w.Error != "" || len(w.Would) > 0 {
+		if detailed || w.Phase != fsm.Steady || w.Error != "" || w.Rejected != "" || len(w.Would) > 0 {
 			p.detail(w, now)
 		}
 	}
@@ -171,6 +171,9 @@ func (p *page) detail(w status.Workload, now time.Time) {
 	if w.Hold != "" {
 		p.line("  Hold: " + w.Hold)
 		p.line(fmt.Sprintf("  Next: handover continue %s -n %s", w.Name, w.Namespace))
+	}
+	if w.Rejected != "" && w.Phase == fsm.Steady {
+		p.line(fmt.Sprintf("  The release on %s was rejected. Give it another image, or try again with: handover continue %s -n %s", w.Rejected, w.Name, w.Namespace))
 	}
 	if w.Error != "" {
 		p.line("  Trying again: " + w.Error)

@@ -33,7 +33,7 @@ var settingKeys = map[string]func(*Settings) encoding.TextUnmarshaler{
 }
 
 // otherKeys are the valid annotations that are not settings.
-var otherKeys = []string{AnnotationActive, AnnotationPaused, AnnotationRepair, AnnotationRepaired, AnnotationDeclared, fsm.AnnotationHold, fsm.AnnotationRequest, fsm.AnnotationRecord}
+var otherKeys = []string{AnnotationActive, AnnotationPaused, AnnotationRepair, AnnotationRepaired, AnnotationDeclared, fsm.AnnotationHold, fsm.AnnotationRequest, fsm.AnnotationRecord, fsm.AnnotationRejected}
 
 func fresh[T Amount | Count | Duration | Mode | OnStall](field **T) *T {
 	*field = new(T)

@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/workload"
 )
 
 const (
@@ -41,6 +40,7 @@ func (w Workload) Restore(ctx context.Context, options RestoreOptions) error {
 		}
 	}
 	var state fsm.State
+	var writer workload.Writer
 	var lastErr error
 	for step := range restoreSteps {
 		objects, err := w.cluster.catalog.Gather(w.objects.Key, state).Refresh(ctx, w.cluster.client, true)
@@ -57,21 +57,17 @@ func (w Workload) Restore(ctx context.Context, options RestoreOptions) error {
 		if err != nil {
 			return err
 		}
-		state, lastErr = decision.State, nil
-		for _, action := range decision.Actions {
-			if options.DryRun {
-				options.Did(action.String())
-			} else if lastErr = w.cluster.client.Apply(ctx, objects.Target(action.Object), action); lastErr == nil {
-				state = state.Did(action, time.Now())
-				options.Did(action.String())
-				break
-			} else if apierrors.IsConflict(lastErr) {
-				// The next write may remove the record, which alone brings us back to this one.
-				break
-			}
-		}
 		if options.DryRun {
+			for _, action := range decision.Actions {
+				options.Did(action.String())
+			}
 			return nil
+		}
+		state, lastErr = decision.State, nil
+		for _, attempt := range writer.Write(ctx, w.cluster.client, objects, decision.Actions) {
+			if state, lastErr = attempt.After(state, time.Now()), attempt.Err; lastErr == nil {
+				options.Did(attempt.Action.String())
+			}
 		}
 		if lastErr != nil {
 			time.Sleep(restoreRetry)

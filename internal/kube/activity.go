@@ -26,7 +26,12 @@ type Report struct {
 	Current, Desired int32
 	// AtFloor says that it has metrics, and would go below the minimum if it could.
 	AtFloor bool
+	// Failure is why it cannot work out or set a count.
+	Failure Failure
 }
+
+// Failure is a condition of an HPA that is false.
+type Failure struct{ Reason, Message string }
 
 var stampSeed = maphash.MakeSeed()
 
@@ -53,8 +58,20 @@ func activityOf(h *autoscalingv2.HorizontalPodAutoscaler) Activity {
 			limited = limited || c.Type == autoscalingv2.ScalingLimited && c.Reason == "TooFewReplicas"
 		}
 	}
-	a.AtFloor = active && limited
+	a.AtFloor, a.Failure = active && limited, failureOf(h.Status.Conditions)
 	return a
+}
+
+// failureOf puts AbleToScale first: while that is false, the others are left as they were.
+func failureOf(conditions []autoscalingv2.HorizontalPodAutoscalerCondition) Failure {
+	for _, kind := range []autoscalingv2.HorizontalPodAutoscalerConditionType{autoscalingv2.AbleToScale, autoscalingv2.ScalingActive} {
+		for _, c := range conditions {
+			if c.Type == kind && c.Status == corev1.ConditionFalse && c.Reason != "ScalingDisabled" {
+				return Failure{intern(c.Reason), intern(c.Message)}
+			}
+		}
+	}
+	return Failure{}
 }
 
 // IsOurs says whether a field manager is one of Handover's.

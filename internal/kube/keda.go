@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/utils/ptr"
 
 	"github.com/handover-dev/handover/fsm"
@@ -38,6 +39,20 @@ type Keda struct {
 	// Pinned names the annotation by which the user has fixed the count.
 	Pinned    string
 	WholeLoad bool
+	Idle      *int32
+	// ownVersion says that it has a version label, which KEDA copies over its own.
+	ownVersion bool
+}
+
+// kedaWithPause is the first KEDA that knows the annotation that pauses it.
+var kedaWithPause = version.MajorMinor(2, 12)
+
+// KedaTooOld returns the version of a KEDA that cannot be paused, as far as it is known.
+func (h *HPA) KedaTooOld() string {
+	if v, err := version.ParseGeneric(h.KedaVersion); err == nil && h.Keda != nil && !h.Keda.ownVersion && v.LessThan(kedaWithPause) {
+		return h.KedaVersion
+	}
+	return ""
 }
 
 // PausedByUser says that KEDA leaves the target alone whatever Handover does.
@@ -58,6 +73,7 @@ type scaledObject struct {
 		ScaleTargetRef autoscalingv2.CrossVersionObjectReference `json:"scaleTargetRef"`
 		Min            *int32                                    `json:"minReplicaCount"`
 		Max            *int32                                    `json:"maxReplicaCount"`
+		Idle           *int32                                    `json:"idleReplicaCount"`
 		Advanced       struct {
 			HPA struct {
 				Name     string                                         `json:"name"`
@@ -79,8 +95,12 @@ func trimScaledObject(u *unstructured.Unstructured) *HPA {
 	text, _ := u.MarshalJSON()
 	_ = json.Unmarshal(text, &s) // the CRD's schema has checked the types
 	target, annotations := s.Spec.ScaleTargetRef, s.Metadata.Annotations
-	target.Kind = cmp.Or(target.Kind, "Deployment")
+	// Unlike the HPA controller, KEDA takes a missing group for apps.
+	if target.Kind = cmp.Or(target.Kind, "Deployment"); !strings.Contains(target.APIVersion, "/") {
+		target.APIVersion = "apps/v1"
+	}
 	keda := &Keda{HPAName: cmp.Or(s.Status.HPAName, s.Spec.Advanced.HPA.Name, "keda-hpa-"+s.Metadata.Name), MinUnset: s.Spec.Min == nil}
+	keda.Idle, keda.ownVersion = s.Spec.Idle, s.Metadata.Labels[labelVersion] != ""
 	if value, set := annotations[kedaPaused]; set {
 		keda.UsersPause = &value
 	}
@@ -106,11 +126,11 @@ func trimScaledObject(u *unstructured.Unstructured) *HPA {
 // confirmed returns a ScaledObject whose pause counts only if KEDA's HPA is gone:
 // KEDA reports the pause first, and deletes the HPA after that.
 func (h *HPA) confirmed(kedasHPA *HPA) *HPA {
-	if !h.TargetMissing || kedasHPA == nil {
+	if kedasHPA == nil {
 		return h
 	}
 	unconfirmed := *h
-	unconfirmed.TargetMissing = false
+	unconfirmed.TargetMissing, unconfirmed.KedaVersion = false, kedasHPA.KedaVersion
 	return &unconfirmed
 }
 
@@ -129,12 +149,18 @@ func (c *Client) Autoscaler(ctx context.Context, h *HPA) (*HPA, error) {
 	if h.Keda == nil {
 		return c.HPA(ctx, h.Namespace, h.Name)
 	}
+	// Where KEDA's HPA is not read, or cannot be, it counts as still there.
+	kedas := &HPA{KedaVersion: h.KedaVersion}
 	h, err := c.ScaledObject(ctx, h.Namespace, h.Name)
-	if h == nil || !h.TargetMissing {
-		return h, err
+	if h == nil {
+		return nil, err
 	}
-	kedas, err := c.HPA(ctx, h.Namespace, h.Keda.HPAName)
-	return h.confirmed(kedas), err
+	if h.TargetMissing {
+		if read, err := c.HPA(ctx, h.Namespace, h.Keda.HPAName); err == nil {
+			kedas = read
+		}
+	}
+	return h.confirmed(kedas), nil
 }
 
 // watchScaledObjects counts as filled once they are listed or known to be out of
@@ -185,6 +211,11 @@ func kedaPatch(h *HPA, aim fsm.Aim) (map[string]*string, *specPatch) {
 	spec := &specPatch{ScaleTargetRef: &namePatch{slot}, MinReplicaCount: json.RawMessage(strconv.Itoa(int(aim.Min)))}
 	if aim.MinUnset {
 		spec.MinReplicaCount = jsonNull
+	}
+	if aim.DropIdle {
+		spec.IdleReplicaCount = jsonNull
+	} else if aim.Idle != nil {
+		spec.IdleReplicaCount = json.RawMessage(strconv.Itoa(int(*aim.Idle)))
 	}
 	return annotations, spec
 }

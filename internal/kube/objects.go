@@ -49,13 +49,15 @@ type Deployment struct {
 	// ParkerMark says that it has the label or annotation of one of the Parkers.
 	ParkerMark bool
 
-	Replicas  int32
-	ViaScale  bool // its Writer wrote through /scale
-	Paused    bool
-	Selector  string
-	PodLabels Labels
-	Images    []string
-	Template  string
+	Replicas int32
+	ViaScale bool // its Writer wrote through /scale
+	Paused   bool
+	// UpdateSurge is the maxSurge of its own rolling updates.
+	UpdateSurge fsm.Amount
+	Selector    string
+	PodLabels   Labels
+	Images      []string
+	Template    string
 
 	Observed                           bool
 	Current, Updated, Ready, Available int32
@@ -79,6 +81,8 @@ type ReplicaSet struct {
 	Created    time.Time
 	// Scaled says that its spec has changed since it was made.
 	Scaled bool
+	// Reused says that its Deployment has come back to it from a later one.
+	Reused bool
 }
 
 // HPA is what Handover keeps of a HorizontalPodAutoscaler, or of a ScaledObject.
@@ -90,6 +94,10 @@ type HPA struct {
 	Spec        autoscalingv2.HorizontalPodAutoscalerSpec
 	// TargetMissing says that the controller reports the current target as absent.
 	TargetMissing bool
+	// ScaledToZero says that it emptied its target itself, and will wake it.
+	ScaledToZero bool
+	// KedaVersion is what KEDA labelled an HPA of its own with.
+	KedaVersion string
 	// Declared is our mark on an HPA that a coordinator made.
 	Declared string
 	// MinShared says that another manager applied the minimum that we also own.
@@ -105,10 +113,11 @@ type HPA struct {
 }
 
 // Slot is the Deployment that the HPA scales, or did before we paused it. It is
-// empty for other kinds of target.
+// empty for other kinds of target. The HPA controller goes by group and kind, and
+// finds no Deployment without the group apps.
 func (h *HPA) Slot() string {
 	target := h.Spec.ScaleTargetRef
-	if version, _ := schema.ParseGroupVersion(target.APIVersion); target.Kind != "Deployment" || version.Group != "apps" && version.Group != "" {
+	if version, _ := schema.ParseGroupVersion(target.APIVersion); target.Kind != "Deployment" || version.Group != "apps" {
 		return ""
 	}
 	slot, _ := fsm.SlotOf(target.Name)

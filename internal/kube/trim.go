@@ -11,12 +11,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/config"
 )
 
-const annotationRevision = "deployment.kubernetes.io/revision"
+const (
+	annotationRevision = "deployment.kubernetes.io/revision"
+	// annotationEarlierRevisions is set on a ReplicaSet when it becomes the current one again.
+	annotationEarlierRevisions = "deployment.kubernetes.io/revision-history"
+	labelVersion               = "app.kubernetes.io/version"
+)
 
 // TrimDeployment cuts a Deployment down.
 func TrimDeployment(d *appsv1.Deployment) *Deployment {
@@ -28,6 +35,11 @@ func TrimDeployment(d *appsv1.Deployment) *Deployment {
 		Images: imagesOf(&d.Spec.Template.Spec), Template: fingerprint(&d.Spec.Template),
 		Observed: d.Status.ObservedGeneration >= d.Generation,
 		Current:  d.Status.Replicas, Updated: d.Status.UpdatedReplicas, Ready: d.Status.ReadyReplicas, Available: d.Status.AvailableReplicas,
+	}
+	if update := d.Spec.Strategy.RollingUpdate; update != nil && update.MaxSurge != nil {
+		// Out of 100, a percentage is its own number.
+		value, _ := intstr.GetScaledValueFromIntOrPercent(update.MaxSurge, 100, true) // the API server has checked it
+		trimmed.UpdateSurge = fsm.Amount{Value: int32(value), Percent: update.MaxSurge.Type == intstr.String}
 	}
 	for _, c := range d.Status.Conditions {
 		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
@@ -56,19 +68,22 @@ func TrimHPA(h *autoscalingv2.HorizontalPodAutoscaler) *HPA {
 		if c.Type == autoscalingv2.AbleToScale && c.Reason == "FailedGetScale" && strings.Contains(c.Message, `"`+h.Spec.ScaleTargetRef.Name+`"`) {
 			trimmed.TargetMissing = true
 		}
+		if c.Type == autoscalingv2.ScaledToZero {
+			trimmed.ScaledToZero = c.Status == corev1.ConditionTrue
+		}
 	}
 	trimmed.ParkerMark = hasParkerAnnotation(h)
 	trimmed.readOwnership(h.ManagedFields, "minReplicas", "maxReplicas")
 	// KEDA copies a ScaledObject's annotations, our record among them.
 	if trimmed.Activity = activityOf(h); trimmed.ofKeda() {
-		trimmed.Annotations = nil
+		trimmed.Annotations, trimmed.KedaVersion = nil, intern(h.Labels[labelVersion])
 	}
 	return trimmed
 }
 
 func trimReplicaSet(r *metav1.PartialObjectMetadata) *ReplicaSet {
 	trimmed := &ReplicaSet{Meta: metaOf(r), Revision: revisionOf(r), Created: r.CreationTimestamp.Time, Scaled: r.Generation > 1}
-	trimmed.UID = ""
+	trimmed.UID, trimmed.Reused = "", r.Annotations[annotationEarlierRevisions] != ""
 	if owner := controllerOf(r); owner != nil && owner.Kind == "Deployment" {
 		trimmed.Deployment = owner.Name
 	}

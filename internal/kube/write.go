@@ -56,8 +56,9 @@ type specPatch struct {
 	MinReplicas    *int32     `json:"minReplicas,omitempty"`
 	MaxReplicas    int32      `json:"maxReplicas,omitempty"`
 	// These are raw since null removes a field.
-	Behavior        json.RawMessage `json:"behavior,omitempty"`
-	MinReplicaCount json.RawMessage `json:"minReplicaCount,omitempty"`
+	Behavior         json.RawMessage `json:"behavior,omitempty"`
+	MinReplicaCount  json.RawMessage `json:"minReplicaCount,omitempty"`
+	IdleReplicaCount json.RawMessage `json:"idleReplicaCount,omitempty"`
 }
 
 var jsonNull = json.RawMessage("null")
@@ -76,6 +77,8 @@ func (c *Client) Apply(ctx context.Context, target Target, action fsm.Action) er
 		err = c.aim(ctx, target, *action.Aim)
 	case action.Route != nil:
 		err = c.route(ctx, target, *action.Route)
+	case action.ScaledToZero != nil:
+		err = c.setScaledToZero(ctx, target, *action.ScaledToZero)
 	case action.Annotate != nil:
 		err = c.Annotate(ctx, target, FieldManager, *action.Annotate)
 	default:
@@ -125,6 +128,22 @@ func (c *Client) route(ctx context.Context, target Target, route fsm.Route) erro
 	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},{"op":"add","path":"/spec/selector","value":%s}]`, target.Version, selector)
 	_, err := c.Typed.CoreV1().Services(target.Namespace).Patch(ctx, target.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
 	return err
+}
+
+// setScaledToZero also gives up the field ownership that this brings.
+func (c *Client) setScaledToZero(ctx context.Context, target Target, scaled bool) error {
+	status, reason := corev1.ConditionFalse, "NotScaledToZero"
+	if scaled {
+		status, reason = corev1.ConditionTrue, "ScaledToZero"
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"status":{"conditions":[{"type":%q,"status":%q,"reason":%q,"message":"Handover: the active slot changed at zero replicas"}]}}`,
+		target.Version, autoscalingv2.ScaledToZero, status, reason)
+	h, err := c.Typed.AutoscalingV2().HorizontalPodAutoscalers(target.Namespace).Patch(ctx, target.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager}, "status")
+	if err != nil {
+		return err
+	}
+	target.Version = h.ResourceVersion
+	return c.disown(ctx, target)
 }
 
 // Annotate sets or removes one annotation. A request is only removed as it was

@@ -31,6 +31,8 @@ type Workload struct {
 	Active    string    `json:"active,omitempty"`
 	// Named is the slot that is declared active, or that the owner names.
 	Named string `json:"named,omitempty"`
+	// Rejected is the slot whose release was rolled back or aborted, and is not tried again unasked.
+	Rejected string `json:"rejected,omitempty"`
 	// Owner names the active slot.
 	Owner string `json:"owner,omitempty"`
 	// OwnerScales says that its operator would refill the new slot after an abort.

@@ -29,6 +29,7 @@ func autoscaler(h *kube.HPA) fsm.Autoscaler {
 		Window: defaultWindow, SawTarget: h.TargetMissing, Desired: h.Activity.Desired, Rise: h.Rise,
 		Writer: h.Writer, Writers: h.Writers, MinShared: h.MinShared, Ours: h.Ours, Record: h.Annotations[fsm.AnnotationRecord],
 	}
+	a.ScaledToZero = h.ScaledToZero
 	b := h.Spec.Behavior
 	if b != nil && b.ScaleDown != nil && b.ScaleDown.StabilizationWindowSeconds != nil {
 		a.Window = time.Duration(*b.ScaleDown.StabilizationWindowSeconds) * time.Second
@@ -38,12 +39,13 @@ func autoscaler(h *kube.HPA) fsm.Autoscaler {
 	}
 	if k := h.Keda; k != nil {
 		a.Grace, a.MinUnset, a.Pinned, a.WholeLoad = kedaGrace, k.MinUnset, k.Pinned, k.WholeLoad
+		a.Idle, a.TooOld = k.Idle, h.KedaTooOld()
 		return a
 	}
 	a.CanFollow, a.WholeLoad = true, slices.ContainsFunc(h.Spec.Metrics, wholeLoad)
 	if b != nil && b.ScaleDown != nil && b.ScaleDown.SelectPolicy != nil {
 		a.ScaleDown = string(*b.ScaleDown.SelectPolicy)
-		if *b.ScaleDown.SelectPolicy == autoscalingv2.DisabledPolicySelect {
+		if *b.ScaleDown.SelectPolicy == autoscalingv2.DisabledPolicySelect || a.Record != "" {
 			rest := b.DeepCopy()
 			rest.ScaleDown.SelectPolicy = nil
 			a.Tuned = !declared.SameMeaning(autoscalingv2.HorizontalPodAutoscalerSpec{Behavior: rest}, autoscalingv2.HorizontalPodAutoscalerSpec{})

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/config"
 	"github.com/handover-dev/handover/internal/kube"
@@ -28,7 +30,7 @@ type Description struct {
 // Describe is pure. The caller fills in what only it knows: the fields
 // Coordinator, Adopt, AfterGap and WriteError.
 func (o Objects) Describe() Description {
-	d := Description{Observation: fsm.Observation{Workload: o.Key.Name}}
+	d := Description{Observation: fsm.Observation{Namespace: o.Key.Namespace, Workload: o.Key.Name, ReadError: o.readError}}
 	first, claim := o.claim()
 	d.Source = cmp.Or(claim.source, FromRecord)
 	d.Released = first == nil || slices.ContainsFunc(o.Existing(), func(slot *kube.Deployment) bool {
@@ -69,6 +71,7 @@ func (o Objects) Describe() Description {
 			o.unfit(&d, status.Finding{Kind: string(fsm.KindSlot), Name: first.Name, Message: ownerProblem, Cure: "correct the owner, or `owner` in the rule; no handover starts until then"})
 		}
 	}
+	d.NameUnclear = d.Named == "" && (d.Owner != nil || slices.ContainsFunc(annotated, func(a config.Annotated) bool { return a.Annotations[config.AnnotationActive] != "" }))
 	if settings.Check() != nil {
 		settings = below
 	}
@@ -85,7 +88,7 @@ func (o Objects) Describe() Description {
 
 func (d *Description) readMail(object fsm.Object, annotations map[string]string) {
 	if text, held := annotations[fsm.AnnotationHold]; held && text != "false" && !strings.HasPrefix(d.Hold, fsm.HoldByRestore) {
-		d.Hold = status.Clip(cmp.Or(text, "true"))
+		d.Hold, d.HoldOn = status.Clip(cmp.Or(text, "true")), object
 	}
 	if text := annotations[fsm.AnnotationRequest]; text != "" && d.Request.Text == "" {
 		d.Request = fsm.Request{On: object, Text: status.Clip(text)}
@@ -140,6 +143,11 @@ func (o Objects) slot(i int) fsm.Slot {
 		Observed: d.Observed, Lagging: o.lagging[i], Replicas: d.Current, Updated: d.Updated, Ready: d.Ready, Available: d.Available, Pods: d.Current,
 		Refusal: d.Refusal, Images: d.Images, Template: d.Template,
 		Writer: d.Writer, ViaScale: d.ViaScale, Ours: d.Ours, Record: d.Annotations[fsm.AnnotationRecord],
+		Rejected: d.Annotations[fsm.AnnotationRejected], UpdateSurge: d.UpdateSurge,
+	}
+	if twin := o.Slots[1-i]; twin != nil && len(o.HPAs) > 1 {
+		selector, err := labels.Parse(d.Selector)
+		slot.SelectsTwin = err == nil && selector.Matches(twin.PodLabels)
 	}
 	if pods := o.pods[i]; pods != nil {
 		slot.Pods, slot.Terminating = pods.All, pods.Terminating
@@ -149,7 +157,7 @@ func (o Objects) slot(i int) fsm.Slot {
 	}
 	for _, r := range o.releases[i] {
 		if r.Revision == d.Revision && d.Observed {
-			slot.Release = fsm.Release{Created: r.Created, Revision: r.Revision, HasRun: r.Scaled}
+			slot.Release = fsm.Release{Created: r.Created, Revision: r.Revision, HasRun: r.Scaled, Reused: r.Reused}
 		}
 	}
 	return slot

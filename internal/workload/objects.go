@@ -19,6 +19,8 @@ type Objects struct {
 	Owner         *kube.Custom
 	OwnerResource kube.Resource
 	OwnerError    error
+	// StaleOwner says why Owner is only what the cache has.
+	StaleOwner error
 	// PodsListed says that the pods were counted at the API server.
 	PodsListed bool
 
@@ -28,6 +30,7 @@ type Objects struct {
 	// cut is [fsm.State.Cut], and lagging what Refresh found out about such a slot.
 	cut       func(slot string, spec int32) bool
 	lagging   [2]bool
+	readError string
 	members   []string
 	pods      [2]*kube.PodCount
 	releases  [2][]*kube.ReplicaSet

@@ -3,6 +3,8 @@ package workload
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,10 +12,15 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/handover-dev/handover/internal/kube"
+	"github.com/handover-dev/handover/internal/status"
 )
 
-// freshFor is how long the other reads may wait for a list of pods, before they are made again.
-const freshFor = 100 * time.Millisecond
+const (
+	// freshFor is how long the other reads may wait for a list of pods, before they are made again.
+	freshFor = 100 * time.Millisecond
+	// optionalRead bounds a read that a pass can do without, so that time is left for the others.
+	optionalRead = 5 * time.Second
+)
 
 // Refresh reads from the API server all that a write may depend on, so that no
 // write rests on a cache that lags, be it behind our own last write.
@@ -21,32 +28,35 @@ const freshFor = 100 * time.Millisecond
 // To list pods, the API server may read all of their namespace. So they are
 // listed only on request, or where the cache's count is in doubt. The caller
 // must ask for it before it acts on a decision that adds pods.
+//
+// It fails only if the autoscalers or the slots cannot be read. For all else the
+// cache stands in, so that deadlines run and autoscaling comes back.
 func (o Objects) Refresh(ctx context.Context, client *kube.Client, listPods bool) (Objects, error) {
 	cached := o.Slots
+	optional, cancel := context.WithTimeout(ctx, 2*optionalRead)
+	defer cancel()
 	var listing errgroup.Group
-	pods := o.pods
+	var pods [2]*kube.PodCount
 	if listPods {
-		listing.Go(func() (err error) { pods, err = client.PodsOf(ctx, cached); return err })
+		listing.Go(func() (err error) { pods, err = client.PodsOf(optional, cached); return err })
 	}
 	o, err := o.read(ctx, client)
 	readAt := time.Now()
-	if err = cmp.Or(err, listing.Wait()); err != nil {
+	if listErr := listing.Wait(); err != nil {
 		return Objects{}, err
+	} else if listPods {
+		o.takePods(pods, listErr)
 	}
-	o.pods, o.PodsListed = pods, listPods
 	cut := [2]bool{o.isCut(0), o.isCut(1)}
 	for i, d := range o.Slots {
 		if cut[i] {
-			if o.lagging[i], err = client.ReplicaSetsLag(ctx, d); err != nil {
-				return Objects{}, err
+			if o.lagging[i], err = client.ReplicaSetsLag(optional, d); err != nil {
+				o.lagging[i], o.readError = true, unread("the ReplicaSets of "+d.Name, err)
 			}
 		}
 	}
-	if cut[0] || cut[1] || o.podsInDoubt(0, cached[0]) || o.podsInDoubt(1, cached[1]) {
-		if o.pods, err = client.PodsOf(ctx, o.Slots); err != nil {
-			return Objects{}, err
-		}
-		o.PodsListed = true
+	if o.readError == "" && (cut[0] || cut[1] || o.podsInDoubt(0, cached[0]) || o.podsInDoubt(1, cached[1])) {
+		o.takePods(client.PodsOf(optional, o.Slots))
 	}
 	if time.Since(readAt) <= freshFor {
 		return o, nil
@@ -62,6 +72,45 @@ func (o Objects) Refresh(ctx context.Context, client *kube.Client, listPods bool
 		}
 	}
 	return o, nil
+}
+
+func (o *Objects) takePods(pods [2]*kube.PodCount, err error) {
+	if err != nil {
+		o.readError = unread("the pods", err)
+		return
+	}
+	o.pods, o.PodsListed = pods, true
+}
+
+func unread(what string, err error) string {
+	return status.Clip(fmt.Sprintf("cannot read %s: %v", what, err))
+}
+
+// Problem says which read has failed, if any.
+func (o Objects) Problem() string {
+	if o.readError == "" && o.StaleOwner != nil {
+		return unread(o.OwnerResource.Resource+"/"+o.ownerName, o.StaleOwner)
+	}
+	return o.readError
+}
+
+func (o *Objects) readOwner(ctx context.Context, client *kube.Client) {
+	switch owner, err := client.Custom(ctx, o.OwnerResource, o.Key.Namespace, o.ownerName); {
+	case err == nil:
+		o.Owner, o.OwnerError, o.StaleOwner = owner, nil, nil
+	case apierrors.IsForbidden(err), o.Owner == nil:
+		o.OwnerError = err
+	default:
+		o.StaleOwner = err
+	}
+}
+
+func (o *Objects) readService(ctx context.Context, client *kube.Client) {
+	if service, err := client.Service(ctx, o.Key.Namespace, o.serviceName); err != nil {
+		o.readError = unread("Service "+o.serviceName, err)
+	} else {
+		o.service = service
+	}
 }
 
 // isCut leaves out a slot that is not observed, whose ReplicaSets prove nothing.
@@ -80,16 +129,14 @@ func (o Objects) read(ctx context.Context, client *kube.Client) (Objects, error)
 	for i, h := range o.HPAs {
 		first.Go(func() (err error) { o.HPAs[i], err = client.Autoscaler(ctx, h); return err })
 	}
-	if o.ownerName != "" && o.OwnerError == nil {
-		first.Go(func() (err error) {
-			if o.Owner, err = client.Custom(ctx, o.OwnerResource, namespace, o.ownerName); apierrors.IsForbidden(err) {
-				o.OwnerError, err = err, nil
-			}
-			return err
-		})
+	optional, cancel := context.WithTimeout(ctx, optionalRead)
+	defer cancel()
+	// One that has just failed is not waited for again.
+	if o.ownerName != "" && o.StaleOwner == nil && (o.OwnerError == nil || errors.Is(o.OwnerError, kube.ErrNotListed)) {
+		first.Go(func() error { o.readOwner(optional, client); return nil })
 	}
-	if o.serviceName != "" {
-		first.Go(func() (err error) { o.service, err = client.Service(ctx, namespace, o.serviceName); return err })
+	if o.serviceName != "" && o.readError == "" {
+		first.Go(func() error { o.readService(optional, client); return nil })
 	}
 	if !o.quiet {
 		if err := first.Wait(); err != nil {

@@ -23,6 +23,9 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 	if stall := state.Stall; stall != nil {
 		w.Stall = &status.Stall{Reason: stall.Reason, Message: stall.Message, Next: stall.Next, Since: stall.Since}
 	}
+	if state.Refused != nil {
+		w.Rejected = state.Refused.Slot
+	}
 	if h := state.Handover; h != nil {
 		w.Handover = &status.Handover{From: h.Plan.From, To: h.Plan.To, N: h.Plan.N, Started: h.Started(), Back: h.Plan.Outcome != fsm.Completed}
 		w.Handover.MinAvailable, w.Handover.Retrying = state.LeastAvailable(d.Observation), state.Retrying()

@@ -1,0 +1,77 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/workload"
+)
+
+const (
+	// reasonInternalError is a stall that the machine never sees, since it may be the cause.
+	reasonInternalError fsm.Reason = "InternalError"
+
+	firstFaultRetry   = 5 * time.Second
+	longestFaultRetry = time.Hour
+)
+
+// fault is a bug that stops one workload.
+type fault struct {
+	cause        error
+	slots        [2]string
+	since, retry time.Time
+	wait         time.Duration
+}
+
+// broke keeps a bug to the workload that met it.
+func (p *pass) broke(cause error, stack []byte) error {
+	now := time.Now()
+	f := &fault{cause: cause, slots: cmp.Or(p.objects.Names, p.entry.state.Slots), since: now, wait: firstFaultRetry}
+	if last := p.entry.fault; last != nil && now.Sub(last.retry) < longestFaultRetry {
+		f.since, f.wait = last.since, min(2*last.wait, longestFaultRetry)
+	}
+	f.retry, p.entry.fault = now.Add(f.wait), f
+	p.log(zerolog.ErrorLevel).Err(cause).Bytes("stack", stack).Msg("a bug stops this workload; the others go on")
+	return p.rescue()
+}
+
+// rescue shows the stall and gives the autoscalers back, until the next try is due.
+func (p *pass) rescue() (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.log(zerolog.ErrorLevel).Msgf("cannot give the autoscalers back: %v", cause)
+		}
+	}()
+	f, state := p.entry.fault, p.entry.state
+	p.queue.AddAfter(p.key, time.Until(f.retry))
+	if p.term == nil {
+		return nil
+	}
+	stall := status.Stall{
+		Reason: reasonInternalError, Message: status.Clip("a bug in Handover stops this workload: " + f.cause.Error()), Since: f.since,
+		Next: fmt.Sprintf("report it with the stack in Handover's log. It is tried again; to end the handover, run `handover restore %s -n %s`", p.key.Name, p.key.Namespace),
+	}
+	before := p.board.Put(status.Workload{Namespace: p.key.Namespace, Name: p.key.Name, Phase: fsm.Stalled, Since: f.since, Active: state.Active, Stall: &stall})
+	if before == nil || before.Stall == nil || before.Stall.Reason != reasonInternalError {
+		p.note(fsm.Note{Reason: "HandoverStalled", Warning: true, Message: fmt.Sprintf("%s: %s. Next: %s", stall.Reason, stall.Message, stall.Next)})
+	}
+	if p.DryRun {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(p.term.ctx, requestTimeout)
+	defer cancel()
+	objects, actions, err := workload.Rescue(ctx, p.client, p.cache, p.key, f.slots)
+	for _, attempt := range p.entry.writer.Write(ctx, p.client, objects, actions) {
+		p.metrics.Wrote(attempt.Err)
+		if err = attempt.Err; err == nil {
+			p.announceWrite(attempt.Action)
+		}
+	}
+	return err
+}
