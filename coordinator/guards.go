@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -104,6 +105,11 @@ func (g *guards) work() {
 func (g *guards) inspect(namespace string) {
 	g.termMu.RLock()
 	defer g.termMu.RUnlock()
+	defer func() {
+		if cause := recover(); cause != nil {
+			g.Log.Error().Str("namespace", namespace).Bytes("stack", debug.Stack()).Msgf("a bug stops the guards in this namespace; all else goes on: %v", cause)
+		}
+	}()
 	patience := g.catalog.Config().Guards.Wait()
 	// A standby recalls too, since that is also how a history forgets.
 	past := g.witness.Recall(namespace, patience)

@@ -104,7 +104,7 @@ groups:
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverfinding"
         summary: Handover has found a fault in how something is scaled.
-        description: "{{ $labels.finding }} on {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}. `handover status -n {{ $labels.namespace }}` gives the cure."
+        description: "{{ $labels.finding }} on {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}. `handover status{{ with $labels.namespace }} -n {{ . }}{{ end }}` gives the cure."
 
     - alert: HandoverNoLeader
       expr: |

@@ -20,6 +20,7 @@ const (
 	NonCanonicalQuantity = "NonCanonicalQuantity"
 	StrandedAutoscaler   = "StrandedAutoscaler"
 	DuplicateAutoscalers = "DuplicateAutoscalers"
+	AutoscalerBlind      = "AutoscalerBlind"
 	OverlappingSelectors = "OverlappingSelectors"
 	RolloutNotEnded      = "RolloutNotEnded"
 )
@@ -50,7 +51,7 @@ func Inspect(view View) []Fault {
 	for _, guard := range guards {
 		faults = append(faults, guard(s)...)
 	}
-	return faults
+	return append(faults, blindAutoscalers(s, faults)...)
 }
 
 // Subject is the object that a fault or a note is about.

@@ -37,6 +37,7 @@ rules:
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods, services], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers/status], verbs: [patch]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
   - {apiGroups: [operator.knative.dev], resources: [knativeservings, knativeeventings], verbs: [list, watch]}
   - {apiGroups: [opentelemetry.io], resources: [opentelemetrycollectors], verbs: [list, watch]}

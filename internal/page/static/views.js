@@ -90,7 +90,7 @@ function toggle(label, past, onToggle) {
   return button;
 }
 
-const title = (namespace, name) => el("h3", el("span", `${namespace} / `), name);
+const title = (namespace, name) => el("h3", namespace && el("span", `${namespace} / `), name);
 const last = (w) => w.last && el("span", `Last handover ${w.last.outcome.replace("_", " ")} `, age(w.last.ended), " ago");
 
 /** A workload in full. Past is its history, if that is open. */

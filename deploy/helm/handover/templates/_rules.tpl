@@ -39,6 +39,8 @@ record where there is no HPA, a request that was carried out, and our managedFie
 
 {{- if not .Hook }}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- /* For the condition ScaledToZero, which has to follow a release at zero replicas. */}}
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers/status], verbs: [patch]}
 
 {{- if $declares }}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [create, delete]}

@@ -115,7 +115,7 @@ spec:
         for: {{ $r.findingFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
           summary: Handover has found a fault in how something is scaled.
-          description: {{ "{{ $labels.finding }} on {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}. `handover status -n {{ $labels.namespace }}` gives the cure." | quote }}
+          description: {{ "{{ $labels.finding }} on {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}. `handover status{{ with $labels.namespace }} -n {{ . }}{{ end }}` gives the cure." | quote }}
       {{- end }}
 
       {{- $name = "HandoverNoLeader" }}
