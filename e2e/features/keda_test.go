@@ -4,6 +4,7 @@ package features
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -199,4 +200,57 @@ func TestRestoreLiftsOurPauseOfKeda(t *testing.T) {
 	s.web.AwaitCounts(6, 2)
 	s.asWritten(blue, "[blue]")
 	s.Must(checks.Capacity(s.web.Since(s.mark), 6))
+}
+
+func TestTheFloorHoldsAgainstAnIdleCount(t *testing.T) {
+	t.Parallel()
+	s := newKedaSite(t)
+	s.addScaledObject("web", blue, "", "minReplicaCount: 2\n  idleReplicaCount: 0")
+	s.web.Annotate(blue, "handover.dev/settle", "1h")
+	s.run("")
+	s.holdHalfway()
+	s.web.Release(green, newImage)
+	s.awaitHalfway()
+	s.keda.SetInactive("web")
+	s.letGo()
+	s.handover.AwaitPhase(s.web, fsm.Settling)
+	s.Within(s.keda.AwaitPass)
+	s.Must(checks.Capacity(s.web.Since(s.mark), 6))
+
+	s.crash()
+	s.web.Annotate(blue, "handover.dev/settle", "0s")
+	s.handover.AwaitEnd(s.web, s.mark, green)
+	s.asWritten(green, "[green]")
+	s.web.AwaitCounts(0, 0)
+}
+
+func TestKedaIsResumedWhereItWasWhenItsWebhookRefusesTheNewSlot(t *testing.T) {
+	t.Parallel()
+	s := withLoneScaledObject(t, "")
+	const message = "the container app doesn't have the cpu request defined"
+	webhook := s.Refuse(actors.ScaledObjectResource, message, func(object string) bool { return strings.Contains(object, `"scaleTargetRef":{"name":"green"}`) })
+	s.web.Release(green, newImage)
+	scenario.MustContain(s, s.handover.AwaitStall(s.web, fsm.WriteFailed).Message, message)
+	s.Await("KEDA to scale blue again", func() bool { return s.liveOn() == "[blue]" })
+
+	webhook.Stop()
+	s.handover.Do("continue", "web")
+	s.handover.AwaitEnd(s.web, s.mark, green)
+	s.asWritten(green, "[green]")
+	s.Must(checks.Capacity(s.web.Since(s.mark), 6))
+}
+
+func TestAKedaThatCannotPauseIsNamedByItsVersion(t *testing.T) {
+	t.Parallel()
+	s := newKedaSite(t)
+	s.keda.SetVersion("2.11.2")
+	s.addScaledObject("web", blue, "", "minReplicaCount: 2")
+	s.run("")
+	s.web.Release(green, newImage)
+	scenario.MustContain(s, s.handover.AwaitStall(s.web, fsm.AutoscalerTooOld).Message, "KEDA 2.11.2")
+	s.web.Untouched(s.mark)
+
+	// The label of a chart, which KEDA copies over its own, is no version of KEDA.
+	s.PatchObject(actors.ScaledObjectResource, "web", `{"metadata":{"labels":{"app.kubernetes.io/version":"2.3.0"}}}`)
+	s.ends(green, fsm.Completed, 6, 8)
 }

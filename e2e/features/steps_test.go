@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/status"
@@ -204,4 +205,40 @@ func TestALostStoreNeitherSkipsNorRepeatsAnApproval(t *testing.T) {
 	s.web.AwaitCounts(2, 4)
 	s.handover.Do("continue", "web")
 	s.ends(green, fsm.Completed, 6, 8)
+}
+
+func TestNStaysAsItIsAtGatesUnderConstantLoad(t *testing.T) {
+	t.Parallel()
+	for name, patch := range map[string]string{
+		"an HPA that remembers the whole count": `{"spec":{"behavior":null}}`,
+		"a minimum above the old slot's share":  `{"spec":{"minReplicas":5}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// Kubernetes' own window, within which an HPA remembers.
+			s := &site{Scenario: scenario.Alone(t, plane.Options{DownscaleStabilization: 5 * time.Minute})}
+			s.web = s.Pair(scenario.PairOptions{Annotations: map[string]string{"handover.dev/settle": "0s"}})
+			s.web.PatchHPA(0, patch)
+			s.web.LoadFor(6)
+			s.AwaitSyncs(2)
+			s.run("defaults: {steps: [{percent: 30, approval: true}, {percent: 60, approval: true}]}")
+			s.web.Release(green, newImage)
+			for step, moved := range []int32{2, 4} {
+				s.awaitGate(int32(step+1), approval)
+				s.web.AwaitHPAOn(blue)
+				s.AwaitSyncs(3)
+				if n, old := s.handover.AwaitSeen(s.web).Handover.N, *s.web.Deployment(blue).Spec.Replicas; n != 6 || old != 6-moved {
+					t.Fatalf("at step %d, N is %d and blue has %d", step+1, n, old)
+				}
+				if step == 0 {
+					s.handover.Do("continue", "web")
+				}
+			}
+			s.web.LoadFor(9)
+			// Eight pods are within the HPA's tolerance of that load.
+			s.handover.AwaitStatus(s.web, "to follow the load", func(w status.Workload) bool { return w.Handover.N >= 8 })
+			s.handover.Do("continue", "web")
+			s.ends(green, fsm.Completed, 6, 12)
+		})
+	}
 }

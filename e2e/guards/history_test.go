@@ -50,7 +50,7 @@ func TestReplicaFight(t *testing.T) {
 // operator SDK, it marks each update with the version that it replaced.
 func (s *story) javaOperator(name, quantity string) (stop func()) {
 	s.add(deployments, name, pods(name, 1))
-	metrics := fmt.Sprintf(`metrics: [{type: Pods, pods: {metric: {name: requests}, target: {type: AverageValue, averageValue: %q}}}]`, quantity)
+	metrics := fmt.Sprintf(`metrics: [{type: Resource, resource: {name: cpu, target: {type: AverageValue, averageValue: %q}}}]`, quantity)
 	s.add(hpas, name, scales(deployments, name, 1, 3)+"\n  "+metrics)
 	return s.operate(func() error {
 		hpa, err := s.api(hpas).Get(s.Ctx, name, metav1.GetOptions{})
@@ -58,7 +58,7 @@ func (s *story) javaOperator(name, quantity string) (stop func()) {
 			return err
 		}
 		stored, _, _ := unstructured.NestedSlice(hpa.Object, "spec", "metrics")
-		if text, _, _ := unstructured.NestedString(stored[0].(map[string]any), "pods", "target", "averageValue"); text == quantity {
+		if text, _, _ := unstructured.NestedString(stored[0].(map[string]any), "resource", "target", "averageValue"); text == quantity {
 			return nil
 		}
 		return s.patchAs("fabric8", hpas, name, fmt.Sprintf("{metadata: {annotations: {javaoperatorsdk.io/previous: %q}}, spec: {%s}}", hpa.GetResourceVersion(), metrics))

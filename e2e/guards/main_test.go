@@ -33,6 +33,8 @@ func begin(t *testing.T, kinds ...kind) *story {
 	t.Helper()
 	t.Parallel()
 	s := &story{Scenario: scenario.New(t)}
+	// Just what the HPAs aim at, so that they are not blind and leave each count as it is.
+	s.Metrics.SetSteady(s.Namespace, 80)
 	s.install(kinds...)
 	return s
 }

@@ -65,8 +65,8 @@ func TestOwnerOfAKindThatComesLate(t *testing.T) {
 	s.grant("create patch", kind{plural: "events"})
 	s.add(hpas, "early", scales(widgets, "none", 1, 2))
 	s.run(impatient)
-	s.outwait()
-	s.only()
+	s.found("AutoscalerBlind", "HorizontalPodAutoscaler", "early", `no matches for kind "Widget"`)
+	s.only("AutoscalerBlind early")
 
 	s.install(widgets)
 	for name, replicas := range map[string]int{"within": 3, "beyond": 7} {

@@ -20,11 +20,16 @@ import (
 // helm installs or upgrades testdata/chart, keeping the values of earlier calls.
 func helm(s *scenario.Scenario, args ...string) (output string, err error) {
 	s.Helper()
+	return runHelm(s, append([]string{"upgrade", "--install", "--reuse-values", "shop", "testdata/chart"}, args...)...)
+}
+
+func runHelm(s *scenario.Scenario, args ...string) (output string, err error) {
+	s.Helper()
 	path, err := tools.Path(s.Ctx, tools.Helm)
 	s.Must(err)
 	ctx, cancel := context.WithTimeout(s.Ctx, s.Patience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, path, append([]string{"upgrade", "--install", "--reuse-values", "shop", "testdata/chart", "-n", s.Namespace}, args...)...)
+	cmd := exec.CommandContext(ctx, path, append(args, "-n", s.Namespace)...)
 	cmd.Env = []string{"HOME=" + s.TempDir(), "KUBECONFIG=" + s.Kubeconfig(plane.Privileged("pipeline"), "")}
 	out, err := cmd.CombinedOutput()
 	return string(out), err

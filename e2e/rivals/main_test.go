@@ -98,11 +98,17 @@ func (s *story) allowReady(pods int) {
 func (s *story) halfway() {
 	s.Helper()
 	s.allowReady(1)
-	s.web.Release(green, second)
-	if s.web.Deployment(blue).Annotations[active] != "" {
-		s.web.Annotate(blue, active, s.web.Slots[green])
-	}
+	s.release(green, second)
 	s.awaitHalfway()
+}
+
+// release gives a slot an image, and declares it active where a declaration decides.
+func (s *story) release(slot scenario.Slot, image string) {
+	s.Helper()
+	s.web.Release(slot, image)
+	if s.web.Deployment(blue).Annotations[active] != "" {
+		s.web.Annotate(blue, active, s.web.Slots[slot])
+	}
 }
 
 func (s *story) awaitHalfway() {
@@ -204,6 +210,7 @@ func (s *story) notes(reason string) []string {
 func (s *story) deleteHPA() {
 	s.Helper()
 	s.Must(s.Plane.Client.AutoscalingV2().HorizontalPodAutoscalers(s.Namespace).Delete(s.Ctx, s.web.HPAs[0].Name, metav1.DeleteOptions{}))
+	s.web.Others = append(s.web.Others, "horizontalpodautoscalers/"+s.web.HPAs[0].Name)
 	s.web.HPAs = s.web.HPAs[1:]
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -38,7 +39,7 @@ const (
 )
 
 // Keda is a simulated KEDA for one namespace, after the source of 2.20. Its HPAs aim at 80% CPU
-// whatever the triggers say. It has no cooldown, idleReplicaCount, fallback or one-way pause.
+// whatever the triggers say. It has no cooldown, fallback or one-way pause.
 type Keda struct {
 	lifetime
 	objects     dynamic.ResourceInterface
@@ -47,6 +48,7 @@ type Keda struct {
 
 	mu       sync.Mutex
 	inactive []string
+	version  string
 	passes   int
 	err      error
 }
@@ -57,8 +59,9 @@ type scaledObject struct {
 		Target struct {
 			Name string `json:"name"`
 		} `json:"scaleTargetRef"`
-		Min *int32 `json:"minReplicaCount"`
-		Max *int32 `json:"maxReplicaCount"`
+		Min  *int32 `json:"minReplicaCount"`
+		Max  *int32 `json:"maxReplicaCount"`
+		Idle *int32 `json:"idleReplicaCount"`
 	} `json:"spec"`
 	Status struct {
 		Conditions []metav1.Condition `json:"conditions"`
@@ -73,7 +76,7 @@ func StartKeda(ctx context.Context, p *plane.Plane, namespace string, inactive .
 		return nil, err
 	}
 	k := &Keda{
-		objects: p.Dynamic.Resource(ScaledObjectResource).Namespace(namespace), inactive: inactive,
+		objects: p.Dynamic.Resource(ScaledObjectResource).Namespace(namespace), inactive: inactive, version: "2.20.1",
 		hpas: p.Client.AutoscalingV2().HorizontalPodAutoscalers(namespace), deployments: p.Client.AppsV1().Deployments(namespace),
 	}
 	ctx = k.begin(ctx)
@@ -95,6 +98,13 @@ func (k *Keda) SetInactive(names ...string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.inactive = names
+}
+
+// SetVersion changes only the version label of KEDA's HPAs.
+func (k *Keda) SetVersion(version string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.version = version
 }
 
 // AwaitPass waits for a whole pass that began after the call.
@@ -169,9 +179,13 @@ func (k *Keda) report(ctx context.Context, s scaledObject, paused bool) error {
 // keepHPA undoes edits, and copies the ScaledObject's annotations. As in KEDA, one that is removed
 // there stays on the HPA until something else changes, or none is left.
 func (k *Keda) keepHPA(ctx context.Context, s scaledObject) error {
+	k.mu.Lock()
+	labels := map[string]string{"app.kubernetes.io/version": k.version}
+	k.mu.Unlock()
+	maps.Copy(labels, s.Labels)
 	want := &autoscalingv2.HorizontalPodAutoscaler{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: s.hpaName(), Annotations: s.Annotations,
+			Name: s.hpaName(), Annotations: s.Annotations, Labels: labels,
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(&s, ScaledObjectResource.GroupVersion().WithKind("ScaledObject"))},
 		},
 		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
@@ -186,7 +200,7 @@ func (k *Keda) keepHPA(ctx context.Context, s scaledObject) error {
 	case err != nil:
 		return err
 	case equality.Semantic.DeepDerivative(want.Spec, found.Spec) && equality.Semantic.DeepDerivative(want.Annotations, found.Annotations) &&
-		(want.Annotations != nil || found.Annotations == nil):
+		maps.Equal(labels, found.Labels) && (want.Annotations != nil || found.Annotations == nil):
 		return nil
 	}
 	_, err := k.hpas.Update(ctx, want, metav1.UpdateOptions{FieldManager: kedaOperator})
@@ -205,6 +219,8 @@ func (k *Keda) activate(ctx context.Context, s scaledObject) error {
 			return max(1, least)
 		case active:
 			return replicas
+		case s.Spec.Idle != nil:
+			return min(replicas, *s.Spec.Idle)
 		case least == 0:
 			return 0
 		}

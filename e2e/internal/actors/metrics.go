@@ -29,6 +29,8 @@ type namespaceMetrics struct {
 	loads    map[string]load // by the selector's text
 	hold     *Hold
 	answered int
+	// steady is what a pod uses that no load selects; zero is no metrics.
+	steady int64
 }
 
 type load struct {
@@ -51,6 +53,11 @@ func (m *Metrics) with(namespace string, use func(*namespaceMetrics)) {
 // with the same labels, and adds to others.
 func (m *Metrics) SetLoad(namespace string, pods labels.Set, milliCPU int64) {
 	m.with(namespace, func(n *namespaceMetrics) { n.loads[pods.String()] = load{pods.AsSelector(), milliCPU} })
+}
+
+// SetSteady lets each ready pod that no load selects use that much CPU.
+func (m *Metrics) SetSteady(namespace string, milliCPU int64) {
+	m.with(namespace, func(n *namespaceMetrics) { n.steady = milliCPU })
 }
 
 // AwaitSyncs waits for that many more answers about the namespace. An HPA asks once in each sync,
@@ -116,8 +123,9 @@ func (m *Metrics) wait(ctx context.Context, namespace string) bool {
 
 func (m *Metrics) measure(namespace string, asked labels.Selector) []metricsv1beta1.PodMetrics {
 	var loads []load
+	var steady int64
 	m.with(namespace, func(n *namespaceMetrics) {
-		loads = slices.Collect(maps.Values(n.loads))
+		loads, steady = slices.Collect(maps.Values(n.loads)), n.steady
 		n.answered++
 	})
 	ready := slices.DeleteFunc(m.node.list(namespace, labels.Everything()), func(pod *corev1.Pod) bool { return !isReady(pod) })
@@ -126,6 +134,11 @@ func (m *Metrics) measure(namespace string, asked labels.Selector) []metricsv1be
 		sharing := slices.DeleteFunc(slices.Clone(ready), func(pod *corev1.Pod) bool { return !l.selector.Matches(labels.Set(pod.Labels)) })
 		for _, pod := range sharing {
 			usage[pod] += l.milliCPU / int64(len(sharing))
+		}
+	}
+	for _, pod := range ready {
+		if _, loaded := usage[pod]; !loaded && steady > 0 {
+			usage[pod] = steady
 		}
 	}
 	var items []metricsv1beta1.PodMetrics

@@ -66,6 +66,8 @@ type PairOptions struct {
 	MinReadySeconds int32
 	// GreenMinimum is that of green's own HPA. One that is patched in may reach the HPA controller late.
 	GreenMinimum int32
+	// SharedSelector lets each slot's selector match the pods of both.
+	SharedSelector bool
 }
 
 // Pair is a workload's two slots and its HPAs, as their user handles them.
@@ -121,10 +123,14 @@ func (s *Scenario) Follow(name string, slots [2]string, pods labels.Set) *Pair {
 func (p *Pair) create(slot Slot, replicas int32, options PairOptions) {
 	p.s.Helper()
 	pods := labels.Merge(p.pods, labels.Set{"slot": p.Slots[slot]})
+	selector := pods
+	if options.SharedSelector {
+		selector = p.pods
+	}
 	_, err := p.s.Plane.Client.AppsV1().Deployments(p.s.Namespace).Create(p.s.Ctx, &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: p.Slots[slot], Labels: options.Labels, Annotations: options.Annotations},
 		Spec: appsv1.DeploymentSpec{
-			Replicas: &replicas, MinReadySeconds: options.MinReadySeconds, Selector: &metav1.LabelSelector{MatchLabels: pods},
+			Replicas: &replicas, MinReadySeconds: options.MinReadySeconds, Selector: &metav1.LabelSelector{MatchLabels: selector},
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: pods},
 				Spec: corev1.PodSpec{Containers: []corev1.Container{{

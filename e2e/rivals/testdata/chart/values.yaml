@@ -5,3 +5,5 @@ replicas: {}
 autoscalers: {}
 minReplicas: 1
 active: ""
+# The slots that carry the declaration, in place of blue's HPA.
+activeOn: []

@@ -4,7 +4,7 @@ apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
   name: {{ $name }}
-  {{- if and $.Values.active (eq $slot "blue") }}
+  {{- if and $.Values.active (eq $slot "blue") (not $.Values.activeOn) }}
   annotations: {handover.dev/active: {{ $.Values.active }}}
   {{- end }}
 spec:

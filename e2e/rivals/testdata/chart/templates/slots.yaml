@@ -5,6 +5,9 @@ kind: Deployment
 metadata:
   name: {{ $slot }}
   labels: {handover.dev/workload: web}
+  {{- if has $slot $.Values.activeOn }}
+  annotations: {handover.dev/active: {{ $.Values.active }}}
+  {{- end }}
 spec:
   {{- if hasKey (default dict $.Values.replicas) $slot }}
   replicas: {{ get $.Values.replicas $slot }}

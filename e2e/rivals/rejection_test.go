@@ -1,0 +1,172 @@
+//go:build e2e
+
+package rivals
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/handover-dev/handover/e2e/internal/actors"
+	"github.com/handover-dev/handover/e2e/internal/scenario"
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/status"
+)
+
+const third = "shop:3"
+
+// failRelease has a release to a slot rolled back, with none of its pods ever ready.
+func (s *story) failRelease(slot scenario.Slot, image string, release func()) {
+	s.Helper()
+	s.Node.SetNeverReady(s.Namespace, actors.ImageContains(image))
+	s.web.Annotate(blue, "handover.dev/on-stall", "rollback")
+	s.mark = s.web.Mark()
+	release()
+	s.handover.AwaitStatus(s.web, "to move", func(w status.Workload) bool { return w.Phase == fsm.Transferring && w.Slots[slot].Desired > 0 })
+	s.setDeadline("1s")
+	s.handover.AwaitLog("rolling back after PodsNotReady")
+	s.setDeadline("10m")
+	s.handover.AwaitEnd(s.web, s.mark, 1-slot)
+	s.web.AwaitAllOn(1-slot, 3)
+	// From now on it would take traffic, like a release that only failed a check.
+	s.Node.SetNeverReady(s.Namespace, nil)
+	s.mark = s.web.Mark()
+}
+
+func (s *story) loseStore() {
+	s.Helper()
+	s.handover.LoseStore()
+	s.handover.Restart()
+}
+
+func (s *story) staysEmpty(slot scenario.Slot) {
+	s.Helper()
+	s.handover.AwaitNewPass(s.web)
+	if count := most(s.web.Since(s.mark), slot); count > 0 {
+		s.Errorf("%s was given %d replicas that nobody asked for", s.web.Slots[slot], count)
+	}
+}
+
+func (s *story) awaitNoRejection(slot scenario.Slot) {
+	s.Helper()
+	s.Await("our annotation to go", func() bool { return s.web.Deployment(slot).Annotations[fsm.AnnotationRejected] == "" })
+}
+
+func TestHelmRollbackAfterARejectedReleaseKeepsWhatServes(t *testing.T) {
+	t.Parallel()
+	for name, values := range map[string]string{
+		"declared on the HPA":    "active=blue",
+		"declared on green":      "active=blue,activeOn={green}",
+		"declared on both slots": "active=blue,activeOn={blue,green}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := install(t, "autoscalers.blue=blue,autoscalers.green=green,"+values)
+			mustHelm(s.Scenario, "--force-conflicts", "--set", "active=green,images.green="+second)
+			s.handover.AwaitEnd(s.web, s.mark, green)
+			s.failRelease(blue, third, func() { mustHelm(s.Scenario, "--force-conflicts", "--set", "active=blue,images.blue="+third) })
+
+			if output, err := runHelm(s.Scenario, "rollback", "shop"); err != nil {
+				t.Errorf("helm rollback: %v\n%s", err, output)
+			}
+			s.handover.AwaitStatus(s.web, "to rest on green", func(w status.Workload) bool { return w.Phase == fsm.Steady && w.Named == "green" })
+			s.awaitNoRejection(blue)
+			s.staysEmpty(blue)
+		})
+	}
+}
+
+func TestAnEarlierTemplateOnARejectedSlotIsNoRelease(t *testing.T) {
+	t.Parallel()
+	for name, pair := range map[string]scenario.PairOptions{"declared": declared(), "by images": {}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := start(t, pair, scenario.RunOptions{})
+			s.release(green, second)
+			s.handover.AwaitEnd(s.web, s.mark, green)
+			s.failRelease(blue, third, func() { s.release(blue, third) })
+			// Without the store, only the ReplicaSets know that blue has had this template.
+			s.loseStore()
+			s.handover.AwaitSeen(s.web)
+
+			s.web.Release(blue, scenario.FirstImage)
+			if name == "declared" {
+				s.handover.AwaitStatus(s.web, "to say why it waits", func(w status.Workload) bool {
+					return w.Stall != nil && strings.Contains(w.Stall.Message, "no newer one")
+				})
+			} else {
+				s.AwaitEvent("ReleaseWithdrawn", "handover switch web --to blue -n "+s.Namespace)
+				s.awaitNoRejection(blue)
+			}
+			s.staysEmpty(blue)
+
+			s.web.Release(blue, "shop:4")
+			s.handover.AwaitEnd(s.web, s.mark, blue)
+			s.awaitNoRejection(blue)
+		})
+	}
+}
+
+func TestARejectionOutlastsTheStoreUntilSomeoneContinues(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		pair  scenario.PairOptions
+		phase fsm.Phase
+	}{"declared": {declared(), fsm.Stalled}, "by images": {scenario.PairOptions{}, fsm.Steady}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := start(t, c.pair, scenario.RunOptions{})
+			// A standby that saw nothing of the release has such a store.
+			s.handover.Stop()
+			outdated := s.handover.StateDir
+			s.handover.LoseStore()
+			s.handover.Start()
+			s.handover.AwaitSeen(s.web)
+			s.failRelease(green, second, func() { s.release(green, second) })
+
+			for _, store := range []string{s.TempDir(), outdated} {
+				s.handover.StateDir = store
+				s.handover.Restart()
+				if w := s.handover.AwaitSeen(s.web); w.Phase != c.phase || w.Active != "blue" || w.Rejected != "green" {
+					t.Errorf("it is %s on %q, with %q rejected: %+v", w.Phase, w.Active, w.Rejected, w.Stall)
+				}
+				s.staysEmpty(green)
+			}
+			mustContain(t, s.handover.Do("status", "web"), "handover continue web -n "+s.Namespace)
+
+			s.handover.Do("hold", "web")
+			s.handover.AwaitPhase(s.web, fsm.Held)
+			mustContain(t, s.handover.Do("continue", "web"), "stays rejected")
+			s.handover.AwaitPhase(s.web, c.phase)
+			s.staysEmpty(green)
+
+			s.handover.Do("continue", "web")
+			s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 4})
+			s.awaitNoRejection(green)
+		})
+	}
+}
+
+func TestTheHoldOfAnAbortEndsWithItsDeclaration(t *testing.T) {
+	t.Parallel()
+	s := start(t, declared(), scenario.RunOptions{})
+	s.halfway()
+	s.handover.Do("abort", "web")
+	s.handover.AwaitEnd(s.web, s.mark, blue)
+	s.handover.AwaitPhase(s.web, fsm.Held)
+
+	s.web.Annotate(blue, active, "blue")
+	s.handover.AwaitPhase(s.web, fsm.Steady)
+	s.awaitNoRejection(green)
+}
+
+func TestAdviceNeverNamesASlotWhosePodsFail(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t)
+	web := s.Pair(scenario.PairOptions{Replicas: 2})
+	web.Release(green, "shop:broken")
+	web.Scale(green, 2)
+	next := s.Run(scenario.RunOptions{}).AwaitStatus(web, "to advise blue alone", func(w status.Workload) bool {
+		return w.Stall != nil && w.Stall.Reason == fsm.AmbiguousActive && !strings.Contains(w.Stall.Next, "green")
+	}).Stall.Next
+	mustContain(t, next, "handover switch web --to blue -n "+s.Namespace)
+}
