@@ -76,7 +76,7 @@ func TestOwnerOfAKindThatComesLate(t *testing.T) {
 	}
 	s.handover.AwaitLog(`"kind":"Widget.` + widgets.group + `"`)
 	s.outwait()
-	s.only()
+	s.only("AutoscalerBlind early")
 	if slices.ContainsFunc(s.handover.Log(), func(line scenario.LogLine) bool { return line.Level == "error" }) {
 		t.Error("a kind that cannot be read was logged as an error")
 	}
