@@ -9,7 +9,7 @@ RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -buildvcs=false \
-      -ldflags "-s -w -X github.com/handover-dev/handover/internal/version.stamped=$VERSION" \
+      -ldflags "-s -w -X github.com/handover-dev/handover/internal/process/version.stamped=$VERSION" \
       -o /out/handover ./cmd/handover \
  && mkdir -p /out/state/handover
 

@@ -38,7 +38,7 @@ bench: build plane ## Measure the real binary; BENCH=regexp picks some
 # The second run covers the files that the tags leave out.
 lint: ## Lint all code, with and without the build tags
 	@lint=$$($(TOOLS) golangci-lint) && set -x && \
-		"$$lint" run --build-tags e2e,soak,failpoints ./... && "$$lint" run ./internal/failpoint/
+		"$$lint" run --build-tags e2e,soak,failpoints ./... && "$$lint" run ./internal/process/failpoint/
 
 diagram: ## Redraw the state diagram in docs/states.md
 	go test ./docs -run TestDiagram -update

@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/kube"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // reasonOwnerUnreadable is a stall that the machine never sees: without the

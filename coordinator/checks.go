@@ -6,8 +6,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/promcheck"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/clients/promcheck"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // checks is an entry's queries. They run beside the passes, so that a slow

@@ -3,7 +3,7 @@ package coordinator
 import (
 	"time"
 
-	"github.com/handover-dev/handover/internal/failpoint"
+	"github.com/handover-dev/handover/internal/process/failpoint"
 )
 
 // smallestJump is well above what time synchronisation slews between two passes.

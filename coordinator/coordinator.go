@@ -11,12 +11,12 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/handover-dev/handover/internal/config"
-	"github.com/handover-dev/handover/internal/election"
-	"github.com/handover-dev/handover/internal/kube"
-	"github.com/handover-dev/handover/internal/status"
-	"github.com/handover-dev/handover/internal/version"
-	"github.com/handover-dev/handover/internal/workload"
+	"github.com/handover-dev/handover/internal/clients/election"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/version"
 	"github.com/handover-dev/handover/metrics"
 	"github.com/handover-dev/handover/store"
 )

@@ -11,10 +11,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/config"
-	"github.com/handover-dev/handover/internal/declared"
-	"github.com/handover-dev/handover/internal/kube"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/declared"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/workload"
+	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/store"
 )
 

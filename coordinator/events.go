@@ -8,7 +8,7 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/kube"
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 // events sends Kubernetes Events in the background.

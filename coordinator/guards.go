@@ -16,9 +16,9 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/guard"
-	"github.com/handover-dev/handover/internal/kube"
-	"github.com/handover-dev/handover/internal/survey"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/guards/guard"
+	"github.com/handover-dev/handover/internal/guards/survey"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"reflect"
 
-	"github.com/handover-dev/handover/internal/kube"
-	"github.com/handover-dev/handover/internal/survey"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/guards/survey"
 )
 
 // listen lets the guards hear what the handlers hear. They are woken only by

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/workload"
+	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/store"
 )
 

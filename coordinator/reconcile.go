@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/declared"
-	"github.com/handover-dev/handover/internal/failpoint"
-	"github.com/handover-dev/handover/internal/kube"
-	"github.com/handover-dev/handover/internal/workload"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/declared"
+	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/process/failpoint"
 )
 
 const (

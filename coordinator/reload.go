@@ -3,7 +3,7 @@ package coordinator
 import (
 	"context"
 
-	"github.com/handover-dev/handover/internal/config"
+	"github.com/handover-dev/handover/internal/input/config"
 )
 
 // openConfig returns no File where there is none to follow.

@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/guard"
+	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/metrics"
 )
 

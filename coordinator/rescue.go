@@ -9,8 +9,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/status"
-	"github.com/handover-dev/handover/internal/workload"
+	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 const (

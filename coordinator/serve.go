@@ -7,8 +7,8 @@ import (
 	"net/http"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/server"
-	"github.com/handover-dev/handover/internal/workload"
+	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/output/server"
 )
 
 func (c *coordinator) serve() (address string, stop func(), err error) {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"github.com/handover-dev/handover/internal/config"
-	"github.com/handover-dev/handover/internal/retry"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/process/retry"
 	"github.com/handover-dev/handover/metrics"
 )
 

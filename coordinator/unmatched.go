@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 func (c *coordinator) wakeRules() {

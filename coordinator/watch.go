@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/handover-dev/handover/internal/kube"
-	"github.com/handover-dev/handover/internal/workload"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/workload"
 )
 
 // handlers queue the workloads that a change concerns.

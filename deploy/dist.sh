@@ -24,7 +24,7 @@ for platform in $PLATFORMS; do
 	suffix=$(GOOS=$os GOARCH=$arch go env GOEXE)
 	echo "building $name"
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -o "$stage/$name/handover$suffix" \
-		-ldflags "-s -w -X github.com/handover-dev/handover/internal/version.stamped=$version" ./cmd/handover
+		-ldflags "-s -w -X github.com/handover-dev/handover/internal/process/version.stamped=$version" ./cmd/handover
 	# A hard link takes no room in the archive, and still works when it is copied alone.
 	ln "$stage/$name/handover$suffix" "$stage/$name/kubectl-handover$suffix"
 	cp LICENSE README.md deploy/kubectl_complete-handover "$stage/$name/"

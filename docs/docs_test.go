@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/config"
+	"github.com/handover-dev/handover/internal/input/config"
 )
 
 var update = flag.Bool("update", false, "Redraw the diagram in states.md")
@@ -52,8 +52,8 @@ func TestNamesInTheCodeAreDocumented(t *testing.T) {
 	}{
 		{"metric", "metrics.md", "metrics/*.go", `"(handover_\w*[a-z])"`, ""},
 		{"workload metric", "metrics.md", "metrics/*.go", `workloadDesc\("(\w+)"`, "handover_workload_"},
-		{"config key", "settings.md", "internal/config/*.go", `json:"(\w+)`, ""},
-		{"annotation", "settings.md", "internal/config/*.go", `Prefix \+ "([\w-]+)"`, config.Prefix},
+		{"config key", "settings.md", "internal/input/config/*.go", `json:"(\w+)`, ""},
+		{"annotation", "settings.md", "internal/input/config/*.go", `Prefix \+ "([\w-]+)"`, config.Prefix},
 		{"flag", "settings.md", "internal/cli/run.go", `VarP?\(&[\w.]+, "([\w-]+)"`, "--"},
 		{"phase", "states.md", "fsm/*.go", `\bPhase += "(\w+)"`, ""},
 		{"stall reason", "states.md", "fsm/*.go", `\bReason += "(\w+)"`, ""},

@@ -8,7 +8,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 func TestThereAndBackAgain(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 func TestFullSurgeFillsTheNewSlotAtOnce(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 func workloadDesc(name, help string, labels ...string) *prometheus.Desc {

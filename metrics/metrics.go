@@ -15,9 +15,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/config"
-	"github.com/handover-dev/handover/internal/status"
-	"github.com/handover-dev/handover/internal/version"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/version"
 	"github.com/handover-dev/handover/store"
 )
 

@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/failpoint"
+	"github.com/handover-dev/handover/internal/process/failpoint"
 )
 
 // Errors that Open wraps.

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/handover-dev/handover/internal/failpoint"
+	"github.com/handover-dev/handover/internal/process/failpoint"
 )
 
 // hangSeconds is how long a caller waits for a volume that shows no progress.

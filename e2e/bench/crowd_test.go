@@ -17,7 +17,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // BenchmarkCrowd releases 200 workloads at once, and holds each to the

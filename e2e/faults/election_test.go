@@ -17,7 +17,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/internal/election"
+	"github.com/handover-dev/handover/internal/clients/election"
 )
 
 // elected has a Lease that is short enough to wait for, and long enough for a busy machine to keep.

@@ -13,7 +13,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // mostLives is far more than a handover needs, so reaching it means going round in circles.

@@ -14,7 +14,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/kube"
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 var pointer = regexp.MustCompile("`(/[^`]+)`")

@@ -14,7 +14,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 const scaleUpOnly = "defaults: {autoscaling: scale-up-only, settle: 1s}"

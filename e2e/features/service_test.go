@@ -20,7 +20,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // serviceReplicas is N in these scenarios.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/internal/survey"
+	"github.com/handover-dev/handover/internal/guards/survey"
 )
 
 func (s *story) check(user plane.User, code int, args ...string) scenario.Result {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 func TestMain(m *testing.M) { os.Exit(scenario.Main(m)) }

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/handover-dev/handover/internal/config"
+	"github.com/handover-dev/handover/internal/input/config"
 )
 
 func TestAFeatureHasRightsOnlyWhenItIsOn(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/handover-dev/handover/e2e/internal/tools"
-	"github.com/handover-dev/handover/internal/config"
+	"github.com/handover-dev/handover/internal/input/config"
 )
 
 // writes lists each right of the coordinator's ClusterRole that is not a read.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 func ago(d time.Duration) time.Time { return time.Now().Add(-d) }

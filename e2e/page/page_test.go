@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 var screenshots = flag.String("screenshots", "", "Write page-light.png and page-dark.png into this folder")

@@ -16,8 +16,8 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/browser"
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/server"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/server"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // prefix is what the API server's proxy puts in front. Nothing is served outside it.

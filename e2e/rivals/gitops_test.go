@@ -16,7 +16,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // repository is a workload as Git has it, with the active slot declared on the first HPA. Its HPAs

@@ -16,8 +16,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/kube"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 func TestTwoHPAsOnTheSamePodsAreRefusedBeforeAnyWrite(t *testing.T) {

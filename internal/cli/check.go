@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/internal/config"
-	"github.com/handover-dev/handover/internal/manifest"
-	"github.com/handover-dev/handover/internal/survey"
+	"github.com/handover-dev/handover/internal/guards/manifest"
+	"github.com/handover-dev/handover/internal/guards/survey"
+	"github.com/handover-dev/handover/internal/input/config"
 )
 
 type checkFlags struct {

@@ -3,8 +3,8 @@ package cli
 import (
 	"testing"
 
-	"github.com/handover-dev/handover/internal/status"
-	"github.com/handover-dev/handover/internal/survey"
+	"github.com/handover-dev/handover/internal/guards/survey"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // The summary of findings or errors follows on standard error.

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/config"
-	"github.com/handover-dev/handover/internal/direct"
-	"github.com/handover-dev/handover/internal/status"
-	"github.com/handover-dev/handover/internal/workload"
+	"github.com/handover-dev/handover/internal/handovers/direct"
+	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // subject is the workload that a verb acts on.

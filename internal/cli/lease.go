@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/internal/election"
-	"github.com/handover-dev/handover/internal/logging"
+	"github.com/handover-dev/handover/internal/clients/election"
+	"github.com/handover-dev/handover/internal/output/logging"
 )
 
 // commandLease is how long a command that dies keeps a coordinator from leading.

@@ -7,8 +7,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/handover-dev/handover/internal/status"
-	"github.com/handover-dev/handover/internal/survey"
+	"github.com/handover-dev/handover/internal/guards/survey"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // format is the value of -o; empty is text.

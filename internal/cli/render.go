@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 const barWidth = 30

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/internal/direct"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/handovers/direct"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 type restoreFlags struct {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/internal/status"
-	"github.com/handover-dev/handover/internal/version"
+	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/version"
 )
 
 // Exit codes. Only wait and check use more than the first.

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/handover-dev/handover/coordinator"
-	"github.com/handover-dev/handover/internal/logging"
+	"github.com/handover-dev/handover/internal/output/logging"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handover-dev/handover/coordinator"
-	"github.com/handover-dev/handover/internal/logging"
-	"github.com/handover-dev/handover/internal/retry"
+	"github.com/handover-dev/handover/internal/output/logging"
+	"github.com/handover-dev/handover/internal/process/retry"
 )
 
 // runAsSidecar waits for a kubeconfig that is missing, and stays up with flags that are wrong.

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/handover-dev/handover/internal/remote"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/clients/remote"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 const (

@@ -14,13 +14,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/handover-dev/handover/internal/config"
-	"github.com/handover-dev/handover/internal/direct"
-	"github.com/handover-dev/handover/internal/kube"
-	"github.com/handover-dev/handover/internal/remote"
-	"github.com/handover-dev/handover/internal/status"
-	"github.com/handover-dev/handover/internal/version"
-	"github.com/handover-dev/handover/internal/workload"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/remote"
+	"github.com/handover-dev/handover/internal/handovers/direct"
+	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/version"
 )
 
 const (

@@ -13,10 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/config"
-	"github.com/handover-dev/handover/internal/kube"
-	"github.com/handover-dev/handover/internal/remote"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/remote"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 func waitCommand(t *target) *cobra.Command {

@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/kube"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 const done, waiting = "done", "waiting"

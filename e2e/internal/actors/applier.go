@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/handover-dev/handover/e2e/internal/plane"
-	"github.com/handover-dev/handover/internal/kube"
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 // SyncStyle is what a GitOps tool does with ignored fields when it applies a commit.

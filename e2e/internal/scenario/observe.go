@@ -14,7 +14,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/status"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // Get asks the copy's HTTP server. The code is 0 if it does not answer.

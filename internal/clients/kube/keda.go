@@ -1,0 +1,221 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/utils/ptr"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/input/config"
+)
+
+// ScaledObjectResource is KEDA's autoscaler.
+var ScaledObjectResource = Resource{Group: "keda.sh", Version: "v1alpha1", Resource: "scaledobjects"}
+
+const (
+	kedaPaused         = "autoscaling.keda.sh/paused"
+	kedaPausedReplicas = "autoscaling.keda.sh/paused-replicas"
+	kedaDefaultMax     = 100
+)
+
+// Keda is what a ScaledObject has beyond an HPA. It is put in an HPA's terms, a
+// pause of ours as a paused target, so that one machine serves both.
+type Keda struct {
+	// HPAName is the HPA that KEDA keeps while the object is not paused.
+	HPAName  string
+	MinUnset bool
+	// UsersPause is the user's own value of the pause annotation, if any.
+	UsersPause *string
+	// Pinned names the annotation by which the user has fixed the count.
+	Pinned    string
+	WholeLoad bool
+	Idle      *int32
+	// ownVersion says that it has a version label, which KEDA copies over its own.
+	ownVersion bool
+}
+
+// kedaWithPause is the first KEDA that knows the annotation that pauses it.
+var kedaWithPause = version.MajorMinor(2, 12)
+
+// KedaTooOld returns the version of a KEDA that cannot be paused, as far as it is known.
+func (h *HPA) KedaTooOld() string {
+	if v, err := version.ParseGeneric(h.KedaVersion); err == nil && h.Keda != nil && !h.Keda.ownVersion && v.LessThan(kedaWithPause) {
+		return h.KedaVersion
+	}
+	return ""
+}
+
+// PausedByUser says that KEDA leaves the target alone whatever Handover does.
+func (k *Keda) PausedByUser() bool { return k != nil && (k.Pinned != "" || kedaPauses(k.UsersPause)) }
+
+// kedaPauses reads the annotation as KEDA does: anything but a false is a pause.
+func kedaPauses(value *string) bool {
+	if value == nil {
+		return false
+	}
+	paused, err := strconv.ParseBool(*value)
+	return paused || err != nil
+}
+
+type scaledObject struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		ScaleTargetRef autoscalingv2.CrossVersionObjectReference `json:"scaleTargetRef"`
+		Min            *int32                                    `json:"minReplicaCount"`
+		Max            *int32                                    `json:"maxReplicaCount"`
+		Idle           *int32                                    `json:"idleReplicaCount"`
+		Advanced       struct {
+			HPA struct {
+				Name     string                                         `json:"name"`
+				Behavior *autoscalingv2.HorizontalPodAutoscalerBehavior `json:"behavior"`
+			} `json:"horizontalPodAutoscalerConfig"`
+		} `json:"advanced"`
+		Triggers []struct{ Type, MetricType string } `json:"triggers"`
+	} `json:"spec"`
+	Status struct {
+		HPAName    string                          `json:"hpaName"`
+		Conditions []struct{ Type, Status string } `json:"conditions"`
+	} `json:"status"`
+}
+
+// trimScaledObject cuts a ScaledObject down. TargetMissing says only that KEDA
+// reports the pause; its HPA may still be there.
+func trimScaledObject(u *unstructured.Unstructured) *HPA {
+	var s scaledObject
+	text, _ := u.MarshalJSON()
+	_ = json.Unmarshal(text, &s) // the CRD's schema has checked the types
+	target, annotations := s.Spec.ScaleTargetRef, s.Metadata.Annotations
+	// Unlike the HPA controller, KEDA takes a missing group for apps.
+	if target.Kind = cmp.Or(target.Kind, "Deployment"); !strings.Contains(target.APIVersion, "/") {
+		target.APIVersion = "apps/v1"
+	}
+	keda := &Keda{HPAName: cmp.Or(s.Status.HPAName, s.Spec.Advanced.HPA.Name, "keda-hpa-"+s.Metadata.Name), MinUnset: s.Spec.Min == nil}
+	keda.Idle, keda.ownVersion = s.Spec.Idle, s.Metadata.Labels[labelVersion] != ""
+	if value, set := annotations[kedaPaused]; set {
+		keda.UsersPause = &value
+	}
+	if token, users, had := strings.Cut(annotations[config.AnnotationPaused], " "); token != "" && kedaPauses(keda.UsersPause) {
+		if target.Name, keda.UsersPause = fsm.PausedTarget(target.Name, token), nil; had {
+			keda.UsersPause = &users
+		}
+	}
+	if _, pinned := annotations[kedaPausedReplicas]; pinned {
+		keda.Pinned = kedaPausedReplicas
+	}
+	for _, trigger := range s.Spec.Triggers {
+		keda.WholeLoad = keda.WholeLoad || trigger.Type != "cpu" && trigger.Type != "memory" && trigger.MetricType != "Value"
+	}
+	h := &HPA{Meta: metaOf(u), Annotations: ownAnnotations(u), Controller: controllerOf(u), Keda: keda, Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
+		ScaleTargetRef: target, MinReplicas: new(ptr.Deref(s.Spec.Min, 0)), MaxReplicas: ptr.Deref(s.Spec.Max, kedaDefaultMax), Behavior: s.Spec.Advanced.HPA.Behavior,
+	}}
+	h.TargetMissing = h.Paused() && slices.Contains(s.Status.Conditions, struct{ Type, Status string }{"Paused", "True"})
+	h.readOwnership(s.Metadata.ManagedFields, "minReplicaCount", "maxReplicaCount")
+	return h
+}
+
+// confirmed returns a ScaledObject whose pause counts only if KEDA's HPA is gone:
+// KEDA reports the pause first, and deletes the HPA after that.
+func (h *HPA) confirmed(kedasHPA *HPA) *HPA {
+	if kedasHPA == nil {
+		return h
+	}
+	unconfirmed := *h
+	unconfirmed.TargetMissing, unconfirmed.KedaVersion = false, kedasHPA.KedaVersion
+	return &unconfirmed
+}
+
+func (c *Client) scaledObjects() source[*HPA] {
+	return sourceOf(c.Dynamic.Resource(ScaledObjectResource).Namespace, trimScaledObject, nil)
+}
+
+// ScaledObject reads one, and returns nil if it is missing.
+func (c *Client) ScaledObject(ctx context.Context, namespace, name string) (*HPA, error) {
+	whole, err := c.Dynamic.Resource(ScaledObjectResource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	return trimmed(whole, err, trimScaledObject)
+}
+
+// Autoscaler reads an HPA or a ScaledObject again, and returns nil if it is gone.
+func (c *Client) Autoscaler(ctx context.Context, h *HPA) (*HPA, error) {
+	if h.Keda == nil {
+		return c.HPA(ctx, h.Namespace, h.Name)
+	}
+	// Where KEDA's HPA is not read, or cannot be, it counts as still there.
+	kedas := &HPA{KedaVersion: h.KedaVersion}
+	h, err := c.ScaledObject(ctx, h.Namespace, h.Name)
+	if h == nil {
+		return nil, err
+	}
+	if h.TargetMissing {
+		if read, err := c.HPA(ctx, h.Namespace, h.Keda.HPAName); err == nil {
+			kedas = read
+		}
+	}
+	return h.confirmed(kedas), nil
+}
+
+// watchScaledObjects counts as filled once they are listed or known to be out of
+// reach. A paused one has no HPA, so nothing else shows that it exists.
+func (c *Cache) watchScaledObjects(ctx context.Context, namespace string, changed func(old, now *HPA), filled func()) {
+	watch := func() error {
+		i := &informer[*HPA]{table: c.ScaledObjects, from: c.client.scaledObjects(), namespace: namespace, changed: changed}
+		return i.runWhileInReach(ctx, "scaledobjects", filled)
+	}
+	followOptional(ctx, watch, func(err error) {
+		if apierrors.IsNotFound(err) {
+			c.ScaledObjects.replace(namespace, nil, changed)
+		}
+		filled()
+	})
+}
+
+// AutoscalersOf returns the HPAs of some slots, with a ScaledObject in place of
+// the one that KEDA keeps for it.
+func (c *Cache) AutoscalersOf(namespace string, slots ...string) []*HPA {
+	found := slices.DeleteFunc(c.HPAs.Find(namespace, slots...), func(h *HPA) bool {
+		return h.ofKeda() && c.ScaledObjects.Get(namespace, h.Controller.Name) != nil
+	})
+	for _, s := range c.ScaledObjects.Find(namespace, slots...) {
+		found = append(found, s.confirmed(c.HPAs.Get(namespace, s.Keda.HPAName)))
+	}
+	return found
+}
+
+func (h *HPA) ofKeda() bool {
+	return h.Controller != nil && h.Controller.Kind == string(fsm.KindScaledObject)
+}
+
+// kedaPatch pauses by KEDA's annotation. Ours says that the pause is ours, and
+// keeps the user's value to put back.
+func kedaPatch(h *HPA, aim fsm.Aim) (map[string]*string, *specPatch) {
+	slot, paused := fsm.SlotOf(aim.Target)
+	annotations := map[string]*string{kedaPaused: h.Keda.UsersPause, config.AnnotationPaused: nil}
+	if paused {
+		mark := strings.TrimPrefix(aim.Target, fsm.PausedTarget(slot, ""))
+		if h.Keda.UsersPause != nil {
+			mark += " " + *h.Keda.UsersPause
+		}
+		if annotations[config.AnnotationPaused] = &mark; !kedaPauses(h.Keda.UsersPause) {
+			annotations[kedaPaused] = new("true")
+		}
+	}
+	spec := &specPatch{ScaleTargetRef: &namePatch{slot}, MinReplicaCount: json.RawMessage(strconv.Itoa(int(aim.Min)))}
+	if aim.MinUnset {
+		spec.MinReplicaCount = jsonNull
+	}
+	if aim.DropIdle {
+		spec.IdleReplicaCount = jsonNull
+	} else if aim.Idle != nil {
+		spec.IdleReplicaCount = json.RawMessage(strconv.Itoa(int(*aim.Idle)))
+	}
+	return annotations, spec
+}

@@ -1,0 +1,59 @@
+package kube
+
+import (
+	"slices"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/input/config"
+)
+
+// riseOf reads an HPA's latest sync. Its count bounds the factor, so that its
+// policies hold; its metrics only take the rounding up out of that count.
+func riseOf(h *autoscalingv2.HorizontalPodAutoscaler) fsm.Rise {
+	s := h.Status
+	// The counts outlast a pause, and this reason does not.
+	rescaled := slices.ContainsFunc(s.Conditions, func(c autoscalingv2.HorizontalPodAutoscalerCondition) bool {
+		return c.Type == autoscalingv2.AbleToScale && c.Reason == "SucceededRescale"
+	})
+	if !rescaled || s.CurrentReplicas == 0 || s.DesiredReplicas <= s.CurrentReplicas || len(s.CurrentMetrics) != len(h.Spec.Metrics) {
+		return fsm.Rise{}
+	}
+	var highest float64
+	for i, metric := range h.Spec.Metrics {
+		if target := config.MetricTargets(&metric)[metric.Type]; target != nil {
+			highest = max(highest, overTarget(currentValue(s.CurrentMetrics[i]), *target))
+		}
+	}
+	return fsm.Rise{From: s.CurrentReplicas, Factor: min(highest, float64(s.DesiredReplicas)/float64(s.CurrentReplicas))}
+}
+
+func currentValue(m autoscalingv2.MetricStatus) autoscalingv2.MetricValueStatus {
+	switch {
+	case m.Resource != nil:
+		return m.Resource.Current
+	case m.ContainerResource != nil:
+		return m.ContainerResource.Current
+	case m.Pods != nil:
+		return m.Pods.Current
+	case m.Object != nil:
+		return m.Object.Current
+	case m.External != nil:
+		return m.External.Current
+	}
+	return autoscalingv2.MetricValueStatus{}
+}
+
+// overTarget divides by a target, which the API server keeps above zero.
+func overTarget(now autoscalingv2.MetricValueStatus, target autoscalingv2.MetricTarget) float64 {
+	switch {
+	case target.AverageValue != nil && now.AverageValue != nil:
+		return now.AverageValue.AsApproximateFloat64() / target.AverageValue.AsApproximateFloat64()
+	case target.AverageUtilization != nil && now.AverageUtilization != nil:
+		return float64(*now.AverageUtilization) / float64(*target.AverageUtilization)
+	case target.Value != nil && now.Value != nil:
+		return now.Value.AsApproximateFloat64() / target.Value.AsApproximateFloat64()
+	}
+	return 0
+}

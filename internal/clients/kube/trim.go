@@ -1,0 +1,163 @@
+package kube
+
+import (
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/input/config"
+)
+
+const (
+	annotationRevision = "deployment.kubernetes.io/revision"
+	// annotationEarlierRevisions is set on a ReplicaSet when it becomes the current one again.
+	annotationEarlierRevisions = "deployment.kubernetes.io/revision-history"
+	labelVersion               = "app.kubernetes.io/version"
+)
+
+// TrimDeployment cuts a Deployment down.
+func TrimDeployment(d *appsv1.Deployment) *Deployment {
+	trimmed := &Deployment{
+		Meta: metaOf(d), Labels: LabelsOf(d.Labels), Annotations: ownAnnotations(d), Controller: controllerOf(d),
+		Generation: d.Generation, Revision: revisionOf(d), ParkerMark: hasParkerMark(d),
+		Replicas: ptr.Deref(d.Spec.Replicas, 1), Paused: d.Spec.Paused,
+		Selector: metav1.FormatLabelSelector(d.Spec.Selector), PodLabels: LabelsOf(d.Spec.Template.Labels),
+		Images: imagesOf(&d.Spec.Template.Spec), Template: fingerprint(&d.Spec.Template),
+		Observed: d.Status.ObservedGeneration >= d.Generation,
+		Current:  d.Status.Replicas, Updated: d.Status.UpdatedReplicas, Ready: d.Status.ReadyReplicas, Available: d.Status.AvailableReplicas,
+	}
+	if update := d.Spec.Strategy.RollingUpdate; update != nil && update.MaxSurge != nil {
+		// Out of 100, a percentage is its own number.
+		value, _ := intstr.GetScaledValueFromIntOrPercent(update.MaxSurge, 100, true) // the API server has checked it
+		trimmed.UpdateSurge = fsm.Amount{Value: int32(value), Percent: update.MaxSurge.Type == intstr.String}
+	}
+	for _, c := range d.Status.Conditions {
+		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
+			trimmed.Refusal = c.Message
+		}
+	}
+	var setByUs bool
+	for _, entry := range d.ManagedFields {
+		ours := entry.Manager == FieldManager
+		trimmed.Ours = trimmed.Ours || ours
+		if owns(entry, "replicas") {
+			setByUs, trimmed.Writer = setByUs || ours, intern(entry.Manager)
+			trimmed.ViaScale = entry.Subresource == "scale"
+		}
+	}
+	if setByUs {
+		trimmed.Writer = ""
+	}
+	return trimmed
+}
+
+// TrimHPA cuts a HorizontalPodAutoscaler down.
+func TrimHPA(h *autoscalingv2.HorizontalPodAutoscaler) *HPA {
+	trimmed := &HPA{Meta: metaOf(h), Annotations: ownAnnotations(h), Controller: controllerOf(h), Spec: h.Spec, Declared: declaredMark(h), Rise: riseOf(h)}
+	for _, c := range h.Status.Conditions {
+		if c.Type == autoscalingv2.AbleToScale && c.Reason == "FailedGetScale" && strings.Contains(c.Message, `"`+h.Spec.ScaleTargetRef.Name+`"`) {
+			trimmed.TargetMissing = true
+		}
+		if c.Type == autoscalingv2.ScaledToZero {
+			trimmed.ScaledToZero = c.Status == corev1.ConditionTrue
+		}
+	}
+	trimmed.ParkerMark = hasParkerAnnotation(h)
+	trimmed.readOwnership(h.ManagedFields, "minReplicas", "maxReplicas")
+	// KEDA copies a ScaledObject's annotations, our record among them.
+	if trimmed.Activity = activityOf(h); trimmed.ofKeda() {
+		trimmed.Annotations, trimmed.KedaVersion = nil, intern(h.Labels[labelVersion])
+	}
+	return trimmed
+}
+
+func trimReplicaSet(r *metav1.PartialObjectMetadata) *ReplicaSet {
+	trimmed := &ReplicaSet{Meta: metaOf(r), Revision: revisionOf(r), Created: r.CreationTimestamp.Time, Scaled: r.Generation > 1}
+	trimmed.UID, trimmed.Reused = "", r.Annotations[annotationEarlierRevisions] != ""
+	if owner := controllerOf(r); owner != nil && owner.Kind == "Deployment" {
+		trimmed.Deployment = owner.Name
+	}
+	return trimmed
+}
+
+func trimService(s *corev1.Service) *Service {
+	trimmed := &Service{Meta: metaOf(s), Selector: LabelsOf(s.Spec.Selector)}
+	for _, entry := range s.ManagedFields {
+		if entry.Manager == FieldManager {
+			trimmed.Ours = true
+		} else if owns(entry, "selector") {
+			trimmed.Writer = intern(entry.Manager)
+		}
+	}
+	return trimmed
+}
+
+func trimPod(p *metav1.PartialObjectMetadata) *Pod {
+	trimmed := &Pod{Meta: metaOf(p), Hash: p.Labels[appsv1.DefaultDeploymentUniqueLabelKey], Terminating: p.DeletionTimestamp != nil}
+	if owner := controllerOf(p); owner != nil && owner.Kind == "ReplicaSet" {
+		trimmed.ReplicaSet = owner.Name
+	}
+	return trimmed
+}
+
+// trimCustom cuts a custom resource down. It changes its argument.
+func trimCustom(u *unstructured.Unstructured) *Custom {
+	u.SetManagedFields(nil)
+	unstructured.RemoveNestedField(u.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	text, _ := u.MarshalJSON() // it was JSON a moment ago
+	return &Custom{Meta: metaOf(u), Labels: u.GetLabels(), Annotations: u.GetAnnotations(), Deleting: u.GetDeletionTimestamp() != nil, JSON: text}
+}
+
+func ownAnnotations(object metav1.Object) map[string]string {
+	var own map[string]string
+	for key, value := range object.GetAnnotations() {
+		if strings.HasPrefix(key, config.Prefix) {
+			if own == nil {
+				own = map[string]string{}
+			}
+			own[key] = value
+		}
+	}
+	return own
+}
+
+func controllerOf(object metav1.Object) *Ref {
+	owner := metav1.GetControllerOfNoCopy(object)
+	if owner == nil {
+		return nil
+	}
+	return &Ref{intern(owner.APIVersion), intern(owner.Kind), owner.Name}
+}
+
+func revisionOf(object metav1.Object) int64 {
+	revision, _ := strconv.ParseInt(object.GetAnnotations()[annotationRevision], 10, 64) // 0 until the controller has seen it
+	return revision
+}
+
+func imagesOf(pod *corev1.PodSpec) []string {
+	images := make([]string, 0, len(pod.Containers)+len(pod.InitContainers))
+	for _, containers := range [][]corev1.Container{pod.Containers, pod.InitContainers} {
+		for i := range containers {
+			images = append(images, intern(containers[i].Image))
+		}
+	}
+	slices.Sort(images)
+	return slices.Compact(images)
+}
+
+func fingerprint(template *corev1.PodTemplateSpec) string {
+	encoded, _ := template.Marshal() // generated code that cannot fail, and sorts maps
+	hash := fnv.New64a()
+	_, _ = hash.Write(encoded)
+	return strconv.FormatUint(hash.Sum64(), 36)
+}

@@ -1,0 +1,191 @@
+package guard
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/output/status"
+)
+
+// View is one namespace.
+type View struct {
+	Namespace string
+	HPAs      []*kube.HPA
+	Services  []*kube.Service
+	// Objects lacks a kind that cannot be read, of which nothing may be concluded.
+	Objects map[schema.GroupKind][]*kube.Outline
+	// Unread says why, for each kind of a parking tool that is installed and cannot be read.
+	Unread map[schema.GroupKind]error
+	// Rollouts are those that an operator has yet to end, though the replicas have moved.
+	Rollouts []Rollout
+	// Invalid is empty in a coordinator, whose workloads report their own settings.
+	Invalid []status.Finding
+	// Slots holds, by name, the Deployments that are known to belong to a workload.
+	Slots map[string]Slot
+	// Repair is guards.repair of the config.
+	Repair []config.Repairable
+	// Fights and Churns are what a History has seen.
+	Fights []Fight
+	Churns []Churn
+	// Manifests is empty unless the view is of files.
+	Manifests []Manifest
+}
+
+// Slot says how a Deployment belongs to a workload.
+type Slot struct {
+	// Workload is empty unless a label, a rule or a profile names it.
+	Workload string
+	// MilvusPair is set whether or not the profile is on.
+	MilvusPair string
+}
+
+// Manifest is what only the text of an object shows.
+type Manifest struct {
+	Object kube.Ref
+	Place
+	// ReplicasLine is 0 unless its author set spec.replicas, to Replicas.
+	ReplicasLine int
+	Replicas     int32
+	Quantities   []Quantity
+}
+
+// Quantity is a metric's target: as it is written, as a client sends it, and as the server stores it.
+type Quantity struct {
+	Field                 string
+	Line                  int
+	Written, Sent, Stored string
+}
+
+// id names an object within the namespace.
+type id struct {
+	kind schema.GroupKind
+	name string
+}
+
+func idOf(ref kube.Ref) id { return id{ref.GroupKind(), ref.Name} }
+
+// scene is a view with its indexes.
+type scene struct {
+	View
+	objects map[id]*kube.Outline
+	// scalers holds HPAs by target, and owned holds workloads by controller.
+	scalers map[id][]*kube.HPA
+	owned   map[id][]*kube.Outline
+	// pairs holds Deployments by the workload or Milvus pair that they are in.
+	pairs  map[string][]*kube.Outline
+	served map[*kube.Outline]*kube.Outline
+	// moving holds what a handover is working on.
+	moving map[id]bool
+	// named holds what the objects of parking tools refer to.
+	named map[id]bool
+	// live are the HPAs that guards judge, by name.
+	live []*kube.HPA
+}
+
+func newScene(view View) *scene {
+	s := &scene{
+		View: view, objects: map[id]*kube.Outline{}, scalers: map[id][]*kube.HPA{}, owned: map[id][]*kube.Outline{},
+		pairs: map[string][]*kube.Outline{}, moving: map[id]bool{}, named: map[id]bool{},
+	}
+	for kind, objects := range view.Objects {
+		for _, o := range objects {
+			s.objects[id{kind, o.Name}] = o
+			if o.Controller != nil && (kind == kube.DeploymentKind || kind == kube.StatefulSetKind) {
+				s.owned[idOf(*o.Controller)] = append(s.owned[idOf(*o.Controller)], o)
+			}
+			if o.Operator != nil && o.Operator.Target != nil {
+				s.named[idOf(*o.Operator.Target)] = true
+			}
+			if pair := s.pairOf(o); pair != "" {
+				s.pairs[pair] = append(s.pairs[pair], o)
+			}
+			if record := o.Annotations[fsm.AnnotationRecord]; record != "" {
+				s.markMoving(o.Ref(), record)
+			}
+		}
+	}
+	hpas := slices.SortedFunc(slices.Values(view.HPAs), func(a, b *kube.HPA) int { return cmp.Compare(a.Name, b.Name) })
+	for _, h := range hpas {
+		s.scalers[idOf(h.Target())] = append(s.scalers[idOf(h.Target())], h)
+		if record := h.Annotations[fsm.AnnotationRecord]; record != "" || h.Paused() {
+			s.markMoving(h.Target(), record)
+		}
+	}
+	s.live = slices.DeleteFunc(hpas, func(h *kube.HPA) bool { return s.moving[idOf(h.Target())] })
+	return s
+}
+
+func (s *scene) markMoving(slot kube.Ref, text string) {
+	s.moving[idOf(slot)] = true
+	if record, err := fsm.ParseRecord(text); err == nil {
+		s.moving[id{kube.DeploymentKind, record.From}], s.moving[id{kube.DeploymentKind, record.To}] = true, true
+	}
+}
+
+func (s *scene) fromFiles() bool { return len(s.Manifests) > 0 }
+
+// find returns nil for an object that is absent, unknown, or on its way out.
+func (s *scene) find(ref kube.Ref) *kube.Outline {
+	if o := s.objects[idOf(ref)]; o != nil && !o.Deleting {
+		return o
+	}
+	return nil
+}
+
+// scaler returns the live HPA of an object, or nil.
+func (s *scene) scaler(ref kube.Ref) *kube.HPA {
+	if hpas := s.scalers[idOf(ref)]; len(hpas) > 0 && !s.moving[idOf(ref)] {
+		return hpas[0]
+	}
+	return nil
+}
+
+// scaled yields each object that has a live HPA, once. What KEDA scales is left
+// out: it goes to zero and past the HPA's bounds by design. So is what a tool has parked.
+func (s *scene) scaled(yield func(*kube.HPA, *kube.Outline) bool) {
+	for _, h := range s.live {
+		if target := s.find(h.Target()); target != nil && s.scaler(h.Target()) == h && !isKEDA(h) && !s.parked(target) && !yield(h, target) {
+			return
+		}
+	}
+}
+
+func isKEDA(h *kube.HPA) bool {
+	return h.Controller != nil && h.Controller.GroupKind() == kube.ScaledObject || strings.HasPrefix(h.Name, "keda-hpa-")
+}
+
+func (s *scene) slot(ref kube.Ref) Slot {
+	if ref.GroupKind() != kube.DeploymentKind {
+		return Slot{}
+	}
+	return s.Slots[ref.Name]
+}
+
+// mayRepair says whether a repair is asked for. A refusal on any of the objects wins.
+func (s *scene) mayRepair(finding string, h *kube.HPA, objects ...*kube.Outline) bool {
+	var asked, refused bool
+	read := func(annotations map[string]string) {
+		if text, set := annotations[config.AnnotationRepair]; set {
+			yes := strings.EqualFold(strings.TrimSpace(text), "true")
+			asked, refused = asked || yes, refused || !yes
+		}
+	}
+	if h != nil {
+		read(h.Annotations)
+	}
+	for _, o := range objects {
+		read(o.Annotations)
+		// The profile lists every Milvus pair, also those whose count is the operator's.
+		slot := s.slot(o.Ref())
+		asked = asked || slot.Workload != "" && slot.MilvusPair == "" && slices.Contains(s.Repair, config.Repairable(finding))
+	}
+	return asked && !refused && !s.fromFiles()
+}
+
+func isZero(o *kube.Outline) bool { return o.Replicas != nil && *o.Replicas == 0 }

@@ -1,0 +1,134 @@
+package survey
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/guards/guard"
+	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/input/config"
+)
+
+// lookTimeout bounds one listing of everything.
+const lookTimeout = 2 * time.Minute
+
+// Cluster is a live cluster to check. It is only read.
+type Cluster struct {
+	Client *kube.Client
+	// Namespace is empty for all.
+	Namespace string
+	Config    *config.Config
+}
+
+// Check looks once.
+func (c Cluster) Check(ctx context.Context) (Report, error) {
+	seen, err := c.look(ctx, nil)
+	if err != nil {
+		return Report{}, err
+	}
+	seen.notes = append(seen.notes, guard.ReplicaFight+" and "+guard.AutoscalerChurn+" show only over time; add --observe 5m to look for them")
+	return seen.report(), nil
+}
+
+// Observe looks, watches for a while, and looks again. It reports what the watch
+// has proven, and of the rest what was there both times.
+func (c Cluster) Observe(ctx context.Context, period time.Duration) (Report, error) {
+	first, err := c.look(ctx, nil)
+	if err != nil {
+		return Report{}, err
+	}
+	witness, err := c.watch(ctx, period)
+	if err != nil {
+		return Report{}, err
+	}
+	last, err := c.look(ctx, func(view *guard.View) {
+		past := witness.Recall(view.Namespace, period+lookTimeout)
+		view.Fights, view.Churns = past.Fights, past.Churns
+	})
+	if err != nil {
+		return Report{}, err
+	}
+	key := func(f guard.Fault) [4]string { return [4]string{f.Namespace, f.Kind, f.Name, f.Finding.Finding} }
+	before := map[[4]string]bool{}
+	for _, f := range first.faults {
+		before[key(f)] = true
+	}
+	last.faults = slices.DeleteFunc(last.faults, func(f guard.Fault) bool { return !f.Proven && !before[key(f)] })
+	return last.report(), nil
+}
+
+type sight struct {
+	autoscalers int
+	faults      []guard.Fault
+	notes       []string
+}
+
+func (s sight) report() Report {
+	report := newReport(s.autoscalers, s.faults)
+	report.Notes = append(report.Notes, s.notes...)
+	return report
+}
+
+func (c Cluster) look(ctx context.Context, complete func(*guard.View)) (seen sight, err error) {
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	cache := kube.NewCache(c.Client, []string{c.Namespace})
+	if err := cache.Load(ctx); err != nil {
+		return seen, err
+	}
+	if err := cache.LoadServices(ctx); err != nil {
+		seen.notes = append(seen.notes, fmt.Sprintf("Services were not read (%s), so an idle slot that only a Service ties to its twin counts as stuck", cause(err)))
+	}
+	source := Source{cache, cache.Outlines(ctx, nil), workload.NewCatalog(cache, c.Config)}
+	for _, namespace := range source.Namespaces() {
+		view := source.View(namespace)
+		if complete != nil {
+			complete(&view)
+		}
+		seen.autoscalers, seen.faults = seen.autoscalers+len(view.HPAs), append(seen.faults, guard.Inspect(view)...)
+	}
+	for kind, err := range source.Outlines.Unread() {
+		if !errors.Is(err, kube.ErrNotServed) || !standing.Has(kind) && !parkerKinds.Has(kind) {
+			seen.notes = append(seen.notes, fmt.Sprintf("%s was not checked: %s", kind, cause(err)))
+		}
+	}
+	slices.Sort(seen.notes)
+	return seen, c.Client.Explain(ctx.Err())
+}
+
+func cause(err error) string {
+	if apierrors.IsForbidden(err) {
+		return "no permission to list them"
+	}
+	return err.Error()
+}
+
+func (c Cluster) watch(ctx context.Context, period time.Duration) (*Witness, error) {
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	cache := kube.NewCache(c.Client, []string{c.Namespace})
+	witness := NewWitness(cache)
+	if err := cache.Observe(watching, witness.Deployment, witness.HPA); err != nil {
+		return nil, err
+	}
+	outlines := cache.Outlines(watching, &kube.OutlineHandlers{Object: witness.Outline, Kind: func(schema.GroupKind, error) {}})
+	targets := sets.New[schema.GroupKind]()
+	for _, h := range cache.HPAs.List("") {
+		targets.Insert(h.Target().GroupKind())
+	}
+	outlines.Need("", targets)
+	select {
+	case <-time.After(period):
+		return witness, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}

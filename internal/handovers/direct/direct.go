@@ -1,0 +1,112 @@
+// Package direct works on workloads straight through the API server, with the
+// caller's own rights. It needs no coordinator and no store.
+package direct
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/output/status"
+)
+
+// reasonNoCoordinator is a handover that is due while nobody starts it.
+const reasonNoCoordinator fsm.Reason = "NoCoordinator"
+
+// Cluster is one look at a cluster.
+type Cluster struct {
+	client  *kube.Client
+	catalog *workload.Catalog
+}
+
+// Load lists a namespace, or with "" all of them.
+func Load(ctx context.Context, client *kube.Client, namespace string, cfg *config.Config) (*Cluster, error) {
+	cache := kube.NewCache(client, []string{namespace})
+	if err := cache.Load(ctx); err != nil {
+		return nil, err
+	}
+	// They only say which slot has the traffic, so a caller may lack the right.
+	if err := cache.LoadServices(ctx); err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
+	}
+	return &Cluster{client, workload.NewCatalog(cache, cfg)}, nil
+}
+
+// Workload is one workload as it was listed.
+type Workload struct {
+	workload.Description
+	// Key has the name that the workload's users know, also for an orphan.
+	Key     workload.Key
+	cluster *Cluster
+	objects workload.Objects
+}
+
+// Workloads lists those that a label, the config or a record names.
+func (c *Cluster) Workloads(filter status.Filter) []Workload {
+	var found []Workload
+	seen := map[[2]string]bool{}
+	keys := c.catalog.Keys()
+	slices.SortFunc(keys, func(a, b workload.Key) int { return cmp.Compare(a.String(), b.String()) })
+	for _, key := range keys {
+		w := Workload{Key: key, cluster: c, objects: c.catalog.Gather(key, fsm.State{})}
+		w.Description = w.objects.Describe()
+		if records := w.records(); key.IsOrphan() && len(records) > 0 {
+			w.Key.Name = cmp.Or(status.Clip(records[0].Workload), key.Name)
+		}
+		first := [2]string{key.Namespace, w.objects.Names[0] + "/" + w.objects.Names[1]}
+		if filter.Matches(key.Namespace, w.Key.Name) && (!w.Released || w.Marked()) && (w.objects.Names[1] == "" || !seen[first]) {
+			found, seen[first] = append(found, w), true
+		}
+	}
+	return found
+}
+
+// records returns the undo records that parse, the slots' first.
+func (w Workload) records() (records []fsm.Record) {
+	texts := []string{w.Slots[0].Record, w.Slots[1].Record}
+	for _, a := range w.Autoscalers {
+		texts = append(texts, a.Record)
+	}
+	for _, text := range texts {
+		if record, err := fsm.ParseRecord(text); err == nil {
+			records = append(records, record)
+		}
+	}
+	return records
+}
+
+// LedByOther says that the records name another coordinator, and none names this one.
+func (w Workload) LedByOther(coordinator string) bool {
+	records := w.records()
+	return len(records) > 0 && !slices.ContainsFunc(records, func(r fsm.Record) bool { return r.Coordinator == coordinator })
+}
+
+// Status says what the objects alone show. Timers and history are in the store,
+// and so is a release that only an image announced.
+func (c *Cluster) Status(filter status.Filter) (status.List, error) {
+	list := status.List{Workloads: []status.Workload{}, Findings: []status.Finding{}}
+	for _, w := range c.Workloads(filter) {
+		obs := w.Observation
+		obs.Adopt, obs.Released, obs.Request = true, false, fsm.Request{}
+		decision, err := fsm.Decide(fsm.State{}, obs, time.Now())
+		if err != nil {
+			return list, err
+		}
+		state := decision.State
+		if state.Handover != nil && !obs.Marked() {
+			state.Phase, state.Stall = fsm.Stalled, &fsm.Stall{Reason: reasonNoCoordinator, Message: "a handover is due and has not begun", Next: "start `handover run`"}
+		}
+		report := w.objects.Report(w.Description, state)
+		report.Name, report.Since, report.LastProgress, report.PausedSince = w.Key.Name, time.Time{}, time.Time{}, time.Time{}
+		list.Workloads, list.Findings = append(list.Workloads, report), append(list.Findings, report.Findings...)
+	}
+	list.Sort()
+	return list, nil
+}

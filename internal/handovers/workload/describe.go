@@ -1,0 +1,164 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/output/status"
+)
+
+// Description is a workload as the machine and its users see it.
+type Description struct {
+	fsm.Observation
+	Source   Source
+	Findings []status.Finding
+
+	autoscaler *config.Autoscaler
+	steps      []config.Step
+	// dormant says that the operator has let go of the workload for now only.
+	dormant bool
+}
+
+// Describe is pure. The caller fills in what only it knows: the fields
+// Coordinator, Adopt, AfterGap and WriteError.
+func (o Objects) Describe() Description {
+	d := Description{Observation: fsm.Observation{Namespace: o.Key.Namespace, Workload: o.Key.Name, ReadError: o.readError}}
+	first, claim := o.claim()
+	d.Source = cmp.Or(claim.source, FromRecord)
+	d.Released = first == nil || slices.ContainsFunc(o.Existing(), func(slot *kube.Deployment) bool {
+		other, ok := o.rules.classify(slot)
+		return !ok || other.key != o.Key
+	})
+	var annotated []config.Annotated
+	for i, slot := range o.Slots {
+		d.Slots[i] = o.slot(i)
+		if slot != nil {
+			annotated = append(annotated, config.Annotated{Kind: string(fsm.KindSlot), Name: slot.Name, Annotations: slot.Annotations})
+			d.readMail(d.Slots[i].Object, slot.Annotations)
+		}
+	}
+	for _, h := range o.HPAs {
+		d.Autoscalers = append(d.Autoscalers, autoscaler(h))
+		annotated = append(annotated, config.Annotated{Kind: string(h.Kind()), Name: h.Name, Annotations: h.Annotations})
+		d.readMail(h.Object(h.Kind()), h.Annotations)
+	}
+	declared := config.ReadAnnotations(annotated)
+	d.Named = declared.Active
+
+	base, below := config.Builtin, o.rules.config.Defaults
+	if claim.rule != nil {
+		below, d.autoscaler = claim.rule.Over(below), claim.rule.Autoscaler
+	}
+	var ownerProblem string
+	if op := claim.operatorOf(first); op != nil {
+		ownerProblem = o.describeOwner(&d, first, op)
+	}
+	if claim.source == FromMilvus {
+		base, below = milvusSettings(), o.describeMilvus(&d, first).Over(below)
+	}
+	settings := declared.Settings.Over(below)
+	if first != nil && !d.Released {
+		o.check(&d, first, declared, settings)
+		if ownerProblem != "" {
+			o.unfit(&d, status.Finding{Kind: string(fsm.KindSlot), Name: first.Name, Message: ownerProblem, Cure: "correct the owner, or `owner` in the rule; no handover starts until then"})
+		}
+	}
+	d.NameUnclear = d.Named == "" && (d.Owner != nil || slices.ContainsFunc(annotated, func(a config.Annotated) bool { return a.Annotations[config.AnnotationActive] != "" }))
+	if settings.Check() != nil {
+		settings = below
+	}
+	d.Settings, d.steps = settings.Resolve(base), settings.Steps
+	if claim.rule != nil && o.serviceName != "" && o.Names[1] != "" {
+		// Each slot carries the whole load alone.
+		d.Traffic, d.Settings.MaxSurge, d.Settings.MaxUnavailable = o.traffic(), fsm.Amount{Value: 100, Percent: true}, fsm.Amount{}
+		if delay := claim.rule.ServiceDelay; delay != nil {
+			d.Settings.ServiceDelay = time.Duration(*delay)
+		}
+	}
+	return d
+}
+
+func (d *Description) readMail(object fsm.Object, annotations map[string]string) {
+	if text, held := annotations[fsm.AnnotationHold]; held && text != "false" && !strings.HasPrefix(d.Hold, fsm.HoldByRestore) {
+		d.Hold, d.HoldOn = status.Clip(cmp.Or(text, "true")), object
+	}
+	if text := annotations[fsm.AnnotationRequest]; text != "" && d.Request.Text == "" {
+		d.Request = fsm.Request{On: object, Text: status.Clip(text)}
+	}
+}
+
+// check finds the faults in how a workload is described.
+func (o Objects) check(d *Description, first *kube.Deployment, declared config.Declared, settings config.Settings) {
+	const cure = "correct the annotation; no handover starts until then"
+	if p := declared.Problem; p != nil {
+		o.unfit(d, status.Finding{Kind: p.Kind, Name: p.Name, Message: p.Message, Cure: cure})
+	}
+	invalid := func(message, cure string) {
+		o.unfit(d, status.Finding{Kind: string(fsm.KindSlot), Name: first.Name, Message: message, Cure: cure})
+	}
+	if err := settings.Check(); err != nil {
+		invalid(err.Error(), cure)
+	}
+	if len(o.members) > 2 {
+		invalid(fmt.Sprintf("a workload has two slots, and %d Deployments are named: %s", len(o.members), status.Clip(strings.Join(o.members, ", "))),
+			"remove the label from the others, or narrow the rule with groupBy")
+	}
+	switch {
+	case declared.Active == "":
+	case d.Owner != nil:
+		if declared.Active != d.Named {
+			invalid(fmt.Sprintf("%s names %q, but %s names %s", config.AnnotationActive, status.Clip(declared.Active), d.Owner.Name, d.Named), cure)
+		}
+	case !slices.Contains(o.Names[:], declared.Active):
+		d.Named = ""
+		if o.Names[1] != "" {
+			invalid(fmt.Sprintf("%s names %q, which is neither %s nor %s", config.AnnotationActive, status.Clip(declared.Active), o.Names[0], o.Names[1]), cure)
+		}
+	}
+}
+
+func (o Objects) unfit(d *Description, finding status.Finding) {
+	finding.Namespace, finding.Workload, finding.Finding = o.Key.Namespace, o.Key.Name, string(fsm.InvalidSettings)
+	if d.Unfit == nil {
+		d.Unfit = &fsm.Stall{Reason: fsm.InvalidSettings, Message: finding.Message, Next: finding.Cure}
+		d.Findings = append(d.Findings, finding)
+	}
+}
+
+func (o Objects) slot(i int) fsm.Slot {
+	d := o.Slots[i]
+	if d == nil {
+		return fsm.Slot{Object: fsm.Object{Kind: fsm.KindSlot, Name: o.Names[i]}, Missing: true}
+	}
+	slot := fsm.Slot{
+		Object: d.Object(fsm.KindSlot), Paused: d.Paused, Spec: d.Replicas,
+		Observed: d.Observed, Lagging: o.lagging[i], Replicas: d.Current, Updated: d.Updated, Ready: d.Ready, Available: d.Available, Pods: d.Current,
+		Refusal: d.Refusal, Images: d.Images, Template: d.Template,
+		Writer: d.Writer, ViaScale: d.ViaScale, Ours: d.Ours, Record: d.Annotations[fsm.AnnotationRecord],
+		Rejected: d.Annotations[fsm.AnnotationRejected], UpdateSurge: d.UpdateSurge,
+	}
+	if twin := o.Slots[1-i]; twin != nil && len(o.HPAs) > 1 {
+		selector, err := labels.Parse(d.Selector)
+		slot.SelectsTwin = err == nil && selector.Matches(twin.PodLabels)
+	}
+	if pods := o.pods[i]; pods != nil {
+		slot.Pods, slot.Terminating = pods.All, pods.Terminating
+	}
+	if len(o.services[i]) > 0 {
+		slot.Service = o.services[i][0].Name
+	}
+	for _, r := range o.releases[i] {
+		if r.Revision == d.Revision && d.Observed {
+			slot.Release = fsm.Release{Created: r.Created, Revision: r.Revision, HasRun: r.Scaled, Reused: r.Reused}
+		}
+	}
+	return slot
+}

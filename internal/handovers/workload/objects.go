@@ -1,0 +1,172 @@
+package workload
+
+import (
+	"slices"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
+)
+
+// Objects are the objects of one workload.
+type Objects struct {
+	Key Key
+	// Slots has nil for a Deployment that does not exist.
+	Slots [2]*kube.Deployment
+	Names [2]string
+	HPAs  []*kube.HPA
+	// Owner is the operator's object, of the kind OwnerResource. OwnerError says
+	// why it is unknown.
+	Owner         *kube.Custom
+	OwnerResource kube.Resource
+	OwnerError    error
+	// StaleOwner says why Owner is only what the cache has.
+	StaleOwner error
+	// PodsListed says that the pods were counted at the API server.
+	PodsListed bool
+
+	rules *rules
+	// quiet says that the pause was confirmed at an earlier look.
+	quiet bool
+	// cut is [fsm.State.Cut], and lagging what Refresh found out about such a slot.
+	cut       func(slot string, spec int32) bool
+	lagging   [2]bool
+	readError string
+	members   []string
+	pods      [2]*kube.PodCount
+	releases  [2][]*kube.ReplicaSet
+	services  [2][]*kube.Service
+	ownerName string
+	// service is the one named serviceName, which is to be switched.
+	service     *kube.Service
+	serviceName string
+	freeName    string
+}
+
+// Gather collects a workload's objects from the cache. The state names slots
+// that have since been deleted or unlabelled.
+func (c *Catalog) Gather(key Key, state fsm.State) Objects {
+	c.mu.RLock()
+	o := Objects{Key: key, rules: c.rules, members: c.members[key], cut: state.Cut, quiet: state.Handover != nil && state.Handover.Quiet}
+	c.mu.RUnlock()
+	if key.IsOrphan() {
+		c.gatherOrphan(&o, state)
+	} else {
+		o.Names, o.freeName = c.chooseSlots(o, state), c.freeHPAName(key)
+		o.HPAs = c.cache.AutoscalersOf(key.Namespace, o.Names[:]...)
+	}
+	for i, name := range o.Names {
+		d := c.cache.Deployments.Get(key.Namespace, name)
+		if d == nil {
+			continue
+		}
+		o.Slots[i], o.releases[i], o.services[i] = d, c.cache.ReplicaSets.Find(key.Namespace, name), c.cache.ServicesOf(d)
+	}
+	o.pods = c.cache.Pods.Count(key.String(), o.Slots)
+	first, claim := o.claim()
+	if op := claim.operatorOf(first); op != nil {
+		if resource, owned := op.resourceFor(first); owned {
+			c.gatherOwner(&o, resource, first.Controller.Name)
+		}
+	}
+	if claim.rule != nil && claim.rule.Service != "" {
+		o.serviceName, o.service = claim.rule.Service, c.cache.Services.Get(key.Namespace, claim.rule.Service)
+	}
+	return o
+}
+
+func (c *Catalog) gatherOwner(o *Objects, resource kube.Resource, name string) {
+	o.OwnerResource, o.ownerName = resource, name
+	table, err := c.cache.Customs.Table(resource, o.Key.Namespace)
+	if o.OwnerError = err; err == nil {
+		o.Owner = table.Get(o.Key.Namespace, name)
+	}
+}
+
+// claim is that of the first slot that belongs to the workload.
+func (o Objects) claim() (*kube.Deployment, claim) {
+	for _, d := range o.Slots {
+		if d == nil {
+			continue
+		}
+		if claim, ok := o.rules.classify(d); ok && claim.key == o.Key {
+			return d, claim
+		}
+	}
+	return nil, claim{}
+}
+
+func (c *Catalog) chooseSlots(o Objects, state fsm.State) [2]string {
+	if state.Handover != nil || len(o.members) == 0 {
+		return state.Slots
+	}
+	first := c.cache.Deployments.Get(o.Key.Namespace, o.members[0])
+	if first != nil {
+		if claim, _ := o.rules.classify(first); claim.source == FromRule && len(claim.rule.Deployments) == 2 {
+			return [2]string(claim.rule.Deployments)
+		}
+	}
+	if len(o.members) == 2 {
+		return [2]string(o.members)
+	}
+	// A pair that the store or a record knows outlasts the deletion of one slot,
+	// and the arrival of a third.
+	for _, pair := range append(c.recordedPairs(o), state.Slots) {
+		gone := func(name string) bool { return name != "" && c.cache.Deployments.Get(o.Key.Namespace, name) == nil }
+		in := func(name string) bool { return slices.Contains(o.members, name) }
+		if in(pair[0]) && (in(pair[1]) || gone(pair[1])) || gone(pair[0]) && in(pair[1]) {
+			return pair
+		}
+	}
+	return [2]string{o.members[0]}
+}
+
+func (c *Catalog) recordedPairs(o Objects) [][2]string {
+	var pairs [][2]string
+	add := func(annotations map[string]string) {
+		if record, err := fsm.ParseRecord(annotations[fsm.AnnotationRecord]); err == nil {
+			pairs = append(pairs, [2]string{min(record.From, record.To), max(record.From, record.To)})
+		}
+	}
+	for _, h := range c.cache.AutoscalersOf(o.Key.Namespace, o.members...) {
+		add(h.Annotations)
+	}
+	for _, name := range o.members {
+		if d := c.cache.Deployments.Get(o.Key.Namespace, name); d != nil {
+			add(d.Annotations)
+		}
+	}
+	return pairs
+}
+
+// Existing lists the slots that exist.
+func (o Objects) Existing() []*kube.Deployment {
+	return slices.DeleteFunc(slices.Clone(o.Slots[:]), func(d *kube.Deployment) bool { return d == nil })
+}
+
+// Generations has zero for a slot that does not exist.
+func (o Objects) Generations() (generations [2]int64) {
+	for i, d := range o.Slots {
+		if d != nil {
+			generations[i] = d.Generation
+		}
+	}
+	return generations
+}
+
+// Target says where a write to one of the objects goes.
+func (o Objects) Target(object fsm.Object) kube.Target {
+	target := kube.Target{Resource: o.OwnerResource, Namespace: o.Key.Namespace, Object: object}
+	switch object.Kind {
+	case fsm.KindSlot:
+		target.Resource = kube.DeploymentResource
+	case fsm.KindAutoscaler:
+		target.Resource = kube.HPAResource
+	case fsm.KindService:
+		target.Resource = kube.ServiceResource
+	case fsm.KindScaledObject:
+		i := slices.IndexFunc(o.HPAs, func(h *kube.HPA) bool { return h.UID == object.UID })
+		target.Resource, target.ScaledObject = kube.ScaledObjectResource, o.HPAs[i]
+	case fsm.KindOwner:
+	}
+	return target
+}

@@ -1,0 +1,75 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/output/status"
+)
+
+// findingIdleSlotRunning is the idle slot having replicas outside a handover.
+const findingIdleSlotRunning = "IdleSlotRunning"
+
+// Report puts a workload and its state as users see them.
+func (o Objects) Report(d Description, state fsm.State) status.Workload {
+	w := status.Workload{
+		Namespace: o.Key.Namespace, Name: o.Key.Name, Source: string(d.Source),
+		Phase: state.Phase, Since: state.Since, Active: state.Active, Named: d.Named, Hold: d.Hold,
+		LastProgress: state.LastProgress, PausedSince: state.PausedSince, Last: state.Last,
+		Findings: slices.Concat(d.Findings, o.restFindings(d, state)),
+	}
+	if stall := state.Stall; stall != nil {
+		w.Stall = &status.Stall{Reason: stall.Reason, Message: stall.Message, Next: stall.Next, Since: stall.Since}
+	}
+	if state.Refused != nil {
+		w.Rejected = state.Refused.Slot
+	}
+	if h := state.Handover; h != nil {
+		w.Handover = &status.Handover{From: h.Plan.From, To: h.Plan.To, N: h.Plan.N, Started: h.Started(), Back: h.Plan.Outcome != fsm.Completed}
+		w.Handover.MinAvailable, w.Handover.Retrying = state.LeastAvailable(d.Observation), state.Retrying()
+		o.reportProgress(w.Handover, d, h)
+	}
+	for i, slot := range d.Slots {
+		if slot.Name == "" {
+			continue
+		}
+		shown := status.Slot{
+			Name: slot.Name, Missing: slot.Missing, Images: slot.Images,
+			Desired: slot.Spec, Ready: slot.Ready, Available: slot.Available, Terminating: slot.Terminating,
+			Traffic: d.Traffic != nil && d.Traffic.Selects[i],
+		}
+		if !slot.Missing {
+			shown.Generation = o.Slots[i].Generation
+		}
+		w.Slots = append(w.Slots, shown)
+	}
+	for _, h := range o.HPAs {
+		w.Autoscalers = append(w.Autoscalers, reportAutoscaler(h))
+	}
+	if d.Owner != nil {
+		w.Owner, w.OwnerScales = d.Owner.Name, d.Owner.Scales
+	}
+	if d.Traffic != nil {
+		w.Service = d.Traffic.Name
+	}
+	return w
+}
+
+func (o Objects) restFindings(d Description, state fsm.State) []status.Finding {
+	if state.Phase != fsm.Steady || state.Active == "" {
+		return nil
+	}
+	var findings []status.Finding
+	for _, slot := range d.Slots {
+		if slot.Name != state.Active && slot.Spec > 0 {
+			findings = append(findings, status.Finding{
+				Namespace: o.Key.Namespace, Workload: o.Key.Name, Kind: string(fsm.KindSlot), Name: slot.Name, Finding: findingIdleSlotRunning, Writer: slot.Writer,
+				Message: fmt.Sprintf("%s gave the idle slot %s %d replicas, while %s is active", cmp.Or(slot.Writer, "someone"), slot.Name, slot.Spec, state.Active),
+				Cure:    "remove replicas from its manifest and scale it to 0; Handover does not move production back to it",
+			})
+		}
+	}
+	return findings
+}

@@ -1,0 +1,51 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/handover-dev/handover/internal/input/textfile"
+)
+
+const maxFileBytes = 4 << 20
+
+// Load reads a config file strictly. With no path it returns the empty config.
+func Load(path string) (*Config, error) {
+	if path == "" {
+		return &Config{}, nil
+	}
+	v, err := readVersion(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, v.text)
+}
+
+// Parse reads the text of a config file. Errors begin with name and a line.
+func Parse(name string, text []byte) (*Config, error) {
+	var document *yaml.Node
+	err := textfile.Documents(name, text, func(node *yaml.Node) error {
+		switch {
+		case isNull(node):
+		case document != nil:
+			return fmt.Errorf("%s:%d: a second document; put all settings in one", name, node.Line)
+		default:
+			document = node
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	config := &Config{}
+	if document == nil {
+		return config, nil
+	}
+	d := decoder{file: name, selectors: map[*yaml.Node]Selector{}}
+	if err := d.decode(document, reflect.ValueOf(config).Elem(), ""); err != nil {
+		return nil, err
+	}
+	return config, nil
+}

@@ -1,0 +1,39 @@
+// Package keys has every label and annotation of Handover's. docs/settings.md explains them.
+package keys
+
+// Prefix begins each key.
+const Prefix = "handover.dev/"
+
+// Workload is the label that names two Deployments as one workload.
+const Workload = Prefix + "workload"
+
+// Settings, which users write.
+const (
+	MaxSurge         = Prefix + "max-surge"
+	MaxUnavailable   = Prefix + "max-unavailable"
+	DrainStep        = Prefix + "drain-step"
+	ProgressDeadline = Prefix + "progress-deadline"
+	Settle           = Prefix + "settle"
+	Autoscaling      = Prefix + "autoscaling"
+	OnStall          = Prefix + "on-stall"
+)
+
+// What else users and their commands write.
+const (
+	Active  = Prefix + "active"
+	Repair  = Prefix + "repair"
+	Hold    = Prefix + "hold"
+	Request = Prefix + "request"
+)
+
+// What Handover writes.
+const (
+	Undo     = Prefix + "undo"
+	Rejected = Prefix + "rejected"
+	Repaired = Prefix + "repaired"
+	Declared = Prefix + "declared"
+	// Paused says that the pause of a ScaledObject is Handover's.
+	Paused = Prefix + "paused"
+	// Drained begins the annotation that is set on an owner to wake its operator.
+	Drained = Prefix + "drained"
+)
