@@ -10,6 +10,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 var update = flag.Bool("update", false, "Redraw the diagram in states.md")
@@ -53,7 +54,7 @@ func TestNamesInTheCodeAreDocumented(t *testing.T) {
 		{"metric", "metrics.md", "metrics/*.go", `"(handover_\w*[a-z])"`, ""},
 		{"workload metric", "metrics.md", "metrics/*.go", `workloadDesc\("(\w+)"`, "handover_workload_"},
 		{"config key", "settings.md", "internal/input/config/*.go", `json:"(\w+)`, ""},
-		{"annotation", "settings.md", "internal/input/config/*.go", `Prefix \+ "([\w-]+)"`, config.Prefix},
+		{"label or annotation", "settings.md", "internal/keys/keys.go", `Prefix \+ "([\w-]+)"`, keys.Prefix},
 		{"flag", "settings.md", "internal/cli/run.go", `VarP?\(&[\w.]+, "([\w-]+)"`, "--"},
 		{"phase", "states.md", "fsm/*.go", `\bPhase += "(\w+)"`, ""},
 		{"stall reason", "states.md", "fsm/*.go", `\bReason += "(\w+)"`, ""},

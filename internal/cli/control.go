@@ -13,6 +13,7 @@ import (
 	"github.com/handover-dev/handover/internal/handovers/direct"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -91,14 +92,14 @@ func switchCommand(t *target) *cobra.Command {
 	command := t.control(&cobra.Command{
 		Use:     "switch WORKLOAD --to DEPLOYMENT",
 		Short:   "Move the replicas to one of a workload's Deployments",
-		Long:    "Ask once for a handover. It is refused where handover.dev/active or an operator names the active slot.",
+		Long:    "Ask once for a handover. It is refused where " + keys.Active + " or an operator names the active slot.",
 		Example: "  handover switch web --to green -n shop",
 	}, func(ctx context.Context, s subject) (string, error) {
 		switch owner, _ := s.owner(); {
 		case s.Owner != nil || owner != "":
 			return "", fmt.Errorf("%s names the active slot; change it there", owner)
 		case s.Named != "":
-			return "", fmt.Errorf("%s is declared active by the annotation %s; change that instead", s.Named, config.AnnotationActive)
+			return "", fmt.Errorf("%s is declared active by the annotation %s; change that instead", s.Named, keys.Active)
 		case s.Slots[1].Name == "":
 			return "", fmt.Errorf("it has only one slot, %s", s.Slots[0].Name)
 		case !slices.ContainsFunc(s.Slots[:], func(slot fsm.Slot) bool { return slot.Name == to && !slot.Missing }):

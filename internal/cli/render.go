@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -58,7 +59,7 @@ func age(since, now time.Time) string {
 func renderStatus(list status.List, now time.Time, detailed bool) string {
 	var p page
 	if len(list.Workloads) == 0 {
-		p.line("No workloads. Label two Deployments with handover.dev/workload=NAME, or name them in the config.")
+		p.line("No workloads. Label two Deployments with " + keys.Workload + "=NAME, or name them in the config.")
 	} else {
 		p.row("NAMESPACE", "WORKLOAD", "PHASE", "FOR", "AVAILABLE", "AUTOSCALING")
 	}

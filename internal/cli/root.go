@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/version"
 )
@@ -61,7 +62,7 @@ func newRoot(program string) *cobra.Command {
 		Long: `Handover runs beside Kubernetes operators. When a workload moves from one Deployment
 to its twin, it pauses the autoscaler, moves the replicas across, and hands the autoscaler back.`,
 		Example: `  # Name two Deployments as one workload, and start the coordinator
-  kubectl label deployment blue green handover.dev/workload=web
+  kubectl label deployment blue green ` + keys.Workload + `=web
   handover run
 
   # Release to the idle one, and follow it

@@ -16,6 +16,7 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/remote"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -95,7 +96,7 @@ func (t *target) wait(ctx context.Context, command *cobra.Command, filter status
 				now = v.state
 			}
 		case !declarationSeen:
-			now = "the coordinator does not follow " + config.AnnotationActive + " of its HPA yet; `handover status` shows any fault in it"
+			now = "the coordinator does not follow " + keys.Active + " of its HPA yet; `handover status` shows any fault in it"
 		}
 		if now != state {
 			state = now
@@ -166,7 +167,7 @@ func knowsDeclaration(ctx context.Context, client *kube.Client, w status.Workloa
 	fault := invalidSettings(w)
 	if fault == nil {
 		return len(w.Slots) < 2 || !slices.ContainsFunc(autoscalers, func(a config.Annotated) bool {
-			declared := strings.TrimSpace(a.Annotations[config.AnnotationActive])
+			declared := strings.TrimSpace(a.Annotations[keys.Active])
 			return declared != "" && declared != w.Named
 		}), nil
 	}

@@ -7,6 +7,9 @@ const Prefix = "handover.dev/"
 // Workload is the label that names two Deployments as one workload.
 const Workload = Prefix + "workload"
 
+// Coordinator is the label on Handover's Leases, by which commands find the leaders.
+const Coordinator = Prefix + "coordinator"
+
 // Settings, which users write.
 const (
 	MaxSurge         = Prefix + "max-surge"
@@ -28,9 +31,13 @@ const (
 
 // What Handover writes.
 const (
-	Undo     = Prefix + "undo"
+	// Undo holds the undo record of a handover in flight.
+	Undo = Prefix + "undo"
+	// Rejected names a release that was rolled back or aborted.
 	Rejected = Prefix + "rejected"
+	// Repaired holds the value that a repair has to give back.
 	Repaired = Prefix + "repaired"
+	// Declared is on an HPA that Handover made.
 	Declared = Prefix + "declared"
 	// Paused says that the pause of a ScaledObject is Handover's.
 	Paused = Prefix + "paused"

@@ -16,10 +16,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
-)
 
-// LeaseLabel marks Handover's Leases, so that commands can find the leaders.
-const LeaseLabel = "handover.dev/coordinator"
+	"github.com/handover-dev/handover/internal/keys"
+)
 
 // Holder is a copy's identity in the Lease. It says where the copy listens.
 type Holder struct {
@@ -67,7 +66,7 @@ type Election struct {
 // duration before a standby may take over.
 func New(client kubernetes.Interface, namespace, name string, self Holder, duration time.Duration) *Election {
 	return &Election{duration: duration, lock: &lock{timeout: duration / 3, lost: make(chan struct{}, 1), Interface: &resourcelock.LeaseLock{
-		LeaseMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Labels: map[string]string{LeaseLabel: name},
+		LeaseMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Labels: map[string]string{keys.Coordinator: name},
 		Client: client.CoordinationV1(), LockConfig: resourcelock.ResourceLockConfig{Identity: self.identity()},
 	}}}
 }

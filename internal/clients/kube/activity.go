@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // Activity is what guards need to know of an HPA besides its spec.
@@ -40,7 +40,7 @@ func activityOf(h *autoscalingv2.HorizontalPodAutoscaler) Activity {
 	a := Activity{Stamp: maphash.Bytes(stampSeed, spec), Report: Report{Current: h.Status.CurrentReplicas, Desired: h.Status.DesiredReplicas}}
 	for _, set := range []map[string]string{h.Labels, h.Annotations} {
 		for key, value := range set {
-			if !strings.HasPrefix(key, config.Prefix) {
+			if !strings.HasPrefix(key, keys.Prefix) {
 				a.Stamp += maphash.Comparable(stampSeed, [2]string{key, value})
 			}
 		}

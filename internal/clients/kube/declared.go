@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // declaredManager writes what the config declares. It is not FieldManager, whose
@@ -30,9 +31,9 @@ type HPAUpdate struct {
 // has our annotation but is not ours to delete.
 func declaredMark(h *autoscalingv2.HorizontalPodAutoscaler) string {
 	if slices.ContainsFunc(h.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == declaredManager && owns(entry, config.AnnotationDeclared)
+		return entry.Manager == declaredManager && owns(entry, keys.Declared)
 	}) {
-		return h.Annotations[config.AnnotationDeclared]
+		return h.Annotations[keys.Declared]
 	}
 	return ""
 }
@@ -67,7 +68,8 @@ func (c *Client) UpdateHPA(ctx context.Context, update HPAUpdate) error {
 		if err != nil {
 			return err
 		}
-		patch = fmt.Appendf(patch, `,{"op":"add","path":"/spec","value":%s},{"op":"add","path":"/metadata/annotations/handover.dev~1declared","value":%q}]`, spec, update.Mark)
+		patch = fmt.Appendf(patch, `,{"op":"add","path":"/spec","value":%s},{"op":"add","path":"/metadata/annotations/%s","value":%q}]`,
+			spec, strings.ReplaceAll(keys.Declared, "/", "~1"), update.Mark)
 	} else {
 		patch = fmt.Appendf(patch, `,{"op":"add","path":"/spec/minReplicas","value":%d},{"op":"add","path":"/spec/maxReplicas","value":%d}]`,
 			*update.Spec.MinReplicas, update.Spec.MaxReplicas)

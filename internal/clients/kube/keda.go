@@ -16,7 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // ScaledObjectResource is KEDA's autoscaler.
@@ -104,7 +104,7 @@ func trimScaledObject(u *unstructured.Unstructured) *HPA {
 	if value, set := annotations[kedaPaused]; set {
 		keda.UsersPause = &value
 	}
-	if token, users, had := strings.Cut(annotations[config.AnnotationPaused], " "); token != "" && kedaPauses(keda.UsersPause) {
+	if token, users, had := strings.Cut(annotations[keys.Paused], " "); token != "" && kedaPauses(keda.UsersPause) {
 		if target.Name, keda.UsersPause = fsm.PausedTarget(target.Name, token), nil; had {
 			keda.UsersPause = &users
 		}
@@ -198,13 +198,13 @@ func (h *HPA) ofKeda() bool {
 // keeps the user's value to put back.
 func kedaPatch(h *HPA, aim fsm.Aim) (map[string]*string, *specPatch) {
 	slot, paused := fsm.SlotOf(aim.Target)
-	annotations := map[string]*string{kedaPaused: h.Keda.UsersPause, config.AnnotationPaused: nil}
+	annotations := map[string]*string{kedaPaused: h.Keda.UsersPause, keys.Paused: nil}
 	if paused {
 		mark := strings.TrimPrefix(aim.Target, fsm.PausedTarget(slot, ""))
 		if h.Keda.UsersPause != nil {
 			mark += " " + *h.Keda.UsersPause
 		}
-		if annotations[config.AnnotationPaused] = &mark; !kedaPauses(h.Keda.UsersPause) {
+		if annotations[keys.Paused] = &mark; !kedaPauses(h.Keda.UsersPause) {
 			annotations[kedaPaused] = new("true")
 		}
 	}

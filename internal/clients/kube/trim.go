@@ -15,7 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 const (
@@ -121,7 +121,7 @@ func trimCustom(u *unstructured.Unstructured) *Custom {
 func ownAnnotations(object metav1.Object) map[string]string {
 	var own map[string]string
 	for key, value := range object.GetAnnotations() {
-		if strings.HasPrefix(key, config.Prefix) {
+		if strings.HasPrefix(key, keys.Prefix) {
 			if own == nil {
 				own = map[string]string{}
 			}

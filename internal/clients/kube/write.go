@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // The resources of the built-in kinds that Handover writes to.
@@ -117,7 +117,7 @@ func (c *Client) aim(ctx context.Context, target Target, aim fsm.Aim) error {
 		spec.Behavior = fmt.Appendf(nil, `{"scaleDown":{"selectPolicy":%q}}`, *aim.ScaleDown)
 	}
 	if aim.Record != "" {
-		annotations[fsm.AnnotationRecord] = &aim.Record
+		annotations[keys.Undo] = &aim.Record
 	}
 	return c.patch(ctx, target, FieldManager, mergePatch{Metadata: metadataPatch{ResourceVersion: target.Version, Annotations: annotations}, Spec: spec})
 }
@@ -152,7 +152,7 @@ func (c *Client) Annotate(ctx context.Context, target Target, manager string, ch
 	patch := mergePatch{Metadata: metadataPatch{UID: target.UID, Annotations: map[string]*string{change.Key: nil}}}
 	if change.Value != "" {
 		patch.Metadata.Annotations[change.Key] = &change.Value
-	} else if change.Key == fsm.AnnotationRequest {
+	} else if change.Key == keys.Request {
 		patch.Metadata.ResourceVersion = target.Version
 	}
 	return c.patch(ctx, target, manager, patch)
@@ -169,7 +169,7 @@ func (c *Client) disown(ctx context.Context, target Target) error {
 		kept = []metav1.ManagedFieldsEntry{{}}
 	}
 	return c.patch(ctx, target, FieldManager, mergePatch{Metadata: metadataPatch{
-		ResourceVersion: target.Version, Annotations: map[string]*string{fsm.AnnotationRecord: nil, config.AnnotationPaused: nil}, ManagedFields: kept,
+		ResourceVersion: target.Version, Annotations: map[string]*string{keys.Undo: nil, keys.Paused: nil}, ManagedFields: kept,
 	}})
 }
 

@@ -20,6 +20,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/clients/election"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -66,7 +67,7 @@ func At(address string) Leaders {
 // Find reads the Leases: in one namespace if given, else wherever it may.
 func Find(ctx context.Context, client *kube.Client, namespace, current string) (Leaders, error) {
 	list := func(namespace string) (*coordinationv1.LeaseList, error) {
-		return client.Typed.CoordinationV1().Leases(namespace).List(ctx, metav1.ListOptions{LabelSelector: election.LeaseLabel})
+		return client.Typed.CoordinationV1().Leases(namespace).List(ctx, metav1.ListOptions{LabelSelector: keys.Coordinator})
 	}
 	leases, err := list(namespace)
 	if apierrors.IsForbidden(err) && namespace == "" {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // This file is the repair of ScaleIgnored. It moves spec.autoscaler.minReplicas,
@@ -23,7 +23,7 @@ type floorRecord struct {
 
 // originalFloor reads the user's own value. A record of another version is left alone.
 func originalFloor(o *kube.Outline) (original int32, ok bool) {
-	text, marked := o.Annotations[config.AnnotationRepaired]
+	text, marked := o.Annotations[keys.Repaired]
 	if !marked {
 		return 0, false
 	}
@@ -48,7 +48,7 @@ func moveFloor(o *kube.Outline, verb string, to int32) *Repair {
 func raiseFloor(o *kube.Outline, to int32) *Repair {
 	record, _ := json.Marshal(floorRecord{floorRecordVersion, o.Floor}) // two numbers
 	repair := moveFloor(o, "raise", to)
-	repair.Edits = append(repair.Edits, o.Annotate(config.AnnotationRepaired, string(record)))
+	repair.Edits = append(repair.Edits, o.Annotate(keys.Repaired, string(record)))
 	return repair
 }
 
@@ -83,7 +83,7 @@ func (s *scene) giveBack(o *kube.Outline, followed bool) []Fault {
 	}
 	switch original, raised := raisedFrom(o); {
 	case !raised:
-		return s.step(o, repairOf(o, "remove "+config.AnnotationRepaired+" from "+named(o.Ref()), o.Release(config.AnnotationRepaired)...), Tidy, true)
+		return s.step(o, repairOf(o, "remove "+keys.Repaired+" from "+named(o.Ref()), o.Release(keys.Repaired)...), Tidy, true)
 	case !followed:
 		return s.step(o, moveFloor(o, "restore", original), Follow, false)
 	}

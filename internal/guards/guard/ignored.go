@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // scaleIgnored finds custom resources that an HPA has raised while their
@@ -36,7 +36,7 @@ func scaleIgnored(s *scene) []Fault {
 				fmt.Sprintf("HPA %s has set %s to %d replicas, but its %s stays at %d", h.Name, named(owner.Ref()), wanted, named(workloads[0].Ref()), has), ignoredCure(owner))
 			f.Writer, f.Workload = workloads[0].Writer, s.slot(workloads[0].Ref()).Workload
 			f.Repairing = allowed
-			if _, marked := owner.Annotations[config.AnnotationRepaired]; allowed && !marked && owner.Floor != nil && *owner.Floor == has {
+			if _, marked := owner.Annotations[keys.Repaired]; allowed && !marked && owner.Floor != nil && *owner.Floor == has {
 				f.Repair = raiseFloor(owner, wanted)
 			}
 			faults = append(faults, f)
@@ -85,7 +85,7 @@ func ignoredCure(owner *kube.Outline) string {
 		cure = "upgrade the OpenTelemetry operator past 0.137"
 	}
 	if owner.Floor != nil {
-		cure += "; until then raise spec.autoscaler.minReplicas, or let Handover do so with the annotation " + config.AnnotationRepair + "=true"
+		cure += "; until then raise spec.autoscaler.minReplicas, or let Handover do so with the annotation " + keys.Repair + "=true"
 	}
 	return cure
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -147,7 +147,7 @@ func (l *Ledger) schedule(r *Review, f Fault, now time.Time) Fault {
 	}
 	stopped := f
 	stopped.Message = fmt.Sprintf("Handover has stopped after %d tries to %s, since %s", maxTries, f.Repair.Does, why)
-	stopped.Cure = "remove the cause; for new tries, set " + config.AnnotationRepair + " to false and back, or restart Handover"
+	stopped.Cure = "remove the cause; for new tries, set " + keys.Repair + " to false and back, or restart Handover"
 	if !e.stopped {
 		e.stopped, r.Stopped = true, append(r.Stopped, stopped)
 	}

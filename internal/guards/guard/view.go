@@ -10,6 +10,7 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -105,7 +106,7 @@ func newScene(view View) *scene {
 			if pair := s.pairOf(o); pair != "" {
 				s.pairs[pair] = append(s.pairs[pair], o)
 			}
-			if record := o.Annotations[fsm.AnnotationRecord]; record != "" {
+			if record := o.Annotations[keys.Undo]; record != "" {
 				s.markMoving(o.Ref(), record)
 			}
 		}
@@ -113,7 +114,7 @@ func newScene(view View) *scene {
 	hpas := slices.SortedFunc(slices.Values(view.HPAs), func(a, b *kube.HPA) int { return cmp.Compare(a.Name, b.Name) })
 	for _, h := range hpas {
 		s.scalers[idOf(h.Target())] = append(s.scalers[idOf(h.Target())], h)
-		if record := h.Annotations[fsm.AnnotationRecord]; record != "" || h.Paused() {
+		if record := h.Annotations[keys.Undo]; record != "" || h.Paused() {
 			s.markMoving(h.Target(), record)
 		}
 	}
@@ -171,7 +172,7 @@ func (s *scene) slot(ref kube.Ref) Slot {
 func (s *scene) mayRepair(finding string, h *kube.HPA, objects ...*kube.Outline) bool {
 	var asked, refused bool
 	read := func(annotations map[string]string) {
-		if text, set := annotations[config.AnnotationRepair]; set {
+		if text, set := annotations[keys.Repair]; set {
 			yes := strings.EqualFold(strings.TrimSpace(text), "true")
 			asked, refused = asked || yes, refused || !yes
 		}

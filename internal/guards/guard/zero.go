@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // stuckAtZero finds targets at zero. Unless its minimum is 0, an HPA takes that
@@ -56,7 +56,7 @@ func (s *scene) shouldRun(o *kube.Outline) (stuck, certain bool) {
 		declarers = append(declarers, theirs.Annotations)
 	}
 	for _, annotations := range declarers {
-		if active := annotations[config.AnnotationActive]; active != "" {
+		if active := annotations[keys.Active]; active != "" {
 			return active == o.Name, true
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/internal/handovers/workload"
-	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // standing are the kinds that no HPA has to lead us to. The collector is among
@@ -120,7 +120,7 @@ func needed(view guard.View) sets.Set[schema.GroupKind] {
 	for kind, objects := range view.Objects {
 		for _, o := range objects {
 			// A repair is given back after its HPA has gone.
-			if _, repaired := o.Annotations[config.AnnotationRepaired]; repaired {
+			if _, repaired := o.Annotations[keys.Repaired]; repaired {
 				kinds.Insert(kind)
 			}
 			if !targets.Has(target{kind, o.Name}) {

@@ -15,6 +15,7 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // Input is one workload.
@@ -153,7 +154,7 @@ func (in Input) create() *Change {
 		Create: &autoscalingv2.HorizontalPodAutoscaler{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: in.Namespace, Name: in.Name,
-				Labels: map[string]string{"app.kubernetes.io/managed-by": "handover"}, Annotations: map[string]string{config.AnnotationDeclared: in.mark()},
+				Labels: map[string]string{"app.kubernetes.io/managed-by": "handover"}, Annotations: map[string]string{keys.Declared: in.mark()},
 			},
 			Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
 				ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: target},
@@ -164,7 +165,7 @@ func (in Input) create() *Change {
 
 func (in Input) update(h *kube.HPA) *Change {
 	usersMin, floor := h.Min(), int32(0)
-	if record, err := fsm.ParseRecord(h.Annotations[fsm.AnnotationRecord]); err == nil && record.Undo != nil {
+	if record, err := fsm.ParseRecord(h.Annotations[keys.Undo]); err == nil && record.Undo != nil {
 		// In scale-up-only the handover has its hand on every field.
 		if record.Undo.ScaleDown != nil || record.Undo.Cap != 0 {
 			return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/declared"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -27,7 +28,7 @@ func autoscaler(h *kube.HPA) fsm.Autoscaler {
 	a := fsm.Autoscaler{
 		Object: h.Object(h.Kind()), Target: h.Spec.ScaleTargetRef.Name, Min: h.Min(), Max: h.Spec.MaxReplicas,
 		Window: defaultWindow, SawTarget: h.TargetMissing, Desired: h.Activity.Desired, Rise: h.Rise,
-		Writer: h.Writer, Writers: h.Writers, MinShared: h.MinShared, Ours: h.Ours, Record: h.Annotations[fsm.AnnotationRecord],
+		Writer: h.Writer, Writers: h.Writers, MinShared: h.MinShared, Ours: h.Ours, Record: h.Annotations[keys.Undo],
 	}
 	a.ScaledToZero = h.ScaledToZero
 	b := h.Spec.Behavior
@@ -61,7 +62,7 @@ func wholeLoad(m autoscalingv2.MetricSpec) bool {
 }
 
 func reportAutoscaler(h *kube.HPA) status.Autoscaler {
-	record, err := fsm.ParseRecord(h.Annotations[fsm.AnnotationRecord])
+	record, err := fsm.ParseRecord(h.Annotations[keys.Undo])
 	return status.Autoscaler{
 		Kind: string(h.Kind()), Name: h.Name, Target: h.Slot(), MinReplicas: h.Min(), MaxReplicas: h.Spec.MaxReplicas,
 		Paused: h.Paused() || h.Keda.PausedByUser(), ScaleUpOnly: err == nil && record.Undo != nil && record.Undo.ScaleDown != nil,

@@ -12,6 +12,7 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -71,7 +72,7 @@ func (o Objects) Describe() Description {
 			o.unfit(&d, status.Finding{Kind: string(fsm.KindSlot), Name: first.Name, Message: ownerProblem, Cure: "correct the owner, or `owner` in the rule; no handover starts until then"})
 		}
 	}
-	d.NameUnclear = d.Named == "" && (d.Owner != nil || slices.ContainsFunc(annotated, func(a config.Annotated) bool { return a.Annotations[config.AnnotationActive] != "" }))
+	d.NameUnclear = d.Named == "" && (d.Owner != nil || slices.ContainsFunc(annotated, func(a config.Annotated) bool { return a.Annotations[keys.Active] != "" }))
 	if settings.Check() != nil {
 		settings = below
 	}
@@ -87,10 +88,10 @@ func (o Objects) Describe() Description {
 }
 
 func (d *Description) readMail(object fsm.Object, annotations map[string]string) {
-	if text, held := annotations[fsm.AnnotationHold]; held && text != "false" && !strings.HasPrefix(d.Hold, fsm.HoldByRestore) {
+	if text, held := annotations[keys.Hold]; held && text != "false" && !strings.HasPrefix(d.Hold, fsm.HoldByRestore) {
 		d.Hold, d.HoldOn = status.Clip(cmp.Or(text, "true")), object
 	}
-	if text := annotations[fsm.AnnotationRequest]; text != "" && d.Request.Text == "" {
+	if text := annotations[keys.Request]; text != "" && d.Request.Text == "" {
 		d.Request = fsm.Request{On: object, Text: status.Clip(text)}
 	}
 }
@@ -115,12 +116,12 @@ func (o Objects) check(d *Description, first *kube.Deployment, declared config.D
 	case declared.Active == "":
 	case d.Owner != nil:
 		if declared.Active != d.Named {
-			invalid(fmt.Sprintf("%s names %q, but %s names %s", config.AnnotationActive, status.Clip(declared.Active), d.Owner.Name, d.Named), cure)
+			invalid(fmt.Sprintf("%s names %q, but %s names %s", keys.Active, status.Clip(declared.Active), d.Owner.Name, d.Named), cure)
 		}
 	case !slices.Contains(o.Names[:], declared.Active):
 		d.Named = ""
 		if o.Names[1] != "" {
-			invalid(fmt.Sprintf("%s names %q, which is neither %s nor %s", config.AnnotationActive, status.Clip(declared.Active), o.Names[0], o.Names[1]), cure)
+			invalid(fmt.Sprintf("%s names %q, which is neither %s nor %s", keys.Active, status.Clip(declared.Active), o.Names[0], o.Names[1]), cure)
 		}
 	}
 }
@@ -142,8 +143,8 @@ func (o Objects) slot(i int) fsm.Slot {
 		Object: d.Object(fsm.KindSlot), Paused: d.Paused, Spec: d.Replicas,
 		Observed: d.Observed, Lagging: o.lagging[i], Replicas: d.Current, Updated: d.Updated, Ready: d.Ready, Available: d.Available, Pods: d.Current,
 		Refusal: d.Refusal, Images: d.Images, Template: d.Template,
-		Writer: d.Writer, ViaScale: d.ViaScale, Ours: d.Ours, Record: d.Annotations[fsm.AnnotationRecord],
-		Rejected: d.Annotations[fsm.AnnotationRejected], UpdateSurge: d.UpdateSurge,
+		Writer: d.Writer, ViaScale: d.ViaScale, Ours: d.Ours, Record: d.Annotations[keys.Undo],
+		Rejected: d.Annotations[keys.Rejected], UpdateSurge: d.UpdateSurge,
 	}
 	if twin := o.Slots[1-i]; twin != nil && len(o.HPAs) > 1 {
 		selector, err := labels.Parse(d.Selector)

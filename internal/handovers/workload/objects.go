@@ -5,6 +5,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // Objects are the objects of one workload.
@@ -123,7 +124,7 @@ func (c *Catalog) chooseSlots(o Objects, state fsm.State) [2]string {
 func (c *Catalog) recordedPairs(o Objects) [][2]string {
 	var pairs [][2]string
 	add := func(annotations map[string]string) {
-		if record, err := fsm.ParseRecord(annotations[fsm.AnnotationRecord]); err == nil {
+		if record, err := fsm.ParseRecord(annotations[keys.Undo]); err == nil {
 			pairs = append(pairs, [2]string{min(record.From, record.To), max(record.From, record.To)})
 		}
 	}

@@ -5,16 +5,16 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // OrphanHPA returns the HPA's key if it bears our marks and no workload claims it.
 func (c *Catalog) OrphanHPA(h *kube.HPA) (Key, bool) {
-	if h == nil || !h.Paused() && h.Annotations[fsm.AnnotationRecord] == "" && h.Declared == "" || len(c.KeysOf(h.Namespace, h.Slot())) > 0 {
+	if h == nil || !h.Paused() && h.Annotations[keys.Undo] == "" && h.Declared == "" || len(c.KeysOf(h.Namespace, h.Slot())) > 0 {
 		return Key{}, false
 	}
 	// A garbled record names no coordinator, so it is left to the slot's shard.
-	if _, err := fsm.ParseRecord(h.Annotations[fsm.AnnotationRecord]); err != nil && h.Declared == "" && !c.InShard(h.Namespace, h.Slot()) {
+	if _, err := fsm.ParseRecord(h.Annotations[keys.Undo]); err != nil && h.Declared == "" && !c.InShard(h.Namespace, h.Slot()) {
 		return Key{}, false
 	}
 	return orphanKey(h.Namespace, h.Kind(), h.Name), true
@@ -22,7 +22,7 @@ func (c *Catalog) OrphanHPA(h *kube.HPA) (Key, bool) {
 
 // OrphanDeployment is OrphanHPA for a Deployment that carries a record.
 func (c *Catalog) OrphanDeployment(d *kube.Deployment) (Key, bool) {
-	if d == nil || d.Annotations[fsm.AnnotationRecord] == "" || len(c.KeysOf(d.Namespace, d.Name)) > 0 {
+	if d == nil || d.Annotations[keys.Undo] == "" || len(c.KeysOf(d.Namespace, d.Name)) > 0 {
 		return Key{}, false
 	}
 	return orphanKey(d.Namespace, fsm.KindSlot, d.Name), true
@@ -56,7 +56,7 @@ func (c *Catalog) gatherOrphan(o *Objects, state fsm.State) {
 		own, annotations = d.Name, d.Annotations
 	}
 	o.Names = [2]string{own}
-	record, err := fsm.ParseRecord(annotations[fsm.AnnotationRecord])
+	record, err := fsm.ParseRecord(annotations[keys.Undo])
 	pair := [2]string{min(record.From, record.To), max(record.From, record.To)}
 	if err == nil && slices.Contains(pair[:], own) && (h == nil || kind == fsm.KindSlot || h.Slot() != "") && c.vouched(namespace, own, pair, record.Plan) {
 		o.Names, o.HPAs = pair, c.cache.AutoscalersOf(namespace, pair[:]...)
@@ -83,7 +83,7 @@ func (c *Catalog) vouched(namespace, own string, pair [2]string, plan fsm.Plan) 
 			return a.workload() == b.workload()
 		}
 	}
-	if label := twin.Labels.Get(config.LabelWorkload); label != "" && (label != plan.Workload || mine == nil || mine.Labels.Get(config.LabelWorkload) != "" && mine.Labels.Get(config.LabelWorkload) != label) {
+	if label := twin.Labels.Get(keys.Workload); label != "" && (label != plan.Workload || mine == nil || mine.Labels.Get(keys.Workload) != "" && mine.Labels.Get(keys.Workload) != label) {
 		return false
 	}
 	// The twin was scaled by us, and not for some other handover.
@@ -93,7 +93,7 @@ func (c *Catalog) vouched(namespace, own string, pair [2]string, plan fsm.Plan) 
 	}
 	shared := false
 	for i, annotations := range others {
-		record, err := fsm.ParseRecord(annotations[fsm.AnnotationRecord])
+		record, err := fsm.ParseRecord(annotations[keys.Undo])
 		same := err == nil && record.Started.Equal(plan.Started) && (record.From == own || record.To == own)
 		if !same && (i > 0 || err == nil) {
 			return false
@@ -115,7 +115,7 @@ func (c *Catalog) hasOwnTwin(namespace, name string) bool {
 // movedByOther says whether some record pairs a Deployment with another than own.
 func (c *Catalog) movedByOther(namespace, name, own string) bool {
 	pairsElsewhere := func(annotations map[string]string) bool {
-		record, err := fsm.ParseRecord(annotations[fsm.AnnotationRecord])
+		record, err := fsm.ParseRecord(annotations[keys.Undo])
 		return err == nil && (record.From == name && record.To != own || record.To == name && record.From != own)
 	}
 	return slices.ContainsFunc(c.cache.HPAs.List(namespace), func(h *kube.HPA) bool { return pairsElsewhere(h.Annotations) }) ||

@@ -13,11 +13,9 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
-
-// annotationNudge begins the annotation that is set on an owner to wake its operator.
-const annotationNudge = config.Prefix + "drained"
 
 // operator is how to read one workload's owner, from a rule or from a profile.
 type operator struct {
@@ -100,7 +98,7 @@ func (o Objects) describeOwner(d *Description, first *kube.Deployment, op *opera
 	r := &ownerReader{owner: o.Owner, labels: first.Labels}
 	d.Owner = &fsm.Owner{Object: o.Owner.Object(fsm.KindOwner), Scales: op.Scales, Strips: op.strips}
 	if op.Rolling != nil {
-		d.Owner.Rolling, d.Owner.NudgeKey = r.anyHolds(*op.Rolling), annotationNudge+"-"+op.nudge
+		d.Owner.Rolling, d.Owner.NudgeKey = r.anyHolds(*op.Rolling), keys.Drained+"-"+op.nudge
 		d.Owner.Nudge = o.Owner.Annotations[d.Owner.NudgeKey]
 	}
 	out, suspended := o.Owner.Deleting || r.anyHolds(op.KeepOut...), r.anyHolds(op.suspend...)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // rules is a config, indexed for classifying Deployments.
@@ -85,7 +86,7 @@ func (r *rules) classifyInAnyShard(d *kube.Deployment) (claim, bool) {
 			return claim{Key{d.Namespace, name}, FromRule, rule}, true
 		}
 	}
-	if name := d.Labels.Get(config.LabelWorkload); name != "" {
+	if name := d.Labels.Get(keys.Workload); name != "" {
 		return claim{Key{d.Namespace, name}, FromLabel, lookUp(r.byName, d.Namespace, name)}, true
 	}
 	return claim{}, false

@@ -13,6 +13,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -144,7 +145,7 @@ func (s search) names(d claimed) bool {
 	case s.rule.Deployments != nil:
 		return slices.Contains(s.absent, d.Name)
 	}
-	return d.key.Name == s.rule.Name || d.Labels.Get(config.LabelWorkload) == s.rule.Name
+	return d.key.Name == s.rule.Name || d.Labels.Get(keys.Workload) == s.rule.Name
 }
 
 // passedOver explains why a Deployment that the rule names is not the rule's.
@@ -171,7 +172,7 @@ func (s search) mistyped(here []claimed) explanation {
 		free = append(free, slices.DeleteFunc(slices.Clone(here), func(d claimed) bool { return d.rule != s.rule || d.source != FromLabel })...)
 		return suggest(fmt.Sprintf("there is no Deployment %q", s.absent[0]), s.absent[0], free, func(d claimed) []string { return []string{d.Name} })
 	case s.rule.Selector == nil:
-		return suggest(fmt.Sprintf("no Deployment has the label %s=%s", config.LabelWorkload, s.rule.Name), s.rule.Name, free, func(d claimed) []string { return []string{d.key.Name} })
+		return suggest(fmt.Sprintf("no Deployment has the label %s=%s", keys.Workload, s.rule.Name), s.rule.Name, free, func(d claimed) []string { return []string{d.key.Name} })
 	}
 	cause := fmt.Sprintf("no Deployment matches the selector %q", s.rule.Selector)
 	terms, _ := s.rule.Selector.Requirements()

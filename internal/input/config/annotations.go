@@ -8,32 +8,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/keys"
 )
-
-// Labels and annotations that users write.
-const (
-	Prefix           = "handover.dev/"
-	LabelWorkload    = Prefix + "workload"
-	AnnotationActive = Prefix + "active"
-)
-
-// AnnotationPaused says that the pause of a ScaledObject is ours.
-const AnnotationPaused = Prefix + "paused"
 
 // settingKeys has one line for each annotation that is a setting.
 var settingKeys = map[string]func(*Settings) encoding.TextUnmarshaler{
-	Prefix + "max-surge":         func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.MaxSurge) },
-	Prefix + "max-unavailable":   func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.MaxUnavailable) },
-	Prefix + "drain-step":        func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.DrainStep) },
-	Prefix + "progress-deadline": func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.ProgressDeadline) },
-	Prefix + "settle":            func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.Settle) },
-	Prefix + "autoscaling":       func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.Autoscaling) },
-	Prefix + "on-stall":          func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.OnStall) },
+	keys.MaxSurge:         func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.MaxSurge) },
+	keys.MaxUnavailable:   func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.MaxUnavailable) },
+	keys.DrainStep:        func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.DrainStep) },
+	keys.ProgressDeadline: func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.ProgressDeadline) },
+	keys.Settle:           func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.Settle) },
+	keys.Autoscaling:      func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.Autoscaling) },
+	keys.OnStall:          func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.OnStall) },
 }
 
 // otherKeys are the valid annotations that are not settings.
-var otherKeys = []string{AnnotationActive, AnnotationPaused, AnnotationRepair, AnnotationRepaired, AnnotationDeclared, fsm.AnnotationHold, fsm.AnnotationRequest, fsm.AnnotationRecord, fsm.AnnotationRejected}
+var otherKeys = []string{keys.Active, keys.Paused, keys.Repair, keys.Repaired, keys.Declared, keys.Hold, keys.Request, keys.Undo, keys.Rejected}
 
 func fresh[T Amount | Count | Duration | Mode | OnStall](field **T) *T {
 	*field = new(T)
@@ -84,12 +74,12 @@ func (d *Declared) read(key string, object, first Annotated) error {
 	contradiction := fmt.Errorf("%s contradicts %s on %s %s", quote([]byte(text)), quote([]byte(earlier)), first.Kind, first.Name)
 	field, isSetting := settingKeys[key]
 	switch {
-	case key == AnnotationActive && text != earlier:
+	case key == keys.Active && text != earlier:
 		d.Active = ""
 		return contradiction
-	case key == AnnotationActive && object.Name == first.Name && object.Kind == first.Kind:
+	case key == keys.Active && object.Name == first.Name && object.Kind == first.Kind:
 		d.Active = text
-	case key == AnnotationRepair:
+	case key == keys.Repair:
 		return oneOf(strings.ToLower(text), "true", "false")
 	case isSetting:
 		var these, those Settings

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // annotated takes KEY=VALUE, with no prefix.
@@ -15,7 +16,7 @@ func annotated(name string, pairs ...string) Annotated {
 	object := Annotated{Kind: "Deployment", Name: name, Annotations: map[string]string{}}
 	for _, pair := range pairs {
 		key, value, _ := strings.Cut(pair, "=")
-		object.Annotations[Prefix+key] = value
+		object.Annotations[keys.Prefix+key] = value
 	}
 	return object
 }
@@ -23,7 +24,7 @@ func annotated(name string, pairs ...string) Annotated {
 func TestReadAnnotations(t *testing.T) {
 	minute := new(Duration(time.Minute))
 	problem := func(name, key, text string) *Problem {
-		return &Problem{"Deployment", name, "annotation " + Prefix + key + " on Deployment " + name + ": " + text}
+		return &Problem{"Deployment", name, "annotation " + keys.Prefix + key + " on Deployment " + name + ": " + text}
 	}
 	for name, c := range map[string]struct {
 		blue, green []string

@@ -10,9 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// AnnotationDeclared marks an HPA that Handover made.
-const AnnotationDeclared = Prefix + "declared"
-
 // Autoscaler declares a workload's HPA, with the fields of autoscaling/v2.
 type Autoscaler struct {
 	MinReplicas *int32                                         `json:"minReplicas"`

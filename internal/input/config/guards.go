@@ -5,14 +5,7 @@ import (
 	"time"
 )
 
-const (
-	// AnnotationRepair lets guards repair an object, or with "false" forbids it.
-	AnnotationRepair = Prefix + "repair"
-	// AnnotationRepaired holds the value that a repair has to give back.
-	AnnotationRepaired = Prefix + "repaired"
-
-	defaultPatience = time.Minute
-)
+const defaultPatience = time.Minute
 
 // Guards tunes the guards.
 type Guards struct {

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 func TestGuards(t *testing.T) {
@@ -17,7 +19,7 @@ func TestGuards(t *testing.T) {
 		}
 	}
 	for text, valid := range map[string]bool{"true": true, "False": true, "yes": false} {
-		if d := ReadAnnotations([]Annotated{{Annotations: map[string]string{AnnotationRepair: text}}}); (d.Problem == nil) != valid {
+		if d := ReadAnnotations([]Annotated{{Annotations: map[string]string{keys.Repair: text}}}); (d.Problem == nil) != valid {
 			t.Errorf("repair: %q gives %+v", text, d.Problem)
 		}
 	}
