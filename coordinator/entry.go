@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/store"
 )
@@ -27,7 +28,7 @@ type entry struct {
 	jumped     time.Duration
 	writeError string
 	readError  string
-	writer     workload.Writer
+	writer     driver.Writer
 	// fault is the last bug that a pass ran into.
 	fault       *fault
 	would       []string

@@ -3,11 +3,9 @@ package coordinator
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
@@ -17,15 +15,9 @@ import (
 	"github.com/handover-dev/handover/internal/process/failpoint"
 )
 
-const (
-	// writesPerPass keeps one workload from holding a worker for ever.
-	writesPerPass = 8
-	// adoptWindow is how long after a takeover the cache may still lack the last
-	// leader's writes. A record that appears later is nobody's.
-	adoptWindow = time.Minute
-)
-
-var errMoreToDo = errors.New("more to do")
+// adoptWindow is how long after a takeover the cache may still lack the last
+// leader's writes. A record that appears later is nobody's.
+const adoptWindow = time.Minute
 
 // pass is one turn of a worker on one workload.
 type pass struct {
@@ -66,7 +58,7 @@ func (c *coordinator) reconcile(ctx context.Context, key workload.Key) (err erro
 	}
 	if p.term == nil || c.DryRun {
 		p.adopt = true
-		return p.follow()
+		return p.watchOnly()
 	}
 	e := p.entry
 	p.adopt = e.verified != p.term && (e.looked != p.term || e.state.Handover != nil || time.Since(p.term.began) < adoptWindow ||
@@ -98,62 +90,6 @@ func (p *pass) cacheIsBehind() bool {
 	return now[0] < seen[0] || now[1] < seen[1]
 }
 
-// drive decides on fresh reads and writes, until nothing is left to write.
-func (p *pass) drive(ctx context.Context) error {
-	for range writesPerPass {
-		if err := p.refresh(ctx); err != nil {
-			p.fail("cannot read the workload: " + err.Error())
-			return err
-		}
-		p.decide()
-		if p.entry.readError = p.objects.Problem(); p.entry.readError != "" && p.entry.state.Handover == nil && !p.description.Marked() {
-			// Nothing is under way, so nothing has to be decided on what may be old.
-			p.fail(p.entry.readError)
-			return errors.New(p.entry.readError)
-		}
-		if p.decision.AddsPods() && !p.objects.PodsListed && p.description.ReadError == "" {
-			continue
-		}
-		p.entry.verified, p.adopt = p.term, false
-		p.keep()
-		// A declared HPA comes first, but its failure holds up no handover.
-		var err error
-		if p.change != nil {
-			failedBefore := p.entry.writeError != ""
-			if err = p.applyDeclared(ctx); err == nil {
-				continue
-			} else if !kube.Denied(err) && !failedBefore {
-				return err
-			}
-		}
-		if len(p.decision.Actions) == 0 {
-			return err
-		}
-		only := len(p.decision.Actions) == 1 && p.decision.Actions[0].Scale != nil
-		// What follows a count is up to the controllers, whose writes bring the next pass.
-		if err := p.act(ctx); err != nil || only {
-			return err
-		}
-	}
-	return errMoreToDo
-}
-
-func (p *pass) refresh(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	cached := p.catalog.Gather(p.key, p.entry.state)
-	if made := p.entry.declaration.made; made != nil && !cached.Has(made) {
-		cached.HPAs = append(cached.HPAs, made)
-	} else {
-		p.entry.declaration.made = nil
-	}
-	fresh, err := cached.Refresh(ctx, p.client, p.decision.AddsPods())
-	if err == nil {
-		p.objects = fresh
-	}
-	return err
-}
-
 func (p *pass) observe() {
 	e := p.entry
 	var jumped time.Duration
@@ -165,7 +101,7 @@ func (p *pass) observe() {
 	p.description = p.objects.Describe()
 	obs := &p.description.Observation
 	obs.Coordinator, obs.Adopt, obs.WriteError = p.Name, p.adopt, e.writeError
-	e.writer.Annotate(obs)
+	e.writer.AddDenials(obs.Autoscalers)
 	// A standby whose watches were cut can have missed a whole handover, so what
 	// it remembers is no better than a store.
 	obs.AfterGap = !e.seen || p.term != nil && !p.DryRun && e.looked != p.term
@@ -202,7 +138,7 @@ func (p *pass) keep() {
 		return
 	}
 	p.show(cmp.Or(e.writeError, e.readError))
-	p.followPods()
+	p.watchPods()
 	p.startCheck()
 	// A right that is granted again shows in no watch that is still open.
 	if p.objects.OwnerError != nil || e.readError != "" {
@@ -213,7 +149,7 @@ func (p *pass) keep() {
 	}
 }
 
-func (p *pass) followPods() {
+func (p *pass) watchPods() {
 	var slots [2]*kube.Deployment
 	if owner := p.description.Owner; p.entry.state.Handover != nil || owner != nil && owner.Rolling {
 		slots = p.objects.Slots
@@ -222,27 +158,9 @@ func (p *pass) followPods() {
 	p.cache.Pods.Follow(key.String(), slots, func() { queue.Add(key) })
 }
 
-// act makes one of the decision's writes.
-func (p *pass) act(ctx context.Context) (err error) {
-	for _, attempt := range p.entry.writer.Write(ctx, p.client, p.objects, p.decision.Actions) {
-		now, _ := p.clock.now()
-		p.setState(p.key, p.entry, attempt.After(p.entry.state, now))
-		p.metrics.Wrote(attempt.Err)
-		if err = attempt.Err; err != nil {
-			p.failWrite(err)
-			continue
-		}
-		p.entry.writeError = ""
-		p.announceWrite(attempt.Action)
-		// The others say whether the next read has to list pods.
-		p.decision.Actions = slices.DeleteFunc(p.decision.Actions, func(a fsm.Action) bool { return a == attempt.Action })
-	}
-	return err
-}
-
-// follow is the pass of a copy that may not write: it keeps up with releases,
+// watchOnly is the pass of a copy that may not write: it keeps up with releases,
 // and in a dry run says what it would do.
-func (p *pass) follow() error {
+func (p *pass) watchOnly() error {
 	p.decide()
 	e := p.entry
 	if p.description.Released && (e.state.Handover == nil && len(p.decision.Actions) == 0 && p.change == nil || p.decision.Forget) {

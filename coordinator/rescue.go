@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -67,11 +68,12 @@ func (p *pass) rescue() (err error) {
 	ctx, cancel := context.WithTimeout(p.term.ctx, requestTimeout)
 	defer cancel()
 	objects, actions, err := workload.Rescue(ctx, p.client, p.cache, p.key, f.slots)
-	for _, attempt := range p.entry.writer.Write(ctx, p.client, objects, actions) {
-		p.metrics.Wrote(attempt.Err)
-		if err = attempt.Err; err == nil {
+	if err != nil {
+		return err
+	}
+	return p.entry.writer.Write(ctx, workload.Applier{Client: p.client, Objects: &objects}, actions, func(attempt driver.Attempt) {
+		if p.metrics.Wrote(attempt.Err); attempt.Answer == driver.Accepted {
 			p.announceWrite(attempt.Action)
 		}
-	}
-	return err
+	}).Err
 }

@@ -125,27 +125,6 @@ func (w *world) choose(d *deployment) {
 
 func (w *world) ask(request string) { w.request = request + " " + strconv.Itoa(w.next()) }
 
-// restore is `handover restore`: the same machine, with no state.
-func (w *world) restore() {
-	var state fsm.State
-	for step := 0; ; step++ {
-		obs := w.observe(w.readHPAs())
-		if !obs.Marked() {
-			return
-		}
-		w.hold = fsm.HoldByRestore
-		obs.Coordinator, obs.Adopt, obs.Hold = "", step == 0, w.hold
-		d, err := fsm.Decide(state, obs, w.now)
-		if err != nil || len(d.Actions) == 0 || step > 20 {
-			w.fail("Autoscaling comes back", fmt.Sprint("restore does not end: ", err))
-			return
-		}
-		w.apply(d.Actions[0])
-		w.log("restore", d.Actions[0].String())
-		state = d.State.Did(d.Actions[0], w.now)
-	}
-}
-
 func (w *world) crashPod(d *deployment) {
 	if i := slices.IndexFunc(d.pods, func(p pod) bool { return p.state == available }); i >= 0 {
 		// Nobody can know of a crash before the status shows it.

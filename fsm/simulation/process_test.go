@@ -1,17 +1,21 @@
 package simulation
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/handovers/driver"
 )
 
-// process is the coordinator. Its pass is cut into steps, so that others can
-// act between its read of the HPAs, its read of the slots and its write.
+// process is the coordinator: the real driver and the real decisions. Its pass is cut
+// into steps, so that others can act between its read of the HPAs, its read of the
+// slots and its write.
 type process struct {
 	state, stored, older fsm.State
 	adopt, afterGap      bool
@@ -23,9 +27,16 @@ type process struct {
 	resting bool
 	last    fsm.Observation
 
-	read    bool
-	hpas    []fsm.Autoscaler
-	pending []fsm.Action
+	// read says that hpas are the first half of an observation.
+	read bool
+	hpas []fsm.Autoscaler
+	// fresh is the whole of it, and shown is that with the pods as the driver got them.
+	fresh, shown fsm.Observation
+	decision     fsm.Decision
+	// pending says that the driver has a write to make, and sent that one reached the cluster.
+	pending, sent bool
+	driver        driver.Driver[fsm.Observation]
+	writer        driver.Writer
 
 	// stalePods, if set, has the counts of a pod watch that lags.
 	stalePods  *[2]fsm.Slot
@@ -57,7 +68,7 @@ func (w *world) observe(hpas []fsm.Autoscaler) fsm.Observation {
 
 func (w *world) stepCoordinator() {
 	switch p := &w.copy; {
-	case len(p.pending) > 0:
+	case p.pending:
 		w.write()
 	case !p.read:
 		p.hpas, p.read = w.readHPAs(), true
@@ -78,51 +89,106 @@ func (w *world) passCoordinator() bool {
 
 func (w *world) decide(hpas []fsm.Autoscaler) (changed bool) {
 	p := &w.copy
-	obs := w.observe(hpas)
+	p.writer.AddDenials(hpas)
+	p.fresh = w.observe(hpas)
 	// Like the real one, it runs on a change, a timer or a retry, and never polls.
-	if p.resting && (p.wake.IsZero() || p.wake.After(w.now)) && sameObservation(obs, p.last) {
+	if p.resting && (p.wake.IsZero() || p.wake.After(w.now)) && sameObservation(p.fresh, p.last) {
 		return false
 	}
-	d, err := w.decideOnCachedPods(&obs)
-	if err != nil {
+	p.driver = driver.Driver[fsm.Observation]{Cluster: apiServer{w}, Machine: machine{w}, Writer: &p.writer}
+	if err := p.driver.Decide(context.Background()); err != nil {
 		w.fail("the machine", err.Error())
 	}
+	return !p.decision.Forget && (len(p.decision.Transitions) > 0 || p.decision.Check != nil)
+}
+
+// machine is package fsm, with the process's memory and store.
+type machine struct{ *world }
+
+func (w machine) Decide(obs fsm.Observation) (plan driver.Plan, err error) {
+	p := &w.copy
+	p.shown = obs
+	p.decision, err = fsm.Decide(p.state, obs, w.now)
+	return driver.Plan{Actions: p.decision.Actions}, err
+}
+
+func (w machine) Save() {
+	p, d := &w.copy, &w.copy.decision
 	for _, t := range d.Transitions {
 		if w.transcript != nil {
 			w.log("handover", fmt.Sprintf("%s (N=%d): %s", t.To, t.N, t.Cause))
 		}
 	}
-	w.oracle.decided(w, p.state, obs, d)
-	changed = len(d.Transitions) > 0
-	p.state, p.pending, p.wake, p.adopt, p.afterGap = d.State, d.Actions, d.Wake, false, false
+	w.oracle.decided(w.world, p.state, p.shown, *d)
+	p.state, p.pending, p.wake, p.adopt, p.afterGap = d.State, len(d.Actions) > 0, d.Wake, false, false
 	if d.Check != nil {
-		p.check, changed = fsm.Check{Step: d.Check.Step, At: d.Check.At, Verdict: w.verdict, Detail: "as simulated"}, true
+		p.check = fsm.Check{Step: d.Check.Step, At: d.Check.At, Verdict: w.verdict, Detail: "as simulated"}
 	}
 	if d.Forget {
-		p.state, p.adopt, p.wake, changed = fsm.State{}, true, time.Time{}, false
+		p.state, p.adopt, p.wake = fsm.State{}, true, time.Time{}
 	}
-	if len(d.Actions) == 0 {
+	if !p.pending {
 		p.writeError = ""
 	}
-	p.stored, p.last, p.resting = p.state, obs, len(d.Actions) == 0
-	return changed
+	p.stored, p.last, p.resting = p.state, p.shown, !p.pending
 }
 
-// decideOnCachedPods lists the pods only where the real coordinator does.
-func (w *world) decideOnCachedPods(obs *fsm.Observation) (fsm.Decision, error) {
-	if stale := w.copy.stalePods; stale != nil {
-		cached := *obs
-		for i := range cached.Slots {
-			if !cached.Slots[i].Missing {
-				cached.Slots[i].Pods, cached.Slots[i].Terminating = stale[i].Pods, stale[i].Terminating
-			}
-		}
-		if d, err := fsm.Decide(w.copy.state, cached, w.now); !cached.Slots[0].LacksPods() && !cached.Slots[1].LacksPods() && !d.AddsPods() {
-			*obs = cached
-			return d, err
+func (w machine) Learn(attempt driver.Attempt) {
+	p := &w.copy
+	p.state, p.writeError = attempt.After(p.state, w.now), ""
+	if attempt.Err != nil {
+		p.writeError = attempt.Err.Error()
+	}
+}
+
+// apiServer is the cluster as the coordinator meets it, with the faults between them.
+type apiServer struct{ *world }
+
+var (
+	errForbidden = errors.New("forbidden")
+	errConflict  = errors.New("conflict")
+	errTimeout   = errors.New("timeout")
+)
+
+// Read takes the pods from a watch that may lag, wherever the real coordinator does.
+func (w apiServer) Read(_ context.Context, listPods bool) (obs fsm.Observation, cachedPods bool, err error) {
+	stale, obs := w.copy.stalePods, w.copy.fresh
+	if stale == nil || listPods {
+		return obs, false, nil
+	}
+	for i := range obs.Slots {
+		if slot := &obs.Slots[i]; !slot.Missing {
+			slot.Pods, slot.Terminating = stale[i].Pods, stale[i].Terminating
 		}
 	}
-	return fsm.Decide(w.copy.state, *obs, w.now)
+	if obs.Slots[0].LacksPods() || obs.Slots[1].LacksPods() {
+		return w.copy.fresh, false, nil
+	}
+	return obs, true, nil
+}
+
+func (w apiServer) Apply(_ context.Context, a fsm.Action) (driver.Answer, error) {
+	p := &w.copy
+	if p.refuse != nil && p.refuse(a) {
+		return driver.Denied, errForbidden
+	}
+	p.sent = true
+	before := w.exposure()
+	if !w.apply(a) {
+		return driver.Outdated, errConflict
+	}
+	if w.transcript != nil {
+		w.log("handover", a.String())
+	}
+	w.checkWrite(a, before)
+	if w.reverter != nil && w.reverter() {
+		w.oracle.disturbed = true
+	}
+	if p.loseAnswer {
+		p.loseAnswer = false
+		return driver.Unknown, errTimeout
+	}
+	return driver.Accepted, nil
 }
 
 func sameObservation(a, b fsm.Observation) bool {
@@ -133,35 +199,15 @@ func sameObservation(a, b fsm.Observation) bool {
 	return reflect.DeepEqual(&a, &b)
 }
 
-func (w *world) write() (wrote bool) {
+func (w *world) write() (sent bool) {
 	p := &w.copy
-	actions := p.pending
-	p.pending = nil
-	for _, a := range actions {
-		if p.refuse != nil && p.refuse(a) {
-			p.writeError = "forbidden"
-			continue
-		}
-		before := w.exposure()
-		if !w.apply(a) {
-			return true
-		}
-		if w.transcript != nil {
-			w.log("handover", a.String())
-		}
-		w.checkWrite(a, before)
-		if !p.loseAnswer {
-			p.state, p.writeError = p.state.Did(a, w.now), ""
-		} else {
-			p.state = p.state.MayHaveDone(a)
-		}
-		p.loseAnswer = false
-		if w.reverter != nil && w.reverter() {
-			w.oracle.disturbed = true
-		}
-		return true
+	if !p.pending {
+		return false
 	}
-	return false
+	p.pending, p.sent = false, false
+	// The machine has learned of a failure, and the next step comes when its turn does.
+	_, _ = p.driver.Write(context.Background())
+	return p.sent
 }
 
 // forgetAsked leaves out of the model the pods of a count that the coordinator cannot know of.

@@ -201,7 +201,7 @@ const (
 
 // quiesce runs every actor until none has anything to do at this moment.
 func (w *world) quiesce() {
-	w.copy.pending, w.copy.read, w.copy.stalePods = nil, false, nil
+	w.copy.pending, w.copy.read, w.copy.stalePods = false, false, nil
 	idle := 0
 	for range maxRounds {
 		changed := w.passCoordinator()

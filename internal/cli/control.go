@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/handovers/direct"
+	"github.com/handover-dev/handover/internal/handovers/standalone"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
@@ -19,7 +19,7 @@ import (
 
 // subject is the workload that a verb acts on.
 type subject struct {
-	direct.Workload
+	standalone.Workload
 	// shown is the coordinator's word on it, and nil if none answers.
 	shown *status.Workload
 }

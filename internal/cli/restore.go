@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/internal/handovers/direct"
+	"github.com/handover-dev/handover/internal/handovers/standalone"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
 type restoreFlags struct {
-	direct.RestoreOptions
+	standalone.RestoreOptions
 	namespaces []string
 	lease      string
 }

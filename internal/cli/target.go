@@ -16,7 +16,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/remote"
-	"github.com/handover-dev/handover/internal/handovers/direct"
+	"github.com/handover-dev/handover/internal/handovers/standalone"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -116,7 +116,7 @@ func (t *target) key(args []string) workload.Key {
 }
 
 // load lists the cluster. With no config it assumes the Milvus profile.
-func (t *target) load(ctx context.Context, namespace string, cfg *config.Config) (*direct.Cluster, error) {
+func (t *target) load(ctx context.Context, namespace string, cfg *config.Config) (*standalone.Cluster, error) {
 	client, err := t.client()
 	switch {
 	case err != nil, cfg != nil:
@@ -128,7 +128,7 @@ func (t *target) load(ctx context.Context, namespace string, cfg *config.Config)
 	if err != nil {
 		return nil, err
 	}
-	return direct.Load(ctx, client, namespace, cfg)
+	return standalone.Load(ctx, client, namespace, cfg)
 }
 
 func (t *target) leaders(ctx context.Context) (remote.Leaders, error) {

@@ -163,3 +163,6 @@ func (o Objects) podsInDoubt(i int, counted *kube.Deployment) bool {
 	d := o.Slots[i]
 	return d != nil && (o.pods[i] == nil || counted.Selector != d.Selector || !o.PodsListed && o.slot(i).LacksPods())
 }
+
+// CouldListPods says that the pods were counted by a cache, and that no failed read is why.
+func (o Objects) CouldListPods() bool { return !o.PodsListed && o.readError == "" }

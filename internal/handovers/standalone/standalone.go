@@ -1,6 +1,6 @@
-// Package direct works on workloads straight through the API server, with the
+// Package standalone works on workloads straight through the API server, with the
 // caller's own rights. It needs no coordinator and no store.
-package direct
+package standalone
 
 import (
 	"cmp"
