@@ -1,9 +1,13 @@
 // Package coordinator runs handovers: it watches the cluster and, for each
 // workload that changes, observes, decides, persists and acts.
+//
+// [Run] is all of `handover run`, and an operator can call it in its own process.
+// docs/embedding.md says what to pass.
 package coordinator
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +17,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/clients/election"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -41,11 +46,12 @@ type coordinator struct {
 	board    *status.Board
 	metrics  *metrics.Metrics
 	events   *events
-	guards   *guards
 	election *election.Election
 	clock    clock
 	store    atomic.Pointer[store.Store]
 	ready    atomic.Bool
+	// controllers run beside the handovers.
+	controllers []controller.Controller
 
 	// term is nil on a standby. Each pass holds termMu for reading, so a term
 	// is over only when no pass of it is.
@@ -64,6 +70,7 @@ type coordinator struct {
 }
 
 // Run coordinates until ctx ends. It returns an error only if it cannot start.
+// It changes no setting of the process, and may be called again after it has returned.
 func Run(ctx context.Context, options Options) error {
 	options, err := options.complete()
 	if err != nil {
@@ -82,7 +89,7 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	defer c.queue.ShutDown()
+	defer c.close()
 	if err := c.openStore(); err != nil {
 		return err
 	}
@@ -102,7 +109,6 @@ func newCoordinator(options Options, cfg *config.Config) (*coordinator, error) {
 	c := &coordinator{
 		Options: options, board: status.NewBoard(options.Name), clock: newClock(), entries: map[workload.Key]*entry{},
 		rulesDue: make(chan struct{}, 1),
-		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[workload.Key](firstRetry, longestRetry)),
 	}
 	cluster := rest.CopyConfig(options.Cluster)
 	cluster.Wrap(c.fence.wrap)
@@ -112,8 +118,22 @@ func newCoordinator(options Options, cfg *config.Config) (*coordinator, error) {
 	}
 	c.cache = kube.NewCache(c.client, options.Namespaces)
 	c.catalog = workload.NewShard(c.cache, cfg, c.Selector)
+	c.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[workload.Key](firstRetry, longestRetry))
 	c.metrics = metrics.New(metrics.Sources{Board: c.board, Store: c.storeHealth, QueueDepth: c.queue.Len})
+	if c.Registerer != nil {
+		if err := c.Registerer.Register(c.metrics); err != nil {
+			c.queue.ShutDown()
+			return nil, fmt.Errorf("Options.Registerer refuses Handover's metrics: %w; give each coordinator a label of its own with prometheus.WrapRegistererWith", err)
+		}
+	}
 	return c, nil
+}
+
+func (c *coordinator) close() {
+	c.queue.ShutDown()
+	if c.Registerer != nil {
+		c.Registerer.Unregister(c.metrics)
+	}
 }
 
 func (c *coordinator) probe(ctx context.Context) error {
@@ -128,21 +148,20 @@ func (c *coordinator) probe(ctx context.Context) error {
 func (c *coordinator) run(ctx context.Context, address string, file *config.File) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	c.guards = newGuards(ctx, c)
+	c.events = newEvents(c.client, c.Name)
+	defer c.events.stop()
 	select {
-	case <-c.cache.Watch(ctx, c.guards.listen(c.handlers())):
+	case <-c.cache.Watch(ctx, c.makeControllers(ctx)):
 	case <-ctx.Done():
 		return nil
 	}
-	c.events = newEvents(c.client, c.Name)
-	defer c.events.stop()
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer c.queue.ShutDown()
-	defer c.guards.due.ShutDown()
+	defer stop() // the controllers end with ctx, also when the election fails
 	startWorkers := sync.OnceFunc(func() {
-		for range guardWorkers {
-			running.Go(c.guards.work)
+		for _, other := range c.controllers {
+			running.Go(other.Run)
 		}
 		for range workers {
 			running.Go(func() { c.work(ctx) })

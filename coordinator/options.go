@@ -4,15 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/rs/zerolog"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
+
+	"github.com/handover-dev/handover/internal/output/logging"
 )
 
 // The defaults of Options, and of the flags of `handover run`.
@@ -47,7 +51,10 @@ type Options struct {
 	StateDir string
 	// Listen is the address of the HTTP server. Empty is DefaultListen.
 	Listen string
-	// LeaseNamespace is empty for no election.
+	// NoServer opens no port, and so leaves out the page, the HTTP API and the probes.
+	NoServer bool
+	// LeaseNamespace is empty for no election. A caller with an election of its
+	// own leaves it so, and passes Run a context that ends with its leadership.
 	LeaseNamespace string
 	// LeaseDuration is at least 2 seconds. Zero is DefaultLeaseDuration.
 	LeaseDuration time.Duration
@@ -57,6 +64,12 @@ type Options struct {
 	Sidecar bool
 	// Log is silent if it is the zero value.
 	Log zerolog.Logger
+	// Logger, unless nil, takes the place of Log. For a logr.Logger, pass
+	// slog.New(logr.ToSlogHandler(logger)).
+	Logger *slog.Logger
+	// Registerer, unless nil, has the handover_ metrics for as long as Run runs.
+	// It gets no Go or process collector.
+	Registerer prometheus.Registerer
 }
 
 // complete fills in the defaults, and refuses what cannot work.
@@ -76,6 +89,9 @@ func (o Options) complete() (Options, error) {
 	o.Namespaces = slices.Compact(slices.Sorted(slices.Values(o.Namespaces)))
 	if slices.Contains(o.Namespaces, metav1.NamespaceAll) {
 		o.Namespaces = nil
+	}
+	if o.Logger != nil {
+		o.Log = logging.Into(o.Logger)
 	}
 	if o.Selector == nil {
 		o.Selector = labels.Everything()

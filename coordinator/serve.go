@@ -12,6 +12,9 @@ import (
 )
 
 func (c *coordinator) serve() (address string, stop func(), err error) {
+	if c.NoServer {
+		return "", func() {}, nil
+	}
 	listener, err := net.Listen("tcp", c.Listen)
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot listen: %w; choose another address with --listen", err)

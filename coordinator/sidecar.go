@@ -19,7 +19,7 @@ func runAsSidecar(ctx context.Context, options Options) error {
 	}) {
 		return nil
 	}
-	defer c.queue.ShutDown()
+	defer c.close()
 	// The server comes first, so that its metrics can tell of the other steps.
 	address, stopServing := c.serveWhenPossible(ctx)
 	defer stopServing()

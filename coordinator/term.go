@@ -37,3 +37,12 @@ func (c *coordinator) setTerm(t *term) {
 	c.term = t
 	c.board.SetLeader(t != nil)
 }
+
+// whileLeading calls work if this copy leads, and keeps the term from being over until that returns.
+func (c *coordinator) whileLeading(work func(term context.Context)) {
+	c.termMu.RLock()
+	defer c.termMu.RUnlock()
+	if c.term != nil && c.term.ctx.Err() == nil {
+		work(c.term.ctx)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -25,7 +26,7 @@ func (c *coordinator) followRules(ctx context.Context) {
 			due = time.After(time.Until(wake))
 		}
 		select {
-		case <-time.After(max(shortestDebounce, restFactor*time.Since(began))):
+		case <-time.After(controller.RestAfter(time.Since(began))):
 		case <-ctx.Done():
 		}
 		select {

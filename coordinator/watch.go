@@ -56,7 +56,12 @@ func (c *coordinator) autoscalerChanged(old, now *kube.HPA) {
 	}
 }
 
-func present[T kube.Deployment | kube.ReplicaSet | kube.HPA | kube.Service](objects ...*T) []*T {
+// cached is an object that a handler hears of.
+type cached interface {
+	kube.Deployment | kube.ReplicaSet | kube.HPA | kube.Service
+}
+
+func present[T cached](objects ...*T) []*T {
 	return slices.DeleteFunc(objects, func(object *T) bool { return object == nil })
 }
 
@@ -71,5 +76,7 @@ func (c *coordinator) enqueueAll() {
 	known := slices.Collect(maps.Keys(c.entries))
 	c.entriesMu.Unlock()
 	c.enqueue(append(known, c.catalog.Keys()...)...)
-	c.guards.wakeAll()
+	for _, other := range c.controllers {
+		other.WakeAll()
+	}
 }

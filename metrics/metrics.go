@@ -1,7 +1,7 @@
 // Package metrics exports Handover's work to Prometheus.
 //
-// The series are the public interface. The Go names serve package coordinator
-// alone: New takes a type that is internal to this module.
+// A program that calls coordinator.Run gets these series through Options.Registerer.
+// One that calls fsm.Decide itself can register New(Sources{}), and count with it.
 package metrics
 
 import (
@@ -22,14 +22,17 @@ import (
 )
 
 // Sources are read at each scrape. None may wait for the API server or the disk.
+// One that is nil leaves its series out.
 type Sources struct {
+	// Board is the coordinator's own. Other modules leave it nil.
 	Board      *status.Board
 	Store      func() store.Health
 	QueueDepth func() int
 }
 
 // Metrics counts what happens. Counters carry no workload label, so the number
-// of series does not grow with the number of handovers.
+// of series does not grow with the number of handovers. It is a [prometheus.Collector]
+// of the handover_ series alone.
 type Metrics struct {
 	registry    *prometheus.Registry
 	transitions *prometheus.CounterVec
@@ -52,7 +55,6 @@ var handoverBuckets = []float64{1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 720
 // New registers all metrics in a registry of their own.
 func New(sources Sources) *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), boardCollector{sources.Board})
 	auto := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return auto.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -63,12 +65,19 @@ func New(sources Sources) *Metrics {
 	gauge := func(name, help string, value func() float64) {
 		auto.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
 	}
-	gauge("handover_leader", "1 on the copy that acts.", func() float64 { return oneIf(sources.Board.Leader()) })
-	gauge("handover_queue_depth", "Workloads waiting for a worker.", func() float64 { return float64(sources.QueueDepth()) })
-	gauge("handover_store_healthy", "1 unless the store is failing and work goes on from memory.", func() float64 { return oneIf(sources.Store().Err == nil) })
-	gauge("handover_store_size_bytes", "Size of the store's file.", func() float64 { return float64(sources.Store().Bytes) })
-	auto.NewCounterFunc(prometheus.CounterOpts{Name: "handover_store_set_aside_total", Help: "Damaged store files that this process set aside."},
-		func() float64 { return float64(sources.Store().SetAside) })
+	if sources.Board != nil {
+		registry.MustRegister(boardCollector{sources.Board})
+		gauge("handover_leader", "1 on the copy that acts.", func() float64 { return oneIf(sources.Board.Leader()) })
+	}
+	if sources.QueueDepth != nil {
+		gauge("handover_queue_depth", "Workloads waiting for a worker.", func() float64 { return float64(sources.QueueDepth()) })
+	}
+	if sources.Store != nil {
+		gauge("handover_store_healthy", "1 unless the store is failing and work goes on from memory.", func() float64 { return oneIf(sources.Store().Err == nil) })
+		gauge("handover_store_size_bytes", "Size of the store's file.", func() float64 { return float64(sources.Store().Bytes) })
+		auto.NewCounterFunc(prometheus.CounterOpts{Name: "handover_store_set_aside_total", Help: "Damaged store files that this process set aside."},
+			func() float64 { return float64(sources.Store().SetAside) })
+	}
 	auto.NewGauge(prometheus.GaugeOpts{Name: "handover_build_info", Help: "The build, at 1.",
 		ConstLabels: prometheus.Labels{"version": version.String(), "goversion": runtime.Version()}}).Set(1)
 
@@ -116,9 +125,17 @@ func oneIf(condition bool) float64 {
 	return 0
 }
 
-// Handler serves /metrics.
+// Describe implements [prometheus.Collector].
+func (m *Metrics) Describe(out chan<- *prometheus.Desc) { m.registry.Describe(out) }
+
+// Collect implements [prometheus.Collector].
+func (m *Metrics) Collect(out chan<- prometheus.Metric) { m.registry.Collect(out) }
+
+// Handler serves /metrics, with those of Go and of the process.
 func (m *Metrics) Handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	all := prometheus.NewRegistry()
+	all.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return promhttp.HandlerFor(all, promhttp.HandlerOpts{})
 }
 
 // Decided counts a decision. Since is when the phase before it began.

@@ -1,0 +1,58 @@
+package coordinator
+
+import (
+	"context"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/controller"
+	"github.com/handover-dev/handover/internal/guards/patrol"
+)
+
+// controllers has one line for each controller that runs beside the handovers.
+var controllers = []controller.New{
+	patrol.New,
+}
+
+// makeControllers returns the handlers that tell the handovers of a change, and then each controller.
+func (c *coordinator) makeControllers(ctx context.Context) kube.Handlers {
+	host := controller.Host{
+		Client: c.client, Cache: c.cache, Catalog: c.catalog, Board: c.board, Metrics: c.metrics, Log: c.Log, DryRun: c.DryRun,
+		Event: c.events.on, WhileLeading: c.whileLeading,
+	}
+	handlers := c.handlers()
+	for _, newController := range controllers {
+		made := newController(ctx, host)
+		c.controllers = append(c.controllers, made)
+		handlers = joinHandlers(handlers, made.Handlers())
+	}
+	return handlers
+}
+
+// joinHandlers calls first and then second, which may have gaps.
+func joinHandlers(first, second kube.Handlers) kube.Handlers {
+	both := kube.Handlers{
+		Deployment:   join(first.Deployment, second.Deployment),
+		ReplicaSet:   join(first.ReplicaSet, second.ReplicaSet),
+		HPA:          join(first.HPA, second.HPA),
+		ScaledObject: join(first.ScaledObject, second.ScaledObject),
+		Service:      join(first.Service, second.Service),
+		Custom:       first.Custom,
+	}
+	if second.Custom != nil {
+		both.Custom = func(resource kube.Resource, namespace, name string) {
+			first.Custom(resource, namespace, name)
+			second.Custom(resource, namespace, name)
+		}
+	}
+	return both
+}
+
+func join[T cached](first, second func(old, now *T)) func(old, now *T) {
+	if second == nil {
+		return first
+	}
+	return func(old, now *T) {
+		first(old, now)
+		second(old, now)
+	}
+}
