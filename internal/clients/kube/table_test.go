@@ -10,6 +10,7 @@ func TestAnHPAThatMovesBetweenTheSlotsIsFoundOnce(t *testing.T) {
 	on := func(slot string) *HPA {
 		h := &HPA{Meta: Meta{Namespace: "shop", Name: "web"}}
 		h.Spec.ScaleTargetRef.Kind, h.Spec.ScaleTargetRef.Name = "Deployment", slot
+		h.Spec.ScaleTargetRef.APIVersion = "apps/v1"
 		return h
 	}
 	cache := NewCache(nil, nil)
