@@ -74,6 +74,9 @@ func TestNamesInTheCodeAreDocumented(t *testing.T) {
 	}
 }
 
+// builtIn has the keys that only built-in profiles take.
+const builtIn = "config/profile.go"
+
 func source(t *testing.T, glob string) string {
 	t.Helper()
 	paths, err := filepath.Glob(filepath.Join("..", glob))
@@ -82,7 +85,7 @@ func source(t *testing.T, glob string) string {
 	}
 	var all strings.Builder
 	for _, path := range paths {
-		if !strings.HasSuffix(path, "_test.go") {
+		if !strings.HasSuffix(path, "_test.go") && !strings.HasSuffix(path, builtIn) {
 			all.WriteString(read(t, path))
 		}
 	}

@@ -63,7 +63,7 @@ func (o Objects) Describe() Description {
 		ownerProblem = o.describeOwner(&d, first, op)
 	}
 	if claim.source == FromMilvus {
-		base, below = milvusSettings(), o.describeMilvus(&d, first).Over(below)
+		base, below = milvusProfile.Base(), o.describeMilvus(&d, first).Over(below)
 	}
 	settings := declared.Settings.Over(below)
 	if first != nil && !d.Released {

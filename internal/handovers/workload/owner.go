@@ -22,7 +22,9 @@ type operator struct {
 	config.Owner
 	// suspend is KeepOut for a while only, so a declared HPA stays.
 	suspend []config.Condition
-	strips  bool
+	// lookUp gives the value of each ${NAME}. For a rule, those are the Deployment's labels.
+	lookUp func(name string) (string, bool)
+	strips bool
 	// nudge tells this workload's annotation from others on the same owner.
 	nudge string
 }
@@ -34,7 +36,7 @@ func (c claim) operatorOf(d *kube.Deployment) *operator {
 		slot, _ := milvusSlotOf(d)
 		return slot.operator()
 	case c.rule != nil && c.rule.Owner != nil:
-		return &operator{Owner: *c.rule.Owner, nudge: fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(c.key.Name)))}
+		return &operator{Owner: *c.rule.Owner, lookUp: d.Labels.Lookup, nudge: fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(c.key.Name)))}
 	}
 	return nil
 }
@@ -52,13 +54,13 @@ func (op *operator) resourceFor(d *kube.Deployment) (kube.Resource, bool) {
 // ownerReader reads values off an owner, for one workload.
 type ownerReader struct {
 	owner  *kube.Custom
-	labels kube.Labels
+	lookUp func(name string) (string, bool)
 	// tree is untyped because a rule may name any field of any kind.
 	tree any
 }
 
 func (r *ownerReader) read(v config.Value) string {
-	expand := func(text string) string { return config.Expand(text, r.labels.Lookup) }
+	expand := func(text string) string { return config.Expand(text, r.lookUp) }
 	switch {
 	case v.Label != "":
 		return r.owner.Labels[expand(v.Label)]
@@ -95,7 +97,7 @@ func (o Objects) describeOwner(d *Description, first *kube.Deployment, op *opera
 		d.Released = true
 		return ""
 	}
-	r := &ownerReader{owner: o.Owner, labels: first.Labels}
+	r := &ownerReader{owner: o.Owner, lookUp: op.lookUp}
 	d.Owner = &fsm.Owner{Object: o.Owner.Object(fsm.KindOwner), Scales: op.Scales, Strips: op.strips}
 	if op.Rolling != nil {
 		d.Owner.Rolling, d.Owner.NudgeKey = r.anyHolds(*op.Rolling), keys.Drained+"-"+op.nudge
@@ -104,8 +106,8 @@ func (o Objects) describeOwner(d *Description, first *kube.Deployment, op *opera
 	out, suspended := o.Owner.Deleting || r.anyHolds(op.KeepOut...), r.anyHolds(op.suspend...)
 	d.Released, d.dormant = d.Released || out || suspended, suspended && !out
 	active := r.read(op.Active)
-	if d.Named = o.slotNamed(active, config.Expand(op.SlotLabel, first.Labels.Lookup)); d.Named == "" && o.Names[1] != "" {
-		place := cmp.Or(op.Active.Field, op.Active.Label, op.Active.Annotation)
+	if d.Named = o.slotNamed(active, config.Expand(op.SlotLabel, op.lookUp)); d.Named == "" && o.Names[1] != "" {
+		place := config.Expand(cmp.Or(op.Active.Field, op.Active.Label, op.Active.Annotation), op.lookUp)
 		return fmt.Sprintf("%s of %s is %q, which names neither %s nor %s", place, o.Owner.Name, status.Clip(active), o.Names[0], o.Names[1])
 	}
 	return ""

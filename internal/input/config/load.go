@@ -24,7 +24,9 @@ func Load(path string) (*Config, error) {
 }
 
 // Parse reads the text of a config file. Errors begin with name and a line.
-func Parse(name string, text []byte) (*Config, error) {
+func Parse(name string, text []byte) (*Config, error) { return parse[Config](name, text) }
+
+func parse[T Config | ProfileData](name string, text []byte) (*T, error) {
 	var document *yaml.Node
 	err := textfile.Documents(name, text, func(node *yaml.Node) error {
 		switch {
@@ -39,13 +41,13 @@ func Parse(name string, text []byte) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := &Config{}
+	parsed := new(T)
 	if document == nil {
-		return config, nil
+		return parsed, nil
 	}
 	d := decoder{file: name, selectors: map[*yaml.Node]Selector{}}
-	if err := d.decode(document, reflect.ValueOf(config).Elem(), ""); err != nil {
+	if err := d.decode(document, reflect.ValueOf(parsed).Elem(), ""); err != nil {
 		return nil, err
 	}
-	return config, nil
+	return parsed, nil
 }
