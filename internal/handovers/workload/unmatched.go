@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/input/spelling"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -206,25 +205,15 @@ func labelKeys(d claimed) (keys []string) {
 
 // suggest adds to a cause the word of a Deployment that is nearest to the typed one, if any is near.
 func suggest(cause, typed string, among []claimed, words func(claimed) []string) explanation {
-	best, fewest := explanation{cause: cause + "."}, slipsAllowed(typed)+1
-	for _, d := range among {
-		for _, word := range words(d) {
-			if n := slips(strings.ToLower(typed), strings.ToLower(word)); n < fewest && word != typed {
-				best, fewest = explanation{fmt.Sprintf("%s; did you mean %q?", cause, word), &d}, n
-			}
+	var all []string
+	var from []*claimed
+	for i := range among {
+		for _, word := range words(among[i]) {
+			all, from = append(all, word), append(from, &among[i])
 		}
 	}
-	return best
-}
-
-// slipsAllowed grows with a word, since short words are all near one another.
-func slipsAllowed(word string) int { return min(2, (len(word)+2)/5) }
-
-// slips counts the edits between two words. Letters that changed places are one.
-func slips(a, b string) int {
-	edits := levenshtein.ComputeDistance(a, b)
-	if edits == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b)))) {
-		return 1
+	if meant, found := spelling.Meant(typed, all); found {
+		return explanation{fmt.Sprintf("%s; did you mean %q?", cause, meant), from[slices.Index(all, meant)]}
 	}
-	return edits
+	return explanation{cause: cause + "."}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/handover-dev/handover/internal/input/spelling"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -94,7 +95,19 @@ func (d *Declared) read(key string, object, first Annotated) error {
 		}
 		d.Settings = d.Settings.Over(these)
 	case !slices.Contains(otherKeys, key):
-		return fmt.Errorf("unknown annotation; did you mean %s?", nearest(key, append(slices.Sorted(maps.Keys(settingKeys)), otherKeys...)))
+		return unknownAnnotation(key)
 	}
 	return nil
+}
+
+// unknownAnnotation compares without the prefix, which would make any two keys look alike.
+func unknownAnnotation(key string) error {
+	var names []string
+	for _, valid := range append(slices.Sorted(maps.Keys(settingKeys)), otherKeys...) {
+		names = append(names, strings.TrimPrefix(valid, keys.Prefix))
+	}
+	if meant, found := spelling.Meant(strings.TrimPrefix(key, keys.Prefix), names); found {
+		return fmt.Errorf("unknown annotation; did you mean %s?", keys.Prefix+meant)
+	}
+	return fmt.Errorf("unknown annotation; the settings are %s", strings.Join(names[:len(settingKeys)], ", "))
 }

@@ -173,7 +173,7 @@ func (d *decoder) mapping(node *yaml.Node, into reflect.Value, path string) erro
 		index, known := fields[e.key.Value]
 		if !known {
 			valid := slices.Sorted(maps.Keys(fields))
-			return d.fail(e.key, path, fmt.Errorf("unknown key %s; did you mean %q?", quote([]byte(e.key.Value)), nearest(e.key.Value, valid)))
+			return d.fail(e.key, path, fmt.Errorf("unknown key %s; %s", quote([]byte(e.key.Value)), hint(e.key.Value, valid)))
 		}
 		if err := d.decode(e.value, into.FieldByIndex(index), path+"."+e.key.Value); err != nil {
 			return err

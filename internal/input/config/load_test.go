@@ -134,6 +134,8 @@ func TestErrors(t *testing.T) {
 		{"defaults: {progressDeadline: 0s}", `1: defaults.progressDeadline: progressDeadline must be at least 1s`},
 		{"workloads:\n- name: a\n  progressDeadline: 999ms", `3: workloads[0].progressDeadline: progressDeadline must be at least 1s`},
 		{"defaults: {onStall: roll-back}", `1: defaults.onStall: unknown value "roll-back"; did you mean "rollback"?`},
+		{"defaults: {onStall: panic}", `1: defaults.onStall: unknown value "panic"; use one of: wait, rollback`},
+		{"guards: {color: red}", `1: guards: unknown key "color"; use one of: patience, repair`},
 		{"defaults: {autoscaling: pause}", `1: defaults.autoscaling: unknown value "pause"; did you mean "paused"?`},
 		{"- a", `1: expected keys and values`},
 		{"workloads: {name: a}", `1: workloads: expected a list`},

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/input/spelling"
 )
 
 // Amount is a number of pods, or a percentage of N.
@@ -113,7 +113,7 @@ func oneOf[T ~string](value T, valid ...T) error {
 	if slices.Contains(valid, value) {
 		return nil
 	}
-	return fmt.Errorf("unknown value %s; did you mean %q?", quote([]byte(value)), nearest(value, valid))
+	return fmt.Errorf("unknown value %s; %s", quote([]byte(value)), hint(value, valid))
 }
 
 // quotedBytes bounds how much of a user's text is repeated in a message.
@@ -126,8 +126,14 @@ func quote(text []byte) string {
 	return strconv.Quote(string(text))
 }
 
-func nearest[T ~string](word T, valid []T) T {
-	lower := strings.ToLower(string(word[:min(len(word), quotedBytes)]))
-	distance := func(other T) int { return levenshtein.ComputeDistance(lower, strings.ToLower(string(other))) }
-	return slices.MinFunc(valid, func(a, b T) int { return distance(a) - distance(b) })
+// hint ends a message about an unknown word: with the one that was meant, or else with all that are valid.
+func hint[T ~string](typed T, valid []T) string {
+	if meant, found := spelling.Meant(typed, valid); found {
+		return fmt.Sprintf("did you mean %q?", meant)
+	}
+	words := make([]string, len(valid))
+	for i, word := range valid {
+		words[i] = string(word)
+	}
+	return "use one of: " + strings.Join(words, ", ")
 }
