@@ -31,7 +31,7 @@ type HPAUpdate struct {
 // has our annotation but is not ours to delete.
 func declaredMark(h *autoscalingv2.HorizontalPodAutoscaler) string {
 	if slices.ContainsFunc(h.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == declaredManager && owns(entry, keys.Declared)
+		return entry.Manager == declaredManager && fieldsOf(entry).under("metadata", "annotations").has(keys.Declared)
 	}) {
 		return h.Annotations[keys.Declared]
 	}

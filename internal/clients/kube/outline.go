@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -83,29 +82,13 @@ func TrimOutline(u *unstructured.Unstructured) *Outline {
 		if entry.Manager == RepairManager {
 			o.RepairEntries = append(o.RepairEntries, i)
 		}
-		replicas, floor := ownedCounts(entry)
-		if replicas {
+		owned := fieldsOf(entry).under("spec")
+		if owned.has("replicas") {
 			o.Writer, o.ViaScale = intern(entry.Manager), entry.Subresource == "scale"
 		}
-		o.FloorRepaired = o.FloorRepaired || floor && entry.Manager == RepairManager
+		o.FloorRepaired = o.FloorRepaired || entry.Manager == RepairManager && owned.under("autoscaler").has("minReplicas")
 	}
 	return o
-}
-
-// ownedCounts parses the entry, since in a custom resource these names also occur deeper down.
-func ownedCounts(entry metav1.ManagedFieldsEntry) (replicas, floor bool) {
-	var owned struct {
-		Spec struct {
-			Replicas   *struct{} `json:"f:replicas"`
-			Autoscaler struct {
-				Floor *struct{} `json:"f:minReplicas"`
-			} `json:"f:autoscaler"`
-		} `json:"f:spec"`
-	}
-	if entry.Subresource == "status" || entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &owned) != nil {
-		return false, false
-	}
-	return owned.Spec.Replicas != nil, owned.Spec.Autoscaler.Floor != nil
 }
 
 // selectorOf goes by the name of the field. Only the CRD says where /scale finds

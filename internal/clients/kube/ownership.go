@@ -1,20 +1,10 @@
 package kube
 
 import (
-	"bytes"
-	"regexp"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
-
-// owns says whether an entry covers a field directly under spec. No field
-// deeper in a Deployment's or an HPA's spec has the names that are asked for.
-func owns(entry metav1.ManagedFieldsEntry, field string) bool {
-	return entry.Subresource != "status" && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
-}
-
-// targetName matches the name in scaleTargetRef, or all of it where it is atomic.
-var targetName = regexp.MustCompile(`"f:scaleTargetRef":\{(\}|("[^"]*":\{\},)*"f:name")`)
 
 // readOwnership goes by field. Changing a field takes it from all other owners,
 // while an entry's time is in whole seconds and often ties.
@@ -22,7 +12,8 @@ func (h *HPA) readOwnership(entries []metav1.ManagedFieldsEntry, minField, maxFi
 	var minOurs, minApplied bool
 	var latest *metav1.Time
 	for _, entry := range entries {
-		ownsMin, ownsMax, ownsTarget := owns(entry, minField), owns(entry, maxField), owns(entry, "scaleTargetRef")
+		spec := fieldsOf(entry).under("spec")
+		ownsMin, ownsMax := spec.has(minField), spec.has(maxField)
 		if entry.Manager == FieldManager {
 			h.Ours, minOurs = true, minOurs || ownsMin
 			continue
@@ -41,10 +32,12 @@ func (h *HPA) readOwnership(entries []metav1.ManagedFieldsEntry, minField, maxFi
 		if h.Writers.Max == "" && ownsMax {
 			h.Writers.Max = writer
 		}
-		if h.Writers.Target == "" && ownsTarget && targetName.Match(entry.FieldsV1.GetRawBytes()) {
+		if h.Writers.Target == "" && spec.hasPart("scaleTargetRef", "name") {
 			h.Writers.Target = writer
 		}
-		if (ownsMin || ownsMax || ownsTarget || owns(entry, "metrics") || owns(entry, "behavior")) && (h.Writer == "" || latest.Before(entry.Time) || latest.Equal(entry.Time) && writer == h.Writers.Target) {
+		scales := slices.ContainsFunc([]string{minField, maxField, "scaleTargetRef", "metrics", "behavior"}, spec.has)
+		winsTie := latest.Equal(entry.Time) && writer == h.Writers.Target
+		if scales && (h.Writer == "" || latest.Before(entry.Time) || winsTie) {
 			h.Writer, latest = writer, entry.Time
 		}
 	}

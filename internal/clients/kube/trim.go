@@ -50,7 +50,7 @@ func TrimDeployment(d *appsv1.Deployment) *Deployment {
 	for _, entry := range d.ManagedFields {
 		ours := entry.Manager == FieldManager
 		trimmed.Ours = trimmed.Ours || ours
-		if owns(entry, "replicas") {
+		if fieldsOf(entry).under("spec").has("replicas") {
 			setByUs, trimmed.Writer = setByUs || ours, intern(entry.Manager)
 			trimmed.ViaScale = entry.Subresource == "scale"
 		}
@@ -95,7 +95,7 @@ func trimService(s *corev1.Service) *Service {
 	for _, entry := range s.ManagedFields {
 		if entry.Manager == FieldManager {
 			trimmed.Ours = true
-		} else if owns(entry, "selector") {
+		} else if fieldsOf(entry).under("spec").has("selector") {
 			trimmed.Writer = intern(entry.Manager)
 		}
 	}
