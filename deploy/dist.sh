@@ -1,5 +1,6 @@
 #!/bin/sh
 # Builds dist/: an archive for each platform, the chart, and their checksums. `make dist` runs it.
+# With BASE_URL, where the files will be served, it adds a krew manifest and its archives.
 set -eu
 cd "$(dirname "$0")/.."
 : "${PLATFORMS:?}" "${HELM:?}"
@@ -29,11 +30,18 @@ for platform in $PLATFORMS; do
 	ln "$stage/$name/handover$suffix" "$stage/$name/kubectl-handover$suffix"
 	cp LICENSE README.md deploy/kubectl_complete-handover "$stage/$name/"
 	tar -czf "$stage/dist/$name.tar.gz" -C "$stage" "$name"
+	if [ -n "${BASE_URL:-}" ]; then
+		# krew refuses an archive that has a link in it.
+		tar -czf "$stage/dist/kubectl-$name.tar.gz" -C "$stage/$name" "kubectl-handover$suffix" LICENSE
+	fi
 done
 
 sum=sha256sum
 command -v $sum >/dev/null || sum='shasum -a 256'
 (cd "$stage/dist" && $sum -- *gz >checksums.txt)
+if [ -n "${BASE_URL:-}" ]; then
+	deploy/krew.sh "$version" "$BASE_URL" "$stage/dist/checksums.txt" >"$stage/dist/handover.yaml"
+fi
 rm -rf dist
 mv "$stage/dist" dist
 ls dist
