@@ -3,9 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,6 +34,11 @@ func (s subject) owner() (name string, scales bool) {
 		return s.shown.Owner, s.shown.OwnerScales
 	}
 	return "", false
+}
+
+// command quotes a verb for this workload, ready to paste.
+func (s subject) command(verb string) string {
+	return fmt.Sprintf("`handover %s %s -n %s`", verb, s.Key.Name, s.Key.Namespace)
 }
 
 // control makes a verb that writes to one workload, with the caller's own rights.
@@ -97,23 +102,34 @@ func switchCommand(t *target) *cobra.Command {
 	}, func(ctx context.Context, s subject) (string, error) {
 		switch owner, _ := s.owner(); {
 		case s.Owner != nil || owner != "":
-			return "", fmt.Errorf("%s names the active slot; change it there", owner)
+			return "", fmt.Errorf("its owner %s names the active slot; change it there", owner)
 		case s.Named != "":
 			return "", fmt.Errorf("%s is declared active by the annotation %s; change that instead", s.Named, keys.Active)
 		case s.Slots[1].Name == "":
-			return "", fmt.Errorf("it has only one slot, %s", s.Slots[0].Name)
+			return "", fmt.Errorf("it has only one Deployment, %s", s.Slots[0].Name)
 		case !slices.ContainsFunc(s.Slots[:], func(slot fsm.Slot) bool { return slot.Name == to && !slot.Missing }):
 			return "", fmt.Errorf("%q is not one of its Deployments, %s and %s", to, s.Slots[0].Name, s.Slots[1].Name)
 		}
 		done := "switch to " + to + " requested"
 		if s.Hold != "" {
-			done += "; it is on hold until `handover continue`"
+			done += "; it is on hold until " + s.command("continue")
 		}
 		return done, s.Ask(ctx, string(fsm.Switch)+" "+to)
 	})
 	command.Flags().StringVar(&to, "to", "", "The Deployment that gets the replicas")
 	_ = command.MarkFlagRequired("to") // it is defined above
 	return command
+}
+
+const noReason = "no reason given"
+
+// holdText quotes a reason that the annotation would give a meaning of its own.
+func holdText(reason string) string {
+	reason = status.Clip(cmp.Or(reason, noReason))
+	if reason == "false" || reason == fsm.HoldByAbort || strings.HasPrefix(reason, fsm.HoldByRestore) {
+		return `"` + reason + `"`
+	}
+	return reason
 }
 
 func holdCommand(t *target) *cobra.Command {
@@ -123,9 +139,9 @@ func holdCommand(t *target) *cobra.Command {
 		Short:   "Stop a handover where it is, with autoscaling live, and start no other",
 		Example: `  handover hold web -n shop --reason "incident 42"`,
 	}, func(ctx context.Context, s subject) (string, error) {
-		return "on hold until `handover continue`", s.SetHold(ctx, "held: "+status.Clip(reason))
+		return "on hold until " + s.command("continue"), s.SetHold(ctx, holdText(reason))
 	})
-	command.Flags().StringVar(&reason, "reason", "no reason given", "Shown in status")
+	command.Flags().StringVar(&reason, "reason", noReason, "Shown in status")
 	return command
 }
 
@@ -141,7 +157,7 @@ func continueCommand(t *target) *cobra.Command {
 			// Whoever ends a hold has not asked for a release that failed before it.
 			return "the hold is lifted; the release on " + rejected.Slot + " stays rejected until you run this again", s.LiftHold(ctx)
 		case rejected == nil && s.Hold == "" && s.shown != nil && s.shown.Stall == nil && s.shown.Phase != fsm.Waiting:
-			return "not held, stalled or at a gate; nothing to do", nil
+			return "not on hold, stalled or waiting at a step; nothing to do", nil
 		}
 		// A switch that waits behind the hold must not be overwritten.
 		if s.Request.Text == "" {
@@ -161,9 +177,9 @@ func abortCommand(t *target) *cobra.Command {
 	}, func(ctx context.Context, s subject) (string, error) {
 		switch owner, scales := s.owner(); {
 		case scales:
-			return "", fmt.Errorf("its operator would refill the new slot; undo the change on %s, or use `handover hold`", owner)
+			return "", fmt.Errorf("its operator would refill the new slot; undo the change on %s, or use %s", owner, s.command("hold"))
 		case !s.Marked() && s.Hold == "" && (s.shown == nil || s.shown.Phase == fsm.Steady):
-			return "", errors.New("no handover is in flight; `handover switch` starts one")
+			return "", fmt.Errorf("no handover is in flight; %s starts one", s.command("switch --to DEPLOYMENT"))
 		}
 		if err := s.Ask(ctx, string(fsm.Abort)); err != nil {
 			return "", err

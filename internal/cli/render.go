@@ -61,7 +61,7 @@ func renderStatus(list status.List, now time.Time, detailed bool) string {
 	if len(list.Workloads) == 0 {
 		p.line("No workloads. Label two Deployments with " + keys.Workload + "=NAME, or name them in the config.")
 	} else {
-		p.row("NAMESPACE", "WORKLOAD", "PHASE", "FOR", "AVAILABLE", "AUTOSCALING")
+		p.row("NAMESPACE", "WORKLOAD", "PHASE", "FOR", "AVAILABLE (*=ACTIVE)", "AUTOSCALING")
 	}
 	for _, w := range list.Workloads {
 		phase := string(w.Phase)
@@ -90,11 +90,7 @@ func renderStatus(list status.List, now time.Time, detailed bool) string {
 func slotCounts(w status.Workload) string {
 	var parts []string
 	for _, slot := range w.Slots {
-		// Twins are told apart by how their names end.
 		name := slot.Name
-		if rest, ok := strings.CutPrefix(name, w.Name+"-"); ok {
-			name = "-" + rest
-		}
 		if slot.Name == w.Active {
 			name += "*"
 		}
@@ -157,7 +153,7 @@ func (p *page) detail(w status.Workload, now time.Time) {
 		}
 	}
 	if w.Owner != "" && w.Named != "" {
-		p.line(fmt.Sprintf("  Its owner %s names %s", w.Owner, w.Named))
+		p.line(fmt.Sprintf("  Its owner %s names %s as active", w.Owner, w.Named))
 	}
 	if h := w.Handover; h != nil && h.Step != "" {
 		p.line("  At " + h.Step)
@@ -170,14 +166,14 @@ func (p *page) detail(w status.Workload, now time.Time) {
 		p.line("  Next: " + s.Next)
 	}
 	if w.Hold != "" {
-		p.line("  Hold: " + w.Hold)
+		p.line("  On hold: " + holdReason(w.Hold))
 		p.line(fmt.Sprintf("  Next: handover continue %s -n %s", w.Name, w.Namespace))
 	}
 	if w.Rejected != "" && w.Phase == fsm.Steady {
 		p.line(fmt.Sprintf("  The release on %s was rejected. Give it another image, or try again with: handover continue %s -n %s", w.Rejected, w.Name, w.Namespace))
 	}
 	if w.Error != "" {
-		p.line("  Trying again: " + w.Error)
+		p.line("  Error, to be tried again: " + w.Error)
 	}
 	for _, step := range w.Would {
 		p.line("  Would " + step)
@@ -185,6 +181,14 @@ func (p *page) detail(w status.Workload, now time.Time) {
 	if w.Last != nil && w.Handover == nil {
 		p.line(fmt.Sprintf("  Last handover: %s on %s, %s ago", w.Last.Outcome, w.Last.To, age(w.Last.Ended, now)))
 	}
+}
+
+// holdReason puts the text of the hold annotation in words.
+func holdReason(text string) string {
+	if text == "true" {
+		return noReason
+	}
+	return text
 }
 
 // bar draws available pods as #, those still to come as +, and terminating ones as x.
@@ -204,7 +208,7 @@ func slotState(slot status.Slot) string {
 	case slot.Desired == 0 && slot.Terminating > 0:
 		return fmt.Sprintf("at zero, %d terminating", slot.Terminating)
 	case slot.Desired == 0 && slot.Available == 0:
-		return "drained"
+		return "at zero"
 	case slot.Terminating > 0:
 		return fmt.Sprintf("%s, %d terminating", state, slot.Terminating)
 	}
@@ -220,10 +224,10 @@ func (p *page) finding(place string, f status.Finding) {
 func renderHistory(history status.History) string {
 	var p page
 	if len(history.Transitions) == 0 {
-		p.line("No transitions in the leader's store.")
+		p.line("The coordinator has recorded no change of phase for this workload.")
 		return p.String()
 	}
-	p.row("TIME", "FROM", "TO", "N", "AVAILABLE", "CAUSE")
+	p.row("TIME", "FROM", "TO", "REPLICAS", "AVAILABLE", "CAUSE")
 	for _, t := range history.Transitions {
 		var counts []string
 		for _, c := range t.Counts {

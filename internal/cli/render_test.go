@@ -47,11 +47,11 @@ func TestRenderStatus(t *testing.T) {
 		want     string
 	}{
 		"at rest": {steady(), `
-NAMESPACE  WORKLOAD  PHASE   FOR  AVAILABLE             AUTOSCALING
+NAMESPACE  WORKLOAD  PHASE   FOR  AVAILABLE (*=ACTIVE)  AUTOSCALING
 shop       web       Steady  90s  blue* 4/4, green 0/0  2-9 on blue
 `},
 		"stalled in flight": {steady(moving, stalled), `
-NAMESPACE  WORKLOAD  PHASE                   FOR  AVAILABLE             AUTOSCALING
+NAMESPACE  WORKLOAD  PHASE                   FOR  AVAILABLE (*=ACTIVE)  AUTOSCALING
 shop       web       Stalled (PodsNotReady)  90s  blue 3/3, green* 1/2  PAUSED for 5s
 
 shop/web: moving 4 replicas from blue to green
@@ -61,19 +61,26 @@ shop/web: moving 4 replicas from blue to green
   Next: look at it
 `},
 		"held": {steady(held), `
-NAMESPACE  WORKLOAD  PHASE  FOR  AVAILABLE             AUTOSCALING
+NAMESPACE  WORKLOAD  PHASE  FOR  AVAILABLE (*=ACTIVE)  AUTOSCALING
 shop       web       Held   90s  blue* 4/4, green 0/0  2-9 on blue
 
 shop/web:
   blue   [####]  4/4 available  shop:1
-  green  [....]  drained        shop:2
-  Hold: incident
+  green  [....]  at zero        shop:2
+  On hold: incident
   Next: handover continue web -n shop
 `},
 	} {
 		if got := "\n" + renderStatus(status.List{Workloads: []status.Workload{c.workload}}, noon, false); got != c.want {
 			t.Errorf("%s: got%s\nwant%s", name, got, c.want)
 		}
+	}
+}
+
+func TestSlotsKeepTheirWholeNames(t *testing.T) {
+	w := steady(func(w *status.Workload) { w.Active, w.Slots[0].Name, w.Slots[1].Name = "web-a", "web-a", "web-b" })
+	if got, want := slotCounts(w), "web-a* 4/4, web-b 0/0"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
@@ -102,8 +109,8 @@ func TestOnePodShowsInTheBarOfALargeWorkload(t *testing.T) {
 func TestRenderHistory(t *testing.T) {
 	counts := [2]fsm.Count{{Slot: "blue", Desired: 4, Available: 3}, {Slot: "green"}}
 	const want = `
-TIME                  FROM    TO       N  AVAILABLE            CAUSE
-2026-03-04T12:00:00Z  Steady  Pausing  4  blue 3/4, green 0/0  a release
+TIME                  FROM    TO       REPLICAS  AVAILABLE            CAUSE
+2026-03-04T12:00:00Z  Steady  Pausing  4         blue 3/4, green 0/0  a release
 `
 	at := noon.In(time.FixedZone("east", 3600))
 	history := status.History{Transitions: []fsm.Transition{{At: at, From: fsm.Steady, To: fsm.Pausing, N: 4, Counts: counts, Cause: "a release"}}}

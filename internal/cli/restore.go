@@ -23,9 +23,9 @@ func restoreCommand(t *target) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "restore [WORKLOAD]",
 		Short: "Give every paused autoscaler back, with no coordinator",
-		Long: `End each handover in flight where it stands, from the records in the cluster alone: refill the
-fuller healthy slot, aim the autoscaler there, and leave a hold so that a running copy does not start again.
-It covers all namespaces unless -n names some. The other slot keeps its pods.`,
+		Long: `End each handover in flight where it stands, from the annotations in the cluster alone: scale the Deployment
+with more available pods back up, point the autoscaler at it, and leave a hold so that Handover does not start again.
+It covers all namespaces unless -n names some. The other Deployment keeps its pods.`,
 		Example: `  handover restore --dry-run
   handover restore web -n shop
 
@@ -42,8 +42,8 @@ It covers all namespaces unless -n names some. The other slot keeps its pods.`,
 	}
 	flags := command.Flags()
 	flags.BoolVar(&options.DryRun, "dry-run", false, "Say what would be done, and write nothing")
-	flags.BoolVar(&options.NoHold, "no-hold", false, "Leave no hold, because no copy runs any more")
-	flags.StringVar(&t.configFile, "config", "", "The coordinator's config file, which vouches for the slots of its rules")
+	flags.BoolVar(&options.NoHold, "no-hold", false, "Leave no hold, because Handover no longer runs")
+	flags.StringVar(&t.configFile, "config", "", "The coordinator's config file, to know the Deployments that its rules name")
 	flags.StringVar(&options.lease, "lease", "", "NAMESPACE/NAME of a coordinator's Lease: wait for it, hold it, and restore only that coordinator's handovers")
 	flags.StringSliceVarP(&options.namespaces, "namespace", "n", nil, "Namespaces to restore; all if none is named")
 	flags.BoolP("all-namespaces", "A", false, "All namespaces, which is the default")
@@ -92,7 +92,7 @@ func (t *target) restoreIn(ctx context.Context, command *cobra.Command, filter s
 		case err != nil:
 			errs = append(errs, fmt.Errorf("%s: %w", w.Key, err))
 		case w.Slots[1].Name == "":
-			warn(command, w.Key.String()+": nothing vouches for a second slot, so no replicas were moved; check the count of "+w.Slots[0].Name)
+			warn(command, w.Key.String()+": no label or config names its second Deployment, so no replicas were moved; check the count of "+w.Slots[0].Name)
 		case !options.DryRun:
 			say(command, prefix+"restored")
 		}

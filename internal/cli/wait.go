@@ -49,7 +49,7 @@ Exit codes: 0 done; 1 stalled, held, rolled back, aborted, invalid settings, or 
 	flags.DurationVar(&timeout, "timeout", time.Hour, "Give up after this long; 0 is never")
 	flags.StringVar(&g.to, "to", "", "Also wait until this Deployment is the active one")
 	flags.StringVar(&g.image, "image", "", "Also wait until the active Deployment runs pods of this image")
-	flags.BoolVar(&g.drained, "drained", false, "Do not wait out the settle time")
+	flags.BoolVar(&g.drained, "drained", false, "End once the old Deployment is empty, while the HPA's minimum is still raised")
 	flags.BoolVar(&g.throughStalls, "through-stalls", false, "Keep waiting while the workload is stalled, held or otherwise blocked")
 	return t.asksCoordinator(command)
 }
@@ -82,7 +82,7 @@ func (t *target) wait(ctx context.Context, command *cobra.Command, filter status
 		case err != nil:
 			now = err.Error()
 		case g.to != "" && !hasSlot(*w, g.to):
-			return fmt.Errorf("--to: %s is no slot of %s", g.to, w.Name)
+			return fmt.Errorf("--to: %s is not one of the Deployments of %s", g.to, w.Name)
 		case declarationSeen && caughtUp(*w, generations):
 			v := g.verdict(ctx, client, *w)
 			if v.over {
@@ -96,7 +96,7 @@ func (t *target) wait(ctx context.Context, command *cobra.Command, filter status
 				now = v.state
 			}
 		case !declarationSeen:
-			now = "the coordinator does not follow " + keys.Active + " of its HPA yet; `handover status` shows any fault in it"
+			now = fmt.Sprintf("the coordinator has not acted on %s of the HPA yet; `handover status %s -n %s` shows any fault in it", keys.Active, w.Name, w.Namespace)
 		}
 		if now != state {
 			state = now

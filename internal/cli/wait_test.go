@@ -58,7 +58,7 @@ func TestWaitVerdicts(t *testing.T) {
 		"drained to another image":  {goal{drained: true, image: "shop:3"}, steady(moving, settling), waiting},
 		"drained on the way back":   {goal{drained: true}, steady(moving, settling, back), waiting},
 		"stalled":                   {goal{}, steady(moving, stalled), "web is stalled (PodsNotReady): green is not ready. Next: look at it"},
-		"held":                      {goal{}, steady(held), "web is on hold: incident"},
+		"held":                      {goal{}, steady(held), "web is on hold: incident. Next: handover continue web -n shop"},
 		"invalid settings":          {goal{to: "green"}, steady(invalid), "web can start no handover (InvalidSettings): why. Next: how"},
 		"invalid in flight":         {goal{}, steady(moving, invalid), waiting},
 		"through invalid settings":  {goal{throughStalls: true}, steady(invalid), waiting},

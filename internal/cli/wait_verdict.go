@@ -69,7 +69,7 @@ func (g goal) judge(w status.Workload) verdict {
 	case w.Stall != nil:
 		return g.blocked(w, fmt.Sprintf("is stalled (%s): %s. Next: %s", w.Stall.Reason, w.Stall.Message, w.Stall.Next))
 	case w.Phase == fsm.Held:
-		return g.blocked(w, "is on hold: "+w.Hold)
+		return g.blocked(w, fmt.Sprintf("is on hold: %s. Next: handover continue %s -n %s", holdReason(w.Hold), w.Name, w.Namespace))
 	case fault != nil && w.Handover == nil:
 		// The annotation at fault may be the very one that was to start the release.
 		return g.blocked(w, fmt.Sprintf("can start no handover (%s): %s. Next: %s", fault.Finding, fault.Message, fault.Cure))

@@ -94,7 +94,7 @@ func autoscalerChurn(s *scene) []Fault {
 		}
 		f := s.faultOfHPA(AutoscalerChurn, h,
 			fmt.Sprintf("%s keeps %s HPA %s with no change of meaning, at least %d times in %.0f minutes", writer, does, h.Name, churnRewrites, churnWindow.Minutes()),
-			fmt.Sprintf("give %s the spec as the server stores it, with 1k for 1000 and the defaults filled in; `handover check -f` prints the spellings", writer))
+			fmt.Sprintf("give %s the spec as the server stores it, with 1k for 1000 and the defaults filled in; `handover check -f FILE` on its manifest prints the spellings", writer))
 		f.Writer, f.Proven = c.Writer, true
 		faults = append(faults, f)
 	}

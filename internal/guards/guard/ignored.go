@@ -80,7 +80,7 @@ func (s *scene) workloadsOf(owner *kube.Outline) []*kube.Outline {
 }
 
 func ignoredCure(owner *kube.Outline) string {
-	cure := "have its operator follow spec.replicas"
+	cure := "make its operator pass spec.replicas on to the workload"
 	if owner.Ref().GroupKind() == kube.Collector {
 		cure = "upgrade the OpenTelemetry operator past 0.137"
 	}

@@ -147,7 +147,7 @@ func (l *Ledger) schedule(r *Review, f Fault, now time.Time) Fault {
 	}
 	stopped := f
 	stopped.Message = fmt.Sprintf("Handover has stopped after %d tries to %s, since %s", maxTries, f.Repair.Does, why)
-	stopped.Cure = "remove the cause; for new tries, set " + keys.Repair + " to false and back, or restart Handover"
+	stopped.Cure = "remove the cause; to have it try again, set the annotation " + keys.Repair + " to false and then back, or restart Handover"
 	if !e.stopped {
 		e.stopped, r.Stopped = true, append(r.Stopped, stopped)
 	}

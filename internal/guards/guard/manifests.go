@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 )
@@ -28,7 +29,8 @@ func manifestReplicas(s *scene) []Fault {
 		}
 		f := s.faultOf(ReplicasOverride, o,
 			fmt.Sprintf("%s sets replicas: %d, although %s scales it; each apply puts the count back to %[2]d", named(m.Object), m.Replicas, named(scaler)),
-			"remove spec.replicas from the manifest; on an object that is already applied, see `kubectl apply edit-last-applied` first, or the count falls to 1 once")
+			fmt.Sprintf("remove spec.replicas from the manifest; if it is already applied, remove it with `kubectl apply edit-last-applied %s/%s -n %s` first, or the count falls to 1 once",
+				strings.ToLower(m.Object.Kind), m.Object.Name, s.Namespace))
 		f.Place = Place{m.File, m.ReplicasLine}
 		faults = append(faults, f)
 	}

@@ -28,10 +28,10 @@ func strandedAutoscalers(s *scene) []Fault {
 		}
 		f := s.faultOfHPA(StrandedAutoscaler, h,
 			fmt.Sprintf("HPA %s targets %s, which is at 0, while its twin %s runs with no autoscaler", h.Name, named(target.Ref()), twin.Name),
-			fmt.Sprintf("aim it at %s, give each slot an HPA, or name the pair as a workload so that Handover moves it", twin.Name))
+			fmt.Sprintf("point it at %s, give each Deployment an HPA, or name the pair as a workload so that Handover moves it", twin.Name))
 		// A named workload's HPA is the handover's to move, and a shared Service is too weak a sign to write on.
 		if slot := s.slot(target.Ref()); slot.Workload == "" && slot.MilvusPair != "" && h.Controller == nil && s.mayRepair(StrandedAutoscaler, h, target) {
-			f.Repair = repairOfHPA(h, fmt.Sprintf("aim HPA %s at %s instead of %s", h.Name, twin.Name, target.Name), kube.Set(twin.Name, "spec", "scaleTargetRef", "name"))
+			f.Repair = repairOfHPA(h, fmt.Sprintf("point HPA %s at %s instead of %s", h.Name, twin.Name, target.Name), kube.Set(twin.Name, "spec", "scaleTargetRef", "name"))
 		}
 		faults = append(faults, f)
 	}

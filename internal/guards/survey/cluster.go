@@ -85,7 +85,7 @@ func (c Cluster) look(ctx context.Context, complete func(*guard.View)) (seen sig
 		return seen, err
 	}
 	if err := cache.LoadServices(ctx); err != nil {
-		seen.notes = append(seen.notes, fmt.Sprintf("Services were not read (%s), so an idle slot that only a Service ties to its twin counts as stuck", cause(err)))
+		seen.notes = append(seen.notes, fmt.Sprintf("Services were not read (%s), so the idle one of two Deployments behind one Service may be reported as StuckAtZero", cause(err)))
 	}
 	source := Source{cache, cache.Outlines(ctx, nil), workload.NewCatalog(cache, c.Config)}
 	for _, namespace := range source.Namespaces() {

@@ -122,9 +122,9 @@ func (in Input) bounds(low, high int32) (newLow, newHigh int32, moved string) {
 	case newLow <= newHigh:
 		return newLow, newHigh, ""
 	case in.Wanted.MinReplicas != nil:
-		return newLow, newLow, fmt.Sprintf("; the minimum is past the maximum of %d, which moves along", newHigh)
+		return newLow, newLow, fmt.Sprintf("; the minimum is above the maximum of %d, so that is raised too", newHigh)
 	}
-	return newHigh, newHigh, fmt.Sprintf("; the maximum is below the minimum of %d, which moves along", newLow)
+	return newHigh, newHigh, fmt.Sprintf("; the maximum is below the minimum of %d, so that is lowered too", newLow)
 }
 
 func (in Input) home() (fsm.Slot, bool) {

@@ -109,7 +109,7 @@ func (o Objects) check(d *Description, first *kube.Deployment, declared config.D
 		invalid(err.Error(), cure)
 	}
 	if len(o.members) > 2 {
-		invalid(fmt.Sprintf("a workload has two slots, and %d Deployments are named: %s", len(o.members), status.Clip(strings.Join(o.members, ", "))),
+		invalid(fmt.Sprintf("a workload is two Deployments, but %d are named: %s", len(o.members), status.Clip(strings.Join(o.members, ", "))),
 			"remove the label from the others, or narrow the rule with groupBy")
 	}
 	switch {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -12,11 +13,14 @@ import (
 // findingIdleSlotRunning is the idle slot having replicas outside a handover.
 const findingIdleSlotRunning = "IdleSlotRunning"
 
+// earlierHoldPrefix is what earlier releases of `handover hold` put before the reason.
+const earlierHoldPrefix = "held: "
+
 // Report puts a workload and its state as users see them.
 func (o Objects) Report(d Description, state fsm.State) status.Workload {
 	w := status.Workload{
 		Namespace: o.Key.Namespace, Name: o.Key.Name, Source: string(d.Source),
-		Phase: state.Phase, Since: state.Since, Active: state.Active, Named: d.Named, Hold: d.Hold,
+		Phase: state.Phase, Since: state.Since, Active: state.Active, Named: d.Named, Hold: strings.TrimPrefix(d.Hold, earlierHoldPrefix),
 		LastProgress: state.LastProgress, PausedSince: state.PausedSince, Last: state.Last,
 		Findings: slices.Concat(d.Findings, o.restFindings(d, state)),
 	}
@@ -67,7 +71,7 @@ func (o Objects) restFindings(d Description, state fsm.State) []status.Finding {
 			findings = append(findings, status.Finding{
 				Namespace: o.Key.Namespace, Workload: o.Key.Name, Kind: string(fsm.KindSlot), Name: slot.Name, Finding: findingIdleSlotRunning, Writer: slot.Writer,
 				Message: fmt.Sprintf("%s gave the idle slot %s %d replicas, while %s is active", cmp.Or(slot.Writer, "someone"), slot.Name, slot.Spec, state.Active),
-				Cure:    "remove replicas from its manifest and scale it to 0; Handover does not move production back to it",
+				Cure:    fmt.Sprintf("remove replicas from its manifest, and run `kubectl scale deployment %s -n %s --replicas 0`; Handover does not move production back to it", slot.Name, o.Key.Namespace),
 			})
 		}
 	}

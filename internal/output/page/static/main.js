@@ -87,7 +87,7 @@ function draw() {
   $("more").hidden = !cut.length || search.limit >= highestLimit;
   $("empty").hidden = workloads.length + findings.length > 0;
   $("empty").replaceChildren(...($("empty").hidden ? [] : search.q || search.group ? ["Nothing matches."]
-    : ["No workloads yet. Name a pair of Deployments: ", command("kubectl label deployment blue green handover.dev/workload=web")]));
+    : ["No workloads yet. Name a pair of Deployments: ", command("kubectl label -n NAMESPACE deployment blue green handover.dev/workload=web")]));
 }
 
 function ask(change) {

@@ -59,7 +59,7 @@ function reasons(w) {
     : w.hold ? command(`handover continue ${quoted(w.name)} -n ${quoted(w.namespace)}`)
     : h?.next && command(h.next);
   const lines = [
-    w.owner && line("Owner", w.named ? `${w.owner} names ${w.named}` : w.owner),
+    w.owner && line("Owner", w.named ? `${w.owner} names ${w.named} as active` : w.owner),
     h?.step && line("Step", h.step),
     w.stall && line("Why", w.stall.message),
     w.hold && line("Hold", w.hold === "true" ? "no reason given" : w.hold),

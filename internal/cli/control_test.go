@@ -1,0 +1,13 @@
+package cli
+
+import "testing"
+
+func TestAReasonCannotChangeWhatAHoldMeans(t *testing.T) {
+	for reason, want := range map[string]string{
+		"lunch": "lunch", "": noReason, "false": `"false"`, "aborted": `"aborted"`, "restored a backup": `"restored a backup"`,
+	} {
+		if got := holdText(reason); got != want {
+			t.Errorf("%q: got %s, want %s", reason, got, want)
+		}
+	}
+}
