@@ -12,7 +12,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/internal/guards/survey"
+	"github.com/handover-dev/handover/internal/guards/scan"
 )
 
 func (s *story) check(user plane.User, code int, args ...string) scenario.Result {
@@ -35,7 +35,7 @@ func TestCheckNeedsOnlyToList(t *testing.T) {
 	s.setRepair(hpas, "web", true)
 	s.knative("old", "webhook", false)
 	s.grant("list", knativeServings)
-	var report survey.Report
+	var report scan.Report
 	s.Must(json.Unmarshal([]byte(s.check(s.User, 1, "-o", "json").Stdout), &report))
 	if f := report.Findings; len(f) != 2 || f[0].Finding.Finding != "ReplicasOverride" || f[1].Finding.Finding != "StuckAtZero" {
 		t.Errorf("findings: %+v", f)
@@ -97,7 +97,7 @@ func TestCheckObserves(t *testing.T) {
 
 	// How many turns fit into the time depends on how busy the machine is.
 	s.Await("check to see both", func() bool {
-		var report survey.Report
+		var report scan.Report
 		result := s.Exec([]string{"KUBECONFIG=" + s.Kubeconfig(s.User, "")}, "check", "-n", s.Namespace, "--observe", "12s", "-o", "json")
 		s.Must(json.Unmarshal([]byte(result.Stdout), &report))
 		f := report.Findings

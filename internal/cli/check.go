@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handover-dev/handover/internal/guards/manifest"
-	"github.com/handover-dev/handover/internal/guards/survey"
+	"github.com/handover-dev/handover/internal/guards/scan"
 	"github.com/handover-dev/handover/internal/input/config"
 )
 
@@ -60,31 +60,31 @@ The exit code is 0 for no finding, 1 for findings, and 2 if something could not 
 	return command
 }
 
-func (f *checkFlags) check(command *cobra.Command, t *target) (survey.Report, error) {
+func (f *checkFlags) check(command *cobra.Command, t *target) (scan.Report, error) {
 	cfg, err := config.Load(f.config)
 	switch {
 	case err != nil:
-		return survey.Report{}, err
+		return scan.Report{}, err
 	case f.observe < 0:
-		return survey.Report{}, errors.New("--observe cannot be negative")
+		return scan.Report{}, errors.New("--observe cannot be negative")
 	case len(f.files) > 0 && f.observe > 0:
-		return survey.Report{}, errors.New("--observe watches a cluster; leave it out, or leave out -f")
+		return scan.Report{}, errors.New("--observe watches a cluster; leave it out, or leave out -f")
 	case len(f.files) > 0:
 		// Not the kubeconfig's namespace: the answer must not depend on who asks.
-		return survey.Files(manifest.Read(f.files, command.InOrStdin(), cmp.Or(t.overrides.Context.Namespace, "default")), cfg), nil
+		return scan.Files(manifest.Read(f.files, command.InOrStdin(), cmp.Or(t.overrides.Context.Namespace, "default")), cfg), nil
 	}
 	client, err := t.client()
 	if err != nil {
-		return survey.Report{}, fmt.Errorf("%w; to check files, pass -f", err)
+		return scan.Report{}, fmt.Errorf("%w; to check files, pass -f", err)
 	}
-	cluster := survey.Cluster{Client: client, Namespace: t.overrides.Context.Namespace, Config: cfg}
+	cluster := scan.Cluster{Client: client, Namespace: t.overrides.Context.Namespace, Config: cfg}
 	if f.observe > 0 {
 		return cluster.Observe(command.Context(), f.observe)
 	}
 	return cluster.Check(command.Context())
 }
 
-func verdictOf(report survey.Report) error {
+func verdictOf(report scan.Report) error {
 	switch {
 	case len(report.Errors) > 0:
 		return errors.New(strings.Join(report.Errors, "\n"))
@@ -101,7 +101,7 @@ func counted(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-func renderReport(report survey.Report) string {
+func renderReport(report scan.Report) string {
 	var p page
 	for _, f := range report.Findings {
 		var place string

@@ -3,15 +3,15 @@ package cli
 import (
 	"testing"
 
-	"github.com/handover-dev/handover/internal/guards/survey"
+	"github.com/handover-dev/handover/internal/guards/scan"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // The summary of findings or errors follows on standard error.
 func TestOneEmptyLineComesBeforeTheSummary(t *testing.T) {
-	findings := []survey.Finding{{Finding: status.Finding{Finding: "StuckAtZero", Kind: "Deployment", Namespace: "shop", Name: "web", Message: "why", Cure: "how"}}}
+	findings := []scan.Finding{{Finding: status.Finding{Finding: "StuckAtZero", Kind: "Deployment", Namespace: "shop", Name: "web", Message: "why", Cure: "how"}}}
 	const finding = "StuckAtZero: Deployment shop/web\n  why\n  Cure: how\n\n"
-	for want, report := range map[string]survey.Report{
+	for want, report := range map[string]scan.Report{
 		finding:                              {Findings: findings},
 		finding + "Note: a\nNote: b\n\n":     {Findings: findings, Notes: []string{"a", "b"}},
 		"Note: a\n\n":                        {Errors: []string{"unreadable"}, Notes: []string{"a"}},

@@ -7,7 +7,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/handover-dev/handover/internal/guards/survey"
+	"github.com/handover-dev/handover/internal/guards/scan"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -30,7 +30,7 @@ func (f *format) Set(value string) error {
 }
 
 type answer interface {
-	status.List | status.History | survey.Report
+	status.List | status.History | scan.Report
 }
 
 func write[T answer](out io.Writer, output format, value T, text string) (err error) {

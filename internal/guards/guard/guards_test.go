@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/internal/guards/guard"
-	"github.com/handover-dev/handover/internal/guards/survey"
+	"github.com/handover-dev/handover/internal/guards/scan"
 	"github.com/handover-dev/handover/internal/input/config"
 )
 
@@ -155,7 +155,7 @@ func TestFiles(t *testing.T) {
 		"a number":          {healthy, quantity("100")},
 	}) {
 		var got []string
-		for _, f := range survey.Files(parse(t, c[1:]), &config.Config{Profiles: []config.Profile{config.ProfileMilvus}}).Findings {
+		for _, f := range scan.Files(parse(t, c[1:]), &config.Config{Profiles: []config.Profile{config.ProfileMilvus}}).Findings {
 			got = append(got, fmt.Sprintf("%s %s:%d", f.Finding.Finding, f.Name, f.Line))
 		}
 		if strings.Join(got, "; ") != c[0] {

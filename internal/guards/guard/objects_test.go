@@ -9,7 +9,7 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/internal/guards/manifest"
-	"github.com/handover-dev/handover/internal/guards/survey"
+	"github.com/handover-dev/handover/internal/guards/scan"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
 )
@@ -80,7 +80,7 @@ func live(t testing.TB, objects ...string) guard.View {
 			outlines.Put(o.Other)
 		}
 	}
-	return survey.Source{Cache: cache, Outlines: outlines, Catalog: workload.NewCatalog(cache, &config.Config{})}.View("shop")
+	return scan.Source{Cache: cache, Outlines: outlines, Catalog: workload.NewCatalog(cache, &config.Config{})}.View("shop")
 }
 
 // verdict has "Finding name" for each finding, and after > the edits of each repair.

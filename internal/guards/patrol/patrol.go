@@ -15,15 +15,15 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/guards/guard"
-	"github.com/handover-dev/handover/internal/guards/survey"
+	"github.com/handover-dev/handover/internal/guards/scan"
 )
 
 const workers = 4
 
 type patrol struct {
 	controller.Host
-	source  survey.Source
-	witness *survey.Witness
+	source  scan.Source
+	witness *scan.Witness
 	queue   *controller.Queue
 
 	mu sync.Mutex
@@ -40,11 +40,11 @@ type ledger struct {
 // New returns the guards' controller.
 func New(ctx context.Context, host controller.Host) controller.Controller {
 	p := &patrol{
-		Host: host, witness: survey.NewWitness(host.Cache), queue: controller.NewQueue(ctx, "the guards", host.Log),
+		Host: host, witness: scan.NewWitness(host.Cache), queue: controller.NewQueue(ctx, "the guards", host.Log),
 		ledgers: map[string]*ledger{},
 	}
 	outlines := host.Cache.Outlines(ctx, &kube.OutlineHandlers{Object: p.outlineChanged, Kind: p.kindChanged, Leftovers: p.queue.Wake})
-	p.source = survey.Source{Cache: host.Cache, Outlines: outlines, Catalog: host.Catalog}
+	p.source = scan.Source{Cache: host.Cache, Outlines: outlines, Catalog: host.Catalog}
 	return p
 }
 

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/guards/survey"
+	"github.com/handover-dev/handover/internal/guards/scan"
 )
 
 // Handlers wake the guards only for changes that one of them reads: statuses change all the time.
@@ -53,7 +53,7 @@ func deploymentDiffers(old, now *kube.Deployment) bool {
 	// An HPA's own scaling matters only where an owner has a say in the count.
 	counts := old.Replicas != now.Replicas && (old.Replicas == 0 || now.Replicas == 0 || old.Writer != now.Writer || now.Controller != nil)
 	// An owner waits for its Deployments to be complete.
-	settled := now.Controller != nil && survey.Complete(old) != survey.Complete(now)
+	settled := now.Controller != nil && scan.Complete(old) != scan.Complete(now)
 	return counts || settled || old.ParkerMark != now.ParkerMark || old.UID != now.UID || old.Labels != now.Labels || old.PodLabels != now.PodLabels ||
 		!maps.Equal(old.Annotations, now.Annotations) || !reflect.DeepEqual(old.Controller, now.Controller)
 }

@@ -1,6 +1,6 @@
-// Package survey fills the guards' view of a namespace: from the coordinator's
+// Package scan fills the guards' view of a namespace: from the coordinator's
 // caches, from one look at a cluster, or from files.
-package survey
+package scan
 
 import (
 	"cmp"
