@@ -38,7 +38,7 @@ func Set[T int32 | string | map[string]string](value T, path ...string) Edit {
 }
 
 // Annotate sets an annotation.
-func (o *Outline) Annotate(key, value string) Edit {
+func (o *ScaleInfo) Annotate(key, value string) Edit {
 	if !o.Annotated {
 		return Set(map[string]string{key: value}, "metadata", "annotations")
 	}
@@ -47,7 +47,7 @@ func (o *Outline) Annotate(key, value string) Edit {
 
 // Release removes an annotation and the field ownership of repairs, on which a
 // later server-side apply would conflict.
-func (o *Outline) Release(annotation string) []Edit {
+func (o *ScaleInfo) Release(annotation string) []Edit {
 	edits := []Edit{{Op: "remove", Path: pointer([]string{"metadata", "annotations", annotation})}}
 	for _, i := range slices.Backward(o.RepairEntries) {
 		edits = append(edits, Edit{Op: "remove", Path: "/metadata/managedFields/" + strconv.Itoa(i)})
@@ -66,7 +66,7 @@ type Patch struct {
 }
 
 // Apply makes a repair's write.
-func (o *Outlines) Apply(ctx context.Context, patch Patch) error {
+func (o *ScaleInfoCache) Apply(ctx context.Context, patch Patch) error {
 	resource, err := o.resourceOf(patch.Object.GroupKind())
 	if err != nil {
 		return err

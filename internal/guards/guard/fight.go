@@ -43,13 +43,13 @@ func (f *fight) end(patience time.Duration) time.Time {
 
 // IsTurn says whether a change passes a count between two writers of which one
 // may be an HPA. That is told by /scale, since its manager's name varies.
-func IsTurn(old, now *kube.Outline) bool {
+func IsTurn(old, now *kube.ScaleInfo) bool {
 	return old != nil && now != nil && old.UID == now.UID && old.Replicas != nil && now.Replicas != nil && *old.Replicas != *now.Replicas &&
 		foreign(old.Writer) && foreign(now.Writer) && old.Writer != now.Writer && (old.ViaScale || now.ViaScale)
 }
 
 // Scaled hears of a change to a workload or a custom resource.
-func (h *History) Scaled(old, now *kube.Outline, at time.Time) {
+func (h *History) Scaled(old, now *kube.ScaleInfo, at time.Time) {
 	if !IsTurn(old, now) {
 		return
 	}

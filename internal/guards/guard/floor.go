@@ -22,7 +22,7 @@ type floorRecord struct {
 }
 
 // originalFloor reads the user's own value. A record of another version is left alone.
-func originalFloor(o *kube.Outline) (original int32, ok bool) {
+func originalFloor(o *kube.ScaleInfo) (original int32, ok bool) {
 	text, marked := o.Annotations[keys.Repaired]
 	if !marked {
 		return 0, false
@@ -35,24 +35,24 @@ func originalFloor(o *kube.Outline) (original int32, ok bool) {
 }
 
 // raisedFrom returns the user's value while a higher one of ours stands in its place.
-func raisedFrom(o *kube.Outline) (original int32, raised bool) {
+func raisedFrom(o *kube.ScaleInfo) (original int32, raised bool) {
 	original, ok := originalFloor(o)
 	return original, ok && o.Floor != nil && o.FloorRepaired && *o.Floor > original
 }
 
-func moveFloor(o *kube.Outline, verb string, to int32) *Repair {
+func moveFloor(o *kube.ScaleInfo, verb string, to int32) *Repair {
 	return repairOf(o, fmt.Sprintf("%s spec.autoscaler.minReplicas of %s from %d to %d", verb, named(o.Ref()), *o.Floor, to),
 		kube.Set(to, "spec", "autoscaler", "minReplicas"))
 }
 
-func raiseFloor(o *kube.Outline, to int32) *Repair {
+func raiseFloor(o *kube.ScaleInfo, to int32) *Repair {
 	record, _ := json.Marshal(floorRecord{floorRecordVersion, o.Floor}) // two numbers
 	repair := moveFloor(o, "raise", to)
 	repair.Edits = append(repair.Edits, o.Annotate(keys.Repaired, string(record)))
 	return repair
 }
 
-func (s *scene) step(o *kube.Outline, repair *Repair, effort Effort, atOnce bool) []Fault {
+func (s *scene) step(o *kube.ScaleInfo, repair *Repair, effort Effort, atOnce bool) []Fault {
 	f := s.faultOf(ScaleIgnored, o, "", "")
 	repair.Effort = effort
 	f.Step, f.Proven, f.Repair = repair.Does, atOnce, repair
@@ -61,7 +61,7 @@ func (s *scene) step(o *kube.Outline, repair *Repair, effort Effort, atOnce bool
 
 // followDemand goes up at once, and down slowly. A raised floor hides how far
 // demand has fallen: the HPA says only that it would like fewer.
-func (s *scene) followDemand(h *kube.HPA, o *kube.Outline, original, wanted int32, lags bool) []Fault {
+func (s *scene) followDemand(h *kube.HPA, o *kube.ScaleInfo, original, wanted int32, lags bool) []Fault {
 	switch floor := *o.Floor; {
 	case lags && wanted > floor:
 		return s.step(o, moveFloor(o, "raise", wanted), Follow, true)
@@ -76,7 +76,7 @@ func (s *scene) followDemand(h *kube.HPA, o *kube.Outline, original, wanted int3
 
 // giveBack ends a repair: when it is no longer asked for, when the floor is
 // back at the user's value, or when the user has written a new one.
-func (s *scene) giveBack(o *kube.Outline, followed bool) []Fault {
+func (s *scene) giveBack(o *kube.ScaleInfo, followed bool) []Fault {
 	// Workloads get copies of their owner's annotations.
 	if _, ours := originalFloor(o); !ours || o.Deleting || s.fromFiles() || o.Ref().GroupKind().Group == kube.DeploymentKind.Group {
 		return nil

@@ -109,7 +109,7 @@ func (s *scene) fault(finding string, about kube.Ref, meta kube.Meta, message, c
 	}
 }
 
-func (s *scene) faultOf(finding string, o *kube.Outline, message, cure string) Fault {
+func (s *scene) faultOf(finding string, o *kube.ScaleInfo, message, cure string) Fault {
 	f := s.fault(finding, o.Ref(), o.Meta, message, cure)
 	f.Workload = s.slot(o.Ref()).Workload
 	return f
@@ -121,7 +121,7 @@ func (s *scene) faultOfHPA(finding string, h *kube.HPA, message, cure string) Fa
 	return f
 }
 
-func repairOf(o *kube.Outline, does string, edits ...kube.Edit) *Repair {
+func repairOf(o *kube.ScaleInfo, does string, edits ...kube.Edit) *Repair {
 	return &Repair{Patch: kube.Patch{Object: o.Ref(), Meta: o.Meta, Edits: edits}, Does: does}
 }
 

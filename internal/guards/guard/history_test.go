@@ -26,9 +26,9 @@ func recalled(t *testing.T, h *guard.History, now time.Time) string {
 
 // play alternates two writes, and returns the time of the last.
 func play(h *guard.History, first, second guard.Write, turns int, gap time.Duration) time.Time {
-	state := func(turn int) *kube.Outline {
+	state := func(turn int) *kube.ScaleInfo {
 		w := []guard.Write{first, second}[turn%2]
-		return (&kube.Deployment{Meta: kube.Meta{Name: "web"}, Replicas: w.Replicas, ViaScale: w.ViaScale, Ownership: kube.Ownership{Writer: w.Writer}}).Outline()
+		return (&kube.Deployment{Meta: kube.Meta{Name: "web"}, Replicas: w.Replicas, ViaScale: w.ViaScale, Ownership: kube.Ownership{Writer: w.Writer}}).ScaleInfo()
 	}
 	for turn := 1; turn <= turns; turn++ {
 		h.Scaled(state(turn-1), state(turn), start.Add(time.Duration(turn)*gap))

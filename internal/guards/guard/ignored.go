@@ -12,13 +12,13 @@ import (
 // workload stays behind. It also carries on the repairs that it has begun.
 func scaleIgnored(s *scene) []Fault {
 	var faults []Fault
-	followed := map[*kube.Outline]bool{}
+	followed := map[*kube.ScaleInfo]bool{}
 	for h, owner := range s.scaled {
 		if owner.Ref().GroupKind().Group == kube.DeploymentKind.Group {
 			continue
 		}
 		workloads := s.workloadsOf(owner)
-		allowed := s.mayRepair(ScaleIgnored, h, append([]*kube.Outline{owner}, workloads...)...)
+		allowed := s.mayRepair(ScaleIgnored, h, append([]*kube.ScaleInfo{owner}, workloads...)...)
 		followed[owner] = allowed
 		if slices.ContainsFunc(workloads, s.parked) {
 			continue
@@ -55,7 +55,7 @@ func scaleIgnored(s *scene) []Fault {
 
 // wantedOf is the count that the HPA has written. Its status confirms that
 // /scale works, and stands in where that is not backed by spec.replicas.
-func wantedOf(h *kube.HPA, owner *kube.Outline) int32 {
+func wantedOf(h *kube.HPA, owner *kube.ScaleInfo) int32 {
 	wanted := max(h.Activity.Current, h.Activity.Desired)
 	if owner.Replicas != nil {
 		return min(wanted, *owner.Replicas)
@@ -65,8 +65,8 @@ func wantedOf(h *kube.HPA, owner *kube.Outline) int32 {
 
 // workloadsOf picks, of all that a custom resource owns, what its count is
 // meant for. Helpers such as a target allocator keep counts of their own.
-func (s *scene) workloadsOf(owner *kube.Outline) []*kube.Outline {
-	owned := slices.DeleteFunc(slices.Clone(s.owned[idOf(owner.Ref())]), func(o *kube.Outline) bool { return o.Replicas == nil })
+func (s *scene) workloadsOf(owner *kube.ScaleInfo) []*kube.ScaleInfo {
+	owned := slices.DeleteFunc(slices.Clone(s.owned[idOf(owner.Ref())]), func(o *kube.ScaleInfo) bool { return o.Replicas == nil })
 	name := owner.Name
 	switch {
 	case owner.Ref().GroupKind() == kube.Collector:
@@ -76,10 +76,10 @@ func (s *scene) workloadsOf(owner *kube.Outline) []*kube.Outline {
 	case len(owned) == 1 && owner.Counted != nil && *owner.Counted == *owned[0].Replicas:
 		return owned
 	}
-	return slices.DeleteFunc(owned, func(o *kube.Outline) bool { return o.Name != name })
+	return slices.DeleteFunc(owned, func(o *kube.ScaleInfo) bool { return o.Name != name })
 }
 
-func ignoredCure(owner *kube.Outline) string {
+func ignoredCure(owner *kube.ScaleInfo) string {
 	cure := "make its operator pass spec.replicas on to the workload"
 	if owner.Ref().GroupKind() == kube.Collector {
 		cure = "upgrade the OpenTelemetry operator past 0.137"

@@ -15,7 +15,7 @@ func kthenaAtZero(s *scene) []Fault {
 	var faults []Fault
 	for _, scaler := range slices.Concat(s.Objects[kube.KthenaBinding], s.Objects[kube.KthenaPolicy]) {
 		targets := scaler.Operator.Scaled
-		involved, names := []*kube.Outline{scaler}, []string{}
+		involved, names := []*kube.ScaleInfo{scaler}, []string{}
 		for _, target := range targets {
 			if serving := s.asleep(target); serving != nil {
 				involved, names = append(involved, serving), append(names, scaledName(target))
@@ -37,7 +37,7 @@ func kthenaAtZero(s *scene) []Fault {
 }
 
 // asleep returns a target's ModelServing, if the target is at zero with nothing to wake it.
-func (s *scene) asleep(target kube.Scaled) *kube.Outline {
+func (s *scene) asleep(target kube.Scaled) *kube.ScaleInfo {
 	serving := s.objects[id{kube.KthenaServing, target.Serving}]
 	if serving == nil || s.hasParker(serving) || target.Kind != serving.Kind || cmp.Or(target.Namespace, s.Namespace) != s.Namespace || target.Min > 0 || target.Outside {
 		return nil
@@ -56,7 +56,7 @@ func scaledName(target kube.Scaled) string {
 }
 
 // wakeKthena raises the cheapest target, or every role where they only work together.
-func wakeKthena(scaler *kube.Outline) *Repair {
+func wakeKthena(scaler *kube.ScaleInfo) *Repair {
 	cheapest := slices.MinFunc(scaler.Operator.Scaled, func(a, b kube.Scaled) int { return cmp.Compare(a.Cost, b.Cost) })
 	var edits []kube.Edit
 	var names []string

@@ -67,7 +67,7 @@ func parse(t testing.TB, objects []string) manifest.Set {
 func live(t testing.TB, objects ...string) guard.View {
 	t.Helper()
 	cache := kube.NewCache(nil, nil)
-	outlines := cache.Outlines(t.Context(), nil)
+	scaleInfos := cache.ScaleInfoCache(t.Context(), nil)
 	for _, o := range parse(t, objects).Objects {
 		switch {
 		case o.Deployment != nil:
@@ -77,10 +77,10 @@ func live(t testing.TB, objects ...string) guard.View {
 		case o.Service != nil:
 			cache.Services.Put(o.Service)
 		default:
-			outlines.Put(o.Other)
+			scaleInfos.Put(o.Other)
 		}
 	}
-	return scan.Source{Cache: cache, Outlines: outlines, Catalog: workload.NewCatalog(cache, &config.Config{})}.View("shop")
+	return scan.Source{Cache: cache, ScaleInfoCache: scaleInfos, Catalog: workload.NewCatalog(cache, &config.Config{})}.View("shop")
 }
 
 // verdict has "Finding name" for each finding, and after > the edits of each repair.

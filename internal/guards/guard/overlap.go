@@ -10,7 +10,7 @@ import (
 // overlappingSelectors finds HPAs whose targets select the same pods. The HPA
 // controller stops both. A target at zero has no pods and is not synced.
 func overlappingSelectors(s *scene) []Fault {
-	var targets []*kube.Outline
+	var targets []*kube.ScaleInfo
 	for _, h := range s.live {
 		if target := s.find(h.Target()); target != nil && s.scaler(h.Target()) == h && !isZero(target) && target.PodLabels != "" {
 			targets = append(targets, target)
@@ -18,13 +18,13 @@ func overlappingSelectors(s *scene) []Fault {
 	}
 	index := indexPods(targets)
 	var faults []Fault
-	reported := map[*kube.Outline]bool{}
+	reported := map[*kube.ScaleInfo]bool{}
 	for _, wide := range targets {
 		for _, other := range index.selected(wide.Selector, 2) {
 			if other == wide {
 				continue
 			}
-			for _, o := range []*kube.Outline{wide, other} {
+			for _, o := range []*kube.ScaleInfo{wide, other} {
 				if !reported[o] {
 					reported[o] = true
 					faults = append(faults, s.faultOfHPA(OverlappingSelectors, s.scaler(o.Ref()),

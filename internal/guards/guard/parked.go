@@ -10,12 +10,12 @@ import (
 
 // parked says that a tool holds an object, or its HPA, down on purpose. No guard
 // reports that, and no repair undoes it.
-func (s *scene) parked(o *kube.Outline) bool {
+func (s *scene) parked(o *kube.ScaleInfo) bool {
 	return isZero(o) && s.hasParker(o) || slices.ContainsFunc(s.scalers[idOf(o.Ref())], func(h *kube.HPA) bool { return h.ParkerMark })
 }
 
 // hasParker says that one of the tools looks after an object, or has stopped its owner.
-func (s *scene) hasParker(o *kube.Outline) bool {
+func (s *scene) hasParker(o *kube.ScaleInfo) bool {
 	if s.showsParker(o) {
 		return true
 	}
@@ -26,7 +26,7 @@ func (s *scene) hasParker(o *kube.Outline) bool {
 	return owner != nil && s.showsParker(owner)
 }
 
-func (s *scene) showsParker(o *kube.Outline) bool {
+func (s *scene) showsParker(o *kube.ScaleInfo) bool {
 	self := idOf(o.Ref())
 	return o.ParkerMark || s.named[self] || slices.ContainsFunc(kube.Parkers, func(p kube.Parker) bool {
 		controls := func(controller *kube.Ref) bool { return controller != nil && controller.GroupKind() == p.Kind }

@@ -15,7 +15,7 @@ const podsNamed = 5
 
 // Rollout is one that an owner calls unfinished, although Old is empty and New complete.
 type Rollout struct {
-	Old *kube.Outline
+	Old *kube.ScaleInfo
 	New string
 	// Resource is that of the owner, which is Old's controller. NudgeKey is the
 	// annotation that wakes its operator, and that a coordinator removes afterwards.

@@ -11,13 +11,13 @@ import (
 
 // podIndex finds workloads by the labels of their pods.
 type podIndex struct {
-	all     []*kube.Outline
-	byLabel map[[2]string][]*kube.Outline
-	byKey   map[string][]*kube.Outline
+	all     []*kube.ScaleInfo
+	byLabel map[[2]string][]*kube.ScaleInfo
+	byKey   map[string][]*kube.ScaleInfo
 }
 
-func indexPods(workloads []*kube.Outline) podIndex {
-	index := podIndex{workloads, map[[2]string][]*kube.Outline{}, map[string][]*kube.Outline{}}
+func indexPods(workloads []*kube.ScaleInfo) podIndex {
+	index := podIndex{workloads, map[[2]string][]*kube.ScaleInfo{}, map[string][]*kube.ScaleInfo{}}
 	for _, o := range workloads {
 		for key, value := range o.PodLabels.All() {
 			index.byLabel[[2]string{key, value}] = append(index.byLabel[[2]string{key, value}], o)
@@ -28,9 +28,9 @@ func indexPods(workloads []*kube.Outline) podIndex {
 }
 
 // selected returns up to limit workloads whose pods a selector matches.
-func (index podIndex) selected(selector string, limit int) []*kube.Outline {
+func (index podIndex) selected(selector string, limit int) []*kube.ScaleInfo {
 	candidates, matches := index.narrow(selector)
-	var found []*kube.Outline
+	var found []*kube.ScaleInfo
 	for _, o := range candidates {
 		if matches(o.PodLabels) {
 			if found = append(found, o); len(found) == limit {
@@ -42,9 +42,9 @@ func (index podIndex) selected(selector string, limit int) []*kube.Outline {
 }
 
 // narrow returns only the workloads that meet the selector's rarest demand.
-func (index podIndex) narrow(text string) (candidates []*kube.Outline, matches func(kube.Labels) bool) {
+func (index podIndex) narrow(text string) (candidates []*kube.ScaleInfo, matches func(kube.Labels) bool) {
 	candidates = index.all
-	consider := func(these []*kube.Outline) {
+	consider := func(these []*kube.ScaleInfo) {
 		if len(these) < len(candidates) {
 			candidates = these
 		}

@@ -7,18 +7,18 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
-func (s *scene) pairOf(o *kube.Outline) string {
+func (s *scene) pairOf(o *kube.ScaleInfo) string {
 	slot := s.slot(o.Ref())
 	return cmp.Or(slot.MilvusPair, slot.Workload)
 }
 
 // twin returns the other slot of a Deployment's workload, or nil. Where more
 // than two are named, one that runs is preferred.
-func (s *scene) twin(o *kube.Outline) *kube.Outline {
+func (s *scene) twin(o *kube.ScaleInfo) *kube.ScaleInfo {
 	if o.Ref().GroupKind() != kube.DeploymentKind {
 		return nil
 	}
-	var twin *kube.Outline
+	var twin *kube.ScaleInfo
 	for _, other := range s.pairs[s.pairOf(o)] {
 		if other != o && !isZero(other) {
 			return other
@@ -37,7 +37,7 @@ func (s *scene) twin(o *kube.Outline) *kube.Outline {
 
 // pairByService takes two Deployments for twins if a Service selects them and no other.
 func (s *scene) pairByService() {
-	s.served = map[*kube.Outline]*kube.Outline{}
+	s.served = map[*kube.ScaleInfo]*kube.ScaleInfo{}
 	index := indexPods(s.Objects[kube.DeploymentKind])
 	for _, service := range slices.SortedFunc(slices.Values(s.Services), func(a, b *kube.Service) int { return cmp.Compare(a.Name, b.Name) }) {
 		if both := index.selected(string(service.Selector), 3); len(both) == 2 {

@@ -20,7 +20,7 @@ type View struct {
 	HPAs      []*kube.HPA
 	Services  []*kube.Service
 	// Objects lacks a kind that cannot be read, of which nothing may be concluded.
-	Objects map[schema.GroupKind][]*kube.Outline
+	Objects map[schema.GroupKind][]*kube.ScaleInfo
 	// Unread says why, for each kind of a parking tool that is installed and cannot be read.
 	Unread map[schema.GroupKind]error
 	// Rollouts are those that an operator has yet to end, though the replicas have moved.
@@ -74,13 +74,13 @@ func idOf(ref kube.Ref) id { return id{ref.GroupKind(), ref.Name} }
 // scene is a view with its indexes.
 type scene struct {
 	View
-	objects map[id]*kube.Outline
+	objects map[id]*kube.ScaleInfo
 	// scalers holds HPAs by target, and owned holds workloads by controller.
 	scalers map[id][]*kube.HPA
-	owned   map[id][]*kube.Outline
+	owned   map[id][]*kube.ScaleInfo
 	// pairs holds Deployments by the workload or Milvus pair that they are in.
-	pairs  map[string][]*kube.Outline
-	served map[*kube.Outline]*kube.Outline
+	pairs  map[string][]*kube.ScaleInfo
+	served map[*kube.ScaleInfo]*kube.ScaleInfo
 	// moving holds what a handover is working on.
 	moving map[id]bool
 	// named holds what the objects of parking tools refer to.
@@ -91,8 +91,8 @@ type scene struct {
 
 func newScene(view View) *scene {
 	s := &scene{
-		View: view, objects: map[id]*kube.Outline{}, scalers: map[id][]*kube.HPA{}, owned: map[id][]*kube.Outline{},
-		pairs: map[string][]*kube.Outline{}, moving: map[id]bool{}, named: map[id]bool{},
+		View: view, objects: map[id]*kube.ScaleInfo{}, scalers: map[id][]*kube.HPA{}, owned: map[id][]*kube.ScaleInfo{},
+		pairs: map[string][]*kube.ScaleInfo{}, moving: map[id]bool{}, named: map[id]bool{},
 	}
 	for kind, objects := range view.Objects {
 		for _, o := range objects {
@@ -132,7 +132,7 @@ func (s *scene) markMoving(slot kube.Ref, text string) {
 func (s *scene) fromFiles() bool { return len(s.Manifests) > 0 }
 
 // find returns nil for an object that is absent, unknown, or on its way out.
-func (s *scene) find(ref kube.Ref) *kube.Outline {
+func (s *scene) find(ref kube.Ref) *kube.ScaleInfo {
 	if o := s.objects[idOf(ref)]; o != nil && !o.Deleting {
 		return o
 	}
@@ -149,7 +149,7 @@ func (s *scene) scaler(ref kube.Ref) *kube.HPA {
 
 // scaled yields each object that has a live HPA, once. What KEDA scales is left
 // out: it goes to zero and past the HPA's bounds by design. So is what a tool has parked.
-func (s *scene) scaled(yield func(*kube.HPA, *kube.Outline) bool) {
+func (s *scene) scaled(yield func(*kube.HPA, *kube.ScaleInfo) bool) {
 	for _, h := range s.live {
 		if target := s.find(h.Target()); target != nil && s.scaler(h.Target()) == h && !isKEDA(h) && !s.parked(target) && !yield(h, target) {
 			return
@@ -169,7 +169,7 @@ func (s *scene) slot(ref kube.Ref) Slot {
 }
 
 // mayRepair says whether a repair is asked for. A refusal on any of the objects wins.
-func (s *scene) mayRepair(finding string, h *kube.HPA, objects ...*kube.Outline) bool {
+func (s *scene) mayRepair(finding string, h *kube.HPA, objects ...*kube.ScaleInfo) bool {
 	var asked, refused bool
 	read := func(annotations map[string]string) {
 		if text, set := annotations[keys.Repair]; set {
@@ -189,4 +189,4 @@ func (s *scene) mayRepair(finding string, h *kube.HPA, objects ...*kube.Outline)
 	return asked && !refused && !s.fromFiles()
 }
 
-func isZero(o *kube.Outline) bool { return o.Replicas != nil && *o.Replicas == 0 }
+func isZero(o *kube.ScaleInfo) bool { return o.Replicas != nil && *o.Replicas == 0 }

@@ -42,7 +42,7 @@ func stuckAtZero(s *scene) []Fault {
 // shouldRun tells an idle slot from one that is stuck. When both slots are at
 // zero one of them is reported, and is certain only if it is known to be the
 // active one: waking the other would start old code.
-func (s *scene) shouldRun(o *kube.Outline) (stuck, certain bool) {
+func (s *scene) shouldRun(o *kube.ScaleInfo) (stuck, certain bool) {
 	twin := s.twin(o)
 	switch {
 	case twin == nil:

@@ -34,7 +34,7 @@ type Object struct {
 	Deployment *kube.Deployment
 	HPA        *kube.HPA
 	Service    *kube.Service
-	Other      *kube.Outline
+	Other      *kube.ScaleInfo
 }
 
 // Set is all that some inputs hold.

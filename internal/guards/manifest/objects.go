@@ -129,7 +129,7 @@ func (f *file) object(node *yaml.Node, ref kube.Ref) (Object, error) {
 		whole := &unstructured.Unstructured{Object: plain(node).(map[string]any)}
 		whole.SetAPIVersion(ref.APIVersion)
 		whole.SetKind(ref.Kind)
-		o.Other = kube.TrimOutline(whole)
+		o.Other = kube.TrimScaleInfo(whole)
 		o.Other.Namespace, o.Other.Name = o.Namespace, ref.Name
 	}
 	o.ReplicasLine, o.Replicas = authoredReplicas(node)

@@ -43,8 +43,8 @@ func New(ctx context.Context, host controller.Host) controller.Controller {
 		Host: host, witness: scan.NewWitness(host.Cache), queue: controller.NewQueue(ctx, "the guards", host.Log),
 		ledgers: map[string]*ledger{},
 	}
-	outlines := host.Cache.Outlines(ctx, &kube.OutlineHandlers{Object: p.outlineChanged, Kind: p.kindChanged, Leftovers: p.queue.Wake})
-	p.source = scan.Source{Cache: host.Cache, Outlines: outlines, Catalog: host.Catalog}
+	scaleInfos := host.Cache.ScaleInfoCache(ctx, &kube.ScaleInfoHandlers{Object: p.scaleInfoChanged, Kind: p.kindChanged, Leftovers: p.queue.Wake})
+	p.source = scan.Source{Cache: host.Cache, ScaleInfoCache: scaleInfos, Catalog: host.Catalog}
 	return p
 }
 
@@ -68,7 +68,7 @@ func (p *patrol) round(namespace string) {
 	p.WhileLeading(func(term context.Context) {
 		began, l := time.Now(), p.ledger(namespace, term)
 		view := p.source.CoordinatorView(namespace)
-		p.Metrics.KindsUnwatched(p.source.Outlines.TurnedAway())
+		p.Metrics.KindsUnwatched(p.source.ScaleInfoCache.TurnedAway())
 		view.Fights, view.Churns = past.Fights, past.Churns
 		faults := slices.DeleteFunc(guard.Inspect(view), func(f guard.Fault) bool { return !p.inShard(namespace, f.Subject) })
 		review := l.Review(faults, began, patience, p.DryRun)

@@ -45,7 +45,7 @@ func (p *patrol) repairAll(l *ledger, review guard.Review, patience time.Duratio
 func (p *patrol) repair(l *ledger, f guard.Fault, patience time.Duration) bool {
 	ctx, cancel := context.WithTimeout(l.term, repairTimeout)
 	defer cancel()
-	err := p.source.Outlines.Apply(ctx, f.Repair.Patch)
+	err := p.source.ScaleInfoCache.Apply(ctx, f.Repair.Patch)
 	now := time.Now()
 	switch {
 	case err == nil:

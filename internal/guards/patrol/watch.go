@@ -64,8 +64,8 @@ func hpaDiffers(old, now *kube.HPA) bool {
 		!maps.Equal(old.Annotations, now.Annotations) || !reflect.DeepEqual(old.Controller, now.Controller)
 }
 
-func (p *patrol) outlineChanged(old, now *kube.Outline) {
-	p.witness.Outline(old, now)
+func (p *patrol) scaleInfoChanged(old, now *kube.ScaleInfo) {
+	p.witness.ScaleInfo(old, now)
 	if old != nil && now != nil {
 		later := *old
 		if later.Version = now.Version; reflect.DeepEqual(&later, now) {

@@ -87,7 +87,7 @@ func (c Cluster) look(ctx context.Context, complete func(*guard.View)) (seen sig
 	if err := cache.LoadServices(ctx); err != nil {
 		seen.notes = append(seen.notes, fmt.Sprintf("Services were not read (%s), so the idle one of two Deployments behind one Service may be reported as StuckAtZero", cause(err)))
 	}
-	source := Source{cache, cache.Outlines(ctx, nil), workload.NewCatalog(cache, c.Config)}
+	source := Source{cache, cache.ScaleInfoCache(ctx, nil), workload.NewCatalog(cache, c.Config)}
 	for _, namespace := range source.Namespaces() {
 		view := source.View(namespace)
 		if complete != nil {
@@ -95,7 +95,7 @@ func (c Cluster) look(ctx context.Context, complete func(*guard.View)) (seen sig
 		}
 		seen.autoscalers, seen.faults = seen.autoscalers+len(view.HPAs), append(seen.faults, guard.Inspect(view)...)
 	}
-	for kind, err := range source.Outlines.Unread() {
+	for kind, err := range source.ScaleInfoCache.Unread() {
 		if !errors.Is(err, kube.ErrNotServed) || !standing.Has(kind) && !parkerKinds.Has(kind) {
 			seen.notes = append(seen.notes, fmt.Sprintf("%s was not checked: %s", kind, cause(err)))
 		}
@@ -119,12 +119,12 @@ func (c Cluster) watch(ctx context.Context, period time.Duration) (*Witness, err
 	if err := cache.Observe(watching, witness.Deployment, witness.HPA); err != nil {
 		return nil, err
 	}
-	outlines := cache.Outlines(watching, &kube.OutlineHandlers{Object: witness.Outline, Kind: func(schema.GroupKind, error) {}})
+	scaleInfos := cache.ScaleInfoCache(watching, &kube.ScaleInfoHandlers{Object: witness.ScaleInfo, Kind: func(schema.GroupKind, error) {}})
 	targets := sets.New[schema.GroupKind]()
 	for _, h := range cache.HPAs.List("") {
 		targets.Insert(h.Target().GroupKind())
 	}
-	outlines.Need("", targets)
+	scaleInfos.Need("", targets)
 	select {
 	case <-time.After(period):
 		return witness, nil

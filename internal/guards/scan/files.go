@@ -13,7 +13,7 @@ import (
 // Files checks manifests as if they were applied in order to an empty cluster.
 func Files(set manifest.Set, cfg *config.Config) Report {
 	cache := kube.NewCache(nil, nil)
-	outlines := cache.Outlines(context.Background(), nil)
+	scaleInfos := cache.ScaleInfoCache(context.Background(), nil)
 	manifests := map[string][]guard.Manifest{}
 	places := map[[3]string]guard.Place{}
 	for _, o := range set.Objects {
@@ -25,12 +25,12 @@ func Files(set manifest.Set, cfg *config.Config) Report {
 		case o.Service != nil:
 			cache.Services.Put(o.Service)
 		case o.Other != nil:
-			outlines.Put(o.Other)
+			scaleInfos.Put(o.Other)
 		}
 		manifests[o.Namespace] = append(manifests[o.Namespace], o.Manifest)
 		places[[3]string{o.Namespace, o.Object.GroupKind().String(), o.Object.Name}] = o.Place
 	}
-	source := Source{cache, outlines, workload.NewCatalog(cache, cfg)}
+	source := Source{cache, scaleInfos, workload.NewCatalog(cache, cfg)}
 	var faults []guard.Fault
 	for namespace := range manifests {
 		view := source.View(namespace)

@@ -17,7 +17,7 @@ func Complete(d *kube.Deployment) bool {
 // rollouts finds the owners that say they are rolling, although both slots are as they
 // should end. Only for those are the old slot's pods read.
 func (s Source) rollouts(view guard.View) []guard.Rollout {
-	if s.Outlines.FromFiles() {
+	if s.ScaleInfoCache.FromFiles() {
 		return nil
 	}
 	var open []guard.Rollout
@@ -35,10 +35,10 @@ func (s Source) rollouts(view guard.View) []guard.Rollout {
 		if d.Released || d.Owner == nil || !d.Owner.Rolling || !slices.ContainsFunc(objects.Existing(), serves) {
 			continue
 		}
-		open = append(open, guard.Rollout{Old: old.Outline(), New: d.Named, Resource: objects.OwnerResource.GroupResource().String(), NudgeKey: d.Owner.NudgeKey})
+		open = append(open, guard.Rollout{Old: old.ScaleInfo(), New: d.Named, Resource: objects.OwnerResource.GroupResource().String(), NudgeKey: d.Owner.NudgeKey})
 		selectors = append(selectors, old.Selector)
 	}
-	pods := s.Outlines.Leftovers.Follow(view.Namespace, selectors)
+	pods := s.ScaleInfoCache.Leftovers.Follow(view.Namespace, selectors)
 	var known []guard.Rollout
 	for _, rollout := range open {
 		if left, listed := pods[rollout.Old.Selector]; listed {

@@ -33,15 +33,15 @@ var parkerKinds = func() sets.Set[schema.GroupKind] {
 
 // Source is where views come from.
 type Source struct {
-	Cache    *kube.Cache
-	Outlines *kube.Outlines
-	Catalog  *workload.Catalog
+	Cache          *kube.Cache
+	ScaleInfoCache *kube.ScaleInfoCache
+	Catalog        *workload.Catalog
 }
 
 // Namespaces lists those in which a guard may find something.
 func (s Source) Namespaces() []string {
-	s.Outlines.Need("", standing)
-	all := slices.Concat(s.Cache.HPAs.Namespaces(), s.Cache.Deployments.Namespaces(), s.Outlines.Namespaces())
+	s.ScaleInfoCache.Need("", standing)
+	all := slices.Concat(s.Cache.HPAs.Namespaces(), s.Cache.Deployments.Namespaces(), s.ScaleInfoCache.Namespaces())
 	slices.Sort(all)
 	return slices.Compact(all)
 }
@@ -49,7 +49,7 @@ func (s Source) Namespaces() []string {
 // View is the view of a command, which has to judge the workloads' settings as well.
 func (s Source) View(namespace string) guard.View {
 	view := s.CoordinatorView(namespace)
-	if s.Outlines.FromFiles() {
+	if s.ScaleInfoCache.FromFiles() {
 		view.Invalid = s.Catalog.InvalidInFiles(namespace, view.Objects[kube.ScaledObject])
 	} else {
 		view.Invalid = s.Catalog.Invalid(namespace)
@@ -63,9 +63,9 @@ func (s Source) CoordinatorView(namespace string) guard.View {
 		Namespace: namespace, HPAs: s.Cache.HPAs.List(namespace), Services: s.Cache.Services.List(namespace),
 		Slots: map[string]guard.Slot{}, Repair: s.Catalog.Config().Guards.Repair,
 	}
-	var deployments []*kube.Outline
+	var deployments []*kube.ScaleInfo
 	for _, d := range s.Cache.Deployments.List(namespace) {
-		deployments = append(deployments, d.Outline())
+		deployments = append(deployments, d.ScaleInfo())
 		slot := guard.Slot{MilvusPair: workload.MilvusPair(d)}
 		if keys := s.Catalog.KeysOf(namespace, d.Name); len(keys) > 0 {
 			slot.Workload = keys[0].Name
@@ -75,12 +75,12 @@ func (s Source) CoordinatorView(namespace string) guard.View {
 		}
 	}
 	for more := true; more; {
-		view.Objects = s.Outlines.List(namespace)
+		view.Objects = s.ScaleInfoCache.List(namespace)
 		view.Objects[kube.DeploymentKind] = deployments
-		more = s.Outlines.Need(namespace, needed(view))
+		more = s.ScaleInfoCache.Need(namespace, needed(view))
 	}
 	for _, scaled := range s.Cache.ScaledObjects.List(namespace) {
-		view.Objects[kube.ScaledObject] = append(view.Objects[kube.ScaledObject], kube.ScaledObjectOutline(scaled))
+		view.Objects[kube.ScaledObject] = append(view.Objects[kube.ScaledObject], kube.ScaledObjectScaleInfo(scaled))
 	}
 	view.Unread, view.Rollouts = s.unreadParkers(view), s.rollouts(view)
 	return view
@@ -90,10 +90,10 @@ func (s Source) CoordinatorView(namespace string) guard.View {
 func (s Source) unreadParkers(view guard.View) map[schema.GroupKind]error {
 	unread := map[schema.GroupKind]error{}
 	for kind := range parkerKinds {
-		if _, listed := view.Objects[kind]; listed || s.Outlines.FromFiles() {
+		if _, listed := view.Objects[kind]; listed || s.ScaleInfoCache.FromFiles() {
 			continue
 		}
-		if err := s.Outlines.UnreadIn(view.Namespace, kind); !errors.Is(err, kube.ErrNotServed) {
+		if err := s.ScaleInfoCache.UnreadIn(view.Namespace, kind); !errors.Is(err, kube.ErrNotServed) {
 			unread[kind] = cmp.Or(err, kube.ErrNotListed)
 		}
 	}

@@ -34,12 +34,12 @@ func (w *Witness) note(namespace string, add func(*guard.History)) {
 // Deployment hears of a change to a Deployment.
 func (w *Witness) Deployment(old, now *kube.Deployment) {
 	if old != nil && now != nil && old.Replicas != now.Replicas && len(w.cache.HPAs.Find(now.Namespace, now.Name)) > 0 {
-		w.Outline(old.Outline(), now.Outline())
+		w.ScaleInfo(old.ScaleInfo(), now.ScaleInfo())
 	}
 }
 
-// Outline hears of a change to an object of another kind.
-func (w *Witness) Outline(old, now *kube.Outline) {
+// ScaleInfo hears of a change to an object of another kind.
+func (w *Witness) ScaleInfo(old, now *kube.ScaleInfo) {
 	if guard.IsTurn(old, now) {
 		w.note(now.Namespace, func(h *guard.History) { h.Scaled(old, now, time.Now()) })
 	}

@@ -22,7 +22,7 @@ func (c *Catalog) Invalid(namespace string) []status.Finding {
 
 // InvalidInFiles is Invalid with no cluster. An owner's word is missing there, so
 // where one has a say only the annotations are judged.
-func (c *Catalog) InvalidInFiles(namespace string, scaledObjects []*kube.Outline) []status.Finding {
+func (c *Catalog) InvalidInFiles(namespace string, scaledObjects []*kube.ScaleInfo) []status.Finding {
 	scaling := map[string][]config.Annotated{}
 	for _, o := range scaledObjects {
 		if target := o.Operator.Target; target.GroupKind() == kube.DeploymentKind {

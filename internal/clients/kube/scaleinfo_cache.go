@@ -14,43 +14,43 @@ import (
 
 const probeTimeout = 15 * time.Second
 
-// Outlines caches objects of any kind, for as long as the kind is needed.
+// ScaleInfoCache caches objects of any kind, for as long as the kind is needed.
 // Every kind is optional: one that cannot be read is simply unknown.
-type Outlines struct {
+type ScaleInfoCache struct {
 	// Leftovers is nil if the objects come from files.
 	Leftovers *Leftovers
 
 	ctx        context.Context
 	client     *Client
 	namespaces []string
-	on         *OutlineHandlers
+	on         *ScaleInfoHandlers
 
 	mu    sync.Mutex
-	kinds map[schema.GroupKind]*outlineKind
+	kinds map[schema.GroupKind]*scaleInfoKind
 	needs needs
 }
 
-// OutlineHandlers hear of changes.
-type OutlineHandlers struct {
+// ScaleInfoHandlers hear of changes.
+type ScaleInfoHandlers struct {
 	// Object has nil for old or now if the object is new or deleted.
-	Object func(old, now *Outline)
+	Object func(old, now *ScaleInfo)
 	// Kind hears that a kind became readable, with nil, or why it is not.
 	Kind func(kind schema.GroupKind, err error)
 	// Leftovers hears that those of a namespace have changed.
 	Leftovers func(namespace string)
 }
 
-type outlineKind struct {
-	table    *Table[*Outline]
+type scaleInfoKind struct {
+	table    *Table[*ScaleInfo]
 	resource Resource
 	unread   unread
 	stop     context.CancelFunc
 }
 
-// Outlines returns an empty cache for the same namespaces, which lives until ctx
+// ScaleInfoCache returns an empty cache for the same namespaces, which lives until ctx
 // ends. With no handlers each kind is listed once; with no client it holds only what is Put.
-func (c *Cache) Outlines(ctx context.Context, on *OutlineHandlers) *Outlines {
-	o := &Outlines{ctx: ctx, client: c.client, namespaces: c.namespaces, on: on, kinds: map[schema.GroupKind]*outlineKind{}, needs: newNeeds()}
+func (c *Cache) ScaleInfoCache(ctx context.Context, on *ScaleInfoHandlers) *ScaleInfoCache {
+	o := &ScaleInfoCache{ctx: ctx, client: c.client, namespaces: c.namespaces, on: on, kinds: map[schema.GroupKind]*scaleInfoKind{}, needs: newNeeds()}
 	if c.client != nil {
 		o.Leftovers = &Leftovers{ctx: ctx, client: c.client, watches: map[string]map[string]*leftoverWatch{}}
 	}
@@ -61,16 +61,16 @@ func (c *Cache) Outlines(ctx context.Context, on *OutlineHandlers) *Outlines {
 }
 
 // FromFiles says that there is no cluster to read.
-func (o *Outlines) FromFiles() bool { return o.client == nil }
+func (o *ScaleInfoCache) FromFiles() bool { return o.client == nil }
 
-func (o *Outlines) add(kind schema.GroupKind) *outlineKind {
-	k := &outlineKind{table: newTable[*Outline](nil), unread: unread{}}
+func (o *ScaleInfoCache) add(kind schema.GroupKind) *scaleInfoKind {
+	k := &scaleInfoKind{table: newTable[*ScaleInfo](nil), unread: unread{}}
 	o.kinds[kind] = k
 	return k
 }
 
 // Put stores an object that was read from a file.
-func (o *Outlines) Put(object *Outline) {
+func (o *ScaleInfoCache) Put(object *ScaleInfo) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	kind := object.Ref().GroupKind()
@@ -82,7 +82,7 @@ func (o *Outlines) Put(object *Outline) {
 
 // Need replaces the kinds that a namespace needs, or with "" those that are always
 // needed. It says whether it has begun to read one.
-func (o *Outlines) Need(namespace string, kinds sets.Set[schema.GroupKind]) (begun bool) {
+func (o *ScaleInfoCache) Need(namespace string, kinds sets.Set[schema.GroupKind]) (begun bool) {
 	if o.FromFiles() {
 		return false
 	}
@@ -104,7 +104,7 @@ func (o *Outlines) Need(namespace string, kinds sets.Set[schema.GroupKind]) (beg
 	return len(change.start) > 0
 }
 
-func (o *Outlines) start(kind schema.GroupKind) {
+func (o *ScaleInfoCache) start(kind schema.GroupKind) {
 	k := o.add(kind)
 	ctx, stop := context.WithCancel(o.ctx)
 	k.stop = stop
@@ -119,24 +119,24 @@ func (o *Outlines) start(kind schema.GroupKind) {
 }
 
 // TurnedAway counts the kinds that are needed, and not read for lack of room.
-func (o *Outlines) TurnedAway() int {
+func (o *ScaleInfoCache) TurnedAway() int {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return len(o.needs.waiting)
 }
 
-func (o *Outlines) source(resource Resource) source[*Outline] {
-	return sourceOf(o.client.Dynamic.Resource(resource).Namespace, TrimOutline, nil)
+func (o *ScaleInfoCache) source(resource Resource) source[*ScaleInfo] {
+	return sourceOf(o.client.Dynamic.Resource(resource).Namespace, TrimScaleInfo, nil)
 }
 
-func (o *Outlines) load(ctx context.Context, kind schema.GroupKind, k *outlineKind, namespace string) (err error) {
+func (o *ScaleInfoCache) load(ctx context.Context, kind schema.GroupKind, k *scaleInfoKind, namespace string) (err error) {
 	if k.resource, err = o.client.resolve(ctx, kind); err != nil {
 		return err
 	}
 	return k.table.load(ctx, o.source(k.resource), []string{namespace})
 }
 
-func (o *Outlines) follow(ctx context.Context, kind schema.GroupKind, k *outlineKind, namespace string) {
+func (o *ScaleInfoCache) follow(ctx context.Context, kind schema.GroupKind, k *scaleInfoKind, namespace string) {
 	followOptional(ctx, func() error { return o.watch(ctx, kind, k, namespace) }, func(err error) {
 		o.setUnread(kind, k, namespace, err)
 		k.table.replace(namespace, nil, o.on.Object)
@@ -145,7 +145,7 @@ func (o *Outlines) follow(ctx context.Context, kind schema.GroupKind, k *outline
 
 // watch asks discovery anew, since a CRD may come back with another version. It
 // returns when the kind is out of reach.
-func (o *Outlines) watch(ctx context.Context, kind schema.GroupKind, k *outlineKind, namespace string) error {
+func (o *ScaleInfoCache) watch(ctx context.Context, kind schema.GroupKind, k *scaleInfoKind, namespace string) error {
 	limited, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	resource, err := o.client.resolve(limited, kind)
@@ -158,11 +158,11 @@ func (o *Outlines) watch(ctx context.Context, kind schema.GroupKind, k *outlineK
 	o.mu.Lock()
 	k.resource = resource
 	o.mu.Unlock()
-	i := &informer[*Outline]{table: k.table, from: o.source(resource), namespace: namespace, changed: o.on.Object}
+	i := &informer[*ScaleInfo]{table: k.table, from: o.source(resource), namespace: namespace, changed: o.on.Object}
 	return i.runWhileInReach(ctx, kind.String(), func() { o.setUnread(kind, k, namespace, nil) })
 }
 
-func (o *Outlines) setUnread(kind schema.GroupKind, k *outlineKind, namespace string, err error) {
+func (o *ScaleInfoCache) setUnread(kind schema.GroupKind, k *scaleInfoKind, namespace string, err error) {
 	o.mu.Lock()
 	was := k.unread[namespace]
 	k.unread[namespace] = err
@@ -174,10 +174,10 @@ func (o *Outlines) setUnread(kind schema.GroupKind, k *outlineKind, namespace st
 }
 
 // List returns a namespace's objects, or with "" all. A kind is absent unless it can be read.
-func (o *Outlines) List(namespace string) map[schema.GroupKind][]*Outline {
+func (o *ScaleInfoCache) List(namespace string) map[schema.GroupKind][]*ScaleInfo {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	found := map[schema.GroupKind][]*Outline{}
+	found := map[schema.GroupKind][]*ScaleInfo{}
 	for kind, k := range o.kinds {
 		if k.unread.in(namespace) == nil {
 			found[kind] = k.table.List(namespace)
@@ -187,7 +187,7 @@ func (o *Outlines) List(namespace string) map[schema.GroupKind][]*Outline {
 }
 
 // Unread says, for each needed kind that cannot be read, why.
-func (o *Outlines) Unread() map[schema.GroupKind]error {
+func (o *ScaleInfoCache) Unread() map[schema.GroupKind]error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	causes := map[schema.GroupKind]error{}
@@ -205,7 +205,7 @@ func (o *Outlines) Unread() map[schema.GroupKind]error {
 }
 
 // UnreadIn says why a needed kind cannot be read in a namespace, or nil.
-func (o *Outlines) UnreadIn(namespace string, kind schema.GroupKind) error {
+func (o *ScaleInfoCache) UnreadIn(namespace string, kind schema.GroupKind) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if k := o.kinds[kind]; k != nil {
@@ -215,7 +215,7 @@ func (o *Outlines) UnreadIn(namespace string, kind schema.GroupKind) error {
 }
 
 // Namespaces lists those that have an object, or need a kind.
-func (o *Outlines) Namespaces() []string {
+func (o *ScaleInfoCache) Namespaces() []string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	var all []string
@@ -230,7 +230,7 @@ func (o *Outlines) Namespaces() []string {
 	return all
 }
 
-func (o *Outlines) resourceOf(kind schema.GroupKind) (Resource, error) {
+func (o *ScaleInfoCache) resourceOf(kind schema.GroupKind) (Resource, error) {
 	switch kind {
 	case DeploymentKind:
 		return DeploymentResource, nil

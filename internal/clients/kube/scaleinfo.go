@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Outline is what bears on scaling in an object of any kind.
-type Outline struct {
+// ScaleInfo is what bears on scaling in an object of any kind.
+type ScaleInfo struct {
 	Meta
 	APIVersion, Kind string
 	// Annotations holds only those under handover.dev/; Annotated says that there is any at all.
@@ -42,34 +42,34 @@ type Outline struct {
 }
 
 // Ref names the object.
-func (o *Outline) Ref() Ref { return Ref{o.APIVersion, o.Kind, o.Name} }
+func (o *ScaleInfo) Ref() Ref { return Ref{o.APIVersion, o.Kind, o.Name} }
 
-// Outline puts a Deployment in the terms of any other kind.
-func (d *Deployment) Outline() *Outline {
+// ScaleInfo puts a Deployment in the terms of any other kind.
+func (d *Deployment) ScaleInfo() *ScaleInfo {
 	if d == nil {
 		return nil
 	}
-	return &Outline{
+	return &ScaleInfo{
 		Meta: d.Meta, APIVersion: "apps/v1", Kind: DeploymentKind.Kind, Annotations: d.Annotations, Controller: d.Controller,
 		Replicas: &d.Replicas, Writer: d.Writer, ViaScale: d.ViaScale, Selector: d.Selector, PodLabels: d.PodLabels, ParkerMark: d.ParkerMark,
 	}
 }
 
-// ScaledObjectOutline puts a cached ScaledObject in the terms of one that was read from a file.
-func ScaledObjectOutline(h *HPA) *Outline {
+// ScaledObjectScaleInfo puts a cached ScaledObject in the terms of one that was read from a file.
+func ScaledObjectScaleInfo(h *HPA) *ScaleInfo {
 	target := h.Target()
-	return &Outline{
+	return &ScaleInfo{
 		Meta: h.Meta, APIVersion: ScaledObjectResource.GroupVersion().String(), Kind: ScaledObject.Kind, Annotations: h.Annotations,
 		Operator: &Operator{Target: &target},
 	}
 }
 
-// TrimOutline cuts an object of any kind down. A field of an unexpected type counts as absent.
-func TrimOutline(u *unstructured.Unstructured) *Outline {
+// TrimScaleInfo cuts an object of any kind down. A field of an unexpected type counts as absent.
+func TrimScaleInfo(u *unstructured.Unstructured) *ScaleInfo {
 	root := tree(u.Object)
 	spec, state := root.at("spec"), root.at("status")
 	podLabels, _, _ := unstructured.NestedStringMap(spec, "template", "metadata", "labels")
-	o := &Outline{
+	o := &ScaleInfo{
 		Meta: metaOf(u), APIVersion: intern(u.GetAPIVersion()), Kind: intern(u.GetKind()),
 		Annotations: ownAnnotations(u), Annotated: len(u.GetAnnotations()) > 0, Controller: controllerOf(u), Deleting: u.GetDeletionTimestamp() != nil,
 		Replicas: spec.count("replicas"), Counted: state.count("replicas"), Selector: selectorOf(spec, state), PodLabels: LabelsOf(podLabels),
