@@ -170,10 +170,10 @@ func (c *coordinator) run(ctx context.Context, address string, file *config.File
 		c.ready.Store(true)
 	})
 	c.Log.Info().Str("version", version.String()).Str("listen", address).Strs("namespaces", c.Namespaces).Msg("started")
-	go c.followRules(ctx)
-	go c.followStore(ctx)
+	go c.reportUnmatchedRules(ctx)
+	go c.watchStoreHealth(ctx)
 	if file != nil {
-		go c.followConfig(ctx, file)
+		go c.reloadConfig(ctx, file)
 	}
 	if c.LeaseNamespace == "" || c.DryRun {
 		c.lead(ctx, startWorkers)

@@ -84,8 +84,8 @@ func (c *coordinator) commit(s *store.Store, change store.Change) bool {
 	return err == nil
 }
 
-// followStore sees what no save does: a hang that a read found, and the end of one.
-func (c *coordinator) followStore(ctx context.Context) {
+// watchStoreHealth sees what no save does: a hang that a read found, and the end of one.
+func (c *coordinator) watchStoreHealth(ctx context.Context) {
 	wait.Until(c.heedStore, saveRetry, ctx.Done())
 }
 

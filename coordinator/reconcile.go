@@ -155,7 +155,7 @@ func (p *pass) watchPods() {
 		slots = p.objects.Slots
 	}
 	queue, key := p.queue, p.key
-	p.cache.Pods.Follow(key.String(), slots, func() { queue.Add(key) })
+	p.cache.Pods.Watch(key.String(), slots, func() { queue.Add(key) })
 }
 
 // watchOnly is the pass of a copy that may not write: it keeps up with releases,

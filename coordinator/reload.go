@@ -6,7 +6,7 @@ import (
 	"github.com/handover-dev/handover/internal/input/config"
 )
 
-// openConfig returns no File where there is none to follow.
+// openConfig returns no File where there is none to watch.
 func openConfig(path string) (*config.File, *config.Config, error) {
 	if path == "" {
 		return nil, &config.Config{}, nil
@@ -14,10 +14,10 @@ func openConfig(path string) (*config.File, *config.Config, error) {
 	return config.Open(path)
 }
 
-// followConfig applies each good version of the file, until ctx ends.
-func (c *coordinator) followConfig(ctx context.Context, file *config.File) {
+// reloadConfig applies each good version of the file, until ctx ends.
+func (c *coordinator) reloadConfig(ctx context.Context, file *config.File) {
 	var told string
-	file.Follow(ctx, func(cfg *config.Config, err error) {
+	file.Watch(ctx, func(cfg *config.Config, err error) {
 		defer c.metrics.ConfigRead(err)
 		if err != nil {
 			if err.Error() != told {

@@ -15,9 +15,9 @@ func (c *coordinator) wakeRules() {
 	}
 }
 
-// followRules reports the rules that match nothing, until ctx ends. A standby
+// reportUnmatchedRules reports the rules that match nothing, until ctx ends. A standby
 // does so too, and so has waited out the patience by the time that it leads.
-func (c *coordinator) followRules(ctx context.Context) {
+func (c *coordinator) reportUnmatchedRules(ctx context.Context) {
 	var known unmatchedRules
 	for ctx.Err() == nil {
 		began := time.Now()

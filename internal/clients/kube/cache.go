@@ -112,7 +112,7 @@ func (c *Cache) Watch(ctx context.Context, on Handlers) <-chan struct{} {
 	return filled.zero
 }
 
-// Observe is Watch for a command: it follows only Deployments and HPAs, and
+// Observe is Watch for a command: it watches only Deployments and HPAs, and
 // returns when it has them.
 func (c *Cache) Observe(ctx context.Context, deployment func(old, now *Deployment), hpa func(old, now *HPA)) error {
 	if err := c.probe(ctx, c.client.deployments().probe, c.client.hpas().probe); err != nil {

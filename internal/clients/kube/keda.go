@@ -170,7 +170,7 @@ func (c *Cache) watchScaledObjects(ctx context.Context, namespace string, change
 		i := &informer[*HPA]{table: c.ScaledObjects, from: c.client.scaledObjects(), namespace: namespace, changed: changed}
 		return i.runWhileInReach(ctx, "scaledobjects", filled)
 	}
-	followOptional(ctx, watch, func(err error) {
+	keepWatching(ctx, watch, func(err error) {
 		if apierrors.IsNotFound(err) {
 			c.ScaledObjects.replace(namespace, nil, changed)
 		}

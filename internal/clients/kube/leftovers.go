@@ -39,9 +39,9 @@ type leftoverWatch struct {
 	stop   context.CancelFunc
 }
 
-// Follow replaces the selectors that are followed in a namespace, and returns the
+// Watch replaces the selectors that are watched in a namespace, and returns the
 // pods of those that have been listed.
-func (l *Leftovers) Follow(namespace string, selectors []string) map[string][]*Leftover {
+func (l *Leftovers) Watch(namespace string, selectors []string) map[string][]*Leftover {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	watches := map[string]*leftoverWatch{}

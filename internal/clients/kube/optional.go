@@ -44,9 +44,9 @@ func (i *informer[T]) runWhileInReach(ctx context.Context, name string, listed f
 	return context.Cause(ctx)
 }
 
-// followOptional starts a watch again each time that it ends, until ctx does.
+// keepWatching starts a watch again each time that it ends, until ctx does.
 // Lost hears why it ended.
-func followOptional(ctx context.Context, watch func() error, lost func(error)) {
+func keepWatching(ctx context.Context, watch func() error, lost func(error)) {
 	for gap := firstProbeGap; ; gap = min(2*gap, longestProbeGap) {
 		err := watch()
 		if ctx.Err() != nil {

@@ -28,9 +28,9 @@ type podWatch struct {
 	stop     context.CancelFunc
 }
 
-// Follow watches the pods of a workload's slots, in place of what it followed
+// Watch keeps up with the pods of a workload's slots, in place of what it watched
 // before. With no slots it stops.
-func (p *Pods) Follow(workload string, slots [2]*Deployment, changed func()) {
+func (p *Pods) Watch(workload string, slots [2]*Deployment, changed func()) {
 	own := ownSelectors(slots)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -59,8 +59,8 @@ func (p *Pods) Follow(workload string, slots [2]*Deployment, changed func()) {
 	}
 }
 
-// Forget stops following a workload.
-func (p *Pods) Forget(workload string) { p.Follow(workload, [2]*Deployment{}, nil) }
+// Forget stops watching a workload.
+func (p *Pods) Forget(workload string) { p.Watch(workload, [2]*Deployment{}, nil) }
 
 func (w *podWatch) start(ctx context.Context, from source[*Pod], namespace string, changed func()) *Table[*Pod] {
 	w.unlisted.Add(1)
@@ -81,7 +81,7 @@ func (w *podWatch) start(ctx context.Context, from source[*Pod], namespace strin
 	return i.table
 }
 
-// Count returns the pods of a workload's slots, if they are followed and listed.
+// Count returns the pods of a workload's slots, if they are watched and listed.
 func (p *Pods) Count(workload string, slots [2]*Deployment) (counts [2]*PodCount) {
 	p.mu.Lock()
 	w := p.watches[workload]

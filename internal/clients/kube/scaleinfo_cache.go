@@ -114,7 +114,7 @@ func (o *ScaleInfoCache) start(kind schema.GroupKind) {
 			continue
 		}
 		k.unread[namespace] = ErrNotListed
-		go o.follow(ctx, kind, k, namespace)
+		go o.watchUntilStopped(ctx, kind, k, namespace)
 	}
 }
 
@@ -136,8 +136,8 @@ func (o *ScaleInfoCache) load(ctx context.Context, kind schema.GroupKind, k *sca
 	return k.table.load(ctx, o.source(k.resource), []string{namespace})
 }
 
-func (o *ScaleInfoCache) follow(ctx context.Context, kind schema.GroupKind, k *scaleInfoKind, namespace string) {
-	followOptional(ctx, func() error { return o.watch(ctx, kind, k, namespace) }, func(err error) {
+func (o *ScaleInfoCache) watchUntilStopped(ctx context.Context, kind schema.GroupKind, k *scaleInfoKind, namespace string) {
+	keepWatching(ctx, func() error { return o.watch(ctx, kind, k, namespace) }, func(err error) {
 		o.setUnread(kind, k, namespace, err)
 		k.table.replace(namespace, nil, o.on.Object)
 	})

@@ -59,24 +59,24 @@ func (s *scene) step(o *kube.ScaleInfo, repair *Repair, effort Effort, atOnce bo
 	return []Fault{f}
 }
 
-// followDemand goes up at once, and down slowly. A raised floor hides how far
+// adjustFloor goes up at once, and down slowly. A raised floor hides how far
 // demand has fallen: the HPA says only that it would like fewer.
-func (s *scene) followDemand(h *kube.HPA, o *kube.ScaleInfo, original, wanted int32, lags bool) []Fault {
+func (s *scene) adjustFloor(h *kube.HPA, o *kube.ScaleInfo, original, wanted int32, lags bool) []Fault {
 	switch floor := *o.Floor; {
 	case lags && wanted > floor:
-		return s.step(o, moveFloor(o, "raise", wanted), Follow, true)
+		return s.step(o, moveFloor(o, "raise", wanted), Adjust, true)
 	case wanted < floor && wanted > 0 && h.Min() < floor:
 		// This HPA does not take its minimum from the floor, so it shows the demand itself.
-		return s.step(o, moveFloor(o, "lower", max(wanted, original)), Follow, false)
+		return s.step(o, moveFloor(o, "lower", max(wanted, original)), Adjust, false)
 	case h.Activity.AtFloor && h.Min() == floor:
-		return s.step(o, moveFloor(o, "lower", floor-1), Follow, false)
+		return s.step(o, moveFloor(o, "lower", floor-1), Adjust, false)
 	}
 	return nil
 }
 
 // giveBack ends a repair: when it is no longer asked for, when the floor is
 // back at the user's value, or when the user has written a new one.
-func (s *scene) giveBack(o *kube.ScaleInfo, followed bool) []Fault {
+func (s *scene) giveBack(o *kube.ScaleInfo, repairing bool) []Fault {
 	// Workloads get copies of their owner's annotations.
 	if _, ours := originalFloor(o); !ours || o.Deleting || s.fromFiles() || o.Ref().GroupKind().Group == kube.DeploymentKind.Group {
 		return nil
@@ -84,8 +84,8 @@ func (s *scene) giveBack(o *kube.ScaleInfo, followed bool) []Fault {
 	switch original, raised := raisedFrom(o); {
 	case !raised:
 		return s.step(o, repairOf(o, "remove "+keys.Repaired+" from "+named(o.Ref()), o.Release(keys.Repaired)...), Tidy, true)
-	case !followed:
-		return s.step(o, moveFloor(o, "restore", original), Follow, false)
+	case !repairing:
+		return s.step(o, moveFloor(o, "restore", original), Adjust, false)
 	}
 	return nil
 }

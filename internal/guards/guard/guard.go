@@ -96,8 +96,8 @@ type Effort int
 const (
 	// Try is a write that someone may undo. Three are allowed.
 	Try Effort = iota
-	// Follow builds on an earlier write, and so shows that it held.
-	Follow
+	// Adjust builds on an earlier write, and so shows that it held.
+	Adjust
 	// Tidy only removes our own marks.
 	Tidy
 )

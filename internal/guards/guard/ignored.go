@@ -12,14 +12,14 @@ import (
 // workload stays behind. It also carries on the repairs that it has begun.
 func scaleIgnored(s *scene) []Fault {
 	var faults []Fault
-	followed := map[*kube.ScaleInfo]bool{}
+	repairing := map[*kube.ScaleInfo]bool{}
 	for h, owner := range s.scaled {
 		if owner.Ref().GroupKind().Group == kube.DeploymentKind.Group {
 			continue
 		}
 		workloads := s.workloadsOf(owner)
 		allowed := s.mayRepair(ScaleIgnored, h, append([]*kube.ScaleInfo{owner}, workloads...)...)
-		followed[owner] = allowed
+		repairing[owner] = allowed
 		if slices.ContainsFunc(workloads, s.parked) {
 			continue
 		}
@@ -42,12 +42,12 @@ func scaleIgnored(s *scene) []Fault {
 			faults = append(faults, f)
 		}
 		if allowed && raised {
-			faults = append(faults, s.followDemand(h, owner, original, wanted, lags)...)
+			faults = append(faults, s.adjustFloor(h, owner, original, wanted, lags)...)
 		}
 	}
 	for _, objects := range s.Objects {
 		for _, o := range objects {
-			faults = append(faults, s.giveBack(o, followed[o])...)
+			faults = append(faults, s.giveBack(o, repairing[o])...)
 		}
 	}
 	return faults

@@ -18,7 +18,7 @@ const (
 	shortestGap = time.Second
 )
 
-// Ledger follows one namespace's faults through time. It makes findings of those
+// Ledger tracks one namespace's faults through time. It makes findings of those
 // that last, and bounds their repairs. The zero value is ready for use.
 type Ledger struct {
 	open    map[faultKey]*openFault
@@ -179,7 +179,7 @@ func (l *Ledger) Wrote(f Fault, now time.Time, patience time.Duration) {
 	switch f.Repair.Effort {
 	case Try:
 		e.tries++
-	case Follow:
+	case Adjust:
 		e.tries, e.stopped = 0, false
 	case Tidy:
 	}

@@ -38,7 +38,7 @@ func (s Source) rollouts(view guard.View) []guard.Rollout {
 		open = append(open, guard.Rollout{Old: old.ScaleInfo(), New: d.Named, Resource: objects.OwnerResource.GroupResource().String(), NudgeKey: d.Owner.NudgeKey})
 		selectors = append(selectors, old.Selector)
 	}
-	pods := s.ScaleInfoCache.Leftovers.Follow(view.Namespace, selectors)
+	pods := s.ScaleInfoCache.Leftovers.Watch(view.Namespace, selectors)
 	var known []guard.Rollout
 	for _, rollout := range open {
 		if left, listed := pods[rollout.Old.Selector]; listed {

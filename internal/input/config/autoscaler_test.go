@@ -49,7 +49,7 @@ func TestAFileCutAtALineCountsOnceItRests(t *testing.T) {
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()
 	doubted, rules := false, -1
-	file.Follow(ctx, func(config *Config, err error) {
+	file.Watch(ctx, func(config *Config, err error) {
 		if doubted = doubted || err != nil; config != nil {
 			rules = len(config.Workloads)
 			stop()

@@ -54,8 +54,8 @@ type File struct {
 // error about the content it still returns the File, which may yet be mended.
 func Open(path string) (*File, *Config, error) {
 	f := &File{path: path, rest: restAfterCut}
-	f.watcher, _ = fsnotify.NewWatcher() // a node may be out of inotify instances; Follow then polls
-	f.watch()
+	f.watcher, _ = fsnotify.NewWatcher() // a node may be out of inotify instances; Watch then polls
+	f.watchFolders()
 	v, err := readVersion(path)
 	if err != nil {
 		return f, nil, err
@@ -67,9 +67,9 @@ func Open(path string) (*File, *Config, error) {
 	return f, config, err
 }
 
-// watch follows folders, since editors and the kubelet replace the file or a
+// watchFolders is for folders, not the file, since editors and the kubelet replace the file or a
 // link on the way to it. A folder that is missing now is tried at the next event.
-func (f *File) watch() {
+func (f *File) watchFolders() {
 	if f.watcher == nil {
 		return
 	}
@@ -86,9 +86,9 @@ func (f *File) Close() {
 	}
 }
 
-// Follow reports each change until ctx ends: a new config, or why the last good
+// Watch reports each change until ctx ends: a new config, or why the last good
 // one stays. Both are nil when the file is the last good one again.
-func (f *File) Follow(ctx context.Context, changed func(*Config, error)) {
+func (f *File) Watch(ctx context.Context, changed func(*Config, error)) {
 	var due <-chan time.Time
 	var suspect []byte
 	var suspectSince time.Time
@@ -121,7 +121,7 @@ func (f *File) Follow(ctx context.Context, changed func(*Config, error)) {
 		case <-poll:
 		}
 		due = nil
-		f.watch()
+		f.watchFolders()
 		v, config, err := f.reread()
 		if err == nil && config != nil && f.cutAtLine(v) {
 			if !bytes.Equal(v.text, suspect) {
