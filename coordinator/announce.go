@@ -73,7 +73,7 @@ func (p *pass) fail(message string) {
 	}
 }
 
-// show puts the workload on the board, and returns what was there before.
+// show puts the workload in the latest status, and returns what was there before.
 func (p *pass) show(problem string) *status.Workload {
 	state := p.entry.state
 	if state.Phase == "" {
@@ -81,7 +81,7 @@ func (p *pass) show(problem string) *status.Workload {
 	}
 	report := p.objects.Report(p.description, state)
 	report.Error, report.Would = problem, p.entry.would
-	before := p.board.Put(report)
+	before := p.latest.Put(report)
 	for _, f := range report.Findings {
 		if before == nil || !slices.ContainsFunc(before.Findings, func(old status.Finding) bool { return status.CompareFindings(old, f) == 0 }) {
 			p.note(fsm.Note{Reason: f.Finding, Message: f.Message + ". Cure: " + f.Cure, Warning: true})
@@ -101,7 +101,7 @@ func (p *pass) showUnreadableOwner() {
 		Reason: reasonOwnerUnreadable, Message: status.Clip(fmt.Sprintf("cannot list %s: %v", resource, p.objects.OwnerError)),
 		Next: "install its CRD, and let Handover get, list, watch and patch " + resource,
 	}
-	if before := p.board.Put(report); before == nil || before.Stall == nil {
+	if before := p.latest.Put(report); before == nil || before.Stall == nil {
 		p.note(fsm.Note{Reason: "HandoverStalled", Warning: true, Message: fmt.Sprintf("%s: %s. Next: %s", report.Stall.Reason, report.Stall.Message, report.Stall.Next)})
 	}
 }

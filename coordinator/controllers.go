@@ -16,7 +16,7 @@ var controllers = []controller.New{
 // makeControllers returns the handlers that tell the handovers of a change, and then each controller.
 func (c *coordinator) makeControllers(ctx context.Context) kube.Handlers {
 	host := controller.Host{
-		Client: c.client, Cache: c.cache, Catalog: c.catalog, Board: c.board, Metrics: c.metrics, Log: c.Log, DryRun: c.DryRun,
+		Client: c.client, Cache: c.cache, Catalog: c.catalog, Latest: c.latest, Metrics: c.metrics, Log: c.Log, DryRun: c.DryRun,
 		Event: c.events.on, WhileLeading: c.whileLeading,
 	}
 	handlers := c.handlers()

@@ -43,7 +43,7 @@ type coordinator struct {
 	cache    *kube.Cache
 	catalog  *workload.Catalog
 	queue    workqueue.TypedRateLimitingInterface[workload.Key]
-	board    *status.Board
+	latest   *status.Latest
 	metrics  *metrics.Metrics
 	events   *events
 	election *election.Election
@@ -107,7 +107,7 @@ func Run(ctx context.Context, options Options) error {
 
 func newCoordinator(options Options, cfg *config.Config) (*coordinator, error) {
 	c := &coordinator{
-		Options: options, board: status.NewBoard(options.Name), clock: newClock(), entries: map[workload.Key]*entry{},
+		Options: options, latest: status.NewLatest(options.Name), clock: newClock(), entries: map[workload.Key]*entry{},
 		rulesDue: make(chan struct{}, 1),
 	}
 	cluster := rest.CopyConfig(options.Cluster)
@@ -119,7 +119,7 @@ func newCoordinator(options Options, cfg *config.Config) (*coordinator, error) {
 	c.cache = kube.NewCache(c.client, options.Namespaces)
 	c.catalog = workload.NewShard(c.cache, cfg, c.Selector)
 	c.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[workload.Key](firstRetry, longestRetry))
-	c.metrics = metrics.New(metrics.Sources{Board: c.board, Store: c.storeHealth, QueueDepth: c.queue.Len})
+	c.metrics = metrics.New(metrics.Sources{Board: c.latest, Store: c.storeHealth, QueueDepth: c.queue.Len})
 	if c.Registerer != nil {
 		if err := c.Registerer.Register(c.metrics); err != nil {
 			c.queue.ShutDown()

@@ -62,7 +62,7 @@ func (c *coordinator) setState(key workload.Key, e *entry, state fsm.State) {
 
 // forget drops all that is kept of a workload.
 func (c *coordinator) forget(key workload.Key, e *entry) {
-	c.board.Remove(key.Namespace, key.Name)
+	c.latest.Remove(key.Namespace, key.Name)
 	c.cache.Pods.Forget(key.String())
 	c.catalog.Pin(key, e.state.Slots, false)
 	if s := c.store.Load(); s != nil && e.state.Phase != "" && !c.commit(s, store.Change{Key: key.String()}) {

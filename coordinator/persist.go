@@ -102,7 +102,7 @@ func (c *coordinator) tellStoreHealth() {
 	c.storeTold.Lock()
 	defer c.storeTold.Unlock()
 	err := c.storeHealth().Err
-	switch failed := c.board.SetStoreError(err); {
+	switch failed := c.latest.SetStoreError(err); {
 	case err != nil && !failed:
 		c.Log.Error().Err(err).Msg("the store fails; going on from memory and the records in the cluster")
 	case err == nil && failed:

@@ -58,7 +58,7 @@ func (p *pass) rescue() (err error) {
 		Reason: reasonInternalError, Message: status.Clip("a bug in Handover stops this workload: " + f.cause.Error()), Since: f.since,
 		Next: fmt.Sprintf("report it with the stack in Handover's log. It is tried again; to end the handover, run `handover restore %s -n %s`", p.key.Name, p.key.Namespace),
 	}
-	before := p.board.Put(status.Workload{Namespace: p.key.Namespace, Name: p.key.Name, Phase: fsm.Stalled, Since: f.since, Active: state.Active, Stall: &stall})
+	before := p.latest.Put(status.Workload{Namespace: p.key.Namespace, Name: p.key.Name, Phase: fsm.Stalled, Since: f.since, Active: state.Active, Stall: &stall})
 	if before == nil || before.Stall == nil || before.Stall.Reason != reasonInternalError {
 		p.note(fsm.Note{Reason: "HandoverStalled", Warning: true, Message: fmt.Sprintf("%s: %s. Next: %s", stall.Reason, stall.Message, stall.Next)})
 	}

@@ -20,7 +20,7 @@ func (c *coordinator) serve() (address string, stop func(), err error) {
 		return "", nil, fmt.Errorf("cannot listen: %w; choose another address with --listen", err)
 	}
 	web := server.New(server.Sources{
-		Board: c.board, Metrics: c.metrics.Handler(),
+		Latest: c.latest, Metrics: c.metrics.Handler(),
 		Ready: func() error {
 			if !c.ready.Load() {
 				return errors.New("the caches are not filled yet")

@@ -35,7 +35,7 @@ func (c *coordinator) setTerm(t *term) {
 	c.termMu.Lock()
 	defer c.termMu.Unlock()
 	c.term = t
-	c.board.SetLeader(t != nil)
+	c.latest.SetLeader(t != nil)
 }
 
 // whileLeading calls work if this copy leads, and keeps the term from being over until that returns.

@@ -44,7 +44,7 @@ func TestOnlyALeaderWorksWritesAndSpeaks(t *testing.T) {
 	c := standby(t, Options{})
 	expect := func(when string, leads bool) {
 		t.Helper()
-		works, writes, speaks := currentTerm(c) != nil, passes(t, &c.fence, http.MethodPatch), c.board.Leader()
+		works, writes, speaks := currentTerm(c) != nil, passes(t, &c.fence, http.MethodPatch), c.latest.Leader()
 		if works != leads || writes != leads || speaks != leads {
 			t.Errorf("%s: works %t, writes %t, speaks %t", when, works, writes, speaks)
 		}

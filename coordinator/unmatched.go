@@ -69,6 +69,6 @@ func (c *coordinator) reviewRules(known *unmatchedRules, now time.Time) (wake ti
 		found[miss.Rule] = rule
 	}
 	*known = found
-	c.board.PutRuleFindings(findings)
+	c.latest.PutRuleFindings(findings)
 	return wake
 }

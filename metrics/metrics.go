@@ -25,7 +25,7 @@ import (
 // One that is nil leaves its series out.
 type Sources struct {
 	// Board is the coordinator's own. Other modules leave it nil.
-	Board      *status.Board
+	Board      *status.Latest
 	Store      func() store.Health
 	QueueDepth func() int
 }
@@ -66,7 +66,7 @@ func New(sources Sources) *Metrics {
 		auto.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
 	}
 	if sources.Board != nil {
-		registry.MustRegister(boardCollector{sources.Board})
+		registry.MustRegister(workloadCollector{sources.Board})
 		gauge("handover_leader", "1 on the copy that acts.", func() float64 { return oneIf(sources.Board.Leader()) })
 	}
 	if sources.QueueDepth != nil {

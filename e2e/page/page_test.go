@@ -119,7 +119,7 @@ func TestFiveThousandWorkloads(t *testing.T) {
 	s.expect(count("article"), "50")
 	s.awaitText("Showing 50 of 5,000 workloads")
 
-	// The board changes without a break, so only the page's own throttle holds it back.
+	// The status changes without a break, so only the page's own throttle holds it back.
 	s.until("three refreshes", func() bool {
 		s.Put(moving("shop", "app-0000"))
 		return s.polls.Load() > 3

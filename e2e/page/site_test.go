@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package page tests the page at / in Chromium, against the real HTTP server over a board that the tests fill.
+// Package page tests the page at / in Chromium, against the real HTTP server over a status that the tests fill.
 package page
 
 import (
@@ -44,7 +44,7 @@ func run(m *testing.M) int {
 
 type site struct {
 	*testing.T
-	*status.Board
+	*status.Latest
 	web     *httptest.Server
 	history atomic.Pointer[[]fsm.Transition]
 	away    atomic.Bool
@@ -53,14 +53,14 @@ type site struct {
 
 // serve starts a leader with these workloads.
 func serve(t *testing.T, workloads ...status.Workload) *site {
-	s := &site{T: t, Board: status.NewBoard("handover")}
+	s := &site{T: t, Latest: status.NewLatest("handover")}
 	s.SetLeader(true)
 	for _, w := range workloads {
 		s.Put(w)
 	}
 	s.history.Store(&[]fsm.Transition{})
 	routes := http.StripPrefix(prefix, server.New(server.Sources{
-		Board: s.Board, Metrics: http.NotFoundHandler(),
+		Latest: s.Latest, Metrics: http.NotFoundHandler(),
 		History: func(string, string) ([]fsm.Transition, error) { return *s.history.Load(), nil },
 	}).Handler)
 	s.web = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

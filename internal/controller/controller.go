@@ -38,8 +38,8 @@ type Host struct {
 	Client  *kube.Client
 	Cache   *kube.Cache
 	Catalog *workload.Catalog
-	// Board is emptied at each change of leader. Status, the page and the gauges are served from it.
-	Board   *status.Board
+	// Latest is emptied at each change of leader. Status, the page and the gauges are served from it.
+	Latest  *status.Latest
 	Metrics *metrics.Metrics
 	Log     zerolog.Logger
 	DryRun  bool

@@ -51,7 +51,7 @@ func New(ctx context.Context, host controller.Host) controller.Controller {
 func (p *patrol) Run() { p.queue.Run(workers, p.round) }
 
 func (p *patrol) WakeAll() {
-	if p.Board.Leader() {
+	if p.Latest.Leader() {
 		for _, namespace := range p.source.Namespaces() {
 			p.queue.Wake(namespace)
 		}
@@ -74,7 +74,7 @@ func (p *patrol) round(namespace string) {
 		review := l.Review(faults, began, patience, p.DryRun)
 		took := time.Since(began)
 
-		p.Board.PutFindings(namespace, review.Findings)
+		p.Latest.PutFindings(namespace, review.Findings)
 		for _, reset := range view.Worth(past.Resets) {
 			if p.inShard(namespace, reset.Subject) {
 				p.Tell(reference(namespace, reset.Subject), fsm.Note{Reason: "ReplicasReset", Message: reset.Message})

@@ -30,6 +30,6 @@ func (s Sources) overview(w http.ResponseWriter, r *http.Request) {
 	case utf8.RuneCountInString(search.Words) > longestWords:
 		http.Error(w, fmt.Sprintf("q must be at most %d characters", longestWords), http.StatusBadRequest)
 	case s.awaitChange(w, r):
-		reply(w, s.Board.Overview(search, time.Now()))
+		reply(w, s.Latest.Overview(search, time.Now()))
 	}
 }

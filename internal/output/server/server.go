@@ -21,7 +21,7 @@ const (
 
 // Sources are what the routes serve.
 type Sources struct {
-	Board   *status.Board
+	Latest  *status.Latest
 	Metrics http.Handler
 	// Ready says why the copy is not ready, or nil.
 	Ready   func() error
@@ -65,7 +65,7 @@ func (s Sources) awaitChange(w http.ResponseWriter, r *http.Request) bool {
 			return false
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), longestWait)
-		s.Board.Await(ctx, revision)
+		s.Latest.Await(ctx, revision)
 		cancel()
 	}
 	return true
@@ -73,13 +73,13 @@ func (s Sources) awaitChange(w http.ResponseWriter, r *http.Request) bool {
 
 func (s Sources) workloads(w http.ResponseWriter, r *http.Request) {
 	if query := r.URL.Query(); s.awaitChange(w, r) {
-		reply(w, s.Board.List(status.Filter{Namespace: query.Get("namespace"), Name: query.Get("name")}))
+		reply(w, s.Latest.List(status.Filter{Namespace: query.Get("namespace"), Name: query.Get("name")}))
 	}
 }
 
 func (s Sources) history(w http.ResponseWriter, r *http.Request) {
 	namespace, name := r.PathValue("namespace"), r.PathValue("name")
-	if len(s.Board.List(status.Filter{Namespace: namespace, Name: name}).Workloads) == 0 {
+	if len(s.Latest.List(status.Filter{Namespace: namespace, Name: name}).Workloads) == 0 {
 		http.Error(w, "this copy leads no such workload", http.StatusNotFound)
 		return
 	}

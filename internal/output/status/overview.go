@@ -48,8 +48,8 @@ type Overview struct {
 }
 
 // Overview counts what matches, and lists the most urgent of it.
-func (b *Board) Overview(search Search, now time.Time) Overview {
-	o := Overview{List: b.List(Filter{}), Now: now, Counts: map[Group]int{}}
+func (l *Latest) Overview(search Search, now time.Time) Overview {
+	o := Overview{List: l.List(Filter{}), Now: now, Counts: map[Group]int{}}
 	for _, group := range groups {
 		o.Counts[group] = 0
 	}

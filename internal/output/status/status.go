@@ -1,5 +1,5 @@
 // Package status is what Handover shows of itself: the types of the HTTP API,
-// and the board from which the API and the metrics are served.
+// and the status from which the API and the metrics are served.
 package status
 
 import (

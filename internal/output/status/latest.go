@@ -8,9 +8,9 @@ import (
 	"sync"
 )
 
-// Board holds the latest word on each workload. Reading it waits for no worker
+// Latest holds the latest word on each workload. Reading it waits for no worker
 // and no API server.
-type Board struct {
+type Latest struct {
 	coordinator string
 
 	mu        sync.RWMutex
@@ -25,102 +25,102 @@ type Board struct {
 	storeError   string
 }
 
-// NewBoard returns an empty board.
-func NewBoard(coordinator string) *Board {
-	return &Board{coordinator: coordinator, revision: 1, changed: make(chan struct{}), workloads: map[[2]string]*Workload{}, findings: map[string][]Finding{}}
+// NewLatest returns an empty status.
+func NewLatest(coordinator string) *Latest {
+	return &Latest{coordinator: coordinator, revision: 1, changed: make(chan struct{}), workloads: map[[2]string]*Workload{}, findings: map[string][]Finding{}}
 }
 
-func (b *Board) bump() {
-	b.revision++
-	close(b.changed)
-	b.changed = make(chan struct{})
+func (l *Latest) bump() {
+	l.revision++
+	close(l.changed)
+	l.changed = make(chan struct{})
 }
 
-// SetLeader empties the board when leadership changes, so that two copies never
+// SetLeader empties the status when leadership changes, so that two copies never
 // both speak for a workload.
-func (b *Board) SetLeader(leader bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.leader = leader
-	clear(b.workloads)
-	clear(b.findings)
-	b.bump()
+func (l *Latest) SetLeader(leader bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.leader = leader
+	clear(l.workloads)
+	clear(l.findings)
+	l.bump()
 }
 
 // Leader says whether this copy leads.
-func (b *Board) Leader() bool {
-	b.mu.RLock()
-	defer b.mu.RUnlock()
-	return b.leader
+func (l *Latest) Leader() bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.leader
 }
 
 // Put shows a workload, and returns what was shown before or nil.
-func (b *Board) Put(w Workload) *Workload {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (l *Latest) Put(w Workload) *Workload {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	key := [2]string{w.Namespace, w.Name}
-	old := b.workloads[key]
-	if b.leader && !reflect.DeepEqual(old, &w) {
-		b.workloads[key] = &w
-		b.bump()
+	old := l.workloads[key]
+	if l.leader && !reflect.DeepEqual(old, &w) {
+		l.workloads[key] = &w
+		l.bump()
 	}
 	return old
 }
 
 // PutFindings replaces what the guards say of a namespace.
-func (b *Board) PutFindings(namespace string, findings []Finding) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !b.leader || slices.Equal(b.findings[namespace], findings) {
+func (l *Latest) PutFindings(namespace string, findings []Finding) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.leader || slices.Equal(l.findings[namespace], findings) {
 		return
 	}
-	if b.findings[namespace] = findings; len(findings) == 0 {
-		delete(b.findings, namespace)
+	if l.findings[namespace] = findings; len(findings) == 0 {
+		delete(l.findings, namespace)
 	}
-	b.bump()
+	l.bump()
 }
 
 // PutRuleFindings replaces what is wrong with the config's rules.
-func (b *Board) PutRuleFindings(findings []Finding) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !slices.Equal(b.ruleFindings, findings) {
-		b.ruleFindings = findings
-		b.bump()
+func (l *Latest) PutRuleFindings(findings []Finding) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !slices.Equal(l.ruleFindings, findings) {
+		l.ruleFindings = findings
+		l.bump()
 	}
 }
 
 // SetStoreError shows why saves fail, or with nil that they work. It says whether they failed before.
-func (b *Board) SetStoreError(err error) (failed bool) {
+func (l *Latest) SetStoreError(err error) (failed bool) {
 	var text string
 	if err != nil {
 		text = Clip(err.Error())
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	failed = b.storeError != ""
-	if b.storeError != text {
-		b.storeError = text
-		b.bump()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	failed = l.storeError != ""
+	if l.storeError != text {
+		l.storeError = text
+		l.bump()
 	}
 	return failed
 }
 
-// Remove takes a workload off the board.
-func (b *Board) Remove(namespace, name string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if key := [2]string{namespace, name}; b.workloads[key] != nil {
-		delete(b.workloads, key)
-		b.bump()
+// Remove takes a workload off the status.
+func (l *Latest) Remove(namespace, name string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if key := [2]string{namespace, name}; l.workloads[key] != nil {
+		delete(l.workloads, key)
+		l.bump()
 	}
 }
 
 // Await returns when the revision is no longer the given one, or ctx ends.
-func (b *Board) Await(ctx context.Context, revision uint64) {
-	b.mu.RLock()
-	current, changed := b.revision, b.changed
-	b.mu.RUnlock()
+func (l *Latest) Await(ctx context.Context, revision uint64) {
+	l.mu.RLock()
+	current, changed := l.revision, l.changed
+	l.mu.RUnlock()
 	if current == revision {
 		select {
 		case <-changed:
@@ -138,32 +138,32 @@ func (f Filter) Matches(namespace, name string) bool {
 }
 
 // List returns what matches, in order.
-func (b *Board) List(filter Filter) List {
-	b.mu.RLock()
-	list := List{Coordinator: b.coordinator, Leader: b.leader, Revision: b.revision, Workloads: []Workload{}, Findings: []Finding{}}
-	for _, w := range b.workloads {
+func (l *Latest) List(filter Filter) List {
+	l.mu.RLock()
+	list := List{Coordinator: l.coordinator, Leader: l.leader, Revision: l.revision, Workloads: []Workload{}, Findings: []Finding{}}
+	for _, w := range l.workloads {
 		if filter.Matches(w.Namespace, w.Name) {
 			list.Workloads = append(list.Workloads, *w)
 			list.Findings = append(list.Findings, w.Findings...)
 		}
 	}
-	for _, findings := range b.findings {
+	for _, findings := range l.findings {
 		for _, f := range findings {
 			if filter.Matches(f.Namespace, f.Workload) {
 				list.Findings = append(list.Findings, f)
 			}
 		}
 	}
-	for _, f := range b.ruleFindings {
+	for _, f := range l.ruleFindings {
 		// A rule with no namespace is one of every namespace.
-		if b.leader && filter.Matches(cmp.Or(f.Namespace, filter.Namespace), f.Workload) {
+		if l.leader && filter.Matches(cmp.Or(f.Namespace, filter.Namespace), f.Workload) {
 			list.Findings = append(list.Findings, f)
 		}
 	}
-	if b.storeError != "" {
-		list.StoreErrors = []string{b.coordinator + ": " + b.storeError}
+	if l.storeError != "" {
+		list.StoreErrors = []string{l.coordinator + ": " + l.storeError}
 	}
-	b.mu.RUnlock()
+	l.mu.RUnlock()
 	list.Sort()
 	return list
 }

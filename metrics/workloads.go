@@ -32,11 +32,11 @@ var (
 	findingDesc    = prometheus.NewDesc("handover_finding", "A finding, at 1.", []string{"namespace", "kind", "name", "finding"}, nil)
 )
 
-// boardCollector makes its series afresh at each scrape, so those of a deleted
+// workloadCollector makes its series afresh at each scrape, so those of a deleted
 // workload go away with it.
-type boardCollector struct{ board *status.Board }
+type workloadCollector struct{ latest *status.Latest }
 
-func (boardCollector) Describe(out chan<- *prometheus.Desc) {
+func (workloadCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		phaseDesc, stalledDesc, phaseStartDesc, progressDesc, pauseStartDesc, desiredDesc, availableDesc, leavingDesc, requiredDesc,
 		minimumDesc, retryingDesc, stepDesc, trafficDesc, namedDesc, autoscalerDesc, findingDesc,
@@ -45,8 +45,8 @@ func (boardCollector) Describe(out chan<- *prometheus.Desc) {
 	}
 }
 
-func (c boardCollector) Collect(out chan<- prometheus.Metric) {
-	list := c.board.List(status.Filter{})
+func (c workloadCollector) Collect(out chan<- prometheus.Metric) {
+	list := c.latest.List(status.Filter{})
 	for i := range list.Workloads {
 		collectWorkload(out, &list.Workloads[i])
 	}
