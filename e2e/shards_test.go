@@ -3,11 +3,13 @@
 package e2e
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 func shard(name string, flags ...string) scenario.RunOptions {
@@ -32,7 +34,8 @@ func TestShardsSplitTheWorkByLabel(t *testing.T) {
 	second.AwaitEnd(west, mark, green)
 	west.Scale(green, 0)
 	second.AwaitFinding("StuckAtZero")
-	if list := first.Status(); len(list.Workloads) != 1 || len(list.Findings) != 0 || len(second.Status().Workloads) != 1 {
+	ofWest := func(f status.Finding) bool { return f.Workload != "east" }
+	if list := first.Status(); len(list.Workloads) != 1 || slices.ContainsFunc(list.Findings, ofWest) || len(second.Status().Workloads) != 1 {
 		t.Errorf("the shards overlap: the first has %+v", list)
 	}
 	mustContain(t, s.Ask("status").Stdout, "east-green", "west-green", "StuckAtZero")

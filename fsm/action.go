@@ -3,14 +3,17 @@ package fsm
 import (
 	"fmt"
 	"time"
+
+	"github.com/handover-dev/handover/fsm/internal/undo"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // Annotations that the machine reads or writes.
 const (
-	AnnotationRecord   = "handover.dev/undo"
-	AnnotationHold     = "handover.dev/hold"
-	AnnotationRequest  = "handover.dev/request"
-	AnnotationRejected = "handover.dev/rejected"
+	AnnotationRecord   = keys.Undo
+	AnnotationHold     = keys.Hold
+	AnnotationRequest  = keys.Request
+	AnnotationRejected = keys.Rejected
 )
 
 // Action is one write to the cluster. Exactly one of its changes is set.
@@ -91,7 +94,7 @@ func (a Aim) describe(object Object) string {
 	if a.Max != 0 {
 		text += fmt.Sprintf(" and a maximum of %d", a.Max)
 	}
-	if a.ScaleDown != nil && *a.ScaleDown == scaleDownDisabled {
+	if a.ScaleDown != nil && *a.ScaleDown == undo.PolicyDisabled {
 		text += ", upward only"
 	}
 	return text
@@ -102,11 +105,10 @@ func (a Aim) describe(object Object) string {
 func (s State) Did(a Action, now time.Time) State {
 	s = s.clone()
 	if a.Answers != "" {
-		s.Fight.Count++
-		s.Fight.Last = now
+		s.Fight.Tries = s.Fight.oneMore(now)
 	}
 	if a.Object.Kind == KindOwner && a.Annotate != nil {
-		if s.Nudges = (Tries{Count: s.Nudges.Count + 1, Last: now}); a.Annotate.Value == "" {
+		if s.Nudges = s.Nudges.oneMore(now); a.Annotate.Value == "" {
 			s.Nudges = Tries{}
 		}
 	}
@@ -116,22 +118,22 @@ func (s State) Did(a Action, now time.Time) State {
 		s.RejectionWrites++
 	case a.Annotate.Key == AnnotationHold && a.Annotate.Value == "":
 		// It may be in a manifest that was exported after an abort.
-		s.Fight.Tries = Tries{Count: s.Fight.Count + 1, Last: now}
+		s.Fight.Tries = s.Fight.oneMore(now)
 	}
 	if h := s.Handover; h != nil {
 		switch {
 		case a.Annotate != nil && a.Annotate.Key == AnnotationRecord:
 			h.RecordOnSlot = true
 		case a.Scale != nil:
-			h.leave(a.Object.Name, a.Scale.To)
+			h.noteCount(a.Object.Name, a.Scale.To)
 			if a.Scale.To > a.Scale.From {
 				h.ask(a.Object.Name, a.Scale.To)
 			}
 		case a.Route != nil:
 			h.Switched = true
 		case a.Aim != nil:
-			if record, err := parse(a.Aim.Record); err == nil && record.Undo != nil {
-				h.remember(a.Object.UID, *record.Undo)
+			if record, err := ParseRecord(a.Aim.Record); err == nil && record.Undo != nil {
+				h.noteUndo(a.Object.UID, *record.Undo)
 			}
 		}
 	}
@@ -148,16 +150,6 @@ func (s State) MayHaveDone(a Action) State {
 	return s
 }
 
-func (h *Handover) leave(slot string, count int32) {
-	if h.Left == nil {
-		h.Left = map[string]int32{}
-	}
-	h.Left[slot] = count
-}
-
-func (h *Handover) remember(uid string, undo Undo) {
-	if h.Undos == nil {
-		h.Undos = map[string]Undo{}
-	}
-	h.Undos[uid] = undo
+func annotate(object Object, key, value string) Action {
+	return Action{Object: object, Annotate: &Annotate{Key: key, Value: value}}
 }

@@ -7,17 +7,14 @@ import (
 )
 
 func TestAnOverduePauseOfKeda(t *testing.T) {
-	now := time.Unix(1000, 0)
-	diagnose := func(seenAt time.Time) *Stall {
-		p := pass{now: now, state: State{Phase: Pausing, Handover: &Handover{Plan: Plan{From: "blue", To: "green"}, SeenAt: seenAt}}}
-		p.obs.Slots[0].Name, p.obs.Slots[1].Name = "blue", "green"
-		p.obs.Autoscalers = []Autoscaler{{Object: Object{Kind: KindScaledObject}, Target: PausedTarget("blue", "1"), SawTarget: !seenAt.IsZero()}}
-		return p.diagnose()
+	diagnose := func(seenAt time.Time) event {
+		keda := Autoscaler{Object: Object{Kind: KindScaledObject}, Target: PausedTarget("blue", "1"), SawTarget: !seenAt.IsZero()}
+		return flightOf(Pausing, Handover{SeenAt: seenAt}, Slot{}, Slot{}, Settings{}, keda).diagnose(nil)
 	}
-	if stall := diagnose(time.Time{}); stall == nil || stall.Reason != PauseUnconfirmed || !strings.Contains(stall.Next, "KEDA") {
+	if stall := diagnose(time.Time{}).stall; stall.Reason != PauseUnconfirmed || !strings.Contains(stall.Next, "KEDA") {
 		t.Errorf("with no answer from KEDA: %+v", stall)
 	}
-	if stall := diagnose(now); stall != nil {
-		t.Errorf("in the grace after its answer: %+v", stall)
+	if ev := diagnose(testNow); ev.name != "" {
+		t.Errorf("in the grace after its answer: %+v", ev)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/handover-dev/handover/fsm/internal/undo"
 )
 
 const (
@@ -21,57 +23,111 @@ const (
 // Fight counts the writes of ours that answered another writer's.
 type Fight struct{ Tries }
 
+func (v *view) fightEnds() time.Time { return v.state.Fight.Last.Add(fightMemory) }
+
+func (v *view) outOfAnswers() bool { return v.state.Fight.Count >= fightAnswers }
+
+// inFight says that we have given way to another writer.
+func (v *view) inFight() bool { return v.stalledBy(PauseReverted, ReplicasReverted, ServiceReverted) }
+
 func (p *pass) expireFight() {
-	if f := p.state.Fight; f.Count > 0 && p.passed(f.Last.Add(fightMemory)) {
+	if p.state.Fight.Count > 0 && p.passed(p.fightEnds()) {
 		p.state.Fight = Fight{}
 	}
 }
 
-func (p *pass) exhausted() bool { return p.state.Fight.Count >= fightAnswers }
+// countAnswer is for an answer that is more than one write. [State.Did] counts the others.
+func (p *pass) countAnswer() { p.state.Fight.Tries = p.state.Fight.oneMore(p.now) }
 
-func (p *pass) fighting() bool {
-	stall := p.state.Stall
-	return stall != nil && (stall.Reason == PauseReverted || stall.Reason == ReplicasReverted || stall.Reason == ServiceReverted)
-}
-
-// scale lists a write of replicas, and notes whose change it undoes.
-func (p *pass) scale(slot Slot, count int32) {
-	if slot.Missing {
-		return
-	}
-	action := Action{Object: slot.Object, Scale: &Scale{From: slot.Spec, To: count}}
-	h := p.state.Handover
-	if count < slot.Spec && slot.running() < slot.Spec {
-		h.ask(slot.Name, slot.Spec)
-	}
-	_, twin := p.pair(slot.Name)
-	switch left := h.Left[slot.Name]; {
-	case slot.Writer != "" && (slot.Spec > left && count < slot.Spec || slot.Spec < left && count > slot.Spec):
-		action.Answers = slot.Writer
-	case slot.Name == h.Plan.From && count > slot.Spec && h.Park == nil && (twin.Spec != h.Left[twin.Name] || twin.leaving() > 0):
+// whoseCountItUndoes names the writer that a new count for a slot would answer.
+func (f flight) whoseCountItUndoes(s *slot, count int32) string {
+	left, twin := f.Left[s.Name], f.twin(s)
+	lowersRaised, raisesLowered := s.Spec > left && count < s.Spec, s.Spec < left && count > s.Spec
+	refillsOldSlot := s.Name == f.Plan.From && count > s.Spec && f.Park == nil
+	switch {
+	case s.Writer != "" && (lowersRaised || raisesLowered):
+		return s.Writer
+	case refillsOldSlot && (twin.Spec != f.Left[twin.Name] || twin.pods.Leaving() > 0):
 		// A refill here makes up for what was done there.
-		action.Answers = twin.Writer
+		return twin.Writer
 	}
-	p.do(action)
+	return ""
 }
 
-// fight stalls a handover whose next write would answer one revert too many.
-func (p *pass) fight() *Stall {
-	if !p.exhausted() {
+// whoseEditItUndoes names the writer that a patch of an autoscaler would answer.
+func (f flight) whoseEditItUndoes(a *autoscaler, want placement, aim Aim, next Undo) string {
+	last, known := f.lastUndo(a)
+	target, _ := f.pair(a.slot())
+	lowersCap := want.upOnly && aim.Max != 0 && aim.Max < a.actualMax
+	// At a standstill, an HPA is paused again only because someone refilled its slot.
+	pausesAgain := f.Park != nil && want.slot == "" && !a.paused()
+	switch {
+	case !known:
+		return ""
+	case last.Aim != a.Target && aim.Target != a.Target:
+		return cmp.Or(a.Writers.Target, a.Writer, unknownWriter)
+	case last.Floor != 0 && a.Min != last.Floor && next.Floor != 0:
+		return cmp.Or(a.Writers.Min, a.Writer, unknownWriter)
+	case last.Cap != 0 && a.actualMax != last.Cap && next.Cap != 0:
+		return cmp.Or(a.Writers.Max, a.Writer, unknownWriter)
+	case !a.record.own,
+		last.ScaleDown != nil && want.upOnly && a.ScaleDown != undo.PolicyDisabled,
+		last.AddedBehavior && next.AddedBehavior && a.ScaleDown == "",
+		last.Idle != nil && aim.DropIdle:
+		return cmp.Or(a.Writer, unknownWriter)
+	case lowersCap && f.overwrote(a), pausesAgain && !last.Resumed:
+		return target.Writer
+	}
+	return ""
+}
+
+// holdBackFights drops the answers of a handover that stands still. One that moves stalls first.
+func (p *pass) holdBackFights() {
+	if p.inFlight() && p.state.Handover.Park != nil && p.outOfAnswers() {
+		p.dropAnswers()
+	}
+}
+
+// dropAnswers keeps out of a fight, but never by leaving an HPA paused or altered.
+func (p *pass) dropAnswers() {
+	p.out.Actions = slices.DeleteFunc(p.out.Actions, func(action Action) bool { return action.Answers != "" && !p.givesBack(action) })
+}
+
+func (v *view) givesBack(action Action) bool {
+	if action.Aim == nil {
+		return false
+	}
+	a := v.findAutoscaler(func(a *autoscaler) bool { return a.UID == action.Object.UID })
+	if _, pauses := SlotOf(action.Aim.Target); pauses || a.paused() {
+		return !pauses
+	}
+	record, _ := ParseRecord(action.Aim.Record)
+	return v.altered(a) && !alters(record.Undo)
+}
+
+// alters says that a record has more to put back than the target.
+func alters(u *Undo) bool {
+	if u == nil {
+		return false
+	}
+	bounds := u.Floor != 0 || u.Cap != 0 || u.Idle != nil
+	return bounds || u.ScaleDown != nil || u.AddedBehavior
+}
+
+// oneAnswerTooMany is the stall of a handover whose next write would go on with a fight.
+func (v *view) oneAnswerTooMany(writes []Action) *Stall {
+	if !v.outOfAnswers() {
 		return nil
 	}
 	for _, kind := range []Kind{KindAutoscaler, KindScaledObject, KindService, KindSlot} {
-		for _, a := range p.out.Actions {
-			if a.Answers != "" && a.Object.Kind == kind {
-				stall := p.lostFight(kind, a.Answers)
-				return &stall
-			}
+		if i := slices.IndexFunc(writes, func(a Action) bool { return a.Answers != "" && a.Object.Kind == kind }); i >= 0 {
+			return new(v.lostFight(kind, writes[i].Answers))
 		}
 	}
 	return nil
 }
 
-func (p *pass) lostFight(kind Kind, writer string) Stall {
+func (v *view) lostFight(kind Kind, writer string) Stall {
 	writer = cmp.Or(writer, unknownWriter)
 	switch kind {
 	case KindService:
@@ -81,7 +137,7 @@ func (p *pass) lostFight(kind Kind, writer string) Stall {
 			Next: "have it ignore /spec/scaleTargetRef/name, /spec/minReplicaCount, /spec/idleReplicaCount and the annotation autoscaling.keda.sh/paused of the ScaledObject"}
 	case KindAutoscaler:
 		fields := "/spec/scaleTargetRef/name and /spec/minReplicas"
-		if p.obs.Settings.ScaleUpOnly {
+		if v.obs.Settings.ScaleUpOnly {
 			fields = "/spec/maxReplicas, /spec/behavior, " + fields
 		}
 		return Stall{Reason: PauseReverted, Message: fmt.Sprintf("%s keeps undoing our changes to the HPA", writer),
@@ -89,22 +145,4 @@ func (p *pass) lostFight(kind Kind, writer string) Stall {
 	}
 	return Stall{Reason: ReplicasReverted, Message: fmt.Sprintf("%s keeps undoing our changes to the replicas", writer),
 		Next: "remove replicas from its manifests, or have it ignore /spec/replicas of both Deployments"}
-}
-
-// dropAnswers keeps out of a fight, but never by leaving an HPA paused.
-func (p *pass) dropAnswers() {
-	p.out.Actions = slices.DeleteFunc(p.out.Actions, func(a Action) bool {
-		if a.Answers == "" {
-			return false
-		}
-		if a.Aim == nil {
-			return true
-		}
-		i := slices.IndexFunc(p.obs.Autoscalers, func(h Autoscaler) bool { return h.UID == a.Object.UID })
-		hpa := p.obs.Autoscalers[i]
-		_, pauses := SlotOf(a.Aim.Target)
-		record, _ := parse(a.Aim.Record)
-		alters := record.Undo != nil && (record.Undo.Floor != 0 || record.Undo.Cap != 0 || record.Undo.ScaleDown != nil || record.Undo.AddedBehavior || record.Undo.Idle != nil)
-		return pauses || !hpa.paused() && (alters || !p.altered(hpa))
-	})
 }

@@ -2,10 +2,6 @@ package fsm
 
 import "time"
 
-// lagRecheck is how soon to look again at ReplicaSets that lag, since their
-// catching up need not show on the Deployment.
-const lagRecheck = time.Second
-
 // Cut says that a slot's count was lowered while pods of a higher one may have
 // been in the making. They still come, and no list shows them until they do.
 func (s State) Cut(slot string, spec int32) bool {
@@ -22,18 +18,24 @@ func (h *Handover) ask(slot string, count int32) {
 // expectLatePods counts the pods of a cut slot against the surge, until its
 // controllers have acted on the lower count.
 func (p *pass) expectLatePods() {
-	for i := range p.obs.Slots {
-		slot := &p.obs.Slots[i]
-		if !p.state.Cut(slot.Name, slot.Spec) {
-			continue
-		}
-		asked := p.state.Handover.Asked
-		if slot.Missing || slot.Observed && !slot.Lagging {
-			delete(asked, slot.Name)
-			continue
-		}
-		if slot.asked = asked[slot.Name]; slot.Lagging {
-			p.passed(p.now.Add(lagRecheck))
+	for _, s := range p.slots {
+		switch {
+		case !p.state.Cut(s.Name, s.Spec):
+		case s.Missing, s.Observed && !s.Lagging:
+			delete(p.state.Handover.Asked, s.Name)
+		default:
+			s.pods.Asked = p.state.Handover.Asked[s.Name]
 		}
 	}
+}
+
+// lagRecheck is when to look again at ReplicaSets that lag, since their
+// catching up need not show on the Deployment.
+func (v *view) lagRecheck() time.Time {
+	for _, s := range v.slots {
+		if s.pods.Asked > 0 && s.Lagging {
+			return v.now.Add(time.Second)
+		}
+	}
+	return time.Time{}
 }

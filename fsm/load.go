@@ -2,61 +2,62 @@ package fsm
 
 import "slices"
 
-// followLoad raises N by what a live HPA has added, a sync that outlived the
-// pause included.
-func (p *pass) followLoad() {
-	h := p.state.Handover
-	_, from := p.pair(h.Plan.To)
-	n := h.Plan.N
-	for _, a := range p.obs.Autoscalers {
-		silenced := a.paused() && (h.Quiet || h.Park != nil && a.SawTarget)
-		if moved := h.Filled && from.Spec == 0; !silenced && !moved {
-			n = max(n, p.loadOf(a, n))
+// raiseN raises N by what a live autoscaler has added, a sync that outlived the pause included.
+func (p *pass) raiseN() {
+	f := p.flight()
+	n := f.Plan.N
+	for _, a := range p.autoscalers {
+		confirmed := f.Quiet || f.Park != nil && a.SawTarget
+		if silent := a.paused() && confirmed; !silent && !f.allMoved() {
+			n = max(n, p.takeCountOf(a, n))
 		}
 	}
-	if n = p.withinMaximum(p.uncapped(n)); n != h.Plan.N {
-		h.Plan.N = n
-		h.Plan.Revision++
+	if n = p.withinMaximum(p.outlastLoweredMaximum(n)); n != f.Plan.N {
+		f.Plan.N = n
+		f.Plan.Revision++
 	}
 }
 
-// loadOf is how many pods both slots need together, going by one HPA's slot.
-func (p *pass) loadOf(a Autoscaler, n int32) int32 {
-	h := p.state.Handover
-	slot, twin := p.pair(a.slot())
-	count := min(slot.Spec, a.Max)
-	if slot.Name == h.CarriedFor {
-		h.Carried = min(h.Carried, twin.ready(), max(0, n-h.Left[slot.Name]))
+// takeCountOf accepts the count of one autoscaler's slot, and returns how many pods
+// both slots need together, going by that.
+func (p *pass) takeCountOf(a *autoscaler, n int32) int32 {
+	f := p.flight()
+	own, twin := p.pair(a.slot())
+	count := min(own.Spec, a.Max)
+	if own.Name == f.CarriedFor {
+		f.Carried = min(f.Carried, twin.pods.TakingLoad(), max(0, n-f.Left[own.Name]))
 	}
 	// A count of our own making is no news about the load.
-	if slot.Spec > h.Left[slot.Name] && (!a.paused() || count+h.Carried > n) {
-		h.leave(slot.Name, slot.Spec)
+	if own.Spec > f.Left[own.Name] && (!a.paused() || count+f.Carried > n) {
+		f.noteCount(own.Name, own.Spec)
 		// With a metric per pod, an HPA sees the twin's pods as carrying their share.
 		switch {
-		case !slot.autoscaled() || a.WholeLoad:
-		case p.isFollowing(a):
-			h.Beside = twin.serving()
-			count = slot.Spec + h.Beside
-		case slot.Name == h.CarriedFor && slot.Spec > a.Min:
+		case !own.autoscaled() || a.WholeLoad:
+		case f.scalesUpNewSlot(a):
+			f.Beside = twin.pods.Serving()
+			count = own.Spec + f.Beside
+		case own.Name == f.CarriedFor && own.Spec > a.Min:
 			// A count that its minimum forces says nothing of the load.
-			count += h.Carried
+			count += f.Carried
 		}
 	}
-	if p.isFollowing(a) {
-		count = max(count, wholeRise(a, slot, min(h.Beside, twin.serving())))
+	if f.scalesUpNewSlot(a) {
+		count = max(count, riseOfBothSlots(a.Autoscaler, own.pods, min(f.Beside, twin.pods.Serving())))
 	}
 	return count
 }
 
-// uncapped sees that a maximum which is lowered and raised again, while no HPA
-// can scale down, costs no capacity.
-func (p *pass) uncapped(n int32) int32 {
-	h := p.state.Handover
-	tied := func(a Autoscaler) bool { return a.paused() || p.isFollowing(a) }
-	if !slices.ContainsFunc(p.obs.Autoscalers, tied) || h.Filled || p.obs.Adopt && h.Uncapped == 0 {
-		h.Uncapped = 0
-	} else if n = max(n, h.Uncapped); n > p.withinMaximum(n) {
-		h.Uncapped = n
+// outlastLoweredMaximum sees that a maximum which is lowered and raised again, while no
+// autoscaler can scale down, costs no capacity.
+func (p *pass) outlastLoweredMaximum(n int32) int32 {
+	f := p.flight()
+	cannotScaleDown := slices.ContainsFunc(p.autoscalers, func(a *autoscaler) bool { return a.paused() || f.scalesUpNewSlot(a) })
+	// An N from a record is not taken on trust beyond the maximum.
+	fromRecord := p.obs.Adopt && f.Uncapped == 0
+	if !cannotScaleDown || f.Filled || fromRecord {
+		f.Uncapped = 0
+	} else if n = max(n, f.Uncapped); n > p.withinMaximum(n) {
+		f.Uncapped = n
 	}
 	return n
 }

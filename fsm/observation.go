@@ -1,7 +1,7 @@
 package fsm
 
 import (
-	"math"
+	"slices"
 	"time"
 )
 
@@ -109,9 +109,6 @@ type Slot struct {
 	Record string
 	// Rejected is the text of the annotation that [Slot.Rejection] reads.
 	Rejected string
-
-	// asked is a count above Spec whose pods may still come.
-	asked int32
 }
 
 // Release describes the ReplicaSet of a slot's current template.
@@ -173,9 +170,6 @@ type Autoscaler struct {
 	Ours bool
 	// Record is the text of the undo record, if the HPA carries one.
 	Record string
-
-	// capped is the maximum as it is in the cluster; Max is then the user's.
-	capped int32
 }
 
 // Writers are the other field managers that own an autoscaler's fields.
@@ -205,53 +199,11 @@ type Owner struct {
 // LacksPods says that fewer pods were counted than the status has ready, as by a
 // cache that lags. Too high a count can delay a write, and leaves it to the status
 // to tell of a pod that was evicted.
-func (s Slot) LacksPods() bool { return s.running() < min(s.Ready, s.Spec) }
+func (s Slot) LacksPods() bool { return s.Pods-s.Terminating < min(s.Ready, s.Spec) }
 
-func (s Slot) running() int32 { return s.Pods - s.Terminating }
-
-// serving counts available pods of any version that are going to stay. Among
-// ready pods beyond its spec, a ReplicaSet may drop the available ones.
-func (s Slot) serving() int32 {
-	return max(0, min(s.Available-max(0, s.Ready-s.Spec), s.Spec, s.running()))
-}
-
-// ready is serving, with the pods that only wait for minReadySeconds.
-func (s Slot) ready() int32 { return max(0, min(s.Ready, s.Spec, s.running())) }
-
-// proven counts available pods that surely run the current template.
-func (s Slot) proven() int32 {
-	if !s.Observed {
-		return 0
-	}
-	return max(0, min(s.serving(), s.Available-(s.Replicas-s.Updated)))
-}
-
-// leaving counts pods that are terminating or about to.
-func (s Slot) leaving() int32 {
-	return s.Terminating + max(0, max(s.running()-s.ownSurge(), s.asked)-s.Spec)
-}
-
-// ownSurge is the room that a slot's own rolling update takes. It is not ours to
-// count: an update that is stuck never gives it back.
-func (s Slot) ownSurge() int32 {
-	if !s.updating() || s.Spec == 0 {
-		return 0
-	}
-	return s.UpdateSurge.of(s.Spec, math.Ceil)
-}
-
-// footprint is the most pods that the slot has, or will have with no new write.
-// It leaves out the status, which still counts a pod two writes after it is gone.
-func (s Slot) footprint() int32 { return s.Spec + s.leaving() }
-
-// autoscaled says that the count is an autoscaler's, and not an operator's, a manifest's or ours.
-func (s Slot) autoscaled() bool { return s.ViaScale && s.Writer != "" }
-
-// updating says that the slot is in a rolling update of its own.
-func (s Slot) updating() bool { return s.Updated < s.Replicas }
-
-func (s Slot) drained() bool {
-	return s.Missing || s.Spec == 0 && s.Observed && s.Replicas == 0 && s.Pods == 0 && s.asked == 0
+// Marked says that some object is paused or carries a record.
+func (o Observation) Marked() bool {
+	return o.Slots[0].Record != "" || o.Slots[1].Record != "" || slices.ContainsFunc(o.Autoscalers, Autoscaler.marked)
 }
 
 func (a Autoscaler) paused() bool {

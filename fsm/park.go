@@ -1,122 +1,148 @@
 package fsm
 
-// park gives a stalled or held handover a healthy side, and keeps it there
-// unless that side loses all its pods.
+import "time"
+
+// park gives a handover that stands still a healthy side, which gets the autoscaler
+// back. It stays there unless that side loses all its pods.
 func (p *pass) park() {
-	h := p.state.Handover
-	if h.Park != nil {
-		side, other := p.pair(h.Park.Side)
-		lost := side.Missing || p.routedTo(other) || side.Spec == 0 && other.Spec > 0 && !p.refilling(side) && !p.routedTo(side)
-		if !lost || other.Missing {
-			return
-		}
-		h.Park = &Park{Side: other.Name, Since: p.now}
-	} else {
-		h.Park = &Park{Side: p.healthySide(), Since: p.now}
+	f := p.flight()
+	var side *slot
+	switch {
+	case f.Park == nil:
+		side = f.healthySide()
+	case f.parkedSideIsLost():
+		_, side = f.parkedSides()
+	default:
+		return
 	}
-	side, other := p.pair(h.Park.Side)
-	h.Filled, h.Quiet = false, false
-	h.CarriedFor, h.Carried = side.Name, max(0, min(p.sharing(other).ready(), h.Plan.N-side.Spec))
+	f.Park, f.Filled, f.Quiet = &Park{Side: side.Name, Since: p.now}, false, false
+	f.CarriedFor, f.Carried = side.Name, max(0, min(f.sharingLoad(f.twin(side)), f.Plan.N-side.Spec))
+}
+
+func (f flight) parkedSides() (side, other *slot) { return f.pair(f.Park.Side) }
+
+func (f flight) parkedOn(s *slot) bool { return f.Park != nil && f.Park.Side == s.Name }
+
+func (f flight) parkedSideIsLost() bool {
+	side, other := f.parkedSides()
+	switch {
+	case other.Missing:
+		return false
+	case side.Missing, f.hasAllTraffic(other):
+		return true
+	}
+	emptied := side.Spec == 0 && other.Spec > 0
+	return emptied && !f.refillsParkedSide() && !f.hasAllTraffic(side)
 }
 
 // healthySide prefers the slot whose version is known to work.
-func (p *pass) healthySide() string {
-	h := p.state.Handover
-	to, from := p.pair(h.Plan.To)
-	known, other := from, to
-	if h.Plan.back() {
-		known, other = to, from
+func (f flight) healthySide() *slot {
+	known, other := f.from, f.to
+	if goesBack(f.Plan) {
+		known, other = f.to, f.from
 	}
 	switch {
 	case other.Missing:
-		return known.Name
+		return known
 	case known.Missing:
-		return other.Name
-	case p.unserved(to, from) != "", p.routedTo(from):
-		return from.Name
-	case p.routedTo(to):
-		return to.Name
-	case to.proven() >= h.Plan.N && h.Plan.N > 0, h.Filled && to.serving() >= from.serving() && to.serving() > 0:
-		return to.Name
-	case known.serving() == 0 && other.serving() > 0:
-		return other.Name
+		return other
+	case f.serviceOnlyOn(f.from) != "", f.hasAllTraffic(f.from):
+		return f.from
+	case f.hasAllTraffic(f.to), f.to.pods.Proven() >= f.Plan.N && f.Plan.N > 0:
+		return f.to
+	case f.Filled && f.to.pods.Serving() >= max(1, f.from.pods.Serving()):
+		return f.to
+	case known.pods.Serving() == 0 && other.pods.Serving() > 0:
+		return other
 	}
-	return known.Name
+	return known
 }
 
-// refilling says that the healthy side's count is still ours to set. Once its
-// HPA is live and has had time to learn the load, the count is the HPA's.
-func (p *pass) refilling(side Slot) bool {
-	if p.exhausted() && side.Writer != "" && side.Spec < p.state.Handover.Left[side.Name] {
+// refillsParkedSide says that its count is still ours to set. Once its autoscaler is
+// live and has had time to learn the load, the count is the autoscaler's.
+func (f flight) refillsParkedSide() bool {
+	side, _ := f.parkedSides()
+	switch a := f.autoscalerFor(side); {
+	case f.outOfAnswers() && side.Writer != "" && side.Spec < f.Left[side.Name]:
 		return false
+	case a == nil, a.paused(), side.Spec == 0 && f.hasAllTraffic(side):
+		return true
+	default:
+		return !f.inFight() && (a.Target != side.Name || !f.passed(f.parkedFloorEnds()))
 	}
-	a := p.autoscalerFor(side.Name)
-	return a == nil || a.paused() || side.Spec == 0 && p.routedTo(side) || !p.fighting() && (a.Target != side.Name || p.holdsFloor(side))
 }
 
-func (p *pass) holdsFloor(side Slot) bool {
-	return !p.passed(p.state.Handover.Park.Since.Add(p.settle(side.Name)))
+func (f flight) parkedFloorEnds() time.Time {
+	side, _ := f.parkedSides()
+	return f.Park.Since.Add(f.settleTime(side))
 }
 
-// actParked refills to N on the healthy side, and gives autoscaling back there.
-func (p *pass) actParked() {
-	h := p.state.Handover
+// planParked refills to N on the healthy side, and gives autoscaling back there.
+func (p *pass) planParked() {
 	p.park()
-	side, other := p.pair(h.Park.Side)
-	other = p.sharing(other)
-	limits := p.obs.Settings.limits(h.Plan.N)
-	if p.holdsFloor(side) {
-		// Never lowered, so that it does not follow each pod of the other slot.
-		h.Park.Floor = max(h.Park.Floor, h.Plan.N-other.ready())
-		if p.unserved(other, side) != "" {
-			h.Park.Floor = max(h.Park.Floor, limits.ceiling-other.Spec)
+	f := p.flight()
+	side, other := f.parkedSides()
+	lacking := f.Plan.N - f.sharingLoad(other)
+	// These are never lowered, so that they do not follow each pod of the other slot.
+	if !p.passed(f.parkedFloorEnds()) {
+		if f.Park.Floor = max(f.Park.Floor, lacking); f.serviceOnlyOn(side) != "" {
+			f.Park.Floor = max(f.Park.Floor, f.bounds().Ceiling-other.Spec)
 		}
 	}
-	if p.refilling(side) && h.Recorded {
-		p.refill(limits, h.Plan.N, side, other)
-	} else if !p.exhausted() {
-		h.leave(side.Name, side.Spec)
+	if f.operatorMirrors() {
+		f.Park.Twin = max(f.Park.Twin, other.Spec)
 	}
-	if p.post(p.parkedPosture) {
-		p.clearRequest()
+	if f.refillsParkedSide() && f.Recorded {
+		p.refill(refill{side, lacking})
+	} else if !p.outOfAnswers() {
+		f.noteCount(side.Name, side.Spec)
 	}
-	if p.exhausted() {
-		p.dropAnswers()
-	}
+	p.placeAutoscalers(f.placeWhileParked)
 }
 
-func (p *pass) parkedPosture(a Autoscaler) posture {
-	h := p.state.Handover
-	side, other := p.pair(h.Park.Side)
-	original := p.original(a)
+// operatorMirrors says that the operator would raise the parked side to the other's
+// count after each scale-down.
+func (f flight) operatorMirrors() bool {
+	side, _ := f.parkedSides()
+	a := f.autoscalerFor(side)
+	return f.operatorScales() && side.Name == f.obs.Named && a != nil && f.mayRaiseFloor(a)
+}
+
+func (f flight) mayRaiseFloor(a *autoscaler) bool {
+	return !f.inFight() && f.unfitAutoscalers() == nil && (a.paused() || !f.outOfAnswers())
+}
+
+func (f flight) placeWhileParked(a *autoscaler) placement {
+	side, other := f.parkedSides()
+	fit, serves := f.unfitAutoscalers() == nil, f.serves(a, side.Name)
+	own := placement{slot: f.original(a).Target}
 	switch {
-	case p.fighting() && p.state.Stall.Reason == ServiceReverted && p.serves(a, side.Name) && p.unfitAutoscalers() == nil:
+	case f.stalledBy(ServiceReverted) && serves && fit:
 		// That fight is not over the HPA, which belongs where the traffic is.
-		return posture{slot: side.Name}
-	case !a.paused() && (p.fighting() || p.exhausted() || p.unfitAutoscalers() != nil):
-		return posture{slot: a.Target, asIs: !p.altered(a)}
-	case p.unfitAutoscalers() != nil:
-		return posture{slot: original.Target}
-	case !p.serves(a, side.Name):
+		return placement{slot: side.Name}
+	case !a.paused() && !f.mayRaiseFloor(a):
+		return placement{slot: a.Target, asIs: !f.altered(a)}
+	case !fit:
+		return own
+	case !serves:
 		// The other slot's own HPA would chase load that its pods may not serve.
-		if other.Spec == 0 || side.Spec == 0 && !p.refilling(side) || p.autoscalerFor(side.Name) == nil {
-			return posture{slot: original.Target}
+		sideStaysEmpty := side.Spec == 0 && !f.refillsParkedSide()
+		if other.Spec == 0 || sideStaysEmpty || f.autoscalerFor(side) == nil {
+			return own
 		}
-		return posture{}
-	case p.fighting():
-		return posture{slot: side.Name}
+		return paused
+	case f.inFight():
+		return placement{slot: side.Name}
 	}
-	want := posture{slot: side.Name}
-	if !a.WholeLoad && h.CarriedFor == side.Name {
-		want.beside = h.Carried
+	want := placement{slot: side.Name}
+	if !a.WholeLoad && f.CarriedFor == side.Name {
+		want.beside = f.Carried
 	}
-	if p.holdsFloor(side) {
-		want.floor = min(h.Park.Floor, h.Plan.N)
+	if !f.passed(f.parkedFloorEnds()) {
+		want.floor = min(f.Park.Floor, f.Plan.N)
 	}
-	// The operator would raise its slot to the other's count after each scale-down.
-	if p.operatorScales() && side.Name == p.obs.Named {
-		h.Park.Twin = max(h.Park.Twin, other.Spec)
-		want.floor = max(want.floor, h.Park.Twin)
+	if f.operatorMirrors() {
+		want.floor = max(want.floor, f.Park.Twin)
 	}
 	return want
 }

@@ -2,30 +2,25 @@ package fsm
 
 import "fmt"
 
-// markProgress moves the marks, and reports whether the handover itself moved
-// or its terms changed.
-func (p *pass) markProgress() bool {
-	h := p.state.Handover
-	to, from := p.pair(h.Plan.To)
-	was := h.Best
-	set := p.obs.Settings
-	terms := fmt.Sprint(to.Template, " ", set.MaxSurge, set.MaxUnavailable, set.DrainStep)
+// markProgress moves the marks, and notes whether the handover itself moved or its terms changed.
+func (p *pass) markProgress() {
+	f := p.flight()
+	was, set := f.Best, p.obs.Settings
+	terms := fmt.Sprint(f.to.Template, " ", set.MaxSurge, set.MaxUnavailable, set.DrainStep)
 	if terms != was.Terms {
-		h.Best = Marks{Terms: terms, OldSpec: from.Spec, OldPods: from.footprint()}
+		f.Best = Marks{Terms: terms, OldSpec: f.from.Spec, OldPods: f.from.pods.Footprint()}
 	}
-	best := &h.Best
+	best := &f.Best
 	// A parked slot is the HPA's to shrink, which is no progress of ours.
-	if h.Park == nil {
-		best.NewSpec = max(best.NewSpec, min(to.Spec, h.Plan.N))
-		best.OldSpec, best.OldPods = min(best.OldSpec, from.Spec), min(best.OldPods, from.footprint())
+	if f.Park == nil {
+		best.NewSpec = max(best.NewSpec, min(f.to.Spec, f.Plan.N))
+		best.OldSpec, best.OldPods = min(best.OldSpec, f.from.Spec), min(best.OldPods, f.from.pods.Footprint())
 	}
-	best.NewAvailable = max(best.NewAvailable, min(to.proven(), h.Plan.N))
-	if *best == was {
-		return false
+	best.NewAvailable = max(best.NewAvailable, min(f.to.pods.Proven(), f.Plan.N))
+	if p.progressed = *best != was; p.progressed {
+		p.state.LastProgress = p.now
 	}
-	p.state.LastProgress = p.now
 	if best.NewAvailable > was.NewAvailable || terms != was.Terms {
-		h.Retries = 0
+		f.Retries = 0
 	}
-	return true
 }

@@ -7,141 +7,117 @@ import (
 	"time"
 )
 
-// carrier is an object with the text of its record.
-type carrier struct {
-	Object
-	text string
-}
-
-func (o Observation) carriers() []carrier {
-	var found []carrier
-	for _, a := range o.Autoscalers {
-		if a.Record != "" {
-			found = append(found, carrier{a.Object, a.Record})
-		}
-	}
-	for _, s := range o.Slots {
-		if s.Record != "" {
-			found = append(found, carrier{s.Object, s.Record})
-		}
-	}
-	return found
-}
-
-// Marked says that some object is paused or carries a record.
-func (o Observation) Marked() bool {
-	return len(o.carriers()) > 0 || slices.ContainsFunc(o.Autoscalers, Autoscaler.paused)
-}
-
-// read accepts a record only if it speaks of this workload's own slots.
-func (p *pass) read(text string) (Record, bool) {
-	r, err := parse(text)
-	return r, err == nil && p.index(r.From) >= 0 && p.index(r.To) >= 0
-}
-
 // foreignRecord finds a handover that is somebody else's to finish. One that we
 // know to be ours stays ours, whatever is written over its record.
-func (p *pass) foreignRecord() *Stall {
-	if p.obs.Coordinator == "" || p.state.Handover != nil && !p.obs.Adopt {
+func (v *view) foreignRecord() *Stall {
+	if v.obs.Coordinator == "" || v.inFlight() && !v.obs.Adopt {
 		return nil
 	}
-	for _, c := range p.obs.carriers() {
-		r, err := parse(c.text)
-		if errors.Is(err, ErrNewerRecord) {
+	for _, c := range v.carriers() {
+		switch r := c.record; {
+		case errors.Is(r.err, ErrNewerRecord):
 			return &Stall{Reason: NewerRecord,
 				Message: fmt.Sprintf("the record on %s %s has a newer format than this release reads", c.Kind, c.Name),
-				Next:    "run the release that wrote it, or `" + p.command("restore") + "`"}
-		}
-		if err == nil && r.Coordinator != p.obs.Coordinator {
+				Next:    "run the release that wrote it, or `" + v.command("restore") + "`"}
+		case r.err == nil && r.Coordinator != v.obs.Coordinator:
 			return &Stall{Reason: OtherCoordinator,
 				Message: fmt.Sprintf("coordinator %q has a handover in flight on %s %s", r.Coordinator, c.Kind, c.Name),
-				Next:    "let that coordinator finish; if it is gone, run `" + p.command("restore") + "`"}
+				Next:    "let that coordinator finish; if it is gone, run `" + v.command("restore") + "`"}
 		}
 	}
 	return nil
 }
 
-func (p *pass) newestPlan() (plan Plan, found bool) {
-	for _, c := range p.obs.carriers() {
-		r, ok := p.read(c.text)
-		if ok && (!found || r.Started.After(plan.Started) || r.Started.Equal(plan.Started) && r.Revision > plan.Revision) {
-			plan, found = r.Plan, true
-		}
+func (p *pass) standAside(stall Stall) {
+	p.forgetDirection()
+	if p.out.Forget = p.obs.Released; !p.out.Forget {
+		p.take(blocked(stall))
 	}
-	return plan, found
 }
 
-// recover brings the state in line with the cluster after a restart or a
-// takeover.
-func (p *pass) recover() {
+// recoverRecord brings the state in line with the cluster after a restart or a takeover.
+func (p *pass) recoverRecord() {
 	if !p.obs.Adopt {
 		return
 	}
-	plan, found := p.newestPlan()
-	h := p.state.Handover
-	switch {
-	case found && h != nil && h.Plan.Started.Equal(plan.Started) && h.Plan.To == plan.To && h.Plan.Outcome == plan.Outcome:
-		h.Plan.N, h.Plan.Revision = max(h.Plan.N, plan.N), max(h.Plan.Revision, plan.Revision)
-		if plan.Tested == h.Plan.Tested && plan.Step > h.Plan.Step {
-			h.Plan.Step = plan.Step
-			p.attempt("the record in the cluster is at a later step")
-		}
-		if _, resumed := p.resumedOn(plan.To); resumed && !h.Filled {
-			p.adopt(h.Plan)
-		}
+	switch plan, found := p.newestPlan(); {
+	case found && p.inFlight() && p.flight().has(plan):
+		p.catchUp(plan)
 	case found:
 		p.adopt(plan)
-	case h != nil:
-		p.withoutRecord(h)
+	case p.inFlight():
+		p.judgeUnrecorded()
 	}
 	p.adoptRejection()
 }
 
+// has says that a plan is of this handover, in this direction.
+func (f flight) has(plan Plan) bool {
+	return f.Plan.Started.Equal(plan.Started) && f.Plan.To == plan.To && f.Plan.Outcome == plan.Outcome
+}
+
+// catchUp takes what another copy has done since the store was written.
+func (p *pass) catchUp(plan Plan) {
+	f := p.flight()
+	f.Plan.N, f.Plan.Revision = max(f.Plan.N, plan.N), max(f.Plan.Revision, plan.Revision)
+	if plan.Tested == f.Plan.Tested && plan.Step > f.Plan.Step {
+		f.Plan.Step = plan.Step
+		p.take(f.try("the record in the cluster is at a later step"))
+	}
+	if p.resumedOn(plan.To) != nil && !f.Filled {
+		p.adopt(f.Plan)
+	}
+}
+
 func (p *pass) adopt(plan Plan) {
 	s := &p.state
-	p.forgetSlots("the record in the cluster differs from the store")
-	s.Request = ""
-	s.Images[p.index(plan.From)] = plan.FromImages
-	s.Images[p.index(plan.To)] = p.obs.Slots[p.index(plan.To)].Images
+	p.startAfresh("the record in the cluster differs from the store")
+	to, from := p.pair(plan.To)
+	s.Request, s.Images[from.index], s.Images[to.index] = "", plan.FromImages, to.Images
 	p.rejectAdopted(plan)
 	p.begin(plan, "taken over from the record in the cluster")
 	p.adoptRise()
-	if undo, resumed := p.resumedOn(plan.To); resumed {
-		s.Handover.Quiet = true
-		if undo.Floor == 0 && undo.MinReplicas < plan.N {
-			// The floor has been taken away, so the settle time is long over.
-			s.Handover.ZeroAt = time.Unix(0, 0).UTC()
-		}
-		if s.Phase == Pausing {
-			p.fire(evPaused, "the record says so")
-		}
-		p.fill("the record says so")
+	u := p.resumedOn(plan.To)
+	if u == nil {
+		return
 	}
+	s.Handover.Quiet = true
+	if u.Floor == 0 && u.MinReplicas < plan.N {
+		// The floor has been taken away, so the settle time is long over.
+		s.Handover.ZeroAt = time.Unix(0, 0).UTC()
+	}
+	if s.Phase == Pausing {
+		p.take(event{name: evPaused, cause: "the record says so"})
+	}
+	p.take(event{name: evFilled, cause: "the record says so"})
 }
 
-func (p *pass) resumedOn(slot string) (Undo, bool) {
-	for _, a := range p.obs.Autoscalers {
-		if r, ok := p.read(a.Record); ok && r.To == slot && r.Undo != nil && r.Undo.Resumed && a.Target == slot {
-			return *r.Undo, true
+// resumedOn returns the record of an autoscaler that was handed to a filled slot.
+func (v *view) resumedOn(slot string) *Undo {
+	for _, a := range v.autoscalers {
+		r := a.record
+		if there := r.own && r.To == slot && a.Target == slot; there && r.Undo != nil && r.Undo.Resumed {
+			return r.Undo
 		}
 	}
-	return Undo{}, false
+	return nil
 }
 
-// withoutRecord judges a stored handover of which the cluster has no record.
-func (p *pass) withoutRecord(h *Handover) {
-	to, from := p.pair(h.Plan.To)
-	unchanged := slices.Equal(p.state.Images[0], p.obs.Slots[0].Images) && slices.Equal(p.state.Images[1], p.obs.Slots[1].Images)
+// judgeUnrecorded decides on a stored handover of which the cluster has no record.
+func (p *pass) judgeUnrecorded() {
+	f := p.flight()
+	unchanged := slices.Equal(p.state.Images[0], p.slots[0].Images) && slices.Equal(p.state.Images[1], p.slots[1].Images)
+	halfway := p.obs.Marked() || f.from.Spec > 0 && f.to.Spec > 0
 	switch {
-	case h.Finishing && from.Spec == 0:
+	case f.Finishing && f.from.Spec == 0:
 		// Stopped after the last write: the next steps only note the end.
-	case unchanged && h.Recorded && (p.obs.Marked() || from.Spec > 0 && to.Spec > 0):
-		// Still half way, so the record was stripped or its HPA replaced.
-	case unchanged && !h.Recorded:
+	case unchanged && f.Recorded && halfway:
+		// The record was stripped, or its HPA replaced.
+	case unchanged && !f.Recorded:
 		// Stopped before the first write. The wish is still there.
 		p.state.Handover = nil
-		p.toRest("the handover had not begun in the cluster")
+		p.take(event{name: evRest, cause: "the handover had not begun in the cluster"})
 	default:
-		p.forgetSlots("the cluster has no record of the stored handover")
+		p.startAfresh("the cluster has no record of the stored handover")
 	}
 }

@@ -15,9 +15,6 @@ type Refusal struct {
 	ByImage bool `json:"byImage,omitempty"`
 }
 
-// HoldByAbort is the text of the hold that an abort leaves on a declared slot.
-const HoldByAbort = "aborted"
-
 // Rejection returns the rejection that a slot's annotation states, if it is the slot's own.
 func (s Slot) Rejection() *Refusal {
 	var r Refusal
@@ -27,7 +24,7 @@ func (s Slot) Rejection() *Refusal {
 	return &r
 }
 
-func (r *Refusal) textOn(slot Slot) string {
+func (r *Refusal) textOn(slot *slot) string {
 	if r == nil || r.Slot != slot.Name {
 		return ""
 	}
@@ -35,8 +32,8 @@ func (r *Refusal) textOn(slot Slot) string {
 	return string(text)
 }
 
-func (p *pass) isRejected(name string) bool {
-	return p.state.Refused != nil && p.state.Refused.Slot == name
+func (v *view) isRejected(name string) bool {
+	return v.state.Refused != nil && v.state.Refused.Slot == name
 }
 
 func (p *pass) setRejection(r *Refusal) {
@@ -46,9 +43,9 @@ func (p *pass) setRejection(r *Refusal) {
 }
 
 // reject keeps the slot from getting the replicas again as it is.
-func (p *pass) reject(name string) {
-	if slot, _ := p.pair(name); p.obs.Named == name || p.obs.Named == "" {
-		p.setRejection(&Refusal{Slot: name, Template: slot.Template, ByImage: p.obs.Named == "" && !p.obs.NameUnclear})
+func (p *pass) reject(slot *slot) {
+	if p.obs.Named == slot.Name || p.obs.Named == "" {
+		p.setRejection(&Refusal{Slot: slot.Name, Template: slot.Template, ByImage: p.obs.Named == "" && !p.obs.NameUnclear})
 	}
 }
 
@@ -56,13 +53,13 @@ func (p *pass) reject(name string) {
 // store knows stays: it may not have been written yet.
 func (p *pass) adoptRejection() {
 	s := &p.state
-	for _, slot := range p.obs.Slots {
+	for _, slot := range p.slots {
 		r := slot.Rejection()
-		if r == nil || s.Handover != nil && s.Handover.Plan.To == slot.Name || s.Refused != nil && *s.Refused == *r {
+		switch {
+		case r == nil, p.inFlight() && s.Handover.Plan.To == slot.Name, s.Refused != nil && *s.Refused == *r:
 			continue
-		}
-		// The store may know of a later one, whose annotation is still to be written.
-		if p.isRejected(slot.Name) && s.Refused.Template == slot.Template && r.Template != slot.Template {
+		case p.isRejected(slot.Name) && s.Refused.Template == slot.Template && r.Template != slot.Template:
+			// The store knows of a later one, whose annotation is still to be written.
 			continue
 		}
 		// A request that lifted it, and was stopped before the write, counts again.
@@ -82,14 +79,14 @@ func (p *pass) reviewRejection() {
 	if r == nil {
 		return
 	}
-	i := p.index(r.Slot)
-	if i < 0 {
+	if !p.hasSlot(r.Slot) {
 		p.setRejection(nil)
 		return
 	}
 	slot, twin := p.pair(r.Slot)
+	i := slot.index
 	redeclared := p.obs.Named != "" && (r.ByImage || p.obs.Named != r.Slot)
-	serves := p.state.Handover == nil && slot.Spec > 0 && twin.Spec == 0 && slot.proven() > 0
+	serves := !p.inFlight() && twin.Spec == 0 && slot.pods.Proven() > 0
 	switch {
 	case redeclared, serves:
 		p.setRejection(nil)
@@ -104,55 +101,50 @@ func (p *pass) reviewRejection() {
 		}
 	case slot.Paused || slot.Release.Created.IsZero():
 		// Its ReplicaSet will tell. Until then its images count as unchanged.
-		p.obs.Slots[i].Images = p.state.Images[i]
+		slot.Images = p.state.Images[i]
 	default:
 		p.setRejection(nil)
 	}
 }
 
 // noteServed remembers the template that a slot ran when the replicas left it.
-func (p *pass) noteServed(slot Slot) {
+func (p *pass) noteServed(slot *slot) {
 	if !slot.Missing && !p.isRejected(slot.Name) {
-		p.state.Served[p.index(slot.Name)] = slot.Template
+		p.state.Served[slot.index] = slot.Template
 	}
 }
 
 // rejectAdopted is for a way back that is known only from its record.
 func (p *pass) rejectAdopted(plan Plan) {
 	from, _ := p.pair(plan.From)
-	if (plan.Outcome == RolledBack || plan.Outcome == Aborted) && (p.obs.Named != "" || slices.Equal(from.Images, plan.FromImages)) {
-		p.reject(plan.From)
+	if rejected := plan.Outcome == RolledBack || plan.Outcome == Aborted; rejected && (p.obs.Named != "" || slices.Equal(from.Images, plan.FromImages)) {
+		p.reject(from)
 	}
 }
 
-func (p *pass) rejectionStall() Stall {
-	slot, twin := p.pair(p.state.Refused.Slot)
-	if !slot.Missing && slot.Template != p.state.Refused.Template {
+func (v *view) rejectionStall() Stall {
+	slot, twin := v.pair(v.state.Refused.Slot)
+	if !slot.Missing && slot.Template != v.state.Refused.Template {
 		return Stall{Reason: RolledBackReason,
 			Message: slot.Name + " is named as active, but its release was rolled back and it has no newer one",
-			Next:    fmt.Sprintf("name %s as active, or move the replicas to %s as it is now with `%s`", twin.Name, slot.Name, p.command("continue"))}
+			Next:    fmt.Sprintf("name %s as active, or move the replicas to %s as it is now with `%s`", twin.Name, slot.Name, v.command("continue"))}
 	}
 	return Stall{Reason: RolledBackReason,
 		Message: slot.Name + " is named as active, but its handover was rolled back",
-		Next:    fmt.Sprintf("fix its template, name %s as active, or try again with `%s`", twin.Name, p.command("continue"))}
+		Next:    fmt.Sprintf("fix its template, name %s as active, or try again with `%s`", twin.Name, v.command("continue"))}
 }
 
 // rejectionWrites bring the slots' annotations in line with the state. A writer that
 // keeps undoing them is left to have its way.
-func (p *pass) rejectionWrites() []Action {
+func (v *view) rejectionWrites() []Action {
+	if v.obs.Released || v.state.RejectionWrites > fightAnswers {
+		return nil
+	}
 	var actions []Action
-	for _, slot := range p.obs.Slots {
-		if text := p.state.Refused.textOn(slot); !slot.Missing && slot.Rejected != text && p.state.RejectionWrites <= fightAnswers && !p.obs.Released {
-			actions = append(actions, Action{Object: slot.Object, Annotate: &Annotate{Key: AnnotationRejected, Value: text}})
+	for _, slot := range v.slots {
+		if text := v.state.Refused.textOn(slot); !slot.Missing && slot.Rejected != text {
+			actions = append(actions, annotate(slot.Object, AnnotationRejected, text))
 		}
 	}
 	return actions
-}
-
-// liftAbortsHold removes the hold that an abort left, once another slot is declared.
-func (p *pass) liftAbortsHold() {
-	s := &p.state
-	if p.obs.Hold == HoldByAbort && p.obs.Named != "" && p.obs.Named == s.Active && s.Refused == nil && s.Wanted == nil && !p.exhausted() {
-		p.do(Action{Object: p.obs.HoldOn, Annotate: &Annotate{Key: AnnotationHold}})
-	}
 }

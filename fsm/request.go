@@ -12,11 +12,6 @@ const (
 	Continue Verb = "continue"
 )
 
-// HoldByRestore begins the text of the hold that `handover restore` leaves.
-// A running copy that sees it restores too, so the two cannot work against
-// each other.
-const HoldByRestore = "restored"
-
 // Request is a request annotation: a verb, the slot for a switch, and then any
 // word that makes it differ from earlier requests.
 type Request struct {
@@ -29,45 +24,6 @@ func (r Request) parse() (verb Verb, slot string) {
 	return Verb(words[0]), words[1]
 }
 
-// takeRequest returns the request if it has not been acted on yet.
-func (p *pass) takeRequest() (verb Verb, slot string) {
-	if p.obs.Request.Text == p.state.Request {
-		return "", ""
-	}
-	p.state.Request = p.obs.Request.Text
-	if p.state.Request == "" {
-		return "", ""
-	}
-	verb, slot = p.obs.Request.parse()
-	if refusal := p.refuse(verb, slot); refusal != "" {
-		p.warn("RequestRefused", AnnotationRequest+" is ignored: "+refusal)
-		return "", ""
-	}
-	return verb, slot
-}
-
-func (p *pass) refuse(verb Verb, slot string) string {
-	switch {
-	case verb != Switch && verb != Abort && verb != Continue:
-		return "it must begin with switch, abort or continue"
-	case verb == Switch && p.obs.Named != "":
-		return "the active slot is declared or named by the owner; change it there"
-	case verb == Switch && p.index(slot) < 0:
-		return "it names no slot of this workload"
-	case verb == Abort && p.operatorScales():
-		return "the operator would refill the new slot; undo the change on " + p.obs.Owner.Name
-	}
-	return ""
-}
-
-// clearRequest must wait until the request's effect is in the cluster, or a
-// lost store would lose the request.
-func (p *pass) clearRequest() {
-	if p.obs.Request.Text != "" {
-		p.do(Action{Object: p.obs.Request.On, Annotate: &Annotate{Key: AnnotationRequest}})
-	}
-}
-
 // Mailbox is the object on which holds and requests are left.
 func (o Observation) Mailbox() Object {
 	if o.Owner != nil && o.Owner.Strips && len(o.Autoscalers) > 0 {
@@ -77,4 +33,77 @@ func (o Observation) Mailbox() Object {
 		return o.Slots[1].Object
 	}
 	return o.Slots[0].Object
+}
+
+// takeRequest returns the request if it has not been acted on yet, and notes that it now is.
+func (p *pass) takeRequest() (verb Verb, slot string) {
+	if p.obs.Request.Text == p.state.Request {
+		return "", ""
+	}
+	if p.state.Request = p.obs.Request.Text; p.state.Request == "" {
+		return "", ""
+	}
+	verb, slot = p.obs.Request.parse()
+	if objection := p.objectionTo(verb, slot); objection != "" {
+		p.warn("RequestRefused", AnnotationRequest+" is ignored: "+objection)
+		return "", ""
+	}
+	return verb, slot
+}
+
+func (v *view) objectionTo(verb Verb, slot string) string {
+	switch {
+	case verb != Switch && verb != Abort && verb != Continue:
+		return "it must begin with switch, abort or continue"
+	case verb == Switch && v.obs.Named != "":
+		return "the active slot is declared or named by the owner; change it there"
+	case verb == Switch && !v.hasSlot(slot):
+		return "it names no slot of this workload"
+	case verb == Abort && v.operatorScales():
+		return "the operator would refill the new slot; undo the change on " + v.obs.Owner.Name
+	}
+	return ""
+}
+
+func (p *pass) obeyAtRest() {
+	s := &p.state
+	switch verb, slot := p.takeRequest(); verb {
+	case Switch:
+		s.Wanted, s.Doubt = &Wish{To: slot, Cause: "a switch to " + slot + " was requested"}, ""
+		if p.isRejected(slot) {
+			p.setRejection(nil)
+		}
+	case Continue:
+		rejected := s.Refused
+		s.Fight = Fight{}
+		if p.setRejection(nil); p.obs.Named != "" {
+			p.wishForNamedSlot()
+		} else if rejected != nil {
+			s.Wanted = &Wish{To: rejected.Slot, Cause: "asked to try " + rejected.Slot + " again"}
+		}
+	case Abort:
+		if s.Wanted != nil && s.Active != "" && s.Active != s.Wanted.To {
+			wanted, _ := p.pair(s.Wanted.To)
+			p.reject(wanted)
+			s.Wanted = nil
+		}
+	}
+}
+
+func (p *pass) continueInFlight() {
+	switch f := p.flight(); {
+	case p.state.Phase == Waiting && f.Gate != nil:
+		f.Gate.Approved = true
+	case p.state.Phase == Stalled:
+		p.state.Fight, f.Retries = Fight{}, 0
+		p.take(f.try("asked to continue"))
+	}
+}
+
+// clearRequest must wait until the request's effect is in the cluster, or a
+// lost store would lose the request.
+func (p *pass) clearRequest() {
+	if p.obs.Request.Text != "" {
+		p.write(annotate(p.obs.Request.On, AnnotationRequest, ""))
+	}
 }

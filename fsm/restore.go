@@ -1,85 +1,92 @@
 package fsm
 
+import "strings"
+
+// mustLetGo says that nothing names the workload any longer, or that `handover restore` is at work.
+func (v *view) mustLetGo() bool {
+	return v.obs.Released || v.inFlight() && strings.HasPrefix(v.obs.Hold, HoldByRestore)
+}
+
 // restore undoes our part of a handover where it stands: it refills the fuller
-// healthy slot, aims the autoscaler there and removes our marks. It does not
+// healthy slot, aims the autoscaler there and removes our records. It does not
 // shrink the other slot, since nobody may be left to watch that.
 func (p *pass) restore() {
-	s, h := &p.state, p.state.Handover
-	if h == nil {
-		p.sweep()
-		p.out.Forget = p.obs.Released && len(p.out.Actions) == 0
+	if !p.inFlight() {
+		p.write(p.leftoverWrites()...)
+		p.out.Forget = len(p.out.Actions) == 0
 		return
 	}
 	p.learnRecords()
-	side := p.fullerSide(h.Plan.From)
-	if n := p.allowedOn(side, h.Plan.N); side.Spec < n && (p.obs.Marked() || !p.obs.Adopt) && (!p.obs.Released || p.obs.Owner == nil) {
+	plan, side := p.state.Handover.Plan, p.fullerSide(p.state.Handover.Plan.From)
+	stillOurs := p.obs.Marked() || !p.obs.Adopt
+	if n := p.allowedOn(side, plan.N); side.Spec < n && stillOurs && !p.operatorTakesOver() {
 		p.scale(side, n)
 	}
-	p.out.Actions = append(p.out.Actions, p.giveBack(side.Name)...)
-	if p.exhausted() {
+	if p.write(p.giveBack(side.Name)...); p.outOfAnswers() {
 		p.dropAnswers()
 	}
-	rejecting := len(p.rejectionWrites()) > 0
-	if len(p.out.Actions) == 0 && !rejecting {
-		p.out.Actions = p.disown(side.Name)
+	if len(p.out.Actions)+len(p.rejectionWrites()) == 0 {
+		p.write(p.disown(side.Name)...)
 	}
 	if !p.obs.Released {
-		p.hold()
+		p.take(p.hold())
 	}
-	if len(p.out.Actions) > 0 || rejecting {
+	if len(p.out.Actions)+len(p.rejectionWrites()) > 0 {
 		return
 	}
 	p.end(Restored, side.Name)
 	if p.out.Forget = p.obs.Released; p.obs.Released {
-		p.toRest("nothing names the workload any longer")
+		p.take(event{name: evRest, cause: "nothing names the workload any longer"})
 	} else {
-		s.Wanted = &Wish{To: h.Plan.To, Cause: "continued after a restore"}
+		p.state.Wanted = &Wish{To: plan.To, Cause: "continued after a restore"}
 	}
 }
 
+func (v *view) operatorTakesOver() bool { return v.obs.Released && v.obs.Owner != nil }
+
 // fullerSide is the slot with more pods available; on a tie, the preferred one.
 // An operator that takes over the scaling keeps the slot that it names.
-func (p *pass) fullerSide(preferred string) Slot {
-	if p.obs.Released && p.obs.Owner != nil && p.obs.Named != "" {
-		named, _ := p.pair(p.obs.Named)
+func (v *view) fullerSide(preferred string) *slot {
+	if v.operatorTakesOver() && v.obs.Named != "" {
+		named, _ := v.pair(v.obs.Named)
 		return named
 	}
-	side, other := p.pair(preferred)
-	for _, pair := range [][2]Slot{{side, other}, {other, side}} {
+	side, other := v.pair(preferred)
+	for _, s := range []*slot{side, other} {
 		// Where only one of them gets traffic, that one must be full.
-		if p.routedTo(pair[0]) || p.obs.Traffic == nil && pair[0].Service != "" && pair[1].Service == "" && pair[0].Spec > 0 {
-			return pair[0]
+		if v.hasAllTraffic(s) || v.serviceOnlyOn(s) != "" {
+			return s
 		}
 	}
-	if !other.Missing && (side.Missing || other.serving() > side.serving() || side.Spec == 0 && other.Spec > 0 && p.state.Handover == nil) {
+	switch {
+	case other.Missing:
+		return side
+	case side.Missing, other.pods.Serving() > side.pods.Serving(), side.Spec == 0 && other.Spec > 0 && !v.inFlight():
 		return other
 	}
 	return side
 }
 
-// sweep removes marks that belong to no handover: those of a garbled or forged
-// record, or of one that came back from a backup.
-func (p *pass) sweep() {
-	if !p.obs.Marked() {
-		return
+// leftoverWrites remove pauses and records that belong to no handover: those of a
+// garbled or forged record, or of one that came back from a backup.
+func (v *view) leftoverWrites() []Action {
+	if !v.obs.Marked() || v.outOfAnswers() {
+		return nil
 	}
-	side := p.state.Active
-	if hpas := p.obs.Autoscalers; len(hpas) == 1 {
-		side = hpas[0].slot()
-		if hpas[0].paused() {
-			side = p.fullerSide(side).Name
+	side := v.state.Active
+	if len(v.autoscalers) == 1 {
+		if side = v.autoscalers[0].slot(); v.autoscalers[0].paused() {
+			side = v.fullerSide(side).Name
 		}
 	}
-	actions := p.giveBack(side)
+	actions := v.giveBack(side)
 	if len(actions) == 0 {
-		actions = p.disown(side)
+		actions = v.disown(side)
 	}
-	// Marks that keep coming back, say from a manifest that was exported in
+	// Leftovers that keep coming back, say from a manifest that was exported in
 	// mid-handover, are a fight like any other.
 	if len(actions) == 1 {
 		actions[0].Answers = unknownWriter
 	}
-	if !p.exhausted() {
-		p.out.Actions = append(p.out.Actions, actions...)
-	}
+	return actions
 }

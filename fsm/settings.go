@@ -3,6 +3,8 @@ package fsm
 import (
 	"math"
 	"time"
+
+	"github.com/handover-dev/handover/fsm/internal/replicas"
 )
 
 // Settings tune one workload's handovers. The caller fills in the defaults.
@@ -38,27 +40,10 @@ func (a Amount) of(n int32, round func(float64) float64) int32 {
 	if a.Percent {
 		value = round(value * float64(n) / 100)
 	}
-	return int32(min(value, maxReplicas))
+	return int32(min(value, replicas.Most))
 }
 
-// maxReplicas is far above any real workload, and far below overflow.
-const maxReplicas = 1 << 24
-
-// limits are the two bounds of a transfer.
-type limits struct {
-	n int32
-	// keep is the fewest available pods that a write of ours may leave.
-	keep int32
-	// ceiling is the most pods that a write of ours may bring about.
-	ceiling int32
-}
-
-// limits rounds as a Deployment does, which also gives up one pod when both
-// amounts come to zero.
-func (s Settings) limits(n int32) limits {
-	surge, unavailable := s.MaxSurge.of(n, math.Ceil), s.MaxUnavailable.of(n, math.Floor)
-	if surge == 0 && unavailable == 0 {
-		unavailable = 1
-	}
-	return limits{n: n, keep: max(0, n-unavailable), ceiling: n + surge}
+// bounds rounds as a Deployment does.
+func (s Settings) bounds(n int32) replicas.Bounds {
+	return replicas.For(n, s.MaxSurge.of(n, math.Ceil), s.MaxUnavailable.of(n, math.Floor))
 }

@@ -52,18 +52,6 @@ type Wish struct {
 	ByImage bool `json:"byImage,omitempty"`
 }
 
-// Outcome is how a handover ends.
-type Outcome string
-
-// The outcomes. Their names appear in metrics.
-const (
-	Completed  Outcome = "completed"
-	Reversed   Outcome = "reversed"
-	RolledBack Outcome = "rolled_back"
-	Aborted    Outcome = "aborted"
-	Restored   Outcome = "restored"
-)
-
 // Ending describes a handover that is over.
 type Ending struct {
 	Outcome Outcome   `json:"outcome"`
@@ -72,26 +60,30 @@ type Ending struct {
 	Ended   time.Time `json:"ended"`
 }
 
-// Handover is a handover in flight.
+// Handover is a handover in flight. The phase says where it stands. Its flags remember
+// what has been seen on the way, and invariants.go says which go with which phase.
 type Handover struct {
 	Plan Plan `json:"plan"`
 	// Jumped is how far the clock has jumped since Plan.Started, which never changes.
 	Jumped time.Duration `json:"jumped,omitempty"`
 	// Recorded says that the plan has been seen in the cluster.
 	Recorded bool `json:"recorded,omitempty"`
-	// Quiet says that at the last look no HPA could still write to the old slot.
+	// Quiet says that the pause is confirmed: at the last look, no autoscaler could still
+	// write to the old slot.
 	Quiet bool `json:"quiet,omitempty"`
 	// Filled says that the new slot has had N available and may be autoscaled.
 	Filled bool `json:"filled,omitempty"`
 	// NoSurge says that pods beyond N were refused, and that the settings allow
 	// moving without them.
 	NoSurge bool `json:"noSurge,omitempty"`
-	// Finishing says that only our marks remain to be removed.
+	// Finishing says that only the raised minimum and the records remain to be removed.
 	Finishing bool `json:"finishing,omitempty"`
 	// ZeroAt is when the old slot's spec reached zero.
 	ZeroAt time.Time `json:"zeroAt,omitzero"`
-	Park   *Park     `json:"park,omitempty"`
-	Gate   *Gate     `json:"gate,omitempty"`
+	// Park is set while the handover stands still with autoscaling given back.
+	Park *Park `json:"park,omitempty"`
+	// Gate is set from when a step has its pods until the handover moves again.
+	Gate *Gate `json:"gate,omitempty"`
 	// Lapses counts how often the step at hand has lost its pods.
 	Lapses int32 `json:"lapses,omitempty"`
 	// SeenAt is when every pause was first seen to be confirmed.
@@ -111,7 +103,8 @@ type Handover struct {
 	Best       Marks  `json:"best"`
 	// Retries counts tries since the last progress, for the back-off.
 	Retries int32 `json:"retries,omitempty"`
-	// Left is the count that we last gave each slot, or accepted there.
+	// Left is the count that we left each slot at: the last that we wrote or accepted.
+	// Any other count is someone else's doing.
 	Left map[string]int32 `json:"left,omitempty"`
 	// Asked is the highest count of each slot whose pods may still be in the making.
 	// It is not stored, since a restart takes longer than they do.
@@ -126,6 +119,20 @@ type Handover struct {
 
 // Started is when the handover began, by the clock as it is now.
 func (h *Handover) Started() time.Time { return h.Plan.Started.Add(h.Jumped) }
+
+func (h *Handover) noteCount(slot string, count int32) {
+	if h.Left == nil {
+		h.Left = map[string]int32{}
+	}
+	h.Left[slot] = count
+}
+
+func (h *Handover) noteUndo(uid string, undo Undo) {
+	if h.Undos == nil {
+		h.Undos = map[string]Undo{}
+	}
+	h.Undos[uid] = undo
+}
 
 // Park is a stalled or held handover's resting place.
 type Park struct {
@@ -154,6 +161,8 @@ type Tries struct {
 	Count int32     `json:"count"`
 	Last  time.Time `json:"last"`
 }
+
+func (t Tries) oneMore(now time.Time) Tries { return Tries{Count: t.Count + 1, Last: now} }
 
 // Transition is one move of the machine.
 type Transition struct {

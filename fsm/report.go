@@ -8,7 +8,7 @@ func (s State) LeastAvailable(obs Observation) int32 {
 	if h == nil {
 		return 0
 	}
-	least := obs.Settings.limits(h.Plan.N).keep
+	least := obs.Settings.bounds(h.Plan.N).Keep
 	var autoscaled string
 	switch {
 	case len(obs.Autoscalers) == 0 || !s.PausedSince.IsZero():
@@ -30,5 +30,8 @@ func (s State) LeastAvailable(obs Observation) int32 {
 // got further than before.
 func (s State) Retrying() bool {
 	h := s.Handover
-	return h != nil && h.Retries > 0 && s.Stall == nil && h.Park == nil && h.Gate == nil && !h.Filled
+	if h == nil || h.Retries == 0 || s.Stall != nil {
+		return false
+	}
+	return h.Park == nil && h.Gate == nil && !h.Filled
 }

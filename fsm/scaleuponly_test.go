@@ -4,13 +4,17 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/handover-dev/handover/fsm/internal/replicas"
 )
 
 func TestARiseOfTheNewSlotCountsForBoth(t *testing.T) {
-	slot := func(spec, ready int32) Slot { return Slot{Spec: spec, Pods: spec, Ready: ready, Available: ready} }
+	slot := func(spec, ready int32) replicas.Counts {
+		return replicas.Counts{Spec: spec, Pods: spec, Ready: ready, Available: ready}
+	}
 	for name, c := range map[string]struct {
 		hpa      Autoscaler
-		to, from Slot
+		to, from replicas.Counts
 		want     int32
 	}{
 		"no rise":                        {Autoscaler{}, slot(2, 2), slot(4, 4), 0},
@@ -20,9 +24,9 @@ func TestARiseOfTheNewSlotCountsForBoth(t *testing.T) {
 		"old pods that take no load":     {Autoscaler{Rise: Rise{From: 2, Factor: 2}}, slot(4, 2), slot(4, 1), 6},
 		"a factor that floats round up":  {Autoscaler{Rise: Rise{From: 10, Factor: 1.1}}, slot(11, 10), slot(40, 40), 55},
 		"a metric for the whole load":    {Autoscaler{WholeLoad: true, Rise: Rise{From: 2, Factor: 3}}, slot(6, 2), slot(4, 4), 0},
-		"a status that nobody could use": {Autoscaler{Rise: Rise{From: 1, Factor: 2e9}}, slot(1, 1), slot(4, 4), maxReplicas},
+		"a status that nobody could use": {Autoscaler{Rise: Rise{From: 1, Factor: 2e9}}, slot(1, 1), slot(4, 4), replicas.Most},
 	} {
-		if got := wholeRise(c.hpa, c.to, c.from.serving()); got != c.want {
+		if got := riseOfBothSlots(c.hpa, c.to, c.from.Serving()); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}
@@ -40,11 +44,9 @@ func TestTheCapCountsEachOldPodOnce(t *testing.T) {
 		"overdue to end":      {Stalled, Slot{Pods: 5, Terminating: 5}, 0},
 		"gone":                {Settling, Slot{}, 0},
 	} {
-		p := pass{
-			state: State{Phase: c.phase, Handover: &Handover{Plan: Plan{N: 8}}},
-			obs:   Observation{Settings: Settings{ScaleUpOnly: true, MaxSurge: Amount{Value: 2}}},
-		}
-		if got := p.capFor(Autoscaler{Max: 12, CanFollow: true}, Slot{Spec: 2}, c.from); got != c.want {
+		settings := Settings{ScaleUpOnly: true, MaxSurge: Amount{Value: 2}}
+		f := flightOf(c.phase, Handover{Plan: Plan{N: 8}}, c.from, Slot{Spec: 2}, settings, Autoscaler{Max: 12, CanFollow: true})
+		if got := f.capFor(f.autoscalers[0]); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}
@@ -60,11 +62,9 @@ func TestARiseAtAGateGoesToTheNewSlot(t *testing.T) {
 		"someone shrank the old slot": {"green", 1, 9},
 		"paused":                      {PausedTarget("blue", "1"), 3, 0},
 	} {
-		p := pass{
-			state: State{Handover: &Handover{Plan: Plan{To: "green", N: 12}, Left: map[string]int32{"blue": 3}, Undos: map[string]Undo{"": undo}}},
-			obs:   Observation{Autoscalers: []Autoscaler{{Target: c.target, ScaleDown: scaleDownDisabled}}},
-		}
-		if got := p.risenShare(Slot{Object: Object{Name: "green"}}, Slot{Object: Object{Name: "blue"}, Spec: c.blue}); got != c.want {
+		h := Handover{Plan: Plan{N: 12}, Left: map[string]int32{"blue": 3}, Undos: map[string]Undo{"": undo}}
+		f := flightOf(Waiting, h, Slot{Spec: c.blue}, Slot{}, Settings{}, Autoscaler{Target: c.target, ScaleDown: "Disabled"})
+		if got := f.limits().newForLoad; got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}
@@ -72,15 +72,14 @@ func TestARiseAtAGateGoesToTheNewSlot(t *testing.T) {
 
 func TestALostFightNamesEveryFieldThatIsMoved(t *testing.T) {
 	for _, upOnly := range []bool{false, true} {
-		p := pass{obs: Observation{Settings: Settings{ScaleUpOnly: upOnly}}}
-		if next := p.lostFight(KindAutoscaler, "gitops").Next; strings.Contains(next, "/spec/maxReplicas, /spec/behavior") != upOnly {
+		v := view{obs: Observation{Settings: Settings{ScaleUpOnly: upOnly}}}
+		if next := v.lostFight(KindAutoscaler, "gitops").Next; strings.Contains(next, "/spec/maxReplicas, /spec/behavior") != upOnly {
 			t.Errorf("with scale-up-only %t: %s", upOnly, next)
 		}
 	}
 }
 
 func TestNoWriteComesBetweenARiseAndItsReport(t *testing.T) {
-	raised := time.Unix(1000, 0)
 	for name, c := range map[string]struct {
 		writer  string
 		desired int32
@@ -93,13 +92,11 @@ func TestNoWriteComesBetweenARiseAndItsReport(t *testing.T) {
 		"our own count":    {"", 2, 0, false},
 	} {
 		undo := Undo{Target: "blue", Aim: "green", ScaleDown: new("")}
-		p := pass{
-			now:   raised.Add(c.after),
-			state: State{LastProgress: raised, Handover: &Handover{Plan: Plan{To: "green"}, Undos: map[string]Undo{"": undo}}},
-			obs:   Observation{Autoscalers: []Autoscaler{{Target: "green", ScaleDown: scaleDownDisabled, Desired: c.desired}}},
-		}
-		if got := p.awaitsRise(Slot{Object: Object{Name: "green"}, Spec: 4, Writer: c.writer, ViaScale: true}); got != c.want || p.out.Wake.IsZero() == c.want {
-			t.Errorf("%s: got %t, with a wake at %v", name, got, p.out.Wake)
+		f := flightOf(Transferring, Handover{Undos: map[string]Undo{"": undo}}, Slot{}, Slot{Spec: 4, Writer: c.writer, ViaScale: true}, Settings{},
+			Autoscaler{Target: "green", ScaleDown: "Disabled", Desired: c.desired})
+		f.state.LastProgress = testNow.Add(-c.after)
+		if got := f.awaitsRise(); got != c.want || f.nextAlarm().IsZero() == c.want {
+			t.Errorf("%s: got %t, with a wake at %v", name, got, f.nextAlarm())
 		}
 	}
 }

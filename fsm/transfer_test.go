@@ -14,8 +14,7 @@ func TestAnEmptySlotWaitsForThePauseOfAnHPAThatWouldRaiseIt(t *testing.T) {
 		"the old slot's HPA":   {Autoscaler{Target: PausedTarget("blue", "1"), Min: 3}, 0, false},
 		"a slot that is awake": {Autoscaler{Target: PausedTarget("green", "1"), Min: 3}, 1, false},
 	} {
-		p := pass{obs: Observation{Autoscalers: []Autoscaler{c.hpa}}}
-		if got := p.wouldWakeHPA(Slot{Object: Object{Name: "green"}, Spec: c.spec}, 2); got != c.want {
+		if got := flightOf(Pausing, Handover{}, Slot{}, Slot{Spec: c.spec}, Settings{}, c.hpa).wouldWakeAutoscaler(2); got != c.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}

@@ -1,0 +1,35 @@
+package fsm
+
+import "time"
+
+// whileDraining waits for the old slot's last pod to go.
+func (f flight) whileDraining() event {
+	// Our own annotation bumps a slot's generation, so once finishing, an
+	// unobserved spec is no reason to wait.
+	if f.from.drained() || f.Finishing {
+		return event{name: evDrained, cause: f.from.Name + " has no pods left"}
+	}
+	return event{}
+}
+
+// trackOldSlot keeps ZeroAt, once the new slot is filled.
+func (p *pass) trackOldSlot() {
+	f := p.flight()
+	switch {
+	case !f.Filled:
+		return
+	case f.from.Spec == 0:
+		if f.ZeroAt.IsZero() {
+			f.ZeroAt = p.now
+		}
+		return
+	case f.ZeroAt.IsZero() || f.floor() > 0:
+	// From here on it was revived after the settle time, which costs the floor a round trip.
+	case p.outOfAnswers():
+		p.take(stalled(p.lostFight(KindSlot, f.from.Writer)))
+		return
+	default:
+		p.countAnswer()
+	}
+	f.ZeroAt, f.Finishing = time.Time{}, false
+}

@@ -1,0 +1,181 @@
+package fsm
+
+import (
+	"fmt"
+	"time"
+)
+
+// event is what an observation amounts to. The zero value is that nothing has happened.
+type event struct {
+	name  eventName
+	cause string
+	// stall goes with evStall.
+	stall Stall
+	// retry marks a try for which there is no reason but that time has passed.
+	retry bool
+}
+
+// classify asks the phase at hand what has happened.
+func (f flight) classify() event {
+	switch f.state.Phase {
+	case Pausing:
+		return f.whilePausing()
+	case Transferring:
+		return f.whileTransferring()
+	case Waiting:
+		return f.whileWaiting()
+	case Resuming:
+		return f.whileResuming()
+	case Draining:
+		return f.whileDraining()
+	case Settling:
+		return f.whileSettling()
+	case RollingBack:
+		return f.whileRollingBack()
+	case Held:
+		return f.whileHeld()
+	case Stalled:
+		return f.whileStalled()
+	}
+	return event{}
+}
+
+// takeEvents moves the machine as far as the observation allows.
+func (p *pass) takeEvents() {
+	if !p.inFlight() {
+		if ev := p.atRest(); ev.name != "" {
+			p.take(ev)
+			return
+		}
+		p.start()
+	}
+	p.learnRecords()
+	p.raiseN()
+	p.markProgress()
+	p.restartStepsOfNewTemplate()
+	switch phase := p.state.Phase; {
+	case p.flight().onHold():
+		p.take(p.hold())
+		p.park()
+	case phase == Held, phase == Stalled, phase == Waiting:
+		p.takeNext()
+	}
+	p.advance()
+}
+
+// advance takes the events of a handover that is not parked.
+func (p *pass) advance() {
+	moving := func() bool { return p.inFlight() && p.state.Handover.Park == nil }
+	if !moving() {
+		return
+	}
+	p.trackPause()
+	p.trackService()
+	for more := true; more && moving(); {
+		p.trackOldSlot()
+		more = moving() && p.takeNext()
+	}
+}
+
+// takeNext takes one event of the phase at hand, and reports whether there was one.
+func (p *pass) takeNext() bool {
+	ev := p.flight().classify()
+	p.tendGate()
+	p.take(ev)
+	return ev.name != "" && p.err == nil
+}
+
+// take lets the machine take an event, and then does what goes with it.
+func (p *pass) take(ev event) {
+	if ev.name == "" {
+		return
+	}
+	s, from := &p.state, p.state.Phase
+	to, err := phaseAfter(from, ev.name)
+	if err != nil {
+		p.err = err
+		return
+	}
+	if to != from {
+		p.out.Transitions = append(p.out.Transitions, p.transition(to, ev.cause))
+		s.Phase, s.Since = to, p.now
+	}
+	if ev.retry {
+		p.countRetry()
+	}
+	if to != Stalled {
+		s.Stall = nil
+	}
+	switch h := s.Handover; ev.name {
+	case evTry, evRollBack:
+		p.restartPlan()
+	case evStepOpen:
+		p.passStep()
+	case evGateReached:
+		p.openWait()
+	case evGatePassed:
+		p.passStep()
+		h.Lapses = 0
+		p.restartPlan()
+	case evFilled:
+		h.Filled = true
+	case evResumed, evDrained, evDrainOn:
+		s.LastProgress = p.now
+	case evSettled:
+		h.Finishing = true
+	case evFinished:
+		p.end(h.Plan.Outcome, h.Plan.To)
+	case evStall:
+		p.enterStall(ev.stall)
+	case evHold:
+		if from != Held {
+			p.announceHold()
+		}
+	}
+}
+
+func (v *view) transition(to Phase, cause string) Transition {
+	t := Transition{At: v.now, From: v.state.Phase, To: to, Cause: cause}
+	if v.inFlight() {
+		t.N = v.state.Handover.Plan.N
+	}
+	for i, slot := range v.slots {
+		t.Counts[i] = Count{Slot: slot.Name, Desired: slot.Spec, Available: slot.Available}
+	}
+	return t
+}
+
+// try is the event that starts the plan from its beginning, whatever the phase.
+func (f flight) try(cause string) event {
+	if goesBack(f.Plan) {
+		return event{name: evRollBack, cause: cause}
+	}
+	return event{name: evTry, cause: cause}
+}
+
+// restartPlan forgets how far the last try came, and keeps what holds for the whole handover.
+func (p *pass) restartPlan() {
+	f := p.flight()
+	f.Quiet, f.Filled, f.NoSurge, f.Finishing, f.Beside = false, false, false, false, 0
+	f.Park, f.Gate = nil, nil
+	f.ZeroAt, f.SeenAt, f.SwitchedAt = time.Time{}, time.Time{}, time.Time{}
+	f.Best.NewSpec, f.Best.OldSpec, f.Best.OldPods = f.to.Spec, f.from.Spec, f.from.pods.Footprint()
+	p.state.LastProgress = p.now
+}
+
+func (p *pass) end(outcome Outcome, at string) {
+	p.reportEnd(outcome, at)
+	p.state.Handover, p.state.Active, p.state.LastProgress = nil, at, p.now
+}
+
+func (p *pass) reportEnd(outcome Outcome, at string) {
+	s := &p.state
+	s.Last = &Ending{Outcome: outcome, To: at, Started: s.Handover.Started(), Ended: p.now}
+	p.out.Ended = copyOf(s.Last)
+	message := fmt.Sprintf("The replicas are on %s (%s)", at, outcome)
+	if outcome == Completed {
+		p.tell("HandoverCompleted", message)
+	} else {
+		p.warn("HandoverUndone", message)
+	}
+}

@@ -1,0 +1,57 @@
+package fsm
+
+import "time"
+
+// features has one line for each thing that narrows a handover.
+var features = []feature{
+	steps,
+	serviceSwitch,
+	scaleUpOnly,
+	drainPacing,
+	quota,
+	scalingOperator,
+}
+
+// feature is a set of questions. Any of them may be nil.
+type feature struct {
+	// limit narrows what the counts may be set to in this pass.
+	limit func(f flight, l limits) limits
+	// place changes where an autoscaler belongs while the replicas move.
+	place func(f flight, a *autoscaler, want placement) placement
+	// obstacle says why no replicas can move to a slot at all.
+	obstacle func(v *view, to *slot) *Stall
+	// alarms are the moments at which its answers change by time alone.
+	alarms func(f flight) []time.Time
+}
+
+// limits bound the counts of one pass. A feature only ever makes them tighter.
+type limits struct {
+	// newAtMost is how far the new slot may grow.
+	newAtMost int32
+	// newShare is its part of N for now. A rise in load entitles it to newForLoad all the same.
+	newShare, newForLoad int32
+	// oldAtLeast is how far the old slot may shrink. A step has been reached when it is there.
+	oldAtLeast int32
+	// oldForNow only slows the old slot down on its way there.
+	oldForNow int32
+}
+
+// limits begins with Capacity and Surge, and lets each feature narrow them.
+func (f flight) limits() limits {
+	bounds := f.bounds()
+	l := limits{newAtMost: bounds.Grow(f.to.pods, f.from.pods), newShare: f.Plan.N, oldAtLeast: bounds.Shrink(f.from.pods, f.to.pods)}
+	// The old slot stays whole while an autoscaler could undo the write, or has yet to take over.
+	if !f.Quiet || f.Filled && !f.resumed() {
+		l.oldAtLeast = max(l.oldAtLeast, f.from.Spec)
+	}
+	for _, feature := range features {
+		if feature.limit != nil {
+			l = feature.limit(f, l)
+		}
+	}
+	return l
+}
+
+func (l limits) newCount() int32 { return min(l.newAtMost, max(l.newShare, l.newForLoad)) }
+
+func (l limits) oldCount() int32 { return max(l.oldAtLeast, l.oldForNow) }

@@ -1,0 +1,108 @@
+package fsm
+
+import (
+	"cmp"
+	"time"
+)
+
+// pass is one call of Decide. Its methods change the state, or add to the decision.
+type pass struct {
+	view
+	out Decision
+	err error
+	// wasValid says that the stored state kept the invariants.
+	wasValid bool
+}
+
+// newPass brings the stored state up to the slots and the clock as they are now.
+func newPass(state State, obs Observation, now time.Time) *pass {
+	obs.Settings.ProgressDeadline = max(obs.Settings.ProgressDeadline, shortestDeadline)
+	p := &pass{view: newView(state.clone(), obs, now)}
+	s := &p.state
+	if s.Phase == "" {
+		s.Phase, s.Since = Steady, now
+	}
+	p.wasValid = s.check() == nil
+	// A timer from a clock that ran ahead must not put a deadline off.
+	for _, timer := range s.timers() {
+		if timer.After(now) {
+			*timer = now
+		}
+	}
+	p.matchSlots()
+	p.expireFight()
+	p.seeUsersMaximum()
+	p.expectLatePods()
+	return p
+}
+
+// matchSlots forgets what was known of other Deployments than these.
+func (p *pass) matchSlots() {
+	s := &p.state
+	switch names := [2]string{p.slots[0].Name, p.slots[1].Name}; s.Slots {
+	case names:
+	case swapped(names):
+		s.Slots, s.UIDs, s.Images, s.Served = names, swapped(s.UIDs), swapped(s.Images), swapped(s.Served)
+	default:
+		p.startAfresh("the workload has other Deployments now")
+		s.Slots, s.Served = names, [2]string{}
+	}
+	replaced := 0
+	for i, slot := range p.slots {
+		if !slot.Missing && slot.UID != s.UIDs[i] {
+			s.UIDs[i] = slot.UID
+			replaced++
+		}
+	}
+	if replaced == len(s.UIDs) && (s.Handover == nil || p.obs.Adopt) {
+		p.startAfresh("both Deployments were made anew")
+	}
+}
+
+func swapped[T string | []string](pair [2]T) [2]T { return [2]T{pair[1], pair[0]} }
+
+// forgetDirection makes the next look a first sight.
+func (p *pass) forgetDirection() {
+	s := &p.state
+	s.Handover, s.Active, s.Wanted, s.Doubt, s.Refused = nil, "", nil, "", nil
+}
+
+func (p *pass) startAfresh(cause string) {
+	p.forgetDirection()
+	p.take(event{name: evRest, cause: cause})
+}
+
+func (p *pass) write(actions ...Action) { p.out.Actions = append(p.out.Actions, actions...) }
+
+func (p *pass) tell(reason, message string) {
+	p.out.Notes = append(p.out.Notes, Note{Reason: reason, Message: message})
+}
+
+func (p *pass) warn(reason, message string) {
+	p.out.Notes = append(p.out.Notes, Note{Reason: reason, Message: message, Warning: true})
+}
+
+// ended says that this pass has ended the handover. What that put off, a hold or a
+// rejected slot, is left to the next pass.
+func (p *pass) ended() bool { return p.out.Ended != nil && !p.inFlight() }
+
+func (p *pass) decision() (Decision, error) {
+	for i, slot := range p.slots {
+		// A deleted slot keeps its images, so that making it anew as it was is no release.
+		if !slot.Missing {
+			p.state.Images[i] = slot.Images
+		}
+	}
+	if !p.autoscalingIsOff() {
+		p.state.PausedSince = time.Time{}
+	} else if p.state.PausedSince.IsZero() {
+		p.state.PausedSince = p.now
+	}
+	if p.out.State, p.out.Wake = p.state, p.nextAlarm(); p.ended() {
+		p.out.Wake = p.now
+	}
+	if p.wasValid {
+		p.err = cmp.Or(p.err, p.state.check())
+	}
+	return p.out, p.err
+}

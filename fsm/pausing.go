@@ -1,0 +1,47 @@
+package fsm
+
+import "time"
+
+// whilePausing waits until the plan is in the cluster and no autoscaler can undo the transfer.
+func (f flight) whilePausing() event {
+	if f.Quiet && f.Recorded {
+		return event{name: evPaused, cause: "no HPA can write to the old slot"}
+	}
+	return event{}
+}
+
+// pauseSeen says that each autoscaler is out of the way, and how long a write of one may still
+// come. Syncs of one HPA are serial, so its report on the pause proves that earlier ones are over.
+func (f flight) pauseSeen() (seen bool, grace time.Duration) {
+	// Going back to a full slot must work with the HPA controller down.
+	mayBeOnNewSlot := f.Filled || goesBack(f.Plan) && f.newSlotIsFull()
+	for _, a := range f.autoscalers {
+		switch {
+		case a.slot() == f.Plan.To && (mayBeOnNewSlot || f.scalesUpNewSlot(a)):
+		case !a.paused() || !a.SawTarget:
+			return false, 0
+		default:
+			grace = max(grace, a.Grace)
+		}
+	}
+	return true, grace
+}
+
+func (f flight) graceEnds() time.Time {
+	_, grace := f.pauseSeen()
+	return f.SeenAt.Add(grace)
+}
+
+// trackPause keeps Quiet, in every phase that moves.
+func (p *pass) trackPause() {
+	f := p.flight()
+	seen, grace := f.pauseSeen()
+	if !seen {
+		f.SeenAt = time.Time{}
+	} else if grace > 0 && f.SeenAt.IsZero() {
+		f.SeenAt = p.now
+	}
+	if f.Quiet = seen && (grace == 0 || p.passed(f.SeenAt.Add(grace))); f.Quiet {
+		f.Carried, f.CarriedFor = 0, ""
+	}
+}

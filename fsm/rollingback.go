@@ -1,0 +1,22 @@
+package fsm
+
+// whileRollingBack is Pausing and Transferring in one, with no steps.
+func (f flight) whileRollingBack() event { return f.filledIfFull() }
+
+// mustRollBack says that a stall shows the release to be bad, and that the settings then want it undone.
+func (f flight) mustRollBack() bool {
+	switch {
+	case !f.obs.Settings.RollBackOnStall, goesBack(f.Plan), f.operatorScales(), f.from.Missing:
+		return false
+	case f.stalledBy(PodsNotReady, PodsRefused):
+		return f.healthySide() == f.from || f.obs.Traffic != nil
+	}
+	return f.stalledBy(CheckFailed, PodsUnsteady)
+}
+
+func (p *pass) rollBack() {
+	p.reject(p.flight().to)
+	p.turn(RolledBack, "rolling back after "+string(p.state.Stall.Reason))
+	p.markProgress()
+	p.advance()
+}

@@ -1,0 +1,136 @@
+package fsm
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/handover-dev/handover/fsm/internal/replicas"
+	"github.com/handover-dev/handover/fsm/internal/undo"
+)
+
+// scaleUpOnly lets the HPA be live on the new slot while that fills, with scaling down disabled.
+var scaleUpOnly = feature{
+	limit: func(f flight, l limits) limits {
+		if f.scalingUp() != nil {
+			// The old slot is not grown for a rise, even where that takes the new one past its step.
+			l.newForLoad = f.Plan.N - max(f.from.Spec, f.Left[f.from.Name])
+		}
+		return l
+	},
+	place: func(f flight, a *autoscaler, want placement) placement {
+		switch {
+		case want.resumed:
+			want.cap = f.capFor(a)
+		case f.mayScaleUp(a):
+			want = placement{slot: f.to.Name, cap: f.capFor(a), upOnly: true}
+		}
+		return want
+	},
+	alarms: func(f flight) []time.Time {
+		if !f.awaitsRise() {
+			return nil
+		}
+		return []time.Time{f.state.LastProgress.Add(riseReport)}
+	},
+}
+
+// riseReport is ample for the HPA's status, which comes right after its scale.
+const riseReport = 5 * time.Second
+
+// usesScaleUpOnly is false behind a switched Service, where the new slot has no load to go by.
+func (v *view) usesScaleUpOnly(a *autoscaler) bool {
+	return v.obs.Settings.ScaleUpOnly && a.CanFollow && v.obs.Traffic == nil
+}
+
+// scalesUpNewSlot says that the HPA is live on the new slot, and can only raise it.
+func (f flight) scalesUpNewSlot(a *autoscaler) bool {
+	if a.ScaleDown != undo.PolicyDisabled || a.Target != f.Plan.To {
+		return false
+	}
+	u, ok := f.lastUndo(a)
+	return ok && u.ScaleDown != nil && u.Aim == a.Target
+}
+
+// scalingUp returns the new slot's HPA, if it scalesUpNewSlot.
+func (f flight) scalingUp() *autoscaler {
+	if a := f.autoscalerFor(f.to); a != nil && f.scalesUpNewSlot(a) {
+		return a
+	}
+	return nil
+}
+
+// mayScaleUp waits for a ready pod, since an HPA with no metrics is as good as
+// paused and must not pass for live.
+func (f flight) mayScaleUp(a *autoscaler) bool {
+	switch {
+	case f.Filled, !f.usesScaleUpOnly(a), !f.serves(a, f.to.Name), f.to.Spec == 0:
+		return false
+	}
+	return f.scalesUpNewSlot(a) || f.Quiet && f.to.pods.TakingLoad() > 0
+}
+
+// noteCountBeforeScalingUp sees that only what comes from now on is the HPA's word on the load.
+func (p *pass) noteCountBeforeScalingUp() {
+	f := p.flight()
+	begins := slices.ContainsFunc(p.autoscalers, func(a *autoscaler) bool { return f.mayScaleUp(a) && !f.scalesUpNewSlot(a) })
+	if begins && f.to.Spec > f.Left[f.to.Name] {
+		f.noteCount(f.to.Name, f.to.Spec)
+	}
+}
+
+// capFor keeps both slots together within the HPA's maximum plus surge. Only
+// pods that are overdue to end take none of that room.
+func (f flight) capFor(a *autoscaler) int32 {
+	old, overdue := f.from.pods.Footprint(), f.from.Spec == 0 && f.state.Phase == Stalled
+	if !f.usesScaleUpOnly(a) || old == 0 || overdue {
+		return 0
+	}
+	least := max(1, f.to.Spec)
+	u, _ := f.lastUndo(a)
+	// It does not fall, so that no rival can make us move it to and fro.
+	if live := a.Target == f.to.Name && (u.Resumed || u.ScaleDown != nil); live && !f.overwrote(a) {
+		least = max(least, a.actualMax)
+	}
+	if f.operatorScales() {
+		least = max(least, f.from.Spec)
+	}
+	return max(least, a.Max+f.bounds().Ceiling-f.Plan.N-old-f.to.pods.Leaving())
+}
+
+// overwrote says that a sync which began before our last write to the new slot
+// has put a lower count over it. The pods that this ends take up room. A rival
+// can make it seem so again and again, so our answers to it count as a fight.
+func (f flight) overwrote(a *autoscaler) bool {
+	lowered := f.to.autoscaled() && f.to.Spec < f.Left[f.to.Name] && f.to.pods.Leaving() > 0
+	return lowered && f.scalesUpNewSlot(a) && !f.outOfAnswers()
+}
+
+// riseOfBothSlots applies the HPA's latest rise to both slots. It sees only the new
+// one's share of the pods, and would need several rounds to make up for the rest.
+func riseOfBothSlots(a Autoscaler, to replicas.Counts, beside int32) int32 {
+	if a.WholeLoad {
+		return 0
+	}
+	// Without it, 10/3 of 3 pods could round up to 11.
+	const roundingError = 1e-9
+	sharing := min(to.TakingLoad(), a.Rise.From) + beside
+	return int32(min(math.Ceil(a.Rise.Factor*float64(sharing)-roundingError), replicas.Most))
+}
+
+// awaitsRise says that the HPA has raised the new slot and not yet said why. A
+// patch of ours would make its status update fail, and the Rise would be lost.
+func (f flight) awaitsRise() bool {
+	a := f.scalingUp()
+	if a == nil || a.WholeLoad {
+		return false
+	}
+	return f.to.autoscaled() && a.Desired != f.to.Spec && !f.passed(f.state.LastProgress.Add(riseReport))
+}
+
+// adoptRise takes a count that the HPA chose while nobody led as news of the load.
+func (p *pass) adoptRise() {
+	if f := p.flight(); f.scalingUp() != nil && f.to.autoscaled() {
+		f.noteCount(f.to.Name, 0)
+	}
+}

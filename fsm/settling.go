@@ -1,0 +1,51 @@
+package fsm
+
+import "time"
+
+// whileSettling waits out the settle time, and then for the last writes.
+func (f flight) whileSettling() event {
+	switch {
+	case f.from.Spec > 0:
+		return event{name: evRevived, cause: f.from.Name + " has replicas again"}
+	case f.floor() > 0:
+		return event{}
+	case !f.Finishing:
+		return event{name: evSettled}
+	case len(f.finishingWrites())+len(f.rejectionWrites()) == 0:
+		return event{name: evFinished, cause: "the handover is over, and our marks are gone"}
+	}
+	return event{}
+}
+
+// floor is the minimum to hold under the new slot. A long pause erases the
+// HPA's memory of the load, and it would scale down at once without one.
+func (f flight) floor() int32 {
+	if f.Finishing || !f.ZeroAt.IsZero() && f.passed(f.floorEnds()) {
+		return 0
+	}
+	return f.Plan.N
+}
+
+func (f flight) floorEnds() time.Time { return f.ZeroAt.Add(f.settleTime(f.to)) }
+
+func (v *view) settleTime(s *slot) time.Duration {
+	switch a := v.autoscalerFor(s); {
+	case a == nil:
+		return 0
+	case v.obs.Settings.Settle != nil:
+		return *v.obs.Settings.Settle
+	default:
+		return a.Window
+	}
+}
+
+// finishingWrites give the autoscalers back, and only then remove the records.
+func (f flight) finishingWrites() []Action {
+	if actions := f.giveBack(f.Plan.To); len(actions) > 0 || len(f.rejectionWrites()) > 0 {
+		return actions
+	}
+	if f.Plan.Outcome == Aborted && f.obs.Named == f.Plan.From && f.obs.Hold == "" {
+		return []Action{annotate(f.obs.Mailbox(), AnnotationHold, HoldByAbort)}
+	}
+	return f.disown(f.Plan.To)
+}

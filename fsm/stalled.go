@@ -1,0 +1,134 @@
+package fsm
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	longestBackoff = time.Hour
+	// shortestDeadline is also the shortest back-off.
+	shortestDeadline = time.Second
+
+	causeCleared = "the cause has cleared"
+)
+
+func stalled(stall Stall) event {
+	return event{name: evStall, cause: fmt.Sprintf("%s: %s", stall.Reason, stall.Message), stall: stall}
+}
+
+// blocked is a stall that ends as soon as its cause is gone.
+func blocked(stall Stall) event {
+	stall.Blocked = true
+	return stalled(stall)
+}
+
+func (v *view) stalledBy(reasons ...Reason) bool {
+	return v.state.Stall != nil && slices.Contains(reasons, v.state.Stall.Reason)
+}
+
+// whileStalled lets a handover go on when its cause may have cleared.
+func (f flight) whileStalled() event {
+	switch {
+	case f.Park == nil && f.drainCanGoOn():
+		return event{name: evDrainOn, cause: causeCleared}
+	case f.Park == nil:
+	case f.inFight():
+		return f.retryIfDue()
+	case f.obs.ReadError != "":
+		// Nothing could move.
+	case f.stalledBy(CheckFailed, CheckInconclusive):
+		if !f.hasCheck() || f.latestCheck().Verdict == Passed {
+			return f.try("the check has recovered")
+		}
+	case f.state.Stall.Blocked:
+		if blocker := f.blocker(); blocker != nil {
+			return blocked(*blocker)
+		}
+		return f.try(causeCleared)
+	case f.progressed, f.podsRecovered():
+		return f.try(causeCleared)
+	case !f.waitsOnPods():
+		return f.retryIfDue()
+	}
+	return event{}
+}
+
+func (f flight) drainCanGoOn() bool {
+	switch f.state.Stall.Reason {
+	case WriteFailed:
+		return f.progressed || f.obs.WriteError == ""
+	case ReadFailed:
+		return f.progressed || f.obs.ReadError == ""
+	case PodsTerminating:
+		return f.progressed || f.from.Terminating == 0
+	}
+	return f.progressed
+}
+
+func (f flight) podsRecovered() bool {
+	ended := f.stalledBy(PodsTerminating) && f.to.Terminating+f.from.Terminating == 0
+	return ended || f.stalledBy(PodsNotReady) && f.to.pods.Proven() >= f.Plan.N
+}
+
+// waitsOnPods says that pods will show when the cause clears, so that no try is needed.
+func (f flight) waitsOnPods() bool {
+	return f.stalledBy(PodsTerminating) || f.stalledBy(PodsNotReady, PodsRefused) && !f.to.complete()
+}
+
+func (f flight) retryIfDue() event {
+	if !f.passed(f.nextRetry()) {
+		return event{}
+	}
+	ev := f.try("trying again")
+	ev.retry = true
+	return ev
+}
+
+// nextRetry backs off. It begins short where nothing but a try shows that the cause has cleared.
+func (f flight) nextRetry() time.Time {
+	first := f.obs.Settings.ProgressDeadline
+	switch {
+	case f.state.Stall == nil:
+		return time.Time{}
+	case f.inFight():
+		first = fightTruce
+	case f.stalledBy(WriteFailed, ReadFailed):
+		first = min(first, fightTruce)
+	}
+	return f.state.Stall.Since.Add(max(first, min(min(first, longestBackoff)<<min(f.Retries, 12), longestBackoff)))
+}
+
+// countRetry also gives a writer that we gave way to a new round.
+func (p *pass) countRetry() {
+	if p.state.Handover.Retries++; p.inFight() {
+		p.state.Fight = Fight{}
+	}
+}
+
+// enterStall reports a stall, and brings a handover in flight to a safe place.
+func (p *pass) enterStall(stall Stall) {
+	if stall.Since = p.now; p.stalledBy(stall.Reason) {
+		stall.Since = p.state.Stall.Since
+	} else {
+		p.warn("HandoverStalled", fmt.Sprintf("%s: %s. Next: %s", stall.Reason, stall.Message, stall.Next))
+	}
+	p.state.Stall = &stall
+	switch {
+	case !p.inFlight(), p.flight().keepsDraining():
+	case p.flight().mustRollBack():
+		p.rollBack()
+	default:
+		p.park()
+	}
+}
+
+// keepsDraining says that the new slot is full and autoscaled, so that slow pods or a
+// failing request are no reason to move anything back.
+func (f flight) keepsDraining() bool {
+	if !f.Filled || f.to.Spec == 0 && f.from.Spec > 0 {
+		return false
+	}
+	return f.stalledBy(PodsTerminating) || f.stalledBy(WriteFailed, ReadFailed) && f.resumed()
+}
