@@ -74,7 +74,7 @@ func (a Action) String() string {
 	case a.Annotate != nil:
 		return fmt.Sprintf("set %s on %s", a.Annotate.Key, a.Object.Name)
 	default:
-		return fmt.Sprintf("remove our marks from %s %s", a.Object.Kind, a.Object.Name)
+		return fmt.Sprintf("remove the undo record and field ownership from %s %s", a.Object.Kind, a.Object.Name)
 	}
 }
 

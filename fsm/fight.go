@@ -131,18 +131,18 @@ func (v *view) lostFight(kind Kind, writer string) Stall {
 	writer = cmp.Or(writer, unknownWriter)
 	switch kind {
 	case KindService:
-		return Stall{Reason: ServiceReverted, Message: writer + " keeps undoing our switch of the Service", Next: "have it ignore /spec/selector of the Service"}
+		return Stall{Reason: ServiceReverted, Message: writer + " keeps undoing Handover's switch of the Service", Next: "have it ignore /spec/selector of the Service"}
 	case KindScaledObject:
-		return Stall{Reason: PauseReverted, Message: writer + " keeps undoing our changes to the ScaledObject",
+		return Stall{Reason: PauseReverted, Message: writer + " keeps undoing Handover's changes to the ScaledObject",
 			Next: "have it ignore /spec/scaleTargetRef/name, /spec/minReplicaCount, /spec/idleReplicaCount and the annotation autoscaling.keda.sh/paused of the ScaledObject"}
 	case KindAutoscaler:
 		fields := "/spec/scaleTargetRef/name and /spec/minReplicas"
 		if v.obs.Settings.ScaleUpOnly {
 			fields = "/spec/maxReplicas, /spec/behavior, " + fields
 		}
-		return Stall{Reason: PauseReverted, Message: fmt.Sprintf("%s keeps undoing our changes to the HPA", writer),
+		return Stall{Reason: PauseReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to the HPA", writer),
 			Next: "have it ignore " + fields + " of the HPA (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: spec.ignore)"}
 	}
-	return Stall{Reason: ReplicasReverted, Message: fmt.Sprintf("%s keeps undoing our changes to the replicas", writer),
+	return Stall{Reason: ReplicasReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to the replicas", writer),
 		Next: "remove replicas from its manifests, or have it ignore /spec/replicas of both Deployments"}
 }

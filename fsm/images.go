@@ -44,7 +44,7 @@ func (p *pass) wishForNewImage() {
 			s.Wanted = nil
 		}
 		if len(release) > 0 && !active.Release.Created.After(idle.Release.Created) {
-			s.Doubt = "both slots gained images of their own"
+			s.Doubt = "both Deployments were given new images, and nothing says which is the release"
 		}
 	case len(release) > 0:
 		s.Wanted, s.Doubt = &Wish{To: idle.Name, Cause: releaseOf(idle, release), ByImage: true}, ""
@@ -54,7 +54,7 @@ func (p *pass) wishForNewImage() {
 	// An outdated store would take a release that another copy has already
 	// tried, and left, for a new one.
 	if triedAndLeft := idle.Release.HasRun && idle.Spec == 0; triedAndLeft && p.obs.AfterGap && p.wishesByImage() {
-		s.Wanted, s.Doubt = nil, idle.Name+" changed unseen, to a version that has run before"
+		s.Wanted, s.Doubt = nil, idle.Name+" changed while Handover was not running, to a version that has run before"
 	}
 }
 

@@ -5,7 +5,7 @@ import "time"
 // whilePausing waits until the plan is in the cluster and no autoscaler can undo the transfer.
 func (f flight) whilePausing() event {
 	if f.Quiet && f.Recorded {
-		return event{name: evPaused, cause: "no HPA can write to the old slot"}
+		return event{name: evPaused, cause: "autoscaling is paused"}
 	}
 	return event{}
 }

@@ -87,9 +87,9 @@ func (p *pass) adopt(plan Plan) {
 		s.Handover.ZeroAt = time.Unix(0, 0).UTC()
 	}
 	if s.Phase == Pausing {
-		p.take(event{name: evPaused, cause: "the record says so"})
+		p.take(event{name: evPaused, cause: "the record in the cluster shows that it came this far"})
 	}
-	p.take(event{name: evFilled, cause: "the record says so"})
+	p.take(event{name: evFilled, cause: "the record in the cluster shows that it came this far"})
 }
 
 // resumedOn returns the record of an autoscaler that was handed to a filled slot.

@@ -12,7 +12,7 @@ func (f flight) whileSettling() event {
 	case !f.Finishing:
 		return event{name: evSettled}
 	case len(f.finishingWrites())+len(f.rejectionWrites()) == 0:
-		return event{name: evFinished, cause: "the handover is over, and our marks are gone"}
+		return event{name: evFinished, cause: "the handover is over"}
 	}
 	return event{}
 }

@@ -35,7 +35,7 @@ func (v *view) heldAtRest() bool { return v.obs.Hold != "" && !v.hasOneSlot() }
 func (v *view) withNothingDue() event {
 	switch doubt := v.ambiguity(); {
 	case v.outOfAnswers() && v.obs.Marked():
-		return blocked(Stall{Reason: PauseReverted, Message: "a pause or an undo record of no handover keeps coming back",
+		return blocked(Stall{Reason: PauseReverted, Message: "no handover is in flight, yet a paused target or an undo record keeps being applied",
 			Next: "remove " + AnnotationRecord + " and the paused target from the manifest that is being applied"})
 	case doubt != "":
 		return blocked(Stall{Reason: AmbiguousActive, Message: doubt, Next: v.switchAdvice()})

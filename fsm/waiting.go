@@ -43,7 +43,7 @@ func (f flight) whileWaiting() event {
 	number := f.Plan.Step + 1
 	if f.lapsed() {
 		if _, pending := f.step(); !pending || f.Lapses < maxLapses {
-			return f.try("the step no longer stands as it was reached")
+			return f.try("the step has lost pods or was changed, so it begins again")
 		}
 		return stalled(Stall{Reason: PodsUnsteady, Message: fmt.Sprintf("%s keeps losing pods at step %d", f.to.Name, number),
 			Next: "look at their restarts with `kubectl get pods" + f.inNamespace() + "`; the step is tried again later"})
