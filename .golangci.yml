@@ -8,11 +8,84 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - misspell
     - nilerr
     - revive
     - unconvert
+  settings:
+    depguard:
+      # Imports run one way. From the bottom:
+      #   keys and process, fsm, store, input, output, metrics, clients, handovers,
+      #   controller, guards and rollouts, coordinator, cli
+      # A rule named for a group keeps those beneath it, and beside it, from importing it.
+      rules:
+        pure-fsm:
+          list-mode: strict
+          files: ["${base-path}/fsm/**", "!$test"]
+          # It only decides: no client, no I/O, and nothing of ours but the keys.
+          allow:
+            - bytes
+            - cmp
+            - context
+            - encoding/json
+            - errors
+            - fmt
+            - hash
+            - iter
+            - maps
+            - math
+            - reflect
+            - slices
+            - sort
+            - strconv
+            - strings
+            - sync
+            - time
+            - unicode
+            - github.com/looplab/fsm
+            - github.com/handover-dev/handover/fsm
+            - github.com/handover-dev/handover/internal/keys
+        bottom:
+          list-mode: lax
+          files: ["${base-path}/internal/{keys,process}/**"]
+          allow: [github.com/handover-dev/handover/internal/keys, github.com/handover-dev/handover/internal/process]
+          deny: [{pkg: github.com/handover-dev/handover/, desc: &upward "imports run one way, in the order that .golangci.yml gives"}]
+        store:
+          files: ["${base-path}/fsm/**"]
+          deny: [{pkg: github.com/handover-dev/handover/store, desc: *upward}]
+        input:
+          files: ["${base-path}/{fsm,store}/**"]
+          deny: [{pkg: github.com/handover-dev/handover/internal/input, desc: *upward}]
+        output:
+          files: ["${base-path}/{fsm,store}/**", "${base-path}/internal/input/**"]
+          deny: [{pkg: github.com/handover-dev/handover/internal/output, desc: *upward}]
+        metrics:
+          files: ["${base-path}/{fsm,store}/**", "${base-path}/internal/{input,output}/**"]
+          deny: [{pkg: github.com/handover-dev/handover/metrics, desc: *upward}]
+        clients:
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{input,output}/**"]
+          deny: [{pkg: github.com/handover-dev/handover/internal/clients, desc: *upward}]
+        handovers:
+          # The simulation runs the real driver.
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{input,output,clients}/**", "!${base-path}/fsm/simulation/**"]
+          deny: [{pkg: github.com/handover-dev/handover/internal/handovers, desc: *upward}]
+        controller:
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{input,output,clients,handovers}/**"]
+          deny: [{pkg: github.com/handover-dev/handover/internal/controller, desc: *upward}]
+        guards:
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{input,output,clients,handovers,controller,rollouts}/**"]
+          deny: [{pkg: github.com/handover-dev/handover/internal/guards, desc: *upward}]
+        rollouts:
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{input,output,clients,handovers,controller,guards}/**"]
+          deny: [{pkg: github.com/handover-dev/handover/internal/rollouts, desc: *upward}]
+        coordinator:
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{input,output,clients,handovers,controller,guards,rollouts}/**"]
+          deny: [{pkg: github.com/handover-dev/handover/coordinator, desc: *upward}]
+        cli:
+          files: ["${base-path}/{fsm,store,metrics,coordinator}/**", "${base-path}/internal/{input,output,clients,handovers,controller,guards,rollouts}/**"]
+          deny: [{pkg: github.com/handover-dev/handover/internal/cli$, desc: *upward}]
 
 formatters:
   enable:

@@ -6,7 +6,7 @@ BENCH ?= .
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .DEFAULT_GOAL := build
-.PHONY: soak bench build dist manifests monitoring screenshots demo test test-unit test-e2e lint diagram help plane
+.PHONY: soak bench build dist manifests monitoring screenshots demo test test-unit test-e2e lint apidiff diagram help plane
 
 build: ## Build bin/handover
 	go build -o bin/handover ./cmd/handover
@@ -39,6 +39,9 @@ bench: build plane ## Measure the real binary; BENCH=regexp picks some
 lint: ## Lint all code, with and without the build tags
 	@lint=$$($(TOOLS) golangci-lint) && set -x && \
 		"$$lint" run --build-tags e2e,soak,failpoints ./... && "$$lint" run ./internal/process/failpoint/
+
+apidiff: ## Check that the exported Go API of the last release still holds
+	@.ci/apidiff/run
 
 diagram: ## Redraw the state diagram in docs/states.md
 	go test ./docs -run TestDiagram -update

@@ -1,0 +1,13 @@
+// A module of its own keeps the tool out of the dependencies of those who embed Handover.
+module github.com/handover-dev/handover/ci/apidiff
+
+go 1.26.0
+
+tool golang.org/x/exp/cmd/apidiff
+
+require (
+	golang.org/x/exp v0.0.0-20261211212107-2c960c75c82f // indirect
+	golang.org/x/mod v0.44.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/tools v0.54.0 // indirect
+)
