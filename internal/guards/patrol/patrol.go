@@ -66,7 +66,7 @@ func (p *patrol) round(namespace string) {
 		p.queue.WakeAt(namespace, past.Wake)
 	}
 	p.WhileLeading(func(term context.Context) {
-		began, l := time.Now(), p.ledger(namespace, term)
+		began, l := time.Now(), p.ledger(term, namespace)
 		view := p.source.CoordinatorView(namespace)
 		p.Metrics.KindsUnwatched(p.source.ScaleInfoCache.TurnedAway())
 		view.Fights, view.Churns = past.Fights, past.Churns
@@ -107,7 +107,7 @@ func (p *patrol) inShard(namespace string, about guard.Subject) bool {
 	return p.Catalog.InShard(namespace, deployment)
 }
 
-func (p *patrol) ledger(namespace string, term context.Context) *ledger {
+func (p *patrol) ledger(term context.Context, namespace string) *ledger {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if l := p.ledgers[namespace]; l != nil && l.term == term {
