@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
@@ -120,10 +121,18 @@ func (w *world) choose(d *deployment) {
 		w.ask("switch " + d.name)
 	} else if w.named != d.name {
 		w.named, w.rolling = d.name, true
+		delete(w.oracle.rejected, d.name)
 	}
 }
 
-func (w *world) ask(request string) { w.request = request + " " + strconv.Itoa(w.next()) }
+func (w *world) ask(request string) {
+	w.request = request + " " + strconv.Itoa(w.next())
+	if slot, switches := strings.CutPrefix(request, "switch "); switches {
+		delete(w.oracle.rejected, slot)
+	} else if request == "continue" {
+		clear(w.oracle.rejected)
+	}
+}
 
 func (w *world) crashPod(d *deployment) {
 	if i := slices.IndexFunc(d.pods, func(p pod) bool { return p.state == available }); i >= 0 {
@@ -182,7 +191,7 @@ func (w *world) editHPA(arg int, edit func(*hpaSpec)) {
 		h.wanted.max = h.max
 	}
 	h.wanted.min, h.version = min(h.wanted.min, h.wanted.max), w.next()
-	w.oracle.lowest = min(w.oracle.lowest, w.maximum())
+	w.oracle.sawMaximum(w)
 }
 
 func (w *world) revertHPA(arg int, record bool) bool {
@@ -194,12 +203,14 @@ func (w *world) revertHPA(arg int, record bool) bool {
 	if record {
 		h.record, h.ours = "", false
 	}
+	w.oracle.reverted = true
 	w.log("gitops", "reverts "+h.name)
 	return true
 }
 
 func (w *world) replaceHPA(arg int) {
 	if h := w.someHPA(arg); h != nil {
+		w.oracle.reverted = true
 		*h = hpa{name: h.name, uid: w.next(), version: w.next(), hpaSpec: h.wanted, wanted: h.wanted, late: h.late}
 	}
 }

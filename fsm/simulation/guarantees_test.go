@@ -2,103 +2,12 @@ package simulation
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
 )
-
-// oracle keeps its own account of what N may be, apart from the machine's.
-type oracle struct {
-	started time.Time
-	// lowest and highest bound N for the handover that began at started.
-	lowest, highest int32
-	// disturbed says that someone else wrote since the coordinator began to read.
-	// Its write is then judged only by its precondition.
-	disturbed bool
-	// forged says that a record in the cluster may be a lie.
-	forged bool
-	writes int
-	// seen is the slots at the last decision.
-	seen [2]fsm.Slot
-	// unseen is a write of the HPA since then.
-	unseen *lateWrite
-}
-
-func (w *world) maximum() int32 {
-	highest := int32(0)
-	for _, h := range w.hpas {
-		highest = max(highest, h.max, h.wanted.max)
-	}
-	if highest == 0 {
-		return 1 << 20
-	}
-	return highest
-}
-
-func (w *world) maximumOn(slot string) int32 {
-	for _, h := range w.hpas {
-		if w.Layout == hpaPerSlot && h.wanted.target == slot && !w.oracle.forged {
-			return max(h.max, h.wanted.max)
-		}
-	}
-	return w.maximum()
-}
-
-func (o *oracle) rivalWrites(w *world, d *deployment, count int32, writer string) {
-	o.disturbed = true
-	if count > d.spec {
-		// Nobody can tell a rival's rise from the HPA's while the HPA may be live.
-		o.highest = max(o.highest+count-d.spec, count)
-		if w.ScaleUpOnly && writer != "operator" {
-			o.highest = max(o.highest, count+w.twin(d).spec)
-		}
-	}
-}
-
-// sawRise allows for the HPA's factor on the pods of both slots.
-func (o *oracle) sawRise(w *world, write *lateWrite) {
-	if twin := w.twin(write.slot); w.ScaleUpOnly && write.rise.From > 0 {
-		o.unseen = write
-		o.highest = max(o.highest, write.count+twin.spec, int32(math.Ceil(write.rise.Factor*float64(write.rise.From+twin.spec))))
-	}
-}
-
-func (o *oracle) decided(w *world, before fsm.State, obs fsm.Observation, d fsm.Decision) {
-	h := d.State.Handover
-	o.seen = obs.Slots
-	// Nobody can tell which of the twin's pods came between the HPA's look and ours.
-	if o.unseen != nil {
-		o.sawRise(w, o.unseen)
-		o.unseen = nil
-	}
-	if h == nil {
-		if d.State.Phase == fsm.Steady && !obs.Marked() && before.Handover == nil {
-			o.started = time.Time{}
-		}
-		return
-	}
-	from, to := w.slot(h.Plan.From), w.slot(h.Plan.To)
-	if !h.Plan.Started.Equal(o.started) {
-		o.started, o.lowest, o.highest = h.Plan.Started, from.spec, max(from.spec, to.spec)
-		if before.Active == "" || obs.Adopt {
-			o.highest = from.spec + to.spec
-		}
-		if !h.Plan.Started.Equal(w.now) {
-			o.lowest, o.highest = 0, w.maximum() // begun before this history's last loss of memory
-		}
-	}
-	// With no store, a count that the HPA chose earlier passes for a rise.
-	if obs.Adopt && w.ScaleUpOnly {
-		o.highest = max(o.highest, from.spec+to.spec)
-	}
-	o.lowest = min(o.lowest, w.maximum())
-	if !o.forged && !w.unlabelled && !o.disturbed && (h.Plan.N < o.lowest || h.Plan.N > o.highest) {
-		w.fail("Capacity", fmt.Sprintf("N is %d, outside %d to %d", h.Plan.N, o.lowest, o.highest))
-	}
-}
 
 // exposure is where the pods are heading, with no further write.
 type exposure struct{ available, running, terminating int32 }
@@ -131,28 +40,32 @@ func (w *world) exposure() (e exposure) {
 }
 
 func (w *world) checkWrite(a fsm.Action, before exposure) {
-	w.oracle.writes++
+	o := &w.oracle
+	defer o.wrote(w, a)
 	w.noRestarts(a)
 	w.optIn(a)
-	h := w.copy.state.Handover
-	if h == nil || w.oracle.disturbed {
+	if o.disturbed {
 		return
 	}
-	if w.traffic(a, h); a.Scale == nil {
+	if w.traffic(a); a.Scale == nil {
 		return
 	}
-	w.gates(a, h)
-	surge := w.Surge
-	if w.SurgePercent {
-		surge = (w.Surge*h.Plan.N + 99) / 100
-	}
+	w.gates(a)
+	w.noRevival(a)
+	w.staysRejected(a)
 	unavailable := w.Unavailable
-	if surge == 0 && unavailable == 0 {
+	if w.Surge == 0 && unavailable == 0 {
 		unavailable = 1
 	}
-	w.capacity(a, before, h.Plan.N-unavailable)
-	w.surge(a, h.Plan.N, h.Plan.N+surge)
+	w.capacity(a, before, o.least()-unavailable)
+	n, surge := min(o.highest, w.maximum()), w.Surge
+	if w.SurgePercent {
+		surge = percentOf(n, w.Surge)
+	}
+	w.surge(a, n, n+surge)
 }
+
+func percentOf(n, percent int32) int32 { return (n*percent + 99) / 100 }
 
 func (w *world) capacity(a fsm.Action, before exposure, floor int32) {
 	if after := w.exposure(); after.available < before.available && after.available < floor {
@@ -166,7 +79,7 @@ func (w *world) capacity(a fsm.Action, before exposure, floor int32) {
 			w.fail("Capacity", fmt.Sprintf("%s drains the only slot behind the Service", a))
 		}
 		for _, h := range w.hpas {
-			if h.late != nil && h.late.slot == d && w.copy.state.Handover.Park == nil && !w.copy.state.Handover.Filled {
+			if h.late != nil && h.late.slot == d && w.oracle.handedBack == "" && !w.oracle.filled(w.twin(d)) {
 				w.fail("Capacity", fmt.Sprintf("%s while a sync of the HPA is under way", a))
 			}
 		}
@@ -176,6 +89,9 @@ func (w *world) capacity(a fsm.Action, before exposure, floor int32) {
 func (w *world) surge(a fsm.Action, n, ceiling int32) {
 	if a.Scale.To < a.Scale.From || w.unlabelled || strings.HasPrefix(w.hold, fsm.HoldByRestore) {
 		return
+	}
+	if a.Scale.To > n {
+		w.fail("Surge", fmt.Sprintf("%s, though N is at most %d", a, n))
 	}
 	for _, d := range w.slots {
 		// An update in place surges by its own rules.
@@ -191,7 +107,7 @@ func (w *world) surge(a fsm.Action, n, ceiling int32) {
 	if other.Name == a.Object.Name {
 		other = w.oracle.seen[1]
 	}
-	if w.Service && w.routed == a.Object.Name || w.Service && w.copy.state.Handover.Plan.Outcome != fsm.Completed || w.Service && w.copy.state.Handover.Park != nil {
+	if w.Service && (w.routed == a.Object.Name || w.oracle.outcome != fsm.Completed || w.oracle.to != a.Object.Name) {
 		other.Ready = 0
 	}
 	if a.Scale.To+min(other.Ready, other.Spec, other.Pods-other.Terminating) <= n {
@@ -205,32 +121,66 @@ func (w *world) surge(a fsm.Action, n, ceiling int32) {
 }
 
 // traffic never points at a slot below N, unless the other has nothing at all.
-func (w *world) traffic(a fsm.Action, h *fsm.Handover) {
+func (w *world) traffic(a fsm.Action) {
 	if a.Route != nil {
-		if d := w.slot(a.Route.Slot); d.count(available) < h.Plan.N && w.twin(d).spec > 0 {
+		if d := w.slot(a.Route.Slot); d.count(available) < w.oracle.least() && w.twin(d).spec > 0 {
 			w.fail("Capacity", a.String()+", which is below N")
 		}
 	}
-	if a.Scale != nil && a.Object.Name == w.routed && a.Scale.To < min(a.Scale.From, h.Plan.N) {
+	if a.Scale != nil && a.Object.Name == w.routed && a.Scale.To < min(a.Scale.From, w.oracle.least()) {
 		w.fail("Capacity", a.String()+", which has the traffic")
 	}
 }
 
-// gates holds that no step is left behind unchecked, and that a rise in load
-// does not revive the old slot.
-func (w *world) gates(a fsm.Action, h *fsm.Handover) {
-	to, from := w.slot(h.Plan.To), w.slot(h.Plan.From)
-	grows := a.Scale.To > a.Scale.From
-	if !grows || h.Park != nil || h.Plan.Outcome != fsm.Completed || from.missing || w.unlabelled || w.hold != "" {
+// advances says that a write adds replicas in a handover that nobody has stopped or turned back.
+func (w *world) advances(a fsm.Action) bool {
+	o := &w.oracle
+	return a.Scale.To > a.Scale.From && o.outcome == fsm.Completed && !w.slot(o.from).missing && !w.unlabelled && w.hold == "" && o.handedBack != a.Object.Name
+}
+
+// gates holds that no step is left behind before it has its pods, its check and its approval.
+func (w *world) gates(a fsm.Action) {
+	o := &w.oracle
+	if !w.Steps || !w.advances(a) || a.Object.Name != o.to || o.ungated || w.routed == o.to || o.filled(w.slot(o.to)) {
 		return
 	}
-	// In scale-up-only the new slot also makes up whatever the old one lacks to N.
-	makesUp := w.ScaleUpOnly && a.Scale.To <= h.Plan.N-from.spec
-	if w.Steps && !makesUp && a.Object.Name == to.name && !h.Filled && !h.Plan.Ungated && h.Plan.Step < 3 && w.routed != to.name && a.Scale.To > (h.Plan.N*25*(h.Plan.Step+1)+99)/100 {
-		w.fail("gates", a.String()+" passes the share of its step")
+	// The new slot makes up whatever the old one lacks to N, in scale-up-only or where the old one may not grow.
+	if (w.ScaleUpOnly || w.Naming == movingOperator || o.reverted) && a.Scale.To <= o.highest-w.slot(o.from).spec {
+		return
 	}
-	if a.Object.Name == from.name && a.Scale.To > h.Left[from.name] && slices.ContainsFunc(w.hpas, func(h *hpa) bool { return h.scaleDown == "Disabled" && h.target == to.name && h.record != "" }) && !w.oracle.forged {
+	// Steps protect what the old slot serves.
+	if from := w.slot(o.from); min(from.spec, from.count(available), o.seen[slices.Index(w.slots[:], from)].Available) == 0 {
+		return
+	}
+	for _, step := range w.settings.Steps {
+		open := o.served[o.to] >= percentOf(o.lowest, step.Percent) && (step.CheckEvery == 0 || o.passed) && (!step.Approval || o.approved)
+		if !open && a.Scale.To > percentOf(o.highest, step.Percent) {
+			w.fail("gates", fmt.Sprintf("%s passes the step of %d%%", a, step.Percent))
+		}
+	}
+}
+
+// noRevival holds that in scale-up-only a rise in load goes to the new slot.
+func (w *world) noRevival(a fsm.Action) {
+	o := &w.oracle
+	onlyRises := func(h *hpa) bool { return h.scaleDown == "Disabled" && h.target == o.to && h.record != "" }
+	if !w.advances(a) || o.givingUp || o.forged {
+		return
+	}
+	// Where a rival holds the new slot down, the old one has to carry the load.
+	heldDown := w.slot(o.to).writer == "gitops"
+	if a.Object.Name == o.from && a.Scale.To > o.allowed[o.from] && slices.ContainsFunc(w.hpas, onlyRises) && !heldDown {
 		w.fail("scale-up-only", a.String()+" revives the old slot")
+	}
+}
+
+// staysRejected holds that a version that was rolled back or aborted gets no replicas again unasked.
+func (w *world) staysRejected(a fsm.Action) {
+	o, d := &w.oracle, w.slot(a.Object.Name)
+	// On the way back it may still have to stand in for pods that the other slot has lost.
+	standsIn := a.Scale.From > 0 && o.back() && o.from == d.name
+	if a.Scale.To > a.Scale.From && o.rejected[d.name] == d.version && !standsIn && !o.forged {
+		w.fail("a rejected release stays down", fmt.Sprintf("%s, though nobody has asked for v%d again", a, d.version))
 	}
 }
 
@@ -271,7 +221,7 @@ func (w *world) checkStep() {
 // neverSilent holds whenever nothing is left to do at this moment.
 func (w *world) neverSilent() {
 	s := w.copy.state
-	if s.Handover == nil || s.Phase == fsm.Stalled || s.Phase == fsm.Held || s.Phase == fsm.Waiting || w.unlabelled {
+	if s.Phase == fsm.Steady || s.Phase == "" || s.Phase == fsm.Stalled || s.Phase == fsm.Held || s.Phase == fsm.Waiting || w.unlabelled {
 		return
 	}
 	if idle := w.now.Sub(s.LastProgress); idle > deadline+settle+w.settings.ServiceDelay {
@@ -281,8 +231,8 @@ func (w *world) neverSilent() {
 
 // autoscalingIsLive holds in a stall and a hold, unless we may not write.
 func (w *world) autoscalingIsLive() {
-	s := w.copy.state
-	if s.Handover == nil || s.Phase != fsm.Stalled && s.Phase != fsm.Held && s.Phase != fsm.Waiting || w.copy.refuse != nil || len(w.hpas) == 0 {
+	phase := w.copy.state.Phase
+	if !w.marked() || phase != fsm.Stalled && phase != fsm.Held && phase != fsm.Waiting || w.copy.refuse != nil || len(w.hpas) == 0 {
 		return
 	}
 	paused, live := false, false
@@ -291,8 +241,8 @@ func (w *world) autoscalingIsLive() {
 		paused, live = paused || d == nil, live || d != nil && d.spec > 0
 	}
 	empty := w.slots[0].spec+w.slots[1].spec == 0
-	if !live && (paused && !empty || !empty && w.reverter == nil && s.Fight.Count == 0 && w.Layout == loneHPA) {
-		w.fail("Autoscaling comes back", fmt.Sprintf("%s with no live autoscaler", s.Phase))
+	if !live && (paused && !empty || !empty && w.reverter == nil && !w.oracle.reverted && w.Layout == loneHPA) {
+		w.fail("Autoscaling comes back", fmt.Sprintf("%s with no live autoscaler", phase))
 	}
 }
 
@@ -301,9 +251,9 @@ func (w *world) autoscalingCameBack() {
 	for _, h := range w.hpas {
 		want := h.wanted
 		if w.Layout == loneHPA {
-			want.target = w.copy.state.Active
-			if w.unlabelled || w.slots[0].spec+w.slots[1].spec == 0 {
-				want.target, _ = fsm.SlotOf(h.target)
+			want.target, _ = fsm.SlotOf(h.target)
+			if d := w.slot(want.target); !w.unlabelled && d.spec == 0 && w.twin(d).spec > 0 {
+				want.target = w.twin(d).name
 			}
 		}
 		if w.oracle.forged {
@@ -313,7 +263,7 @@ func (w *world) autoscalingCameBack() {
 			w.fail("Autoscaling comes back", fmt.Sprintf("%s ends as %+v with record %q, and its user wrote %+v", h.name, h.hpaSpec, h.record, want))
 		}
 	}
-	if active := w.slot(w.copy.state.Active); w.Service && !w.unlabelled && active.spec > 0 && w.slot(w.routed).spec == 0 {
+	if routed := w.slot(w.routed); w.Service && !w.unlabelled && routed.spec == 0 && w.twin(routed).spec > 0 {
 		w.fail("Capacity", "the Service is left on an empty slot")
 	}
 	if w.nudge != "" && !w.rolling && !w.unlabelled {
@@ -323,6 +273,18 @@ func (w *world) autoscalingCameBack() {
 		if d.record != "" {
 			w.fail("Autoscaling comes back", d.name+" keeps a record")
 		}
+	}
+}
+
+// statusIsTrue holds at the end: the slot that users are told is active is the named one, and has the lone HPA.
+func (w *world) statusIsTrue() {
+	active := w.copy.state.Active
+	switch {
+	case w.unlabelled:
+	case w.named != "" && active != w.named:
+		w.fail("every run ends", "the replicas are not on the named slot")
+	case w.Layout == loneHPA && w.slots[0].spec+w.slots[1].spec > 0 && w.hpas[0].target != active:
+		w.fail("Never silent", fmt.Sprintf("%q is reported as active, and the HPA is on %s", active, w.hpas[0].target))
 	}
 }
 

@@ -119,7 +119,10 @@ func (w machine) Save() {
 			w.log("handover", fmt.Sprintf("%s (N=%d): %s", t.To, t.N, t.Cause))
 		}
 	}
-	w.oracle.decided(w.world, p.state, p.shown, *d)
+	w.oracle.looked(w.world, &p.shown, d.Actions)
+	if n := len(d.Transitions); n > 0 {
+		w.oracle.reported(w.world, d.Transitions[n-1])
+	}
 	p.state, p.pending, p.wake, p.adopt, p.afterGap = d.State, len(d.Actions) > 0, d.Wake, false, false
 	if d.Check != nil {
 		p.check = fsm.Check{Step: d.Check.Step, At: d.Check.At, Verdict: w.verdict, Detail: "as simulated"}

@@ -88,10 +88,8 @@ func play(s setup, moves []move, transcript *strings.Builder) *world {
 	if phase := w.copy.state.Phase; phase != fsm.Steady && !w.unlabelled {
 		w.fail("every run ends", fmt.Sprintf("%s at the end: %+v", phase, w.copy.state.Stall))
 	}
-	if w.named != "" && !w.unlabelled && w.copy.state.Active != w.named {
-		w.fail("every run ends", "the replicas are not on the named slot")
-	}
 	w.autoscalingCameBack()
+	w.statusIsTrue()
 	w.quiet()
 	return w
 }
@@ -114,7 +112,7 @@ func TestHistories(t *testing.T) {
 		if w := play(s, moves, nil); w.failure != "" {
 			var transcript strings.Builder
 			play(s, moves, &transcript)
-			t.Fatalf("%s\n\nTo replay it, add to regressions:\n%#v\n\n%s", w.failure, history{s, moves}, abridged(transcript.String()))
+			t.Fatalf("%s\n\nTo replay it, add to regressions, under a name that says what it guards:\n%#v\n\n%s", w.failure, history{s, moves}, abridged(transcript.String()))
 		}
 	})
 }
@@ -149,10 +147,12 @@ func abridged(transcript string) string {
 }
 
 func TestRegressions(t *testing.T) {
-	for i, h := range regressions {
-		var transcript strings.Builder
-		if w := play(h.setup, h.moves, &transcript); w.failure != "" {
-			t.Errorf("history %d: %s\n%s", i, w.failure, abridged(transcript.String()))
-		}
+	for name, h := range regressions {
+		t.Run(name, func(t *testing.T) {
+			var transcript strings.Builder
+			if w := play(h.setup, h.moves, &transcript); w.failure != "" {
+				t.Errorf("%s\n%s", w.failure, abridged(transcript.String()))
+			}
+		})
 	}
 }

@@ -69,7 +69,7 @@ type world struct {
 }
 
 func newWorld(s setup, transcript *strings.Builder) *world {
-	w := &world{setup: s, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), random: rand.New(rand.NewPCG(s.Seed, 0)), transcript: transcript}
+	w := &world{setup: s, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), random: rand.New(rand.NewPCG(s.Seed, 0)), oracle: newOracle(), transcript: transcript}
 	w.settings = fsm.Settings{
 		MaxSurge: fsm.Amount{Value: s.Surge, Percent: s.SurgePercent}, MaxUnavailable: fsm.Amount{Value: s.Unavailable},
 		DrainStep: s.DrainStep, ProgressDeadline: deadline, Settle: new(settle), RollBackOnStall: s.RollBack,

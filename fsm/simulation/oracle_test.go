@@ -1,0 +1,235 @@
+package simulation
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/handover-dev/handover/fsm"
+)
+
+// oracle is the checks' own account of a handover. It is kept from the model's pods
+// and HPAs, what users did, and the writes, so that a mistake in the machine's state
+// cannot excuse itself. Of the undo record it reads only which handover this is and
+// which way it goes: no count, and no progress.
+type oracle struct {
+	direction
+	// lowest and highest bound N. They are equal until someone else changes a count or a bound.
+	lowest, highest int32
+	// grown is the most that we have given one slot, which N cannot be below.
+	grown int32
+	// allowed is each slot's count after our last write, or the most that others have set since.
+	allowed map[string]int32
+	// served is the most pods that each slot has had available since the direction was set.
+	served map[string]int32
+	// handedBack is the slot on which we last left autoscaling as its user wrote it.
+	handedBack string
+	// givingUp says that a write is due which lets an HPA scale down again.
+	givingUp bool
+	// bothMayServe says that the process has never seen the replicas on one slot alone.
+	bothMayServe bool
+	// ungated says that no release is being tried, so no step applies.
+	ungated bool
+	// passed and approved say that a check has passed, and that a user has said to continue.
+	passed, approved bool
+	// rejected has the version of each slot that was rolled back or aborted, and not asked for since.
+	rejected map[string]int
+	// unwritten is a slot whose rejection the cluster does not show yet, so that a crash may lose it.
+	unwritten string
+
+	// disturbed says that someone else wrote since the coordinator began to read.
+	// Its write is then judged only by its precondition.
+	disturbed bool
+	// forged says that a record in the cluster may be a lie.
+	forged bool
+	// reverted says that someone has undone a write of ours during this handover.
+	reverted bool
+	writes   int
+	// seen is the slots as the coordinator last read them.
+	seen [2]fsm.Slot
+	// unseen is a write of the HPA since then.
+	unseen *lateWrite
+}
+
+type direction struct {
+	started  time.Time
+	from, to string
+	outcome  fsm.Outcome
+}
+
+func newOracle() oracle {
+	return oracle{allowed: map[string]int32{}, served: map[string]int32{}, rejected: map[string]int{}}
+}
+
+func (d direction) back() bool { return d.outcome == fsm.RolledBack || d.outcome == fsm.Aborted }
+
+func directionIn(text string) (d direction, found bool) {
+	if text == "" {
+		return d, false
+	}
+	record, err := fsm.ParseRecord(text)
+	return direction{record.Started, record.From, record.To, record.Outcome}, err == nil
+}
+
+func recordIn(a fsm.Action) string {
+	switch {
+	case a.Aim != nil:
+		return a.Aim.Record
+	case a.Annotate != nil && a.Annotate.Key == fsm.AnnotationRecord:
+		return a.Annotate.Value
+	}
+	return ""
+}
+
+func (w *world) maximum() int32 {
+	highest := int32(0)
+	for _, h := range w.hpas {
+		highest = max(highest, h.max, h.wanted.max)
+	}
+	if highest == 0 {
+		return 1 << 20
+	}
+	return highest
+}
+
+func (w *world) maximumOn(slot string) int32 {
+	for _, h := range w.hpas {
+		if w.Layout == hpaPerSlot && h.wanted.target == slot && !w.oracle.forged {
+			return max(h.max, h.wanted.max)
+		}
+	}
+	return w.maximum()
+}
+
+// least is the lowest that N can be.
+func (o *oracle) least() int32 { return max(o.lowest, o.grown) }
+
+// filled says that a slot has had N available.
+func (o *oracle) filled(d *deployment) bool { return o.served[d.name] >= o.least() }
+
+func (o *oracle) sawMaximum(w *world) {
+	maximum := w.maximum()
+	// With its record garbled, a cap of ours passes for the user's maximum.
+	for _, h := range w.hpas {
+		if o.forged {
+			maximum = min(maximum, h.max)
+		}
+	}
+	o.lowest, o.grown = min(o.lowest, maximum), min(o.grown, maximum)
+}
+
+func (o *oracle) rivalWrites(w *world, d *deployment, count int32, writer string) {
+	o.disturbed, o.reverted = true, o.reverted || d.ours && writer != "hpa"
+	o.allowed[d.name] = max(o.allowed[d.name], count)
+	if count > d.spec {
+		// Nobody can tell a rival's rise from the HPA's while the HPA may be live.
+		o.highest = max(o.highest+count-d.spec, count)
+		if w.ScaleUpOnly && writer != "operator" {
+			o.highest = max(o.highest, count+w.twin(d).spec)
+		}
+	}
+}
+
+// sawRise allows for the HPA's factor on the pods of both slots.
+func (o *oracle) sawRise(w *world, write *lateWrite) {
+	if twin := w.twin(write.slot); w.ScaleUpOnly && write.rise.From > 0 {
+		o.unseen = write
+		o.highest = max(o.highest, write.count+twin.spec, int32(math.Ceil(write.rise.Factor*float64(write.rise.From+twin.spec))))
+	}
+}
+
+// looked is called when the coordinator has read the cluster, with the writes that it is about to try.
+func (o *oracle) looked(w *world, obs *fsm.Observation, writes []fsm.Action) {
+	o.seen = obs.Slots
+	// Nobody can tell which of the twin's pods came between the HPA's look and ours.
+	if o.unseen != nil {
+		o.sawRise(w, o.unseen)
+		o.unseen = nil
+	}
+	o.bothMayServe = (o.bothMayServe || obs.Adopt) && (w.slots[0].spec > 0) == (w.slots[1].spec > 0)
+	// A new process goes by the cluster, which may lack what the last one knew.
+	if obs.Adopt {
+		o.grown = 0
+		delete(o.rejected, o.unwritten)
+		for _, h := range w.hpas {
+			o.turn(w, h.record)
+		}
+		for _, d := range w.slots {
+			o.turn(w, d.record)
+		}
+	}
+	before := o.direction
+	for _, a := range writes {
+		o.turn(w, recordIn(a))
+	}
+	if o.back() && o.direction != before && !obs.Adopt {
+		o.rejected[o.from], o.unwritten = w.slot(o.from).version, o.from
+	}
+	o.givingUp = slices.ContainsFunc(writes, func(a fsm.Action) bool {
+		return a.Aim != nil && a.Aim.ScaleDown != nil && *a.Aim.ScaleDown != "Disabled"
+	})
+	// With no store, a count that the HPA chose earlier passes for a rise.
+	if obs.Adopt && w.ScaleUpOnly {
+		o.highest = max(o.highest, w.slots[0].spec+w.slots[1].spec)
+	}
+	for _, d := range w.slots {
+		o.served[d.name] = max(o.served[d.name], d.count(available))
+		// To make a slot anew is to ask for it, and with the other one deleted it is all that can serve.
+		if d.missing || w.twin(d).missing {
+			delete(o.rejected, d.name)
+		}
+	}
+	o.passed = o.passed || obs.Check.Verdict == fsm.Passed
+	o.approved = o.approved || strings.HasPrefix(w.request, "continue")
+	o.sawMaximum(w)
+}
+
+// turn takes up the direction that a record states.
+func (o *oracle) turn(w *world, record string) {
+	next, found := directionIn(record)
+	from, to := w.slot(next.from), w.slot(next.to)
+	if !found || from == nil || to == nil || next == o.direction {
+		return
+	}
+	o.ungated = false
+	if !next.started.Equal(o.started) {
+		o.lowest, o.highest, o.grown = from.spec, max(from.spec, to.spec), 0
+		if o.bothMayServe {
+			o.highest = from.spec + to.spec
+		}
+		if !next.started.Equal(w.now) {
+			o.lowest, o.highest = 0, w.maximum() // begun before this history's last loss of memory
+		}
+		o.ungated, o.passed, o.approved, o.reverted = from.spec == 0 || to.spec > 0, false, false, false
+		o.allowed[from.name], o.allowed[to.name], o.handedBack = from.spec, to.spec, ""
+	}
+	o.direction = next
+	clear(o.served)
+}
+
+// wrote is called when a write of ours has been made and judged.
+func (o *oracle) wrote(w *world, a fsm.Action) {
+	o.writes++
+	switch {
+	case a.Scale != nil:
+		if o.allowed[a.Object.Name] = a.Scale.To; a.Scale.To > a.Scale.From {
+			o.grown = min(max(o.grown, a.Scale.To), w.maximum())
+		}
+	case a.Aim != nil:
+		if o.handedBack = ""; w.slot(a.Aim.Target) != nil && (a.Aim.ScaleDown == nil || *a.Aim.ScaleDown != "Disabled") {
+			o.handedBack = a.Aim.Target
+		}
+	}
+	if written, _ := directionIn(recordIn(a)); written.back() {
+		o.unwritten = ""
+	}
+}
+
+// reported holds that the N which users are told is one that the cluster bears out.
+func (o *oracle) reported(w *world, t fsm.Transition) {
+	if t.N != 0 && t.To != fsm.Steady && !o.forged && !w.unlabelled && !o.disturbed && (t.N < o.lowest || t.N > o.highest) {
+		w.fail("Never silent", fmt.Sprintf("N is reported as %d, outside %d to %d", t.N, o.lowest, o.highest))
+	}
+}
