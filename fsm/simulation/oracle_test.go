@@ -28,8 +28,6 @@ type oracle struct {
 	handedBack string
 	// givingUp says that a write is due which lets an HPA scale down again.
 	givingUp bool
-	// bothMayServe says that the process has never seen the replicas on one slot alone.
-	bothMayServe bool
 	// ungated says that no release is being tried, so no step applies.
 	ungated bool
 	// passed and approved say that a check has passed, and that a user has said to continue.
@@ -148,7 +146,6 @@ func (o *oracle) looked(w *world, obs *fsm.Observation, writes []fsm.Action) {
 		o.sawRise(w, o.unseen)
 		o.unseen = nil
 	}
-	o.bothMayServe = (o.bothMayServe || obs.Adopt) && (w.slots[0].spec > 0) == (w.slots[1].spec > 0)
 	// A new process goes by the cluster, which may lack what the last one knew.
 	if obs.Adopt {
 		o.grown = 0
@@ -196,7 +193,8 @@ func (o *oracle) turn(w *world, record string) {
 	o.ungated = false
 	if !next.started.Equal(o.started) {
 		o.lowest, o.highest, o.grown = from.spec, max(from.spec, to.spec), 0
-		if o.bothMayServe {
+		// Where both have replicas, both may carry load.
+		if to.spec > 0 {
 			o.highest = from.spec + to.spec
 		}
 		if !next.started.Equal(w.now) {
