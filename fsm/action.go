@@ -14,6 +14,7 @@ const (
 	AnnotationHold     = keys.Hold
 	AnnotationRequest  = keys.Request
 	AnnotationRejected = keys.Rejected
+	AnnotationHistory  = keys.History
 )
 
 // Action is one write to the cluster. Exactly one of its changes is set.
@@ -124,6 +125,8 @@ func (s State) Did(a Action, now time.Time) State {
 		switch {
 		case a.Annotate != nil && a.Annotate.Key == AnnotationRecord:
 			h.RecordOnSlot = true
+		case a.Annotate != nil && a.Annotate.Key == AnnotationHistory:
+			h.Summarized = true
 		case a.Scale != nil:
 			h.noteCount(a.Object.Name, a.Scale.To)
 			if a.Scale.To > a.Scale.From {

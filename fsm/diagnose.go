@@ -3,6 +3,7 @@ package fsm
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -76,7 +77,15 @@ func (f flight) patience() time.Duration {
 	return patience
 }
 
-func (f flight) deadline() time.Time { return f.state.LastProgress.Add(f.patience()) }
+// deadline comes sooner for new pods that no waiting will cure.
+func (f flight) deadline() time.Time {
+	deadline, trouble, patience := f.state.LastProgress.Add(f.patience()), f.to.Trouble, f.obs.Settings.Patience
+	if filling := f.Quiet && !f.Filled && !f.to.complete(); !filling || !trouble.Hard || patience == 0 {
+		return deadline
+	}
+	since := slices.MaxFunc([]time.Time{f.state.LastProgress, trouble.Since}, time.Time.Compare)
+	return slices.MinFunc([]time.Time{deadline, since.Add(patience)}, time.Time.Compare)
+}
 
 func (f flight) denialDeadline() time.Time {
 	if !slices.ContainsFunc(f.autoscalers, func(a *autoscaler) bool { return a.Denial != "" }) {
@@ -113,21 +122,28 @@ func (f flight) podsStall() Stall {
 	newSlotDone := to.complete() || f.allMoved()
 	switch {
 	case to.Refusal != "" && !to.complete():
-		return Stall{Reason: PodsRefused, Message: fmt.Sprintf("pods of %s are refused: %s", to.Name, to.Refusal),
+		return Stall{Reason: PodsRefused, Cause: to.Trouble.Cause, Message: fmt.Sprintf("pods of %s are refused: %s", to.Name, to.Refusal),
 			Next: "make room for them, or set handover.dev/max-unavailable to move without surge"}
 	case newSlotDone && from.Terminating > 0:
-		return terminatingStall(from)
+		return f.terminatingStall(from)
 	case newSlotDone && to.Terminating > 0:
-		return terminatingStall(to)
+		return f.terminatingStall(to)
 	case newSlotDone:
-		return Stall{Reason: PodsNotReady, Message: fmt.Sprintf("%s has %d of %d pods available and cannot shrink", from.Name, from.Available, from.Spec),
-			Next: "look at it with `kubectl describe deployment " + from.Name + f.inNamespace() + "`"}
+		return f.stallOn(from, PodsNotReady, fmt.Sprintf("%s has %d of %d pods available and cannot shrink", from.Name, from.Available, from.Spec), "")
 	}
-	return Stall{Reason: PodsNotReady, Message: fmt.Sprintf("%s has %d of %d pods available after %s", to.Name, to.pods.Proven(), to.Spec, f.patience()),
-		Next: "look at them with `kubectl describe deployment " + to.Name + f.inNamespace() + "`; the handover goes on when they are ready"}
+	return f.stallOn(to, PodsNotReady, fmt.Sprintf("%s has %d of %d pods available", to.Name, to.pods.Proven(), to.Spec), "; the handover goes on when they are ready")
 }
 
-func terminatingStall(s *slot) Stall {
-	return Stall{Reason: PodsTerminating, Message: fmt.Sprintf("%s is at %d, but %d of its pods are still terminating", s.Name, s.Spec, s.Terminating),
-		Next: "check their finalizers and nodes, or raise handover.dev/progress-deadline; the handover goes on when they end"}
+func (f flight) terminatingStall(s *slot) Stall {
+	return f.stallOn(s, PodsTerminating, fmt.Sprintf("%s is at %d, but %d of its pods are still terminating", s.Name, s.Spec, s.Terminating),
+		"; check their finalizers and nodes, or raise handover.dev/progress-deadline. The handover goes on when they end")
+}
+
+// stallOn adds what is known of a slot's trouble.
+func (f flight) stallOn(s *slot, reason Reason, message, then string) Stall {
+	command := "kubectl get pods" + f.inNamespace()
+	if t := s.Trouble; t.Cause != "" {
+		message, command = fmt.Sprintf("%s: %s: %s", message, t.Cause, strings.TrimSuffix(t.Message, ".")), t.Next
+	}
+	return Stall{Reason: reason, Cause: s.Trouble.Cause, Message: message, Next: "look at the pods with `" + command + "`" + then}
 }

@@ -107,6 +107,7 @@ func (p *pass) turn(outcome Outcome, cause string) {
 		// The count has been the autoscaler's since, so this is the next handover.
 		p.reportEnd(f.Plan.Outcome, from.Name)
 		f.Plan.Started, f.Jumped, f.Plan.N = p.startTime(), 0, p.withinMaximum(from.Spec)
+		f.Plan.Cause, f.Plan.Detail, f.Summarized = "", "", false
 		f.noteCount(from.Name, from.Spec)
 		p.noteServed(from)
 	}

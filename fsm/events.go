@@ -104,7 +104,9 @@ func (p *pass) take(ev event) {
 		p.countRetry()
 	}
 	if to != Stalled {
-		s.Stall = nil
+		if s.Stall = nil; p.inFlight() {
+			p.noteStall(nil)
+		}
 	}
 	switch h := s.Handover; ev.name {
 	case evTry, evRollBack:
@@ -170,7 +172,7 @@ func (p *pass) end(outcome Outcome, at string) {
 
 func (p *pass) reportEnd(outcome Outcome, at string) {
 	s := &p.state
-	s.Last = &Ending{Outcome: outcome, To: at, Started: s.Handover.Started(), Ended: p.now}
+	s.Last = new(p.flight().ending(outcome, at))
 	p.out.Ended = copyOf(s.Last)
 	message := fmt.Sprintf("The replicas are on %s (%s)", at, outcome)
 	if outcome == Completed {

@@ -91,6 +91,7 @@ type Slot struct {
 	Lagging bool
 	// Refusal is the API server's reason for refusing new pods.
 	Refusal string
+	Trouble Trouble
 
 	Images []string
 	// Template is a fingerprint of the pod template.
@@ -109,6 +110,17 @@ type Slot struct {
 	Record string
 	// Rejected is the text of the annotation that [Slot.Rejection] reads.
 	Rejected string
+	// History is the text of the annotation that [Observation.History] reads.
+	History string
+}
+
+// Trouble is why a slot's pods do not come, or do not go, as far as the caller knows.
+type Trouble struct {
+	// Cause is a word such as ImagePull, and Next a command that shows more.
+	Cause, Message, Next string
+	// Hard says that waiting will not cure it.
+	Hard  bool
+	Since time.Time
 }
 
 // Release describes the ReplicaSet of a slot's current template.

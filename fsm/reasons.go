@@ -38,7 +38,9 @@ const (
 
 // Stall is why a handover does not go on, and what to do about it.
 type Stall struct {
-	Reason  Reason    `json:"reason"`
+	Reason Reason `json:"reason"`
+	// Cause is that of the slot's [Trouble], for a stall that is about pods.
+	Cause   string    `json:"cause,omitempty"`
 	Message string    `json:"message"`
 	Next    string    `json:"next"`
 	Since   time.Time `json:"since"`

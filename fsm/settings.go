@@ -16,6 +16,8 @@ type Settings struct {
 	// DrainDeadline replaces ProgressDeadline while an old pod terminates, if
 	// it is the longer one.
 	DrainDeadline time.Duration
+	// Patience, unless zero, replaces ProgressDeadline while the new slot's [Trouble] is hard.
+	Patience time.Duration
 	// Settle is how long the floor outlasts the old slot. Nil means the HPA's
 	// scale-down window.
 	Settle *time.Duration

@@ -47,5 +47,10 @@ func (f flight) finishingWrites() []Action {
 	if f.Plan.Outcome == Aborted && f.obs.Named == f.Plan.From && f.obs.Hold == "" {
 		return []Action{annotate(f.obs.Mailbox(), AnnotationHold, HoldByAbort)}
 	}
-	return f.disown(f.Plan.To)
+	// The history is no reason to go on once the records are gone.
+	actions := f.disown(f.Plan.To)
+	if len(actions) == 0 {
+		return nil
+	}
+	return append(f.historyWrites(), actions...)
 }

@@ -51,6 +51,11 @@ func (f flight) whileStalled() event {
 		return f.try(causeCleared)
 	case !f.waitsOnPods():
 		return f.retryIfDue()
+	default:
+		// The cause may be known only now, or have changed.
+		if stall := f.podsStall(); f.stalledBy(stall.Reason) && stall.Cause != "" && stall.Cause != f.state.Stall.Cause {
+			return stalled(stall)
+		}
 	}
 	return event{}
 }
@@ -111,10 +116,13 @@ func (p *pass) countRetry() {
 func (p *pass) enterStall(stall Stall) {
 	if stall.Since = p.now; p.stalledBy(stall.Reason) {
 		stall.Since = p.state.Stall.Since
-	} else {
+	}
+	if !p.stalledBy(stall.Reason) || p.state.Stall.Cause != stall.Cause {
 		p.warn("HandoverStalled", fmt.Sprintf("%s: %s. Next: %s", stall.Reason, stall.Message, stall.Next))
 	}
-	p.state.Stall = &stall
+	if p.state.Stall = &stall; p.inFlight() {
+		p.noteStall(&stall)
+	}
 	switch {
 	case !p.inFlight(), p.flight().keepsDraining():
 	case p.flight().mustRollBack():

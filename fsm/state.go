@@ -58,6 +58,12 @@ type Ending struct {
 	To      string    `json:"to"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended"`
+	// OldVersion and NewVersion are the images from before, and those of the release.
+	OldVersion string `json:"oldVersion,omitempty"`
+	NewVersion string `json:"newVersion,omitempty"`
+	// Cause is that of its last stall, and Detail the message.
+	Cause  string `json:"cause,omitempty"`
+	Detail string `json:"detail,omitempty"`
 }
 
 // Handover is a handover in flight. The phase says where it stands. Its flags remember
@@ -113,6 +119,8 @@ type Handover struct {
 	Undos map[string]Undo `json:"undos,omitempty"`
 	// Autoscalers names those of the last look, by UID, to tell when one is gone.
 	Autoscalers map[string]string `json:"autoscalers,omitempty"`
+	// Summarized says that its ending has been written to the history in the cluster.
+	Summarized bool `json:"summarized,omitempty"`
 	// RecordOnSlot says that, for want of an autoscaler, a slot has had the record.
 	RecordOnSlot bool `json:"recordOnSlot,omitempty"`
 }

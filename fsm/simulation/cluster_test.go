@@ -45,11 +45,11 @@ type deployment struct {
 	released time.Time
 	hasRun   bool
 	// earlier has the versions that it has had, whose ReplicaSets are still there.
-	earlier  []int
-	rejected string
-	writer   string
-	ours     bool
-	record   string
+	earlier           []int
+	rejected, history string
+	writer            string
+	ours              bool
+	record            string
 }
 
 func (d *deployment) count(states ...podState) (n int32) {
@@ -311,7 +311,7 @@ func (c *cluster) readSlot(d *deployment) fsm.Slot {
 	slot.Template = "v" + strconv.Itoa(d.version)
 	slot.Images = []string{slot.Template}
 	slot.Release = fsm.Release{Created: d.released, Revision: int64(d.version), HasRun: d.hasRun, Reused: slices.Contains(d.earlier, d.version)}
-	slot.Rejected = d.rejected
+	slot.Rejected, slot.History = d.rejected, d.history
 	slot.Writer, slot.ViaScale, slot.Ours, slot.Record = d.writer, d.writer == "hpa", d.ours, d.record
 	if c.serviceOn == d.name {
 		slot.Service = "web"
@@ -366,6 +366,8 @@ func (c *cluster) apply(a fsm.Action) bool {
 		d.record, d.ours, d.dirty = a.Annotate.Value, true, true
 	case a.Annotate.Key == fsm.AnnotationRejected:
 		d.rejected, d.ours, d.dirty = a.Annotate.Value, d.ours || a.Annotate.Value != "", true
+	case a.Annotate.Key == fsm.AnnotationHistory:
+		d.history, d.ours, d.dirty = a.Annotate.Value, true, true
 	case a.Annotate.Key == fsm.AnnotationHold:
 		c.hold = a.Annotate.Value
 	case a.Annotate.Key == fsm.AnnotationRequest:

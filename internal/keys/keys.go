@@ -25,6 +25,7 @@ const (
 const (
 	Active  = Prefix + "active"
 	Repair  = Prefix + "repair"
+	Ignore  = Prefix + "ignore"
 	Hold    = Prefix + "hold"
 	Request = Prefix + "request"
 )
@@ -36,6 +37,7 @@ const (
 	// Rejected names a release that was rolled back or aborted.
 	Rejected = Prefix + "rejected"
 	// Repaired holds the value that a repair has to give back.
+	History  = Prefix + "history"
 	Repaired = Prefix + "repaired"
 	// Declared is on an HPA that Handover made.
 	Declared = Prefix + "declared"

@@ -70,6 +70,10 @@ type Plan struct {
 	Step    int32  `json:"step,omitempty"`
 	Tested  string `json:"tested,omitempty"`
 	Ungated bool   `json:"ungated,omitempty"`
+	// Stalled is the reason of its stall, while there is one. Cause and Detail outlast it.
+	Stalled string `json:"stalled,omitempty"`
+	Cause   string `json:"cause,omitempty"`
+	Detail  string `json:"detail,omitempty"`
 	// Revision rises with each change, for a crash between two HPAs' writes.
 	Revision int32 `json:"revision"`
 }

@@ -77,6 +77,9 @@ func (o Objects) Describe() Description {
 		settings = below
 	}
 	d.Settings, d.steps = settings.Resolve(base), settings.Steps
+	if settings.ProgressDeadline == nil {
+		d.Settings.Patience = max(time.Second, o.rules.config.Guards.Wait())
+	}
 	if claim.rule != nil && o.serviceName != "" && o.Names[1] != "" {
 		// Each slot carries the whole load alone.
 		d.Traffic, d.Settings.MaxSurge, d.Settings.MaxUnavailable = o.traffic(), fsm.Amount{Value: 100, Percent: true}, fsm.Amount{}
@@ -144,7 +147,7 @@ func (o Objects) slot(i int) fsm.Slot {
 		Observed: d.Observed, Lagging: o.lagging[i], Replicas: d.Current, Updated: d.Updated, Ready: d.Ready, Available: d.Available, Pods: d.Current,
 		Refusal: d.Refusal, Images: d.Images, Template: d.Template,
 		Writer: d.Writer, ViaScale: d.ViaScale, Ours: d.Ours, Record: d.Annotations[keys.Undo],
-		Rejected: d.Annotations[keys.Rejected], UpdateSurge: d.UpdateSurge,
+		Rejected: d.Annotations[keys.Rejected], History: d.Annotations[keys.History], UpdateSurge: d.UpdateSurge,
 	}
 	if twin := o.Slots[1-i]; twin != nil && len(o.HPAs) > 1 {
 		selector, err := labels.Parse(d.Selector)
@@ -162,4 +165,14 @@ func (o Objects) slot(i int) fsm.Slot {
 		}
 	}
 	return slot
+}
+
+// AddTroubles gives each slot the first problem of its rollout, if it has one.
+func (d *Description) AddTroubles(rolloutOf func(deployment string) *status.Rollout) {
+	for i, slot := range d.Slots {
+		if r := rolloutOf(slot.Name); r != nil && len(r.Problems) > 0 {
+			p := r.Problems[0]
+			d.Slots[i].Trouble = fsm.Trouble{Cause: p.Cause, Message: p.Message, Next: p.Next, Hard: p.Hard, Since: p.Since}
+		}
+	}
 }

@@ -25,7 +25,11 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 		Findings: slices.Concat(d.Findings, o.restFindings(d, state)),
 	}
 	if stall := state.Stall; stall != nil {
-		w.Stall = &status.Stall{Reason: stall.Reason, Message: stall.Message, Next: stall.Next, Since: stall.Since}
+		w.Stall = &status.Stall{Reason: stall.Reason, Cause: stall.Cause, Message: stall.Message, Next: stall.Next, Since: stall.Since}
+	}
+	w.Handovers = d.History()
+	if last := state.Last; last != nil && !slices.ContainsFunc(w.Handovers, func(e fsm.Ending) bool { return e.Started.Equal(last.Started) }) {
+		w.Handovers = append(w.Handovers, *last)
 	}
 	if state.Refused != nil {
 		w.Rejected = state.Refused.Slot

@@ -24,7 +24,7 @@ var settingKeys = map[string]func(*Settings) encoding.TextUnmarshaler{
 }
 
 // otherKeys are the valid annotations that are not settings.
-var otherKeys = []string{keys.Active, keys.Paused, keys.Repair, keys.Repaired, keys.Declared, keys.Hold, keys.Request, keys.Undo, keys.Rejected}
+var otherKeys = []string{keys.Active, keys.Paused, keys.Repair, keys.Repaired, keys.Declared, keys.Hold, keys.Request, keys.Undo, keys.Rejected, keys.History, keys.Ignore}
 
 func fresh[T Amount | Count | Duration | Mode | OnStall](field **T) *T {
 	*field = new(T)

@@ -79,7 +79,8 @@ func (s Sources) workloads(w http.ResponseWriter, r *http.Request) {
 
 func (s Sources) history(w http.ResponseWriter, r *http.Request) {
 	namespace, name := r.PathValue("namespace"), r.PathValue("name")
-	if len(s.Latest.List(status.Filter{Namespace: namespace, Name: name}).Workloads) == 0 {
+	workloads := s.Latest.List(status.Filter{Namespace: namespace, Name: name}).Workloads
+	if len(workloads) == 0 {
 		http.Error(w, "this copy leads no such workload", http.StatusNotFound)
 		return
 	}
@@ -88,7 +89,7 @@ func (s Sources) history(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
-	reply(w, status.History{Transitions: transitions})
+	reply(w, status.History{Handovers: workloads[0].Handovers, Transitions: transitions})
 }
 
 func reply[T status.List | status.Overview | status.History](w http.ResponseWriter, body T) {

@@ -17,6 +17,8 @@ type List struct {
 	Revision  uint64     `json:"revision"`
 	Workloads []Workload `json:"workloads"`
 	Findings  []Finding  `json:"findings"`
+	// Rollouts are those that are not complete.
+	Rollouts []Rollout `json:"rollouts,omitempty"`
 	// StoreErrors has a line for each coordinator that cannot save now.
 	StoreErrors []string `json:"storeErrors,omitempty"`
 }
@@ -51,6 +53,8 @@ type Workload struct {
 	LastProgress time.Time   `json:"lastProgress,omitzero"`
 	PausedSince  time.Time   `json:"pausedSince,omitzero"`
 	Last         *fsm.Ending `json:"last,omitempty"`
+	// Handovers are served as part of its History.
+	Handovers []fsm.Ending `json:"-"`
 	// Findings are listed once, in List.
 	Findings []Finding `json:"-"`
 }
@@ -114,10 +118,12 @@ type Handover struct {
 
 // Stall is why a handover does not go on.
 type Stall struct {
-	Reason  fsm.Reason `json:"reason"`
-	Message string     `json:"message"`
-	Next    string     `json:"next"`
-	Since   time.Time  `json:"since,omitzero"`
+	Reason fsm.Reason `json:"reason"`
+	// Cause is what is wrong with the pods, as for a rollout.
+	Cause   string    `json:"cause,omitempty"`
+	Message string    `json:"message"`
+	Next    string    `json:"next"`
+	Since   time.Time `json:"since,omitzero"`
 }
 
 // Finding is a fault of one object.
@@ -134,5 +140,7 @@ type Finding struct {
 
 // History is the answer of /api/v1/workloads/NAMESPACE/NAME/history, oldest first.
 type History struct {
+	// Handovers are the last few that ended. They are kept in the cluster.
+	Handovers   []fsm.Ending     `json:"handovers,omitempty"`
 	Transitions []fsm.Transition `json:"transitions"`
 }

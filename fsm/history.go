@@ -1,0 +1,83 @@
+package fsm
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+const (
+	// historyLength is how many endings the cluster keeps.
+	historyLength = 5
+	// longestDetail keeps them, and the record, small.
+	longestDetail = 400
+)
+
+// History returns the last handovers that the slots' annotations know of, oldest first.
+// It outlasts the store. What does not parse is left out.
+func (o Observation) History() []Ending {
+	var all []Ending
+	for _, slot := range o.Slots {
+		var endings []Ending
+		if slot.History != "" && json.Unmarshal([]byte(slot.History), &endings) == nil {
+			all = append(all, endings...)
+		}
+	}
+	return lastOf(all)
+}
+
+func lastOf(endings []Ending) []Ending {
+	slices.SortStableFunc(endings, func(a, b Ending) int { return a.Started.Compare(b.Started) })
+	endings = slices.CompactFunc(endings, func(a, b Ending) bool { return a.Started.Equal(b.Started) })
+	return endings[max(0, len(endings)-historyLength):]
+}
+
+// ending describes the handover as if it ended now.
+func (f flight) ending(outcome Outcome, at string) Ending {
+	version := func(images []string) string { return clip(strings.Join(images, ", ")) }
+	// At a turn the images of the slot that the replicas leave are noted anew.
+	before, after := version(f.Plan.FromImages), version(f.to.Images)
+	if goesBack(f.Plan) {
+		before, after = after, before
+	}
+	return Ending{Outcome: outcome, To: at, Started: f.Started(), Ended: f.now, OldVersion: before, NewVersion: after, Cause: f.Plan.Cause, Detail: f.Plan.Detail}
+}
+
+func clip(text string) string {
+	if len(text) <= longestDetail {
+		return text
+	}
+	return strings.ToValidUTF8(text[:longestDetail], "") + "..."
+}
+
+// historyWrites add this handover, and the one before if that ended with no write of its own.
+func (f flight) historyWrites() []Action {
+	if strips := f.obs.Owner != nil && f.obs.Owner.Strips; strips || f.Summarized || f.to.Missing {
+		return nil
+	}
+	known, this := f.obs.History(), f.ending(f.Plan.Outcome, f.Plan.To)
+	if slices.ContainsFunc(known, func(e Ending) bool { return e.Started.Equal(this.Started) }) {
+		return nil
+	}
+	if f.state.Last != nil {
+		known = append(known, *f.state.Last)
+	}
+	text, _ := json.Marshal(lastOf(append(known, this))) // plain fields: it cannot fail
+	return []Action{annotate(f.to.Object, AnnotationHistory, string(text))}
+}
+
+// noteStall puts the stall, or its end, in the plan, so that the record tells of it.
+func (p *pass) noteStall(stall *Stall) {
+	switch plan := &p.state.Handover.Plan; {
+	case stall == nil && plan.Stalled != "":
+		plan.Stalled = ""
+		plan.Revision++
+	case stall != nil && (plan.Stalled != string(stall.Reason) || stall.Cause != "" && plan.Cause != stall.Cause && !goesBack(*plan)):
+		// On the way back, what led to it is the news.
+		if plan.Stalled = string(stall.Reason); !goesBack(*plan) || plan.Cause == "" {
+			plan.Cause, plan.Detail = cmp.Or(stall.Cause, plan.Stalled), clip(stall.Message)
+		}
+		plan.Revision++
+	}
+}

@@ -1,0 +1,57 @@
+package status
+
+import "time"
+
+// RolloutState is how a rollout stands.
+type RolloutState string
+
+// The states.
+const (
+	// Rolling is advancing, or waiting for something that has not lasted long enough to count.
+	Rolling RolloutState = "rolling"
+	// RolloutPaused waits for its user: it is paused, or has a partition or OnDelete.
+	RolloutPaused RolloutState = "paused"
+	// Stuck has a cause that has lasted.
+	Stuck RolloutState = "stuck"
+	// Short has ended its rollout, and lacks pods that it had.
+	Short RolloutState = "short"
+	// Complete is at rest, and is listed only where one object was asked for.
+	Complete RolloutState = "complete"
+)
+
+// Rollout is one Deployment or StatefulSet that is replacing its pods, or lacks some.
+type Rollout struct {
+	Namespace string       `json:"namespace"`
+	Kind      string       `json:"kind"`
+	Name      string       `json:"name"`
+	State     RolloutState `json:"state"`
+	// Workload is set for a slot.
+	Workload string `json:"workload,omitempty"`
+	// Since is when it began.
+	Since time.Time `json:"since,omitzero"`
+	// From has the images of the pods that are being replaced, and To those of the template.
+	From      []string `json:"from,omitempty"`
+	To        []string `json:"to"`
+	Desired   int32    `json:"desired"`
+	Updated   int32    `json:"updated"`
+	Available int32    `json:"available"`
+	// Problems has one entry for each cause. The first is the one that makes it stuck, or would.
+	Problems []Problem `json:"problems,omitempty"`
+}
+
+// Problem is why some pods of a rollout do not come, or do not go.
+type Problem struct {
+	// Cause is one of a fixed set, such as ImagePull, and so is fit for a label.
+	Cause string `json:"cause"`
+	// Hard says that waiting will not cure it.
+	Hard bool `json:"hard,omitempty"`
+	// Pods counts those with this cause. Pod and Container name one of them.
+	Pods      int32  `json:"pods,omitempty"`
+	Pod       string `json:"pod,omitempty"`
+	Container string `json:"container,omitempty"`
+	// Message is a whole sentence, with Kubernetes' own words in it. It is bounded.
+	Message string `json:"message"`
+	// Next is a command whose output shows the evidence.
+	Next  string    `json:"next"`
+	Since time.Time `json:"since,omitzero"`
+}
