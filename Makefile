@@ -11,7 +11,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 build: ## Build bin/handover
 	go build -o bin/handover ./cmd/handover
 
-dist: ## Build archives, the chart and checksums into dist/; takes VERSION and PLATFORMS
+dist: ## Build archives, the chart and checksums into dist/; takes VERSION, PLATFORMS, and BASE_URL for krew
 	@HELM=$$($(TOOLS) helm) VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' deploy/dist.sh
 
 demo: build ## Finish a stuck upgrade on a local control plane; KEEP=1 leaves it running

@@ -114,4 +114,7 @@ var regressions = map[string]history{
 	"a pinned count and broken releases do not make the cap flap": {setup{Replicas: 5, Surge: 1, Unavailable: 1, ScaleUpOnly: true, Seed: 0x2}, []move{
 		{"release", 0, 8}, {"GitOps pins a count for ever", 1, 0}, {"time passes", 0, 0}, {"release a broken image", 0, 67}, {"release a broken image", 11, 3},
 	}},
+	"under a quota the new slot does not try to get ahead of a stuck update": {setup{Layout: 2, Naming: 1, Replicas: 4, Unavailable: 1, DrainStep: 2, NoSettle: true, ScaleUpOnly: true, Seed: 0x2e52f}, []move{
+		{"release", 0, 1}, {"a quota", 0, 5}, {"kill -9, and a wait for the old Lease", 11, 7}, {"release a broken image", 2, 32}, {"release", 6, 11},
+	}},
 }

@@ -7,6 +7,8 @@ type Bounds struct {
 	Keep int32
 	// Ceiling is the most pods that a write may bring about.
 	Ceiling int32
+	// firm says that no pod above the ceiling can be had, even for Capacity.
+	firm bool
 }
 
 // For gives up one pod when both amounts are zero, as a Deployment does.
@@ -19,7 +21,7 @@ func For(n, surge, unavailable int32) Bounds {
 
 // WithoutSurge allows no pod beyond N.
 func (b Bounds) WithoutSurge() Bounds {
-	b.Ceiling = b.N
+	b.Ceiling, b.firm = b.N, true
 	return b
 }
 
@@ -37,7 +39,7 @@ func (b Bounds) Grow(to, from Counts) int32 {
 	// An old Deployment that is stuck in its own update may lose several good pods to one
 	// step. Capacity comes first, so the new one gets ahead by as many.
 	deadlock := to.Leaving() == 0 && to.Proven() >= max(count, to.Spec) && b.Shrink(from, to) >= from.Spec
-	if deadlock && from.stuckUpdating() {
+	if deadlock && !b.firm && from.stuckUpdating() {
 		return min(b.N, to.Spec+1)
 	}
 	return count

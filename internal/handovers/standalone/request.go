@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // fieldManager differs from the coordinator's, whose entries it removes.
@@ -30,20 +31,20 @@ func (w Workload) post(ctx context.Context, key, value string) error {
 
 // Ask leaves a one-time request.
 func (w Workload) Ask(ctx context.Context, request string) error {
-	return w.post(ctx, fsm.AnnotationRequest, request+" "+time.Now().UTC().Format(time.RFC3339Nano))
+	return w.post(ctx, keys.Request, request+" "+time.Now().UTC().Format(time.RFC3339Nano))
 }
 
 // SetHold leaves a hold.
 func (w Workload) SetHold(ctx context.Context, text string) error {
-	return w.post(ctx, fsm.AnnotationHold, text)
+	return w.post(ctx, keys.Hold, text)
 }
 
 // LiftHold removes the hold from every object that has it.
 func (w Workload) LiftHold(ctx context.Context) error {
 	var errs []error
 	lift := func(object fsm.Object, annotations map[string]string) {
-		if _, held := annotations[fsm.AnnotationHold]; held {
-			errs = append(errs, w.annotate(ctx, object, fsm.AnnotationHold, ""))
+		if _, held := annotations[keys.Hold]; held {
+			errs = append(errs, w.annotate(ctx, object, keys.Hold, ""))
 		}
 	}
 	for _, d := range w.objects.Existing() {
