@@ -79,6 +79,13 @@ func renderStatus(list status.List, now time.Time, detailed bool) string {
 		p.line("")
 		p.finding("", f)
 	}
+	if !list.UnreachableSince.IsZero() {
+		p.line("")
+		p.line("The coordinator cannot reach the cluster since " + list.UnreachableSince.UTC().Format(time.RFC3339) + ", so this is old.")
+	} else if list.CatchingUp {
+		p.line("")
+		p.line("Catching up: the coordinator has only just begun to look, so stalls, stuck rollouts and findings may be missing.")
+	}
 	for _, cause := range list.StoreErrors {
 		p.line("")
 		p.line("Cannot save history and timers in the coordinator " + cause)

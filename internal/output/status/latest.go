@@ -23,6 +23,7 @@ type Latest struct {
 	// ruleFindings and storeError are about this copy, so they outlast a term.
 	ruleFindings []Finding
 	storeError   string
+	standing     standing
 }
 
 // NewLatest returns an empty status.
@@ -60,6 +61,7 @@ func (l *Latest) Put(w Workload) *Workload {
 	defer l.mu.Unlock()
 	key := [2]string{w.Namespace, w.Name}
 	old := l.workloads[key]
+	w.dateFindings(old)
 	if l.leader && !reflect.DeepEqual(old, &w) {
 		l.workloads[key] = &w
 		l.bump()
@@ -84,7 +86,7 @@ func (l *Latest) PutFindings(namespace string, findings []Finding) {
 func (l *Latest) PutRuleFindings(findings []Finding) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !slices.Equal(l.ruleFindings, findings) {
+	if findings = dated(findings, l.ruleFindings); !slices.Equal(l.ruleFindings, findings) {
 		l.ruleFindings = findings
 		l.bump()
 	}
@@ -144,7 +146,7 @@ func (l *Latest) List(filter Filter) List {
 	for _, w := range l.workloads {
 		if filter.Matches(w.Namespace, w.Name) {
 			list.Workloads = append(list.Workloads, *w)
-			list.Findings = append(list.Findings, w.Findings...)
+			list.Findings = append(list.Findings, w.dated...)
 		}
 	}
 	for _, findings := range l.findings {
@@ -160,6 +162,7 @@ func (l *Latest) List(filter Filter) List {
 			list.Findings = append(list.Findings, f)
 		}
 	}
+	l.standing.describe(&list)
 	if l.storeError != "" {
 		list.StoreErrors = []string{l.coordinator + ": " + l.storeError}
 	}

@@ -21,6 +21,10 @@ type List struct {
 	Rollouts []Rollout `json:"rollouts,omitempty"`
 	// StoreErrors has a line for each coordinator that cannot save now.
 	StoreErrors []string `json:"storeErrors,omitempty"`
+	// CatchingUp says that the leader has only just begun to look, so that what is not listed may still be wrong.
+	CatchingUp bool `json:"catchingUp,omitempty"`
+	// UnreachableSince is set while the API server does not answer.
+	UnreachableSince time.Time `json:"unreachableSince,omitzero"`
 }
 
 // Workload is one workload.
@@ -57,6 +61,8 @@ type Workload struct {
 	Handovers []fsm.Ending `json:"-"`
 	// Findings are listed once, in List.
 	Findings []Finding `json:"-"`
+	// dated are the findings with their ages.
+	dated []Finding
 }
 
 // Slot is one of a workload's Deployments.
@@ -136,6 +142,8 @@ type Finding struct {
 	Message   string `json:"message"`
 	Writer    string `json:"writer,omitempty"`
 	Cure      string `json:"cure"`
+	// Since is when this leader first saw it.
+	Since time.Time `json:"since,omitzero"`
 }
 
 // History is the answer of /api/v1/workloads/NAMESPACE/NAME/history, oldest first.
