@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/internal/guards/manifest"
 	"github.com/handover-dev/handover/internal/guards/scan"
 	"github.com/handover-dev/handover/internal/input/config"
@@ -16,6 +18,7 @@ import (
 
 type checkFlags struct {
 	files   []string
+	ignore  []string
 	config  string
 	observe time.Duration
 	output  format
@@ -44,6 +47,7 @@ The exit code is 0 for no finding, 1 for findings, and 2 if something could not 
 		RunE: func(command *cobra.Command, _ []string) error {
 			report, err := f.check(command, t)
 			if err == nil {
+				report.Findings = slices.DeleteFunc(report.Findings, func(found scan.Finding) bool { return slices.Contains(f.ignore, found.Finding.Finding) })
 				err = write(command.OutOrStdout(), f.output, report, renderReport(report))
 			}
 			return cmp.Or(err, verdictOf(report))
@@ -52,6 +56,7 @@ The exit code is 0 for no finding, 1 for findings, and 2 if something could not 
 	flags := command.Flags()
 	flags.StringArrayVarP(&f.files, "filename", "f", nil, "A file, a folder, or - for standard input; may be repeated")
 	flags.StringVar(&f.config, "config", "", "The coordinator's config file, to know the slots that it names")
+	flags.StringSliceVar(&f.ignore, "ignore", nil, "Findings to leave out, such as AutoscalerAtMaximum; may be repeated")
 	flags.DurationVar(&f.observe, "observe", 0, "Watch the cluster this long, to see fights and churn too")
 	flags.VarP(&f.output, "output", "o", "json or yaml")
 	flags.BoolP("all-namespaces", "A", false, "All namespaces, which is the default")
@@ -61,6 +66,11 @@ The exit code is 0 for no finding, 1 for findings, and 2 if something could not 
 }
 
 func (f *checkFlags) check(command *cobra.Command, t *target) (scan.Report, error) {
+	for _, name := range f.ignore {
+		if !slices.Contains(guard.Findings, name) {
+			return scan.Report{}, fmt.Errorf("--ignore: %q is no finding; choose from %s", name, strings.Join(guard.Findings, ", "))
+		}
+	}
 	cfg, err := config.Load(f.config)
 	switch {
 	case err != nil:

@@ -3,6 +3,7 @@ package kube
 import (
 	"hash/maphash"
 	"strings"
+	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -26,8 +27,12 @@ type Report struct {
 	Current, Desired int32
 	// AtFloor says that it has metrics, and would go below the minimum if it could.
 	AtFloor bool
+	// AtMaximum says that it has metrics, and would go above the maximum if it could.
+	AtMaximum bool
 	// Failure is why it cannot work out or set a count.
 	Failure Failure
+	// Since is when Failure or AtMaximum began.
+	Since time.Time
 }
 
 // Failure is a condition of an HPA that is false.
@@ -52,26 +57,38 @@ func activityOf(h *autoscalingv2.HorizontalPodAutoscaler) Activity {
 		}
 	}
 	var active, limited bool
+	var capped *metav1.Time
 	for _, c := range h.Status.Conditions {
 		if c.Status == corev1.ConditionTrue {
 			active = active || c.Type == autoscalingv2.ScalingActive
 			limited = limited || c.Type == autoscalingv2.ScalingLimited && c.Reason == "TooFewReplicas"
+			if c.Type == autoscalingv2.ScalingLimited && c.Reason == "TooManyReplicas" {
+				capped = &c.LastTransitionTime
+			}
 		}
 	}
-	a.AtFloor, a.Failure = active && limited, failureOf(h.Status.Conditions)
+	a.AtFloor = active && limited
+	a.Failure, a.Since = failureOf(h.Status.Conditions)
+	if active && capped != nil && a.Failure.Reason == "" {
+		// The condition keeps its time when only its reason changes, as from TooFewReplicas.
+		if capped.Before(h.Status.LastScaleTime) {
+			capped = h.Status.LastScaleTime
+		}
+		a.AtMaximum, a.Since = true, capped.UTC()
+	}
 	return a
 }
 
 // failureOf puts AbleToScale first: while that is false, the others are left as they were.
-func failureOf(conditions []autoscalingv2.HorizontalPodAutoscalerCondition) Failure {
+func failureOf(conditions []autoscalingv2.HorizontalPodAutoscalerCondition) (Failure, time.Time) {
 	for _, kind := range []autoscalingv2.HorizontalPodAutoscalerConditionType{autoscalingv2.AbleToScale, autoscalingv2.ScalingActive} {
 		for _, c := range conditions {
 			if c.Type == kind && c.Status == corev1.ConditionFalse && c.Reason != "ScalingDisabled" {
-				return Failure{intern(c.Reason), intern(c.Message)}
+				return Failure{intern(c.Reason), intern(c.Message)}, c.LastTransitionTime.UTC()
 			}
 		}
 	}
-	return Failure{}
+	return Failure{}, time.Time{}
 }
 
 // IsOurs says whether a field manager is one of Handover's.

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
@@ -20,21 +21,41 @@ func blindAutoscalers(s *scene, others []Fault) []Fault {
 	var faults []Fault
 	for _, h := range s.HPAs {
 		if message, cure := s.blindness(h); message != "" && !h.Paused() && !h.ParkerMark && !explained[h.Name] {
-			faults = append(faults, s.faultOfHPA(AutoscalerBlind, h, message, cure))
+			f := s.faultOfHPA(AutoscalerBlind, h, message, cure)
+			if !lacksGroup(h) && !s.fromFiles() {
+				f.Since = h.Activity.Since
+			}
+			faults = append(faults, f)
 		}
 	}
 	return faults
 }
 
+func lacksGroup(h *kube.HPA) bool {
+	target := h.Spec.ScaleTargetRef
+	return (target.Kind == kube.DeploymentKind.Kind || target.Kind == kube.StatefulSetKind.Kind) && !strings.Contains(target.APIVersion, "/")
+}
+
+// missingRequest is how the HPA controller names the container. It knows better than the
+// template, which lacks injected sidecars and the defaults of a LimitRange.
+var missingRequest = regexp.MustCompile(`missing request for ([a-z]{1,63}) in container ([a-z0-9-]{1,63})`)
+
 func (s *scene) blindness(h *kube.HPA) (message, cure string) {
 	target, failure := h.Spec.ScaleTargetRef, h.Activity.Failure
 	switch {
-	case (target.Kind == kube.DeploymentKind.Kind || target.Kind == kube.StatefulSetKind.Kind) && !strings.Contains(target.APIVersion, "/"):
+	case lacksGroup(h):
 		return fmt.Sprintf("HPA %s cannot find its target %s, since its apiVersion %q names no group", h.Name, named(h.Target()), status.Clip(target.APIVersion)),
 			fmt.Sprintf(`run `+"`"+`kubectl patch hpa %s -n %s -p '{"spec":{"scaleTargetRef":{"apiVersion":"apps/v1"}}}'`+"`"+`, and correct its manifest`, h.Name, s.Namespace)
 	case failure.Reason == "" || s.fromFiles():
 		return "", ""
 	}
-	return fmt.Sprintf("HPA %s does not scale %s: %s: %s", h.Name, named(h.Target()), status.Clip(failure.Reason), status.Clip(failure.Message)),
-		fmt.Sprintf("see its conditions and Events with `kubectl describe hpa %s -n %s`", h.Name, s.Namespace)
+	cure = s.describeHPA(h)
+	if found := missingRequest.FindStringSubmatch(failure.Message); found != nil {
+		cure = requestCure(found[2], found[1]) + "; " + cure
+	}
+	return fmt.Sprintf("HPA %s does not scale %s: %s: %s", h.Name, named(h.Target()), status.Clip(failure.Reason), status.Clip(failure.Message)), cure
+}
+
+func (s *scene) describeHPA(h *kube.HPA) string {
+	return fmt.Sprintf("see its conditions and Events with `kubectl describe hpa %s -n %s`", h.Name, s.Namespace)
 }

@@ -5,7 +5,10 @@ package guard
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
+	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -21,9 +24,16 @@ const (
 	StrandedAutoscaler   = "StrandedAutoscaler"
 	DuplicateAutoscalers = "DuplicateAutoscalers"
 	AutoscalerBlind      = "AutoscalerBlind"
+	AutoscalerAtMaximum  = "AutoscalerAtMaximum"
 	OverlappingSelectors = "OverlappingSelectors"
 	RolloutNotEnded      = "RolloutNotEnded"
 )
+
+// Findings lists all that guards report.
+var Findings = []string{
+	ReplicasOverride, StuckAtZero, ReplicaFight, ScaleIgnored, AutoscalerChurn, NonCanonicalQuantity, StrandedAutoscaler, DuplicateAutoscalers,
+	AutoscalerBlind, AutoscalerAtMaximum, OverlappingSelectors, RolloutNotEnded, string(fsm.InvalidSettings),
+}
 
 // guards has one line for each guard. None may take longer than in proportion
 // to the view: ten thousand HPAs can share a namespace.
@@ -36,6 +46,8 @@ var guards = []func(*scene) []Fault{
 	replicaFights,
 	scaleIgnored,
 	autoscalerChurn,
+	autoscalersAtMaximum,
+	missingRequests,
 	nonCanonicalQuantities,
 	strandedAutoscalers,
 	duplicateAutoscalers,
@@ -51,7 +63,7 @@ func Inspect(view View) []Fault {
 	for _, guard := range guards {
 		faults = append(faults, guard(s)...)
 	}
-	return append(faults, blindAutoscalers(s, faults)...)
+	return slices.DeleteFunc(append(faults, blindAutoscalers(s, faults)...), s.silenced)
 }
 
 // Subject is the object that a fault or a note is about.
@@ -66,6 +78,10 @@ type Fault struct {
 	Subject Subject
 	// Proven says that it needs no patience.
 	Proven bool
+	// Slow says that it has to last for slowPatiences.
+	Slow bool
+	// Since is when it began, if its object says so.
+	Since time.Time
 	// Step marks a later step of a repair, which is no finding. Each step waits for itself.
 	Step string
 	// Repair is nil unless there is one, and it is asked for.
@@ -74,6 +90,17 @@ type Fault struct {
 	Repairing bool
 	// Place is where the field at fault is, if the view is of files and the guard knows.
 	Place Place
+}
+
+// slowPatiences outlasts an ordinary peak of load.
+const slowPatiences = 15
+
+// Needs is how long the fault has to last to be a finding.
+func (f Fault) Needs(patience time.Duration) time.Duration {
+	if f.Slow {
+		return slowPatiences * patience
+	}
+	return patience
 }
 
 // Place is a line of a file.

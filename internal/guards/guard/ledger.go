@@ -85,7 +85,7 @@ func (l *Ledger) Review(faults []Fault, now time.Time, patience time.Duration, d
 		}
 		open[f.key()], f.Since = o, o.since
 		l.touch(f, now)
-		if due := o.since.Add(patience); !f.Proven && !o.told && now.Before(due) {
+		if due := o.since.Add(f.Needs(patience)); !f.Proven && !o.told && now.Before(due) {
 			r.Wake = earliest(r.Wake, due)
 			continue
 		}

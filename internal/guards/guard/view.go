@@ -54,6 +54,11 @@ type Manifest struct {
 	ReplicasLine int
 	Replicas     int32
 	Quantities   []Quantity
+	// Utilizations are an HPA's. Containers are those of a pod template that an HPA counts.
+	Utilizations []Utilization
+	Containers   []Container
+	// Requests are those of a whole pod, or those that a LimitRange gives each container.
+	Requests []string
 }
 
 // Quantity is a metric's target: as it is written, as a client sends it, and as the server stores it.
@@ -75,6 +80,7 @@ func idOf(ref kube.Ref) id { return id{ref.GroupKind(), ref.Name} }
 type scene struct {
 	View
 	objects map[id]*kube.ScaleInfo
+	hpas    map[string]*kube.HPA
 	// scalers holds HPAs by target, and owned holds workloads by controller.
 	scalers map[id][]*kube.HPA
 	owned   map[id][]*kube.ScaleInfo
@@ -92,7 +98,7 @@ type scene struct {
 func newScene(view View) *scene {
 	s := &scene{
 		View: view, objects: map[id]*kube.ScaleInfo{}, scalers: map[id][]*kube.HPA{}, owned: map[id][]*kube.ScaleInfo{},
-		pairs: map[string][]*kube.ScaleInfo{}, moving: map[id]bool{}, named: map[id]bool{},
+		pairs: map[string][]*kube.ScaleInfo{}, moving: map[id]bool{}, named: map[id]bool{}, hpas: map[string]*kube.HPA{},
 	}
 	for kind, objects := range view.Objects {
 		for _, o := range objects {
@@ -113,6 +119,7 @@ func newScene(view View) *scene {
 	}
 	hpas := slices.SortedFunc(slices.Values(view.HPAs), func(a, b *kube.HPA) int { return cmp.Compare(a.Name, b.Name) })
 	for _, h := range hpas {
+		s.hpas[h.Name] = h
 		s.scalers[idOf(h.Target())] = append(s.scalers[idOf(h.Target())], h)
 		if record := h.Annotations[keys.Undo]; record != "" || h.Paused() {
 			s.markMoving(h.Target(), record)

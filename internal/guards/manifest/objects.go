@@ -115,6 +115,7 @@ func (f *file) object(node *yaml.Node, ref kube.Ref) (Object, error) {
 		decode(r, &h.Status.CurrentReplicas, "status", "currentReplicas")
 		decode(r, &h.Status.DesiredReplicas, "status", "desiredReplicas")
 		o.HPA, o.Quantities = kube.TrimHPA(&h), r.quantities()
+		o.Utilizations = utilizations(node)
 		if at(node, "spec", "scaleTargetRef") != nil {
 			r.checkName(o.HPA.Target().Name, "spec", "scaleTargetRef", "name")
 		}
@@ -131,6 +132,13 @@ func (f *file) object(node *yaml.Node, ref kube.Ref) (Object, error) {
 		whole.SetKind(ref.Kind)
 		o.Other = kube.TrimScaleInfo(whole)
 		o.Other.Namespace, o.Other.Name = o.Namespace, ref.Name
+	}
+	switch ref.GroupKind() {
+	case kube.DeploymentKind, kube.StatefulSetKind:
+		pod := at(node, "spec", "template", "spec")
+		o.Containers, o.Requests = containers(pod), requests(pod)
+	case guard.LimitRangeKind:
+		o.Requests = defaultRequests(node)
 	}
 	o.ReplicasLine, o.Replicas = authoredReplicas(node)
 	return o, r.err

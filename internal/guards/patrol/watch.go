@@ -60,7 +60,7 @@ func deploymentDiffers(old, now *kube.Deployment) bool {
 
 func hpaDiffers(old, now *kube.HPA) bool {
 	return old.UID != now.UID || old.Activity.Stamp != now.Activity.Stamp || now.Slot() == "" && old.Activity.Report != now.Activity.Report ||
-		old.Activity.Failure != now.Activity.Failure ||
+		old.Activity.Failure != now.Activity.Failure || old.Activity.AtMaximum != now.Activity.AtMaximum ||
 		!maps.Equal(old.Annotations, now.Annotations) || !reflect.DeepEqual(old.Controller, now.Controller)
 }
 

@@ -34,6 +34,7 @@ func (c Cluster) Check(ctx context.Context) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	seen.dropYoung(time.Now(), c.Config.Guards.Wait())
 	seen.notes = append(seen.notes, guard.ReplicaFight+" and "+guard.AutoscalerChurn+" show only over time; add --observe 5m to look for them")
 	return seen.report(), nil
 }
@@ -62,6 +63,7 @@ func (c Cluster) Observe(ctx context.Context, period time.Duration) (Report, err
 		before[key(f)] = true
 	}
 	last.faults = slices.DeleteFunc(last.faults, func(f guard.Fault) bool { return !f.Proven && !before[key(f)] })
+	last.dropYoung(time.Now(), c.Config.Guards.Wait())
 	return last.report(), nil
 }
 
@@ -69,6 +71,18 @@ type sight struct {
 	autoscalers int
 	faults      []guard.Fault
 	notes       []string
+}
+
+// dropYoung makes a note of each fault that says it has only just begun: every HPA is
+// blind until its first pods have metrics.
+func (s *sight) dropYoung(now time.Time, patience time.Duration) {
+	s.faults = slices.DeleteFunc(s.faults, func(f guard.Fault) bool {
+		young := !f.Since.IsZero() && now.Sub(f.Since) < f.Needs(patience)
+		if young {
+			s.notes = append(s.notes, fmt.Sprintf("%s/%s counts as %s if this lasts for %s: %s", f.Namespace, f.Name, f.Finding.Finding, f.Needs(patience), f.Message))
+		}
+		return young
+	})
 }
 
 func (s sight) report() Report {
