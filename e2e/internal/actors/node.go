@@ -65,7 +65,7 @@ type Node struct {
 }
 
 // StartNode starts the one node of a plane. Pods start and stop in 200ms, and those whose image
-// contains "broken" never get ready.
+// contains "broken" never get ready. node_faults.go has the images that fail in other ways.
 func StartNode(ctx context.Context, p *plane.Plane) (*Node, error) {
 	informer := newInformer(cache.NewListWatchFromClient(p.Client.CoreV1().RESTClient(), "pods", metav1.NamespaceAll, fields.Everything()), &corev1.Pod{})
 	n := &Node{
@@ -163,11 +163,17 @@ func (n *Node) sync(ctx context.Context, name cache.ObjectName) error {
 		if !rules.neverEnds.picks(pod) && due(clock.stopping.Add(rules.stopDelay)) {
 			return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
 		}
+	case pod.Spec.NodeName == "" && refusalOf(pod) != "":
+		return n.leavePending(ctx, pod)
 	case pod.Spec.NodeName == "":
 		return pods.Bind(ctx, &corev1.Binding{
 			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
 			Target:     corev1.ObjectReference{Kind: "Node", Name: "simulated"},
 		}, metav1.CreateOptions{})
+	case faultOf(pod) != nil:
+		if due(clock.started.Add(rules.startDelay)) {
+			return n.fail(ctx, pod, due)
+		}
 	case !isReady(pod) && due(clock.started.Add(rules.startDelay)):
 		if ready := !rules.neverReady.picks(pod); ready || pod.Status.Phase != corev1.PodRunning {
 			_, err = pods.UpdateStatus(ctx, running(pod, ready), metav1.UpdateOptions{})

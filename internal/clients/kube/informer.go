@@ -56,14 +56,20 @@ func (listWatch) IsWatchListSemanticsUnSupported() bool { return true }
 func (i *informer[T]) Add(whole any) error { return i.Update(whole) }
 
 func (i *informer[T]) Update(whole any) error {
-	item := i.from.trim(whole.(runtime.Object))
-	i.changed(i.table.Put(item), item)
+	var none T
+	if item := i.from.trim(whole.(runtime.Object)); item != none {
+		i.changed(i.table.Put(item), item)
+	}
 	return nil
 }
 
 func (i *informer[T]) Delete(whole any) error {
 	var none T
-	if old := i.table.remove(i.from.trim(whole.(runtime.Object))); old != none {
+	item := i.from.trim(whole.(runtime.Object))
+	if item == none {
+		return nil
+	}
+	if old := i.table.remove(item); old != none {
 		i.changed(old, none)
 	}
 	return nil

@@ -62,6 +62,7 @@ type Deployment struct {
 	Observed                           bool
 	Current, Updated, Ready, Available int32
 	Refusal                            string
+	Pace                               Pace
 	Ownership
 }
 

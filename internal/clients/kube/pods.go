@@ -54,7 +54,7 @@ func (p *Pods) Watch(workload string, slots [2]*Deployment, changed func()) {
 		case i == 1 && selectors[1] == selectors[0]:
 			w.tables[1] = w.tables[0]
 		default:
-			w.tables[i] = w.start(ctx, p.client.podsAsCached(selectors[i]), d.Namespace, changed)
+			w.tables[i] = w.start(ctx, p.client.pods(selectors[i]).asCached(), d.Namespace, changed)
 		}
 	}
 }

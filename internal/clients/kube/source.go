@@ -25,7 +25,8 @@ type object interface {
 type source[T object] struct {
 	list  func(context.Context, string, metav1.ListOptions) (runtime.Object, error)
 	watch func(context.Context, string, metav1.ListOptions) (watch.Interface, error)
-	trim  func(runtime.Object) T
+	// trim returns nil for an object that is of no use.
+	trim func(runtime.Object) T
 }
 
 type listWatcher[L runtime.Object] interface {
@@ -65,7 +66,10 @@ func (s source[T]) all(ctx context.Context, namespace string) (items []T, versio
 			return nil, "", fmt.Errorf("the API server's answer is no list: %w", err)
 		}
 		if err := meta.EachListItem(page, func(whole runtime.Object) error {
-			items = append(items, s.trim(whole))
+			var none T
+			if item := s.trim(whole); item != none {
+				items = append(items, item)
+			}
 			return nil
 		}); err != nil {
 			return nil, "", err
@@ -105,8 +109,12 @@ func (c *Client) services() source[*Service] {
 	return sourceOf(c.Typed.CoreV1().Services, trimService, nil)
 }
 
-func (c *Client) replicaSets() source[*ReplicaSet] {
-	return sourceOf(c.partial.Resource(appsv1.SchemeGroupVersion.WithResource("replicasets")).Namespace, trimReplicaSet, nil)
+func (c *Client) replicaSets() source[*ReplicaSet] { return c.replicaSetsMatching("") }
+
+func (c *Client) replicaSetsMatching(selector string) source[*ReplicaSet] {
+	return sourceOf(c.partial.Resource(appsv1.SchemeGroupVersion.WithResource("replicasets")).Namespace, trimReplicaSet, func(options *metav1.ListOptions) {
+		options.LabelSelector = selector
+	})
 }
 
 // pods leaves out those that have ended: an evicted pod stays listed, but takes
@@ -117,9 +125,8 @@ func (c *Client) pods(selector string) source[*Pod] {
 	})
 }
 
-// podsAsCached lists from the API server's own cache, which spares etcd.
-func (c *Client) podsAsCached(selector string) source[*Pod] {
-	s := c.pods(selector)
+// asCached lists from the API server's own cache, which spares etcd.
+func (s source[T]) asCached() source[T] {
 	list := s.list
 	s.list = func(ctx context.Context, namespace string, _ metav1.ListOptions) (runtime.Object, error) {
 		return list(ctx, namespace, metav1.ListOptions{ResourceVersion: "0"})

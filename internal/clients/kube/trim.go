@@ -32,7 +32,7 @@ func TrimDeployment(d *appsv1.Deployment) *Deployment {
 		Generation: d.Generation, Revision: revisionOf(d), ParkerMark: hasParkerMark(d),
 		Replicas: ptr.Deref(d.Spec.Replicas, 1), Paused: d.Spec.Paused,
 		Selector: metav1.FormatLabelSelector(d.Spec.Selector), PodLabels: LabelsOf(d.Spec.Template.Labels),
-		Images: imagesOf(&d.Spec.Template.Spec), Template: fingerprint(&d.Spec.Template),
+		Images: imagesOf(&d.Spec.Template.Spec), Template: fingerprint(&d.Spec.Template), Pace: paceOf(d),
 		Observed: d.Status.ObservedGeneration >= d.Generation,
 		Current:  d.Status.Replicas, Updated: d.Status.UpdatedReplicas, Ready: d.Status.ReadyReplicas, Available: d.Status.AvailableReplicas,
 	}

@@ -20,6 +20,8 @@ type Latest struct {
 	workloads map[[2]string]*Workload
 	// findings are those of the guards, by namespace.
 	findings map[string][]Finding
+	// rollouts are by namespace too.
+	rollouts map[string][]Rollout
 	// ruleFindings and storeError are about this copy, so they outlast a term.
 	ruleFindings []Finding
 	storeError   string
@@ -28,7 +30,7 @@ type Latest struct {
 
 // NewLatest returns an empty status.
 func NewLatest(coordinator string) *Latest {
-	return &Latest{coordinator: coordinator, revision: 1, changed: make(chan struct{}), workloads: map[[2]string]*Workload{}, findings: map[string][]Finding{}}
+	return &Latest{coordinator: coordinator, revision: 1, changed: make(chan struct{}), workloads: map[[2]string]*Workload{}, findings: map[string][]Finding{}, rollouts: map[string][]Rollout{}}
 }
 
 func (l *Latest) bump() {
@@ -45,6 +47,7 @@ func (l *Latest) SetLeader(leader bool) {
 	l.leader = leader
 	clear(l.workloads)
 	clear(l.findings)
+	clear(l.rollouts)
 	l.bump()
 }
 
@@ -78,6 +81,19 @@ func (l *Latest) PutFindings(namespace string, findings []Finding) {
 	}
 	if l.findings[namespace] = findings; len(findings) == 0 {
 		delete(l.findings, namespace)
+	}
+	l.bump()
+}
+
+// PutRollouts replaces the rollouts of a namespace.
+func (l *Latest) PutRollouts(namespace string, rollouts []Rollout) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if old := l.rollouts[namespace]; !l.leader || len(old)+len(rollouts) == 0 || reflect.DeepEqual(old, rollouts) {
+		return
+	}
+	if l.rollouts[namespace] = rollouts; len(rollouts) == 0 {
+		delete(l.rollouts, namespace)
 	}
 	l.bump()
 }
@@ -156,6 +172,13 @@ func (l *Latest) List(filter Filter) List {
 			}
 		}
 	}
+	for _, rollouts := range l.rollouts {
+		for _, r := range rollouts {
+			if filter.Matches(r.Namespace, cmp.Or(r.Workload, r.Name)) {
+				list.Rollouts = append(list.Rollouts, r)
+			}
+		}
+	}
 	for _, f := range l.ruleFindings {
 		// A rule with no namespace is one of every namespace.
 		if l.leader && filter.Matches(cmp.Or(f.Namespace, filter.Namespace), f.Workload) {
@@ -177,6 +200,7 @@ func (l *List) Sort() {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	slices.SortFunc(l.Findings, CompareFindings)
+	slices.SortFunc(l.Rollouts, CompareRollouts)
 }
 
 // CompareFindings orders findings by the labels of their metric.

@@ -1,6 +1,9 @@
 package status
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // RolloutState is how a rollout stands.
 type RolloutState string
@@ -54,4 +57,9 @@ type Problem struct {
 	// Next is a command whose output shows the evidence.
 	Next  string    `json:"next"`
 	Since time.Time `json:"since,omitzero"`
+}
+
+// CompareRollouts orders rollouts by the labels of their metrics.
+func CompareRollouts(a, b Rollout) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
 }

@@ -1,0 +1,62 @@
+package kube
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The reasons of the Events that say what no status does.
+const (
+	// The kubelet's, and for attaching the controller manager's.
+	EventFailed       = "Failed"
+	EventFailedMount  = "FailedMount"
+	EventFailedAttach = "FailedAttachVolume"
+	EventFailedMap    = "FailedMapVolume"
+	EventUnhealthy    = "Unhealthy"
+	// EventFailedCreate is on a StatefulSet, which has no condition for it.
+	EventFailedCreate = "FailedCreate"
+	// The cluster autoscaler's.
+	EventScaleUp   = "TriggeredScaleUp"
+	EventNoScaleUp = "NotTriggerScaleUp"
+	// EventNominated is Karpenter's.
+	EventNominated = "Nominated"
+)
+
+var usefulEvents = []string{
+	EventFailed, EventFailedMount, EventFailedAttach, EventFailedMap, EventUnhealthy, EventFailedCreate, EventScaleUp, EventNoScaleUp, EventNominated,
+}
+
+// notRoutine spares us most Events. A field selector cannot list the ones to send.
+const notRoutine = "reason!=Scheduled,reason!=Pulling,reason!=Pulled,reason!=Created,reason!=Started,reason!=Killing," +
+	"reason!=SuccessfulCreate,reason!=SuccessfulDelete,reason!=ScalingReplicaSet"
+
+// Event is what Handover keeps of one.
+type Event struct {
+	Meta
+	// About is the UID of its object.
+	About string
+	Failure
+	First, Last time.Time
+}
+
+func trimEvent(e *corev1.Event) *Event {
+	if kind := e.InvolvedObject.Kind; kind != "Pod" && kind != StatefulSetKind.Kind || !slices.Contains(usefulEvents, e.Reason) {
+		return nil
+	}
+	trimmed := &Event{Meta: metaOf(e), About: string(e.InvolvedObject.UID), Failure: said(e.Reason, e.Message), First: e.FirstTimestamp.Time, Last: e.LastTimestamp.Time}
+	// The newer Events API has other fields for the times.
+	if trimmed.First.IsZero() {
+		trimmed.First, trimmed.Last = e.EventTime.Time, e.EventTime.Time
+	}
+	if e.Series != nil {
+		trimmed.Last = e.Series.LastObservedTime.Time
+	}
+	return trimmed
+}
+
+func (c *Client) events() source[*Event] {
+	return sourceOf(c.Typed.CoreV1().Events, trimEvent, func(options *metav1.ListOptions) { options.FieldSelector = notRoutine })
+}

@@ -1,0 +1,122 @@
+package kube
+
+import (
+	"math"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/handover-dev/handover/internal/keys"
+)
+
+// defaultDeadline stands in where an object has no progress deadline, as no StatefulSet does.
+const defaultDeadline = 10 * time.Minute
+
+// Rollable is a Deployment or a StatefulSet, as far as its rollouts go.
+type Rollable struct {
+	Meta
+	Kind   string
+	Labels Labels
+	// Ignore is the value of the annotation handover.dev/ignore.
+	Ignore   string
+	Selector string
+	Images   []string
+	// Revision is the [PodReport.Revision] of pods with the current template, or empty if that is unknown.
+	Revision string
+	// Revised is when the template was new, if that is known.
+	Revised time.Time
+
+	Observed, Paused                      bool
+	Replicas, Current, Updated, Available int32
+	// Kept is how many pods a partition or OnDelete leaves on an earlier template.
+	Kept int32
+	// Ordered says that it replaces no pod while one is not ready.
+	Ordered bool
+	Refusal string
+	Pace
+}
+
+// Pace is what an object says of its rollout's timing.
+type Pace struct {
+	Deadline, MinReady time.Duration
+	// Progressed is when its controller last saw an unfinished rollout advance.
+	Progressed   time.Time
+	RefusedSince time.Time
+	// Finished says that the current template has been rolled out. Scaling does not undo that.
+	Finished bool
+	// Overdue says that its controller has found the deadline passed.
+	Overdue  bool
+	Deleting bool
+}
+
+// AtRest says that it has all its pods, of the current template and available.
+func (r *Rollable) AtRest() bool {
+	return r.Deleting || r.Observed && r.Current == r.Replicas && r.Updated == r.Replicas && r.Available >= r.Replicas
+}
+
+// Rollable describes a Deployment, given its ReplicaSets.
+func (d *Deployment) Rollable(sets []*ReplicaSet) Rollable {
+	r := Rollable{
+		Meta: d.Meta, Kind: DeploymentKind.Kind, Labels: d.Labels, Ignore: d.Annotations[keys.Ignore], Selector: d.Selector, Images: d.Images,
+		Observed: d.Observed, Paused: d.Paused, Replicas: d.Replicas, Current: d.Current, Updated: d.Updated, Available: d.Available,
+		Refusal: d.Refusal, Pace: d.Pace,
+	}
+	for _, set := range sets {
+		if set.Deployment == d.Name && set.Revision == d.Revision {
+			if r.Revision = set.Name; !set.Reused {
+				r.Revised = set.Created
+			}
+		}
+	}
+	return r
+}
+
+func paceOf(d *appsv1.Deployment) Pace {
+	pace := Pace{
+		Deadline: defaultDeadline, MinReady: time.Duration(d.Spec.MinReadySeconds) * time.Second,
+		Finished: d.Status.UpdatedReplicas == d.Status.Replicas, Deleting: d.DeletionTimestamp != nil,
+	}
+	// The greatest value is how Kubernetes spells "none".
+	if seconds := ptr.Deref(d.Spec.ProgressDeadlineSeconds, math.MaxInt32); seconds != math.MaxInt32 {
+		pace.Deadline = time.Duration(seconds) * time.Second
+	}
+	for _, c := range d.Status.Conditions {
+		switch {
+		case c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue:
+			pace.RefusedSince = c.LastTransitionTime.Time
+		case c.Type != appsv1.DeploymentProgressing || c.Reason == "NewReplicaSetAvailable":
+		case c.Reason == "ProgressDeadlineExceeded":
+			pace.Finished, pace.Overdue, pace.Progressed = false, true, c.LastUpdateTime.Add(-pace.Deadline)
+		default:
+			pace.Finished, pace.Progressed = false, c.LastUpdateTime.Time
+		}
+	}
+	return pace
+}
+
+func trimStatefulSet(s *appsv1.StatefulSet) *Rollable {
+	r := &Rollable{
+		Meta: metaOf(s), Kind: StatefulSetKind.Kind, Labels: LabelsOf(s.Labels), Ignore: s.Annotations[keys.Ignore],
+		Selector: metav1.FormatLabelSelector(s.Spec.Selector), Images: imagesOf(&s.Spec.Template.Spec), Revision: s.Status.UpdateRevision,
+		Observed: s.Status.ObservedGeneration >= s.Generation, Replicas: ptr.Deref(s.Spec.Replicas, 1),
+		Current: s.Status.Replicas, Updated: s.Status.UpdatedReplicas, Available: s.Status.AvailableReplicas,
+		Ordered: s.Spec.PodManagementPolicy != appsv1.ParallelPodManagement,
+		Pace: Pace{
+			Deadline: defaultDeadline, MinReady: time.Duration(s.Spec.MinReadySeconds) * time.Second, Deleting: s.DeletionTimestamp != nil,
+		},
+	}
+	if strategy := s.Spec.UpdateStrategy; strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+		r.Kept = r.Replicas
+	} else if strategy.RollingUpdate != nil {
+		r.Kept = ptr.Deref(strategy.RollingUpdate.Partition, 0)
+	}
+	r.Finished = r.Current-r.Updated <= r.Kept
+	return r
+}
+
+func (c *Client) statefulSets() source[*Rollable] {
+	return sourceOf(c.Typed.AppsV1().StatefulSets, trimStatefulSet, nil)
+}

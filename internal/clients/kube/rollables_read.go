@@ -1,0 +1,43 @@
+package kube
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// StatefulSet reads one StatefulSet, or returns nil if it is missing.
+func (c *Client) StatefulSet(ctx context.Context, namespace, name string) (*Rollable, error) {
+	whole, err := c.Typed.AppsV1().StatefulSets(namespace).Get(ctx, name, metav1.GetOptions{})
+	return trimmed(whole, err, trimStatefulSet)
+}
+
+// ListDeployments reads those of a namespace, or with "" of all.
+func (c *Client) ListDeployments(ctx context.Context, namespace string) ([]*Deployment, error) {
+	return c.deployments().items(ctx, namespace)
+}
+
+// ListStatefulSets reads those of a namespace, or with "" of all.
+func (c *Client) ListStatefulSets(ctx context.Context, namespace string) ([]*Rollable, error) {
+	return c.statefulSets().items(ctx, namespace)
+}
+
+// ListReplicaSets reads those that a selector matches.
+func (c *Client) ListReplicaSets(ctx context.Context, namespace, selector string) ([]*ReplicaSet, error) {
+	return c.replicaSetsMatching(selector).items(ctx, namespace)
+}
+
+// ListPodReports reads the pods that a selector matches.
+func (c *Client) ListPodReports(ctx context.Context, namespace, selector string) ([]*PodReport, error) {
+	return c.podReports(selector).items(ctx, namespace)
+}
+
+// ListEvents reads the Events that may explain a rollout.
+func (c *Client) ListEvents(ctx context.Context, namespace string) ([]*Event, error) {
+	return c.events().items(ctx, namespace)
+}
+
+func (s source[T]) items(ctx context.Context, namespace string) ([]T, error) {
+	items, _, err := s.all(ctx, namespace)
+	return items, err
+}
