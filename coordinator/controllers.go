@@ -6,18 +6,21 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/guards/patrol"
+	"github.com/handover-dev/handover/internal/rollouts/watcher"
 )
 
 // controllers has one line for each controller that runs beside the handovers.
 var controllers = []controller.New{
 	patrol.New,
+	watcher.New,
 }
 
 // makeControllers returns the handlers that tell the handovers of a change, and then each controller.
 func (c *coordinator) makeControllers(ctx context.Context) kube.Handlers {
+	c.troubles.Changed = func(namespace, deployment string) { c.enqueue(c.catalog.KeysOf(namespace, deployment)...) }
 	host := controller.Host{
 		Client: c.client, Cache: c.cache, Catalog: c.catalog, Latest: c.latest, Metrics: c.metrics, Log: c.Log, DryRun: c.DryRun,
-		Event: c.events.on, WhileLeading: c.whileLeading,
+		Shard: c.Selector, Troubles: &c.troubles, Event: c.events.on, WhileLeading: c.whileLeading,
 	}
 	handlers := c.handlers()
 	for _, newController := range controllers {

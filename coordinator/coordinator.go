@@ -52,6 +52,7 @@ type coordinator struct {
 	ready    atomic.Bool
 	// controllers run beside the handovers.
 	controllers []controller.Controller
+	troubles    controller.Troubles
 
 	// term is nil on a standby. Each pass holds termMu for reading, so a term
 	// is over only when no pass of it is.

@@ -12,6 +12,7 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/declared"
 	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/failpoint"
 )
 
@@ -99,12 +100,22 @@ func (p *pass) observe() {
 		p.setState(p.key, e, e.state.Shift(jump))
 	}
 	p.description = p.objects.Describe()
+	p.description.AddTroubles(p.rolloutOf)
 	obs := &p.description.Observation
 	obs.Coordinator, obs.Adopt, obs.WriteError = p.Name, p.adopt, e.writeError
 	e.writer.AddDenials(obs.Autoscalers)
 	// A standby whose watches were cut can have missed a whole handover, so what
 	// it remembers is no better than a store.
 	obs.AfterGap = !e.seen || p.term != nil && !p.DryRun && e.looked != p.term
+}
+
+func (p *pass) rolloutOf(slot string) *status.Rollout {
+	for _, d := range p.objects.Slots {
+		if d != nil && d.Name == slot {
+			return p.troubles.Of(d)
+		}
+	}
+	return nil
 }
 
 // decide panics on a bug in the machine, which reconcile deals with like any other.

@@ -15,7 +15,7 @@ func workloadDesc(name, help string, labels ...string) *prometheus.Desc {
 
 var (
 	phaseDesc      = workloadDesc("phase", "The current phase, at 1.", "phase")
-	stalledDesc    = workloadDesc("stalled", "The reason of a stall, at 1.", "reason")
+	stalledDesc    = workloadDesc("stalled", "The reason of a stall, and what is wrong with its pods if that is known, at 1.", "reason", "cause")
 	phaseStartDesc = workloadDesc("phase_start_timestamp_seconds", "When the current phase began.")
 	progressDesc   = workloadDesc("last_progress_timestamp_seconds", "When a handover last moved forward.")
 	pauseStartDesc = workloadDesc("pause_start_timestamp_seconds", "Since when there is no live autoscaler. Absent while there is one.")
@@ -39,7 +39,7 @@ type workloadCollector struct{ latest *status.Latest }
 func (workloadCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		phaseDesc, stalledDesc, phaseStartDesc, progressDesc, pauseStartDesc, desiredDesc, availableDesc, leavingDesc, requiredDesc,
-		minimumDesc, retryingDesc, stepDesc, trafficDesc, namedDesc, autoscalerDesc, findingDesc,
+		minimumDesc, retryingDesc, stepDesc, trafficDesc, namedDesc, autoscalerDesc, findingDesc, stuckDesc, rolloutStartDesc,
 	} {
 		out <- desc
 	}
@@ -49,6 +49,9 @@ func (c workloadCollector) Collect(out chan<- prometheus.Metric) {
 	list := c.latest.List(status.Filter{})
 	for i := range list.Workloads {
 		collectWorkload(out, &list.Workloads[i])
+	}
+	for i := range list.Rollouts {
+		collectRollout(out, &list.Rollouts[i])
 	}
 	same := func(a, b status.Finding) bool { return status.CompareFindings(a, b) == 0 }
 	for _, f := range slices.CompactFunc(list.Findings, same) {
@@ -67,7 +70,7 @@ func collectWorkload(out chan<- prometheus.Metric, w *status.Workload) {
 	}
 	gauge(phaseDesc, 1, string(w.Phase))
 	if w.Stall != nil {
-		gauge(stalledDesc, 1, string(w.Stall.Reason))
+		gauge(stalledDesc, 1, string(w.Stall.Reason), w.Stall.Cause)
 	}
 	if w.Named != "" {
 		gauge(namedDesc, 1, w.Named, w.Owner)

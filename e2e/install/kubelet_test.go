@@ -39,7 +39,7 @@ func (s site) pods(count int) (pods []corev1.Pod) {
 	return pods
 }
 
-// admit stands in for the StatefulSet and Job controllers, which the plane does not run.
+// admit returns the pod that a template would give, and leaves none behind.
 func (s site) admit(name string, template corev1.PodTemplateSpec) corev1.Pod {
 	s.Helper()
 	template.Name = name

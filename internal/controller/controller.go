@@ -10,6 +10,7 @@ import (
 
 	"github.com/rs/zerolog"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
@@ -38,6 +39,9 @@ type Host struct {
 	Client  *kube.Client
 	Cache   *kube.Cache
 	Catalog *workload.Catalog
+	// Shard matches the labels of the objects that are this coordinator's.
+	Shard    labels.Selector
+	Troubles *Troubles
 	// Latest is emptied at each change of leader. Status, the page and the gauges are served from it.
 	Latest  *status.Latest
 	Metrics *metrics.Metrics

@@ -33,7 +33,7 @@ persistence:
 
 # Rights follow from `config`. These add what it cannot show.
 rbac:
-  # Read StatefulSets and the kinds of Knative, OpenTelemetry, Kthena, Argo Rollouts and KubeElasti, for the guards.
+  # Read the kinds of Knative, OpenTelemetry, Kthena, Argo Rollouts and KubeElasti, for the guards.
   guards: true
   # Write to those kinds, for objects annotated with handover.dev/repair.
   repairs: false

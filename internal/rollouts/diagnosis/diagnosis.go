@@ -63,13 +63,13 @@ func Judge(evidence Evidence, patience time.Duration, now time.Time) Verdict {
 	all := gather(troubles)
 	r.Since = q.began(all)
 	r.Problems = slices.DeleteFunc(slices.Clone(all), func(p status.Problem) bool { return slices.Contains(q.Ignored, p.Cause) })
+	slices.SortStableFunc(r.Problems, func(a, b status.Problem) int { return q.due(a, patience).Compare(q.due(b, patience)) })
 	switch {
 	case q.waitsForUser():
 		r.State = status.RolloutPaused
 	case q.short(troubles):
 		r.State = status.Short
 	case len(r.Problems) > 0:
-		slices.SortStableFunc(r.Problems, func(a, b status.Problem) int { return q.due(a, patience).Compare(q.due(b, patience)) })
 		if q.passed(q.due(r.Problems[0], patience)) {
 			r.State = status.Stuck
 		}

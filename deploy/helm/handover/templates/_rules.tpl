@@ -38,7 +38,9 @@ record where there is no HPA, a request that was carried out, and our managedFie
 {{- end }}
 
 {{- if not .Hook }}
-- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- /* Events and StatefulSets are read for the reports on rollouts. */}}
+- {apiGroups: [""], resources: [events], verbs: [create, patch, list, watch]}
+- {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
 {{- /* For the condition ScaledToZero, which has to follow a release at zero replicas. */}}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers/status], verbs: [patch]}
 
@@ -47,7 +49,6 @@ record where there is no HPA, a request that was carried out, and our managedFie
 {{- end }}
 
 {{- if or $rbac.guards $rbac.repairs }}
-- {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
 - {apiGroups: [operator.knative.dev], resources: [knativeservings, knativeeventings], verbs: [list, watch]}
 - {apiGroups: [opentelemetry.io], resources: [opentelemetrycollectors], verbs: [list, watch]}
 - {apiGroups: [workload.serving.volcano.sh], resources: [autoscalingpolicies, autoscalingpolicybindings, modelservings], verbs: [list, watch]}

@@ -1,0 +1,198 @@
+//go:build e2e
+
+package rollouts
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/handover-dev/handover/e2e/internal/scenario"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/rollouts"
+)
+
+func soonOverdue(d *appsv1.Deployment) { d.Spec.ProgressDeadlineSeconds = new(int32(3)) }
+
+func TestEachCauseIsNamedAndItsCommandShowsIt(t *testing.T) {
+	t.Parallel()
+	const gate = "target-health.elbv2.k8s.aws/shop"
+	asItIs := func(*appsv1.Deployment) {}
+	cases := []struct {
+		name, image string
+		edit        func(*appsv1.Deployment)
+		// evidence is in the message, and in the command's output.
+		cause, evidence string
+	}{
+		{"pull", "shop:imagepull", asItIs, "ImagePull", "not found"},
+		{"crash", "shop:crashloop", asItIs, "CrashLoop", "Error"},
+		{"flap", "shop:flapping", asItIs, "CrashLoop", "Error"},
+		{"memory", "shop:oom", func(d *appsv1.Deployment) {
+			d.Spec.Template.Spec.Containers[0].Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("64Mi")}
+		}, "OutOfMemory", "64Mi"},
+		{"config", "shop:badconfig", asItIs, "BadConfig", `secret "settings" not found`},
+		{"init", "shop:1", func(d *appsv1.Deployment) {
+			d.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "migrate", Image: "shop:crashloop"}}
+		}, "CrashLoop", "migrate"},
+		{"full", "shop:unschedulable", asItIs, "Unschedulable", "Insufficient cpu"},
+		{"refused", "shop:1", func(d *appsv1.Deployment) { d.Spec.Template.Spec.PriorityClassName = "absent" }, "Refused", "no PriorityClass with name absent"},
+		{"mount", "shop:volume", soonOverdue, "VolumeMount", `configmap "data" not found`},
+		{"claim", "shop:unbound", soonOverdue, "VolumeMount", "unbound immediate PersistentVolumeClaims"},
+		{"probe", "shop:probe", soonOverdue, "ProbeFailing", "statuscode: 503"},
+		// aws-load-balancer-controller 2061
+		{"gate", "shop:gate", func(d *appsv1.Deployment) {
+			soonOverdue(d)
+			d.Spec.Template.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: gate}}
+		}, "ReadinessGate", gate},
+		{"silent", "shop:broken", soonOverdue, "Unknown", "available"},
+	}
+	w := newWatched(t)
+	for _, c := range cases {
+		w.deploy(c.name, c.image, c.edit)
+	}
+	for _, c := range cases {
+		r := w.awaitState(c.name, status.Stuck, c.cause, c.evidence)
+		scenario.MustContain(t, w.paste(r.Problems[0].Next), c.evidence)
+		w.handover.AwaitMetric(1, "handover_rollout_stuck", `kind="Deployment"`, `name="`+c.name+`"`, `cause="`+c.cause+`"`)
+		if len(r.Problems) != 1 || r.Since.IsZero() || c.name == "gate" && r.Available != 0 {
+			t.Errorf("%s is shown as %+v", c.name, r)
+		}
+	}
+	w.AwaitEvent("RolloutStuck", "ImagePull: Container app of pod pull-")
+	w.handover.AwaitLog("ImagePull: Container app of pod pull-")
+	w.Await("both pods in one entry", func() bool { return w.shown("pull").Problems[0].Pods == 2 })
+
+	client, err := kube.NewClient(w.Plane.Config)
+	w.Must(err)
+	for _, c := range cases {
+		read, notes, err := rollouts.Read(w.Ctx, client, rollouts.Query{Namespace: w.Namespace, Name: c.name, Patience: 2 * time.Second})
+		w.Must(err)
+		if len(notes) > 0 || read[0].State != status.Stuck || read[0].Problems[0].Cause != c.cause {
+			t.Errorf("one look at %s finds %+v and %q", c.name, read, notes)
+		}
+	}
+
+	w.setImage("deployments", "pull", "shop:2")
+	w.handover.AwaitNoMetric("handover_rollout_stuck", `name="pull"`)
+	w.handover.AwaitNoMetric("handover_rollout_start_timestamp_seconds", `name="pull"`)
+	flaps := slices.DeleteFunc(w.handover.Log(), func(l scenario.LogLine) bool {
+		return l.Reason != "RolloutStuck" || !containsAll(l.Message, "CrashLoop", "pod flap-")
+	})
+	if len(flaps) != 1 {
+		t.Errorf("a container that runs between its crashes was reported %d times", len(flaps))
+	}
+}
+
+// kubernetes 116891
+func TestARolloutWhoseOwnPodsAreInTheWay(t *testing.T) {
+	t.Parallel()
+	w := newWatched(t)
+	w.deploy("spread", "shop:1", func(d *appsv1.Deployment) {
+		d.Spec.Template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{LabelSelector: d.Spec.Selector, TopologyKey: corev1.LabelHostname}},
+		}}
+	})
+	w.awaitTwoAvailable("deployments", "spread")
+	w.setImage("deployments", "spread", "shop:antiaffinity")
+	r := w.awaitState("spread", status.Stuck, "Unschedulable", "own old pods are in the way", "maxUnavailable: 1")
+	if !slices.Equal(r.From, []string{"shop:1"}) || !slices.Equal(r.To, []string{"shop:antiaffinity"}) {
+		t.Errorf("it rolls from %q to %q", r.From, r.To)
+	}
+}
+
+func TestAFinalizerThatHoldsAnOldPodIsNamed(t *testing.T) {
+	t.Parallel()
+	w := newWatched(t)
+	w.deploy("held", "shop:1", soonOverdue, func(d *appsv1.Deployment) {
+		d.Spec.Strategy.Type, d.Spec.Template.Finalizers = appsv1.RecreateDeploymentStrategyType, []string{"example.com/drain"}
+	})
+	w.awaitTwoAvailable("deployments", "held")
+	w.setImage("deployments", "held", "shop:2")
+	r := w.awaitState("held", status.Stuck, "Terminating", "example.com/drain")
+	scenario.MustContain(t, w.paste(r.Problems[0].Next), "example.com/drain")
+}
+
+func TestStatefulSets(t *testing.T) {
+	t.Parallel()
+	w := newWatched(t)
+	w.deploySet("db", "shop:1")
+	w.deploySet("refused", "shop:1", func(s *appsv1.StatefulSet) { s.Spec.Template.Spec.PriorityClassName = "absent" })
+	w.awaitTwoAvailable("statefulsets", "db")
+	w.setImage("statefulsets", "db", "shop:imagepull")
+	w.awaitState("db", status.Stuck, "ImagePull", "db-1")
+	w.handover.AwaitMetric(1, "handover_rollout_stuck", `kind="StatefulSet"`, `name="db"`)
+
+	w.setImage("statefulsets", "db", "shop:1")
+	cure := "kubectl delete pod db-1 -n " + w.Namespace
+	w.awaitState("db", status.Stuck, "ImagePull", "earlier template", cure)
+	w.paste(cure)
+	w.awaitState("db", "", "")
+
+	r := w.awaitState("refused", status.Stuck, "Refused", "no PriorityClass")
+	scenario.MustContain(t, w.paste(r.Problems[0].Next), "no PriorityClass")
+}
+
+func TestWhatWaitsIsNotStuck(t *testing.T) {
+	t.Parallel()
+	w := newWatched(t)
+	ignoring := func(value string) func(*appsv1.Deployment) {
+		return func(d *appsv1.Deployment) { d.Annotations = map[string]string{"handover.dev/ignore": value} }
+	}
+	w.deploy("node", "shop:newnode")
+	w.deploy("slow", "shop:probe")
+	w.deploy("silenced", "shop:imagepull", ignoring("true"))
+	w.deploy("excused", "shop:imagepull", ignoring("CrashLoop, ImagePull"))
+	w.deploy("paused", "shop:1")
+	w.deploy("short", "shop:1")
+	w.deploySet("canary", "shop:1", func(s *appsv1.StatefulSet) {
+		s.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(int32(1))}
+	})
+	w.deploySet("manual", "shop:1", func(s *appsv1.StatefulSet) { s.Spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType })
+	w.awaitTwoAvailable("deployments", "paused")
+	w.patch("deployments", "paused", `{"spec":{"paused":true}}`)
+	for name, kind := range map[string]string{"paused": "deployments", "canary": "statefulsets", "manual": "statefulsets"} {
+		w.awaitTwoAvailable(kind, name)
+		w.setImage(kind, name, "shop:2")
+		w.awaitState(name, status.RolloutPaused, "")
+	}
+	w.awaitState("node", status.Rolling, "Unschedulable", "A node is on its way")
+	w.awaitState("slow", status.Rolling, "ProbeFailing")
+
+	// When a later failure is stuck, the others have had their patience.
+	w.deploy("control", "shop:imagepull", ignoring("CrashLoop"))
+	w.awaitState("control", status.Stuck, "ImagePull")
+	w.awaitState("excused", status.Rolling, "")
+	w.awaitState("silenced", "", "")
+
+	w.awaitTwoAvailable("deployments", "short")
+	w.failProbes("short")
+	w.awaitState("short", status.Short, "ProbeFailing")
+	for _, line := range w.handover.Log() {
+		if line.Reason == "RolloutStuck" && !containsAll(line.Message, "pod control-") {
+			t.Errorf("a false report: %s", line.Text)
+		}
+	}
+}
+
+// failProbes makes the pods of an app look as if they had served for long, and then failed.
+func (w watched) failProbes(app string) {
+	w.Helper()
+	w.Node.SetNeverReady(w.Namespace, func(pod *corev1.Pod) bool { return pod.Labels["app"] == app })
+	pods := w.Plane.Client.CoreV1().Pods(w.Namespace)
+	list, err := pods.List(w.Ctx, metav1.ListOptions{LabelSelector: "app=" + app})
+	w.Must(err)
+	const long = `"2020-01-01T00:00:00Z"`
+	patch := `{"status":{"startTime":` + long + `,"conditions":[{"type":"Ready","status":"False"},{"type":"ContainersReady","status":"False"}],` +
+		`"containerStatuses":[{"name":"app","ready":false,"state":{"running":{"startedAt":` + long + `}}}]}}`
+	for _, pod := range list.Items {
+		_, err := pods.Patch(w.Ctx, pod.Name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{}, "status")
+		w.Must(err)
+	}
+}

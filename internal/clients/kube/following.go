@@ -1,0 +1,144 @@
+package kube
+
+import (
+	"context"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// mostPodWatches is how many a namespace gets. Beyond that, one watch of all its pods costs less.
+const mostPodWatches = 16
+
+// Sight is how far a watch has come.
+type Sight int32
+
+// The sights.
+const (
+	Unlisted Sight = iota
+	Listed
+	// Barred says that the right is missing. It is tried again.
+	Barred
+)
+
+// RolloutHandlers hear from the watches that only rollouts need.
+type RolloutHandlers struct {
+	Changed func(namespace string)
+	// Denied hears of each try that fails for want of a right.
+	Denied func(resource string)
+}
+
+// WatchStatefulSets keeps a table of them current until ctx ends.
+func (c *Cache) WatchStatefulSets(ctx context.Context, on RolloutHandlers) *Table[*Rollable] {
+	table := newTable[*Rollable](nil)
+	for _, namespace := range c.namespaces {
+		follow(ctx, "statefulsets", table, c.client.statefulSets(), namespace, on)
+	}
+	return table
+}
+
+// followed is a watch that Handover can do without.
+type followed[T object] struct {
+	table *Table[T]
+	sight atomic.Int32
+	began time.Time
+	stop  context.CancelFunc
+}
+
+func follow[T object](ctx context.Context, resource string, table *Table[T], from source[T], namespace string, on RolloutHandlers) *followed[T] {
+	ctx, stop := context.WithCancel(ctx)
+	f := &followed[T]{table: table, began: time.Now(), stop: stop}
+	changed := func(old, now T) {
+		var none T
+		if now == none {
+			now = old
+		}
+		on.Changed(now.meta().Namespace)
+	}
+	see := func(sight Sight) {
+		if f.sight.Swap(int32(sight)) != int32(sight) && namespace != "" {
+			on.Changed(namespace)
+		}
+	}
+	i := &informer[T]{table: table, from: from, namespace: namespace, changed: changed}
+	go keepWatching(ctx, func() error { return i.runWhileInReach(ctx, resource, func() { see(Listed) }) }, func(error) {
+		see(Barred)
+		table.replace(namespace, nil, changed)
+		on.Denied(resource)
+	})
+	return f
+}
+
+// Following watches the pods and Events of one namespace's rollouts. It is for one goroutine at a time.
+type Following struct {
+	ctx       context.Context
+	client    *Client
+	namespace string
+	on        RolloutHandlers
+
+	// pods is by selector. The empty one stands for all others.
+	pods   map[string]*followed[*PodReport]
+	events *followed[*Event]
+}
+
+// Follow returns a Following that watches nothing yet, and nothing after ctx has ended.
+func (c *Client) Follow(ctx context.Context, namespace string, on RolloutHandlers) *Following {
+	return &Following{ctx: ctx, client: c, namespace: namespace, on: on, pods: map[string]*followed[*PodReport]{}}
+}
+
+// Only watches the pods of these selectors, in place of those before. With none it stops, and so do the Events.
+func (f *Following) Only(selectors sets.Set[string]) {
+	// The gap between the two bounds keeps a busy namespace from being listed over and over.
+	if len(selectors) > mostPodWatches || f.pods[""] != nil && len(selectors) > mostPodWatches/4 {
+		selectors = sets.New("")
+	}
+	maps.DeleteFunc(f.pods, func(selector string, w *followed[*PodReport]) bool {
+		if !selectors.Has(selector) {
+			w.stop()
+		}
+		return !selectors.Has(selector)
+	})
+	for selector := range selectors {
+		if f.pods[selector] != nil {
+			continue
+		}
+		from := f.client.podReports(selector)
+		// The API server's cache answers in one piece, which is too much for all pods.
+		if selector != "" {
+			from = from.asCached()
+		}
+		f.pods[selector] = follow(f.ctx, "pods", newTable(func(p *PodReport) string { return p.Owner }), from, f.namespace, f.on)
+	}
+	if len(selectors) == 0 && f.events != nil {
+		f.events.stop()
+		f.events = nil
+	}
+}
+
+// Pods returns those of an object whose selector was given to Only.
+func (f *Following) Pods(of *Rollable) ([]*PodReport, Sight) {
+	w := f.pods[""]
+	if w == nil {
+		w = f.pods[of.Selector]
+	}
+	sight := Sight(w.sight.Load())
+	return w.table.Find(f.namespace, OwnerKey(of.Kind, of.Name)), sight
+}
+
+// WatchEvents starts that watch if there is none, and says how far it has come since when.
+func (f *Following) WatchEvents() (sight Sight, began time.Time) {
+	if f.events == nil {
+		f.events = follow(f.ctx, "events", newTable(func(e *Event) string { return e.About }), f.client.events(), f.namespace, f.on)
+	}
+	return Sight(f.events.sight.Load()), f.events.began
+}
+
+// Events returns those about the object with a UID, if they are watched.
+func (f *Following) Events(uid string) []*Event {
+	if f.events == nil {
+		return nil
+	}
+	return f.events.table.Find(f.namespace, uid)
+}

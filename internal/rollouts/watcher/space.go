@@ -1,0 +1,191 @@
+package watcher
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/rollouts/diagnosis"
+)
+
+const (
+	// linger is how long pods are followed after a rollout's end. A handover's slot
+	// is at rest between any two steps, and its pods would be listed for each.
+	linger = 3 * time.Second
+	// eventsWait is how long a verdict waits for the first list of Events.
+	eventsWait = 10 * time.Second
+)
+
+// space is one namespace during one term.
+type space struct {
+	*watcher
+	namespace string
+	term      context.Context
+	following *kube.Following
+	// cases are the objects whose pods are followed, by UID.
+	cases map[string]*known
+}
+
+// known is an object, and what was last said of it.
+type known struct {
+	kube.Rollable
+	// template is set for a Deployment.
+	template string
+	// changed is when its counts last did, and completed since when it has been complete.
+	changed, completed time.Time
+	// shown has no state before the first verdict. It was given on the revision judged.
+	shown  status.Rollout
+	judged string
+	// told is the cause of the last Event, while the rollout stays stuck.
+	told string
+}
+
+func (s *space) review() {
+	now := time.Now()
+	s.keepOnly(s.gather(now))
+	selectors := sets.New[string]()
+	for _, k := range s.cases {
+		selectors.Insert(k.Selector)
+	}
+	s.following.Only(selectors)
+	var rollouts []status.Rollout
+	for _, k := range s.cases {
+		s.judge(k, now)
+		if silenced, _ := diagnosis.Ignoring(k.Ignore); !silenced && k.shown.State != "" && k.shown.State != status.Complete {
+			rollouts = append(rollouts, k.shown)
+			s.tell(k)
+		} else {
+			k.told = ""
+		}
+		if !k.completed.IsZero() {
+			s.queue.WakeAt(s.namespace, k.completed.Add(linger))
+		}
+	}
+	slices.SortFunc(rollouts, status.CompareRollouts)
+	s.Latest.PutRollouts(s.namespace, rollouts)
+	s.queue.Took(s.namespace, time.Since(now))
+}
+
+// gather brings the cases up to date, and returns the UIDs of those that are still open.
+func (s *space) gather(now time.Time) sets.Set[string] {
+	open := sets.New[string]()
+	wanted := func(r *kube.Rollable) bool {
+		k := s.cases[r.UID]
+		if k == nil {
+			return r.Observed && !r.AtRest() && s.Shard.Matches(r.Labels)
+		}
+		return s.Shard.Matches(r.Labels) && (!r.AtRest() || k.completed.IsZero() || now.Before(k.completed.Add(linger)))
+	}
+	take := func(r kube.Rollable, template string) {
+		k := s.cases[r.UID]
+		if k == nil {
+			k = &known{changed: now}
+			s.cases[r.UID] = k
+		}
+		if [4]int32{k.Replicas, k.Current, k.Updated, k.Available} != [4]int32{r.Replicas, r.Current, r.Updated, r.Available} {
+			k.changed = now
+		}
+		k.Rollable, k.template = r, template
+		open.Insert(r.UID)
+	}
+	for _, d := range s.Cache.Deployments.List(s.namespace) {
+		if r := d.Rollable(nil); wanted(&r) {
+			take(d.Rollable(s.Cache.ReplicaSets.Find(s.namespace, d.Name)), d.Template)
+		}
+	}
+	for _, r := range s.statefulSets.List(s.namespace) {
+		if wanted(r) {
+			take(*r, "")
+		}
+	}
+	return open
+}
+
+func (s *space) keepOnly(open sets.Set[string]) {
+	for uid, k := range s.cases {
+		if open.Has(uid) {
+			continue
+		}
+		if delete(s.cases, uid); k.Kind == kube.DeploymentKind.Kind {
+			s.Troubles.Put(s.namespace, k.Name, k.template, nil)
+		}
+	}
+}
+
+// evidence is not ready while some of it is on its way. The last verdict then
+// stands, so that a change of count does not end an alert for a moment.
+func (s *space) evidence(k *known, now time.Time) (evidence diagnosis.Evidence, ready bool) {
+	if !k.AtRest() {
+		k.completed = time.Time{}
+	}
+	pods, sight := s.following.Pods(&k.Rollable)
+	if !k.Observed && !k.Deleting || sight == kube.Unlisted {
+		return evidence, false
+	}
+	lacksPods := k.Kind == kube.StatefulSetKind.Kind && k.Current < k.Replicas
+	if lacksPods || slices.ContainsFunc(pods, func(pod *kube.PodReport) bool { return !pod.Ready }) {
+		if sight, began := s.following.WatchEvents(); sight == kube.Unlisted && now.Before(began.Add(eventsWait)) {
+			s.queue.WakeAt(s.namespace, began.Add(eventsWait))
+			return evidence, false
+		}
+	}
+	return diagnosis.Evidence{Rollable: k.Rollable, Pods: pods, PodsUnknown: sight == kube.Barred, Events: s.following.Events, Changed: k.changed}, true
+}
+
+func (s *space) judge(k *known, now time.Time) {
+	evidence, ready := s.evidence(k, now)
+	if !ready {
+		return
+	}
+	patience := s.Catalog.Config().Guards.Wait()
+	verdict := diagnosis.Judge(evidence, patience, now)
+	var workload string
+	if k.Kind == kube.DeploymentKind.Kind {
+		s.Troubles.Put(s.namespace, k.Name, k.template, verdict.Problems)
+		if keys := s.Catalog.KeysOf(s.namespace, k.Name); len(keys) > 0 {
+			workload = keys[0].Name
+		}
+	}
+	s.wakeFor(verdict)
+	if _, evidence.Ignored = diagnosis.Ignoring(k.Ignore); len(evidence.Ignored) > 0 {
+		verdict = diagnosis.Judge(evidence, patience, now)
+		s.wakeFor(verdict)
+	}
+	// The pods that showed when it began may be ready by now.
+	if before := k.shown; k.judged == k.Revision && before.State != status.Short && !before.Since.IsZero() && before.Since.Before(verdict.Since) {
+		verdict.Since = before.Since
+	}
+	verdict.Workload = workload
+	k.shown, k.judged = verdict.Rollout, k.Revision
+	if verdict.State != status.Complete {
+		k.completed = time.Time{}
+	} else if k.completed.IsZero() {
+		k.completed = now
+	}
+}
+
+func (s *space) wakeFor(verdict diagnosis.Verdict) {
+	if !verdict.Wake.IsZero() {
+		s.queue.WakeAt(s.namespace, verdict.Wake)
+	}
+}
+
+func (s *space) tell(k *known) {
+	if k.shown.State != status.Stuck {
+		k.told = ""
+		return
+	}
+	if p := k.shown.Problems[0]; p.Cause != k.told {
+		k.told = p.Cause
+		s.Tell(&corev1.ObjectReference{APIVersion: "apps/v1", Kind: k.Kind, Namespace: k.Namespace, Name: k.Name, UID: types.UID(k.UID)},
+			fsm.Note{Reason: "RolloutStuck", Warning: true, Message: fmt.Sprintf("%s: %s Next: %s", p.Cause, p.Message, p.Next)})
+	}
+}

@@ -1,0 +1,103 @@
+// Package watcher is the controller that reports on every rollout of the watched namespaces.
+package watcher
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/controller"
+)
+
+const workers = 4
+
+// losses says what goes without each right.
+var losses = map[string]string{
+	"statefulsets": "their rollouts are not reported",
+	"pods":         "most causes of a stuck rollout cannot be named",
+	"events":       "failed mounts, refused pods of StatefulSets and nodes on their way are not seen",
+}
+
+type watcher struct {
+	controller.Host
+	queue        *controller.Queue
+	on           kube.RolloutHandlers
+	statefulSets *kube.Table[*kube.Rollable]
+
+	mu sync.Mutex
+	// spaces has an entry only for a namespace with a rollout.
+	spaces map[string]*space
+	denied map[string]bool
+}
+
+// New returns the rollouts' controller.
+func New(ctx context.Context, host controller.Host) controller.Controller {
+	w := &watcher{Host: host, queue: controller.NewQueue(ctx, "the reports on rollouts", host.Log), spaces: map[string]*space{}, denied: map[string]bool{}}
+	w.on = kube.RolloutHandlers{Changed: w.queue.Wake, Denied: w.sayDenied}
+	w.statefulSets = host.Cache.WatchStatefulSets(ctx, w.on)
+	return w
+}
+
+func (w *watcher) Run() { w.queue.Run(workers, w.round) }
+
+func (w *watcher) Handlers() kube.Handlers {
+	return kube.Handlers{
+		Deployment: func(old, now *kube.Deployment) { w.queue.Wake(cmp.Or(now, old).Namespace) },
+		ReplicaSet: func(old, now *kube.ReplicaSet) {
+			if now != nil && (old == nil || old.Revision != now.Revision) {
+				w.queue.Wake(now.Namespace)
+			}
+		},
+	}
+}
+
+func (w *watcher) WakeAll() {
+	w.mu.Lock()
+	known := slices.Collect(maps.Keys(w.spaces))
+	w.mu.Unlock()
+	for _, namespace := range slices.Concat(known, w.Cache.Deployments.Namespaces(), w.statefulSets.Namespaces()) {
+		w.queue.Wake(namespace)
+	}
+}
+
+func (w *watcher) sayDenied(resource string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.denied[resource] {
+		w.denied[resource] = true
+		w.Log.Warn().Str("resource", resource).Msgf("no permission to list and watch %s, so %s; grant it, or apply the chart or manifests of this version", resource, losses[resource])
+	}
+}
+
+func (w *watcher) round(namespace string) {
+	w.mu.Lock()
+	s := w.spaces[namespace]
+	w.mu.Unlock()
+	// What an earlier term saw is out of date, and its watches have ended.
+	if s != nil && s.term.Err() != nil {
+		s.keepOnly(nil)
+		s = nil
+	}
+	w.WhileLeading(func(term context.Context) {
+		if s == nil {
+			s = &space{watcher: w, namespace: namespace, term: term, following: w.Client.Follow(term, namespace, w.on), cases: map[string]*known{}}
+		}
+		w.keep(namespace, s) // a bug in the review must not orphan its watches
+		s.review()
+	})
+	if s != nil && len(s.cases) == 0 {
+		s = nil
+	}
+	w.keep(namespace, s)
+}
+
+func (w *watcher) keep(namespace string, s *space) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.spaces[namespace] = s; s == nil {
+		delete(w.spaces, namespace)
+	}
+}
