@@ -26,9 +26,9 @@ rules:
   - {apiGroups: [apps], resources: [replicasets], verbs: [list, watch]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods, services], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch, list, watch]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers/status], verbs: [patch]}
   - {apiGroups: [operator.knative.dev], resources: [knativeservings, knativeeventings], verbs: [list, watch]}
   - {apiGroups: [opentelemetry.io], resources: [opentelemetrycollectors], verbs: [list, watch]}
   - {apiGroups: [workload.serving.volcano.sh], resources: [autoscalingpolicies, autoscalingpolicybindings, modelservings], verbs: [list, watch]}
