@@ -29,12 +29,12 @@ func TestAFailedPodKeepsAMilvusRolloutOpen(t *testing.T) {
 
 	milvus.Upgrade("milvus:2")
 	query.AwaitHPAOn(scenario.Green)
-	s.found("RolloutNotEnded", "Deployment", query.Slots[scenario.Blue], failed+" (Failed, Terminated)", "kubectl delete pod -n "+s.Namespace+" "+failed)
+	finding := s.found("RolloutNotEnded", "Deployment", query.Slots[scenario.Blue], failed+" (Failed, Terminated)", "kubectl delete pod -n "+s.Namespace+" "+failed)
 	if !query.Rolling() {
 		t.Error("the operator has ended the rollout")
 	}
 
-	s.Must(api.Delete(s.Ctx, failed, metav1.DeleteOptions{}))
+	s.says(s.handover.Paste(finding.Cure), "deleted", "annotated")
 	s.Await("the rollout to end", func() bool { return !query.Rolling() })
 	s.only()
 }

@@ -15,7 +15,7 @@ func TestWaitHasAnExitCodeForEachEnd(t *testing.T) {
 	t.Parallel()
 	s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
 	mustExit(t, s.handover.CLI("wait", "nobody"), 2, `no workload "nobody"`)
-	mustExit(t, s.handover.CLI("wait", "web", "--to", "red"), 2, "red is no slot")
+	mustExit(t, s.handover.CLI("wait", "web", "--to", "red"), 2, "red is not one of the Deployments of web")
 
 	s.halfway()
 	mustExit(t, s.handover.CLI("wait", "web", "--timeout", "1s"), 3, "timed out")
@@ -147,4 +147,11 @@ func TestWaitIsNotFooledByASteadyFromBeforeTheRelease(t *testing.T) {
 			s.web.HoldsUnwatched(s.mark, threeOn(green))
 		})
 	}
+}
+
+func TestWaitForAnImageFailsBeforeTheDeadline(t *testing.T) {
+	t.Parallel()
+	s := start(t, scenario.PairOptions{Annotations: map[string]string{"handover.dev/progress-deadline": "1h"}}, scenario.RunOptions{})
+	s.web.Release(green, "shop:imagepull")
+	mustExit(t, s.handover.CLI("wait", "web", "--image", "shop:imagepull", "--patience", "1s"), 1, "green, that is stuck (ImagePull)", "Next: kubectl")
 }

@@ -30,7 +30,7 @@ func (f *format) Set(value string) error {
 }
 
 type answer interface {
-	status.List | status.History | scan.Report
+	status.List | status.History | scan.Report | explanation
 }
 
 func write[T answer](out io.Writer, output format, value T, text string) (err error) {

@@ -64,17 +64,14 @@ func renderStatus(list status.List, now time.Time, detailed bool) string {
 		p.row("NAMESPACE", "WORKLOAD", "PHASE", "FOR", "AVAILABLE (*=ACTIVE)", "AUTOSCALING")
 	}
 	for _, w := range list.Workloads {
-		phase := string(w.Phase)
-		if w.Stall != nil {
-			phase += " (" + string(w.Stall.Reason) + ")"
-		}
-		p.row(w.Namespace, w.Name, phase, age(w.Since, now), slotCounts(w), autoscaling(w, now))
+		p.row(w.Namespace, w.Name, phaseOf(w), age(w.Since, now), slotCounts(w), autoscaling(w, now))
 	}
 	for _, w := range list.Workloads {
 		if detailed || w.Phase != fsm.Steady || w.Error != "" || w.Rejected != "" || len(w.Would) > 0 {
 			p.detail(w, now)
 		}
 	}
+	p.rollouts(list.Rollouts, now)
 	for _, f := range list.Findings {
 		p.line("")
 		p.finding("", f)
@@ -92,6 +89,13 @@ func renderStatus(list status.List, now time.Time, detailed bool) string {
 		p.line("  Handovers go on from memory. Check the volume of its --state-dir; saving resumes by itself.")
 	}
 	return p.String()
+}
+
+func phaseOf(w status.Workload) string {
+	if w.Stall != nil {
+		return fmt.Sprintf("%s (%s)", w.Phase, w.Stall.Reason)
+	}
+	return string(w.Phase)
 }
 
 func slotCounts(w status.Workload) string {
@@ -226,25 +230,4 @@ func (p *page) finding(place string, f status.Finding) {
 	p.line(fmt.Sprintf("%s%s: %s %s", place, f.Finding, f.Kind, strings.TrimPrefix(f.Namespace+"/"+f.Name, "/")))
 	p.line("  " + f.Message)
 	p.line("  Cure: " + f.Cure)
-}
-
-func renderHistory(history status.History) string {
-	var p page
-	if len(history.Transitions) == 0 {
-		p.line("The coordinator has recorded no change of phase for this workload.")
-		return p.String()
-	}
-	p.row("TIME", "FROM", "TO", "REPLICAS", "AVAILABLE", "CAUSE")
-	for _, t := range history.Transitions {
-		var counts []string
-		for _, c := range t.Counts {
-			counts = append(counts, fmt.Sprintf("%s %d/%d", c.Slot, c.Available, c.Desired))
-		}
-		n := "-"
-		if t.N > 0 {
-			n = fmt.Sprint(t.N)
-		}
-		p.row(t.At.UTC().Format(time.RFC3339), string(t.From), string(t.To), n, strings.Join(counts, ", "), t.Cause)
-	}
-	return p.String()
 }

@@ -109,12 +109,32 @@ func TestOnePodShowsInTheBarOfALargeWorkload(t *testing.T) {
 func TestRenderHistory(t *testing.T) {
 	counts := [2]fsm.Count{{Slot: "blue", Desired: 4, Available: 3}, {Slot: "green"}}
 	const want = `
-TIME                  FROM    TO       REPLICAS  AVAILABLE            CAUSE
-2026-03-04T12:00:00Z  Steady  Pausing  4         blue 3/4, green 0/0  a release
+2026-03-04T10:00:00Z  shop:0 to shop:1: completed on blue after 90s
+
+2026-03-04T11:00:00Z  shop:1 to shop:2: rolled_back on blue after 5m
+  Stalled (ImagePull): no such image
+  TIME                  FROM      TO       REPLICAS  AVAILABLE            CAUSE
+  2026-03-04T11:00:00Z  Steady    Pausing  4         blue 3/4, green 0/0  a release
+  2026-03-04T11:05:00Z  Settling  Steady   -         blue 3/4, green 0/0  done
+
+2026-03-04T12:00:00Z  in flight, from blue to green
+  TIME                  FROM    TO       REPLICAS  AVAILABLE            CAUSE
+  2026-03-04T12:00:00Z  Steady  Pausing  4         blue 3/4, green 0/0  a release
 `
 	at := noon.In(time.FixedZone("east", 3600))
-	history := status.History{Transitions: []fsm.Transition{{At: at, From: fsm.Steady, To: fsm.Pausing, N: 4, Counts: counts, Cause: "a release"}}}
-	if got := "\n" + renderHistory(history); got != want {
+	ten, eleven := at.Add(-2*time.Hour), at.Add(-time.Hour)
+	history := status.History{
+		Handovers: []fsm.Ending{
+			{Outcome: fsm.Completed, To: "blue", Started: ten, Ended: ten.Add(90 * time.Second), OldVersion: "shop:0", NewVersion: "shop:1"},
+			{Outcome: fsm.RolledBack, To: "blue", Started: eleven, Ended: eleven.Add(5 * time.Minute), OldVersion: "shop:1", NewVersion: "shop:2", Cause: "ImagePull", Detail: "no such image"},
+		},
+		Transitions: []fsm.Transition{
+			{At: eleven, From: fsm.Steady, To: fsm.Pausing, N: 4, Counts: counts, Cause: "a release"},
+			{At: eleven.Add(5 * time.Minute), From: fsm.Settling, To: fsm.Steady, Counts: counts, Cause: "done"},
+			{At: at, From: fsm.Steady, To: fsm.Pausing, N: 4, Counts: counts, Cause: "a release"},
+		},
+	}
+	if got := "\n" + renderHistory(history, &status.Handover{From: "blue", To: "green", Started: at}); got != want {
 		t.Errorf("got%s\nwant%s", got, want)
 	}
 }
@@ -126,7 +146,10 @@ func TestUsersTextCannotSteerTheTerminal(t *testing.T) {
 			w.Stall.Message, w.Stall.Next = text, text
 		})
 		list := status.List{Workloads: []status.Workload{w}, Findings: []status.Finding{{Name: text, Message: text, Cure: text}}}
-		return renderStatus(list, noon, true) + renderHistory(status.History{Transitions: []fsm.Transition{{Cause: text}}})
+		list.Rollouts = []status.Rollout{{Name: text, State: status.Stuck, To: []string{text}, Problems: []status.Problem{{Pod: text, Message: text, Next: text}}}}
+		history := status.History{Handovers: []fsm.Ending{{NewVersion: text, Cause: text, Detail: text}}, Transitions: []fsm.Transition{{Cause: text}}}
+		story := explanation{Workloads: list.Workloads, Rollouts: list.Rollouts, Autoscalers: []autoscalerStory{{Name: text, Doing: text}}, Notes: []string{text}}
+		return renderStatus(list, noon, true) + renderHistory(history, nil) + story.render(noon)
 	}
 	got := render("a\x1b[2J\r\n\t\a\u009b\u202e\xffz")
 	if strings.ContainsFunc(got, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {

@@ -78,7 +78,7 @@ to its twin, it pauses the autoscaler, moves the replicas across, and hands the 
 	})
 	target := newTarget(root.PersistentFlags())
 	root.AddCommand(
-		runCommand(target), statusCommand(target), waitCommand(target), historyCommand(target), checkCommand(target),
+		runCommand(target), statusCommand(target), explainCommand(target), waitCommand(target), historyCommand(target), checkCommand(target),
 		switchCommand(target), holdCommand(target), continueCommand(target), abortCommand(target), restoreCommand(target),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,

@@ -2,8 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,8 +27,8 @@ func statusCommand(t *target) *cobra.Command {
 	var watch bool
 	command := &cobra.Command{
 		Use:   "status [WORKLOAD]",
-		Short: "Show workloads, stalls and findings",
-		Long: `Show workloads, stalls and findings, in all namespaces unless -n names one.
+		Short: "Show workloads, stalls, rollouts and findings",
+		Long: `Show workloads, stalls, rollouts and findings, in all namespaces unless -n names one.
 If no coordinator answers, it shows what the objects in the cluster alone say.`,
 		Example: `  handover status
   handover status web -n shop --watch
@@ -47,28 +47,13 @@ If no coordinator answers, it shows what the objects in the cluster alone say.`,
 	return t.asksCoordinator(command)
 }
 
-// look asks the coordinator, and failing that the cluster. The notice says which.
-func (t *target) look(ctx context.Context, leaders *remote.Leaders, filter status.Filter) (list status.List, notice string, err error) {
-	list, err = t.askKnown(ctx, leaders, filter)
-	if !errors.Is(err, remote.ErrNoLeader) || t.address != "" {
-		return list, "", err
-	}
-	notice = "Read from the cluster alone, since " + err.Error() + ". If one runs with --leader-elect=false, pass --address."
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	cluster, err := t.load(ctx, filter.Namespace, nil)
-	if err == nil {
-		list, err = cluster.Status(filter)
-	}
-	return list, notice, err
-}
-
 func (t *target) printStatus(command *cobra.Command, filter status.Filter, output format) error {
-	list, notice, err := t.look(command.Context(), new(remote.Leaders), filter)
+	seen, err := t.survey(command.Context(), new(remote.Leaders), filter)
 	if err != nil {
 		return err
 	}
-	if notice != "" {
+	list := seen.List
+	for _, notice := range seen.notices {
 		warn(command, notice)
 	}
 	if filter.Name != "" && len(list.Workloads) == 0 {
@@ -83,7 +68,8 @@ func (t *target) watchStatus(command *cobra.Command, filter status.Filter, outpu
 	var leaders remote.Leaders
 	var shown, told string
 	for first := true; ctx.Err() == nil; first = false {
-		list, notice, err := t.look(ctx, &leaders, filter)
+		seen, err := t.survey(ctx, &leaders, filter)
+		list, notice := seen.List, strings.Join(seen.notices, " ")
 		switch {
 		case ctx.Err() != nil:
 			continue // Ctrl-C is how a watch ends, and the loop sees it.

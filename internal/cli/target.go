@@ -115,15 +115,19 @@ func (t *target) key(args []string) workload.Key {
 	return workload.Key{Namespace: cmp.Or(filter.Namespace, t.namespace()), Name: filter.Name}
 }
 
-// load lists the cluster. With no config it assumes the Milvus profile.
+// config is that of --config. With none it assumes the Milvus profile.
+func (t *target) config() (*config.Config, error) {
+	if t.configFile == "" {
+		return &config.Config{Profiles: []config.Profile{config.ProfileMilvus}}, nil
+	}
+	return config.Load(t.configFile)
+}
+
+// load lists the cluster. A nil config stands for the command's own.
 func (t *target) load(ctx context.Context, namespace string, cfg *config.Config) (*standalone.Cluster, error) {
 	client, err := t.client()
-	switch {
-	case err != nil, cfg != nil:
-	case t.configFile != "":
-		cfg, err = config.Load(t.configFile)
-	default:
-		cfg = &config.Config{Profiles: []config.Profile{config.ProfileMilvus}}
+	if err == nil && cfg == nil {
+		cfg, err = t.config()
 	}
 	if err != nil {
 		return nil, err
@@ -174,6 +178,9 @@ func (t *target) completeWorkloads(command *cobra.Command, args []string, _ stri
 }
 
 func notFound(filter status.Filter) error {
+	if _, isKind := objectKinds[filter.Namespace]; isKind {
+		return fmt.Errorf("%s/%s is no workload; `handover explain` and `handover wait` take single objects", filter.Namespace, filter.Name)
+	}
 	where := "any namespace"
 	if filter.Namespace != "" {
 		where = "namespace " + filter.Namespace

@@ -24,16 +24,20 @@ func waitCommand(t *target) *cobra.Command {
 	var g goal
 	var timeout time.Duration
 	command := &cobra.Command{
-		Use:   "wait WORKLOAD",
-		Short: "Wait until a handover has ended",
+		Use:   "wait WORKLOAD|deployment/NAME|statefulset/NAME",
+		Short: "Wait until a handover or a rollout has ended",
 		Long: `Wait until the coordinator has seen both Deployments as they are now, the workload is Steady,
 and all pods of the active Deployment are updated and available.
 Where an operator edits the Deployments for you, give --image or --to, since it may not have begun.
 
+With deployment/NAME or statefulset/NAME, wait for that object's own rollout, and fail with the cause
+once one that waiting will not cure has lasted for --patience. Neither form needs a coordinator to answer.
+
 Exit codes: 0 done; 1 stalled, held, rolled back, aborted, invalid settings, or pods that will not come;
 2 error; 3 timed out.`,
 		Example: `  kubectl set image deployment/green app=shop:v2 -n shop && handover wait web -n shop --timeout 20m
-  handover wait demo-milvus-querynode --image milvusdb/milvus:v2.6.8 --drained`,
+  handover wait demo-milvus-querynode --image milvusdb/milvus:v2.6.8 --drained
+  handover wait deployment/api -n shop --patience 30s`,
 		Args: oneWorkload, Annotations: verdicts,
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
@@ -42,11 +46,28 @@ Exit codes: 0 done; 1 stalled, held, rolled back, aborted, invalid settings, or 
 				ctx, cancel = context.WithTimeout(ctx, timeout)
 				defer cancel()
 			}
+			cfg, err := t.config()
+			if err != nil {
+				return err
+			}
+			asked := command.Flags().Changed("patience")
+			if g.failsEarly = asked || g.image != ""; !asked {
+				g.patience = cfg.Guards.Wait()
+			}
+			switch o, err := t.object(ctx, args[0]); {
+			case err != nil:
+				return err
+			case g.patience < 0:
+				return errors.New("--patience cannot be negative")
+			case o.kind != kindWorkload:
+				return t.waitForRollout(ctx, command, o, g)
+			}
 			return t.wait(ctx, command, status.Filter(t.key(args)), g)
 		},
 	}
 	flags := command.Flags()
 	flags.DurationVar(&timeout, "timeout", time.Hour, "Give up after this long; 0 is never")
+	flags.DurationVar(&g.patience, "patience", time.Minute, "Fail once a cause that waiting will not cure, such as a bad image, has lasted this long")
 	flags.StringVar(&g.to, "to", "", "Also wait until this Deployment is the active one")
 	flags.StringVar(&g.image, "image", "", "Also wait until the active Deployment runs pods of this image")
 	flags.BoolVar(&g.drained, "drained", false, "End once the old Deployment is empty, while the HPA's minimum is still raised")
@@ -62,9 +83,13 @@ func (t *target) wait(ctx context.Context, command *cobra.Command, filter status
 	var leaders remote.Leaders
 	var generations map[string]int64
 	var declarationSeen bool
-	state := "no answer"
+	var pods podCheck
+	state, began := "no answer", time.Now()
 	for first := true; ; first = false {
-		w, err := t.lookAtOne(ctx, &leaders, filter)
+		w, seen, err := t.lookAtOne(ctx, &leaders, filter)
+		if first && w != nil && seen.cluster != nil {
+			warn(command, seen.notices[0])
+		}
 		if w != nil && generations == nil {
 			generations, err = generationsOf(ctx, client, *w)
 		}
@@ -85,6 +110,12 @@ func (t *target) wait(ctx context.Context, command *cobra.Command, filter status
 			return fmt.Errorf("--to: %s is not one of the Deployments of %s", g.to, w.Name)
 		case declarationSeen && caughtUp(*w, generations):
 			v := g.verdict(ctx, client, *w)
+			if !v.over {
+				v = pods.judge(ctx, client, g, *w, v)
+			}
+			if seen.cluster != nil {
+				v = g.withoutCoordinator(seen.cluster.Workloads(filter)[0], *w, v, time.Since(began))
+			}
 			if v.over {
 				if v.err == nil {
 					say(command, fmt.Sprintf("%s is on %s: %s", w.Name, w.Active, slotCounts(*w)))
@@ -106,17 +137,17 @@ func (t *target) wait(ctx context.Context, command *cobra.Command, filter status
 	}
 }
 
-func (t *target) lookAtOne(ctx context.Context, leaders *remote.Leaders, filter status.Filter) (*status.Workload, error) {
-	list, err := t.askKnown(ctx, leaders, filter)
+func (t *target) lookAtOne(ctx context.Context, leaders *remote.Leaders, filter status.Filter) (*status.Workload, sight, error) {
+	seen, err := t.look(ctx, leaders, filter)
 	if err != nil {
-		return nil, err
+		return nil, seen, err
 	}
-	if len(list.Workloads) == 0 {
-		return nil, notFound(filter)
+	if len(seen.Workloads) == 0 {
+		return nil, seen, seen.missing(filter)
 	}
-	w := &list.Workloads[0]
-	w.Findings = list.Findings
-	return w, nil
+	w := &seen.Workloads[0]
+	w.Findings = seen.Findings
+	return w, seen, nil
 }
 
 // verdict judges the handover by the coordinator's word, and then the pods by the

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -166,6 +167,27 @@ func TestWaitReadsTheDeclarationOfAScaledObject(t *testing.T) {
 		})
 		if got, err := knowsDeclaration(t.Context(), client, w); got != c.want || err != nil {
 			t.Errorf("%+v: got %t, %v", c, got, err)
+		}
+	}
+}
+
+func TestWaitVerdictsOnARollout(t *testing.T) {
+	crashes := []status.Problem{{Cause: "CrashLoop", Hard: true, Since: noon.Add(-time.Minute), Message: "It ends.", Next: "look"}}
+	for name, c := range map[string]struct {
+		goal    goal
+		rollout status.Rollout
+		want    string
+	}{
+		"complete":            {goal{}, status.Rollout{State: status.Complete}, done},
+		"of another image":    {goal{image: "shop:2"}, status.Rollout{State: status.Stuck, Problems: crashes}, waiting},
+		"an image at zero":    {goal{image: "shop:2"}, status.Rollout{State: status.Complete, To: []string{"shop:2"}}, "deployment/api runs no pod of shop:2, since it has no replicas"},
+		"stuck":               {goal{}, status.Rollout{State: status.Stuck, Problems: crashes}, "deployment/api is stuck (CrashLoop): It ends. Next: look"},
+		"short":               {goal{patience: time.Minute}, status.Rollout{State: status.Short, Problems: crashes}, "deployment/api is short (CrashLoop): It ends. Next: look"},
+		"short for a while":   {goal{patience: time.Hour}, status.Rollout{State: status.Short, Problems: crashes}, waiting},
+		"through being stuck": {goal{throughStalls: true}, status.Rollout{State: status.Stuck, Problems: crashes}, waiting},
+	} {
+		if got := outcomeOf(c.goal.judgeRollout(object{kindDeployment, "shop", "api"}, c.rollout, noon)); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/handovers/standalone"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -18,6 +20,9 @@ type goal struct {
 	to, image     string
 	drained       bool
 	throughStalls bool
+	// patience is how long a hard cause may last. A handover is judged by it only with failsEarly.
+	patience   time.Duration
+	failsEarly bool
 }
 
 // verdict says whether the wait is over, and with an error that it ended badly.
@@ -66,6 +71,8 @@ func (g goal) judge(w status.Workload) verdict {
 	undone := w.Last != nil && w.Last.Outcome != fsm.Completed && w.Last.Outcome != fsm.Reversed && (g.image == "" || slices.Contains(idle.Images, g.image))
 	state := fmt.Sprintf("%s: %s", w.Phase, slotCounts(w))
 	switch fault := invalidSettings(w); {
+	case w.Stall != nil && w.Stall.Reason == standalone.NoCoordinator:
+		return verdict{state: w.Stall.Message}
 	case w.Stall != nil:
 		return g.blocked(w, fmt.Sprintf("is stalled (%s): %s. Next: %s", w.Stall.Reason, w.Stall.Message, w.Stall.Next))
 	case w.Phase == fsm.Held:
@@ -123,4 +130,22 @@ func (g goal) judgePods(w status.Workload, d *appsv1.Deployment) verdict {
 		return g.blocked(w, fmt.Sprintf("is in an update that has passed its progress deadline: %s. Next: look at it with `kubectl describe %s`", state, object))
 	}
 	return verdict{state: state}
+}
+
+// reactionTime is what a coordinator that cannot be asked gets to act on the caller's edit.
+const reactionTime = 5 * time.Second
+
+// withoutCoordinator holds back a verdict that may be about the release before the caller's.
+func (g goal) withoutCoordinator(objects standalone.Workload, w status.Workload, v verdict, waited time.Duration) verdict {
+	_, idle := activeAndIdle(w)
+	switch {
+	case !v.over:
+	case objects.Request.Text != "" && w.Hold == "":
+		return verdict{state: "no coordinator has acted on the request to " + objects.Request.Text + " yet"}
+	case w.Stall == nil && w.Hold == "" && g.to == "" && g.image == "" && standalone.MayBeReleased(w):
+		return verdict{state: "the idle slot " + idle.Name + " has an image that may be a release which has not begun; give --image or --to"}
+	case v.err != nil && waited < reactionTime:
+		return verdict{state: v.err.Error()}
+	}
+	return v
 }

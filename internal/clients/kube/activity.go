@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -94,4 +95,10 @@ func failureOf(conditions []autoscalingv2.HorizontalPodAutoscalerCondition) (Fai
 // IsOurs says whether a field manager is one of Handover's.
 func IsOurs(manager string) bool {
 	return manager == FieldManager || strings.HasPrefix(manager, FieldManager+"-")
+}
+
+// ReportsOnAPause says that the HPA's failure is about a target of ours, which it may no longer have.
+func (h *HPA) ReportsOnAPause() bool {
+	_, paused := fsm.SlotOf(h.Activity.Failure.Message)
+	return paused
 }

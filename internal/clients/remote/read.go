@@ -60,11 +60,16 @@ func (all Leaders) List(ctx context.Context, filter status.Filter) (status.List,
 		merged.Coordinator = strings.Trim(merged.Coordinator+","+list.Coordinator, ",")
 		merged.Revision += list.Revision
 		merged.Workloads, merged.Findings = append(merged.Workloads, list.Workloads...), append(merged.Findings, list.Findings...)
+		merged.Rollouts, merged.CatchingUp = append(merged.Rollouts, list.Rollouts...), merged.CatchingUp || list.CatchingUp
+		merged.UnreachableSince = cmp.Or(merged.UnreachableSince, list.UnreachableSince)
 		merged.StoreErrors = append(merged.StoreErrors, list.StoreErrors...)
 	}
 	merged.Sort()
 	// Shards that share a config find the same faults in it.
-	merged.Findings = slices.Compact(merged.Findings)
+	merged.Findings = slices.CompactFunc(merged.Findings, func(a, b status.Finding) bool {
+		a.Since = b.Since
+		return a == b
+	})
 	return merged, nil
 }
 

@@ -27,6 +27,9 @@ import (
 // ErrNoLeader says that the cluster answers, but no coordinator does.
 var ErrNoLeader = errors.New("no coordinator answers")
 
+// ErrHidden comes with ErrNoLeader where one may well run, beyond the caller's rights.
+var ErrHidden = errors.New("its Lease may not be read")
+
 // maxAnswer is far above the list of 100,000 workloads.
 const maxAnswer = 256 << 20
 
@@ -70,11 +73,12 @@ func Find(ctx context.Context, client *kube.Client, namespace, current string) (
 		return client.Typed.CoordinationV1().Leases(namespace).List(ctx, metav1.ListOptions{LabelSelector: keys.Coordinator})
 	}
 	leases, err := list(namespace)
-	if apierrors.IsForbidden(err) && namespace == "" {
+	narrowed := apierrors.IsForbidden(err) && namespace == ""
+	if narrowed {
 		leases, err = list(current)
 	}
 	if apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("%w: its Lease may not be read", ErrNoLeader)
+		return nil, fmt.Errorf("%w: %w", ErrNoLeader, ErrHidden)
 	} else if err != nil {
 		return nil, client.Explain(err)
 	}
@@ -85,7 +89,9 @@ func Find(ctx context.Context, client *kube.Client, namespace, current string) (
 			leaders = append(leaders, reach(client, holder, host, port))
 		}
 	}
-	if len(leaders) == 0 {
+	if len(leaders) == 0 && narrowed {
+		return nil, fmt.Errorf("%w: %w outside namespace %s", ErrNoLeader, ErrHidden, current)
+	} else if len(leaders) == 0 {
 		return nil, fmt.Errorf("%w: none holds a Lease", ErrNoLeader)
 	}
 	return leaders, nil

@@ -22,7 +22,7 @@ func blindAutoscalers(s *scene, others []Fault) []Fault {
 	for _, h := range s.HPAs {
 		if message, cure := s.blindness(h); message != "" && !h.Paused() && !h.ParkerMark && !explained[h.Name] {
 			f := s.faultOfHPA(AutoscalerBlind, h, message, cure)
-			if !lacksGroup(h) && !s.fromFiles() {
+			if f.Stale = h.ReportsOnAPause(); !lacksGroup(h) && !s.fromFiles() {
 				f.Since = h.Activity.Since
 			}
 			faults = append(faults, f)

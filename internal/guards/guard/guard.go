@@ -82,6 +82,8 @@ type Fault struct {
 	Slow bool
 	// Since is when it began, if its object says so.
 	Since time.Time
+	// Stale says that its object may only be slow to report a change, so that its age proves nothing.
+	Stale bool
 	// Step marks a later step of a repair, which is no finding. Each step waits for itself.
 	Step string
 	// Repair is nil unless there is one, and it is asked for.

@@ -26,8 +26,6 @@ func (s *scene) silenced(f Fault) bool {
 	if o := s.objects[subject]; o != nil {
 		annotations = o.Annotations
 	}
-	return slices.ContainsFunc(strings.Split(annotations[keys.Ignore], ","), func(word string) bool {
-		word = strings.TrimSpace(word)
-		return strings.EqualFold(word, "true") || strings.EqualFold(word, f.Finding.Finding)
-	})
+	names := strings.Fields(strings.ReplaceAll(annotations[keys.Ignore], ",", " "))
+	return slices.Contains(names, "true") || slices.Contains(names, f.Finding.Finding)
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -17,12 +16,10 @@ import (
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
-// reasonNoCoordinator is a handover that is due while nobody starts it.
-const reasonNoCoordinator fsm.Reason = "NoCoordinator"
-
 // Cluster is one look at a cluster.
 type Cluster struct {
 	client  *kube.Client
+	cache   *kube.Cache
 	catalog *workload.Catalog
 }
 
@@ -36,7 +33,12 @@ func Load(ctx context.Context, client *kube.Client, namespace string, cfg *confi
 	if err := cache.LoadServices(ctx); err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
-	return &Cluster{client, workload.NewCatalog(cache, cfg)}, nil
+	return &Cluster{client, cache, workload.NewCatalog(cache, cfg)}, nil
+}
+
+// Autoscalers lists a namespace's HPAs and ScaledObjects.
+func (c *Cluster) Autoscalers(namespace string) []*kube.HPA {
+	return slices.Concat(c.cache.ScaledObjects.List(namespace), c.cache.HPAs.List(namespace))
 }
 
 // Workload is one workload as it was listed.
@@ -86,27 +88,4 @@ func (w Workload) records() (records []fsm.Record) {
 func (w Workload) LedByOther(coordinator string) bool {
 	records := w.records()
 	return len(records) > 0 && !slices.ContainsFunc(records, func(r fsm.Record) bool { return r.Coordinator == coordinator })
-}
-
-// Status says what the objects alone show. Timers and history are in the store,
-// and so is a release that only an image announced.
-func (c *Cluster) Status(filter status.Filter) (status.List, error) {
-	list := status.List{Workloads: []status.Workload{}, Findings: []status.Finding{}}
-	for _, w := range c.Workloads(filter) {
-		obs := w.Observation
-		obs.Adopt, obs.Released, obs.Request = true, false, fsm.Request{}
-		decision, err := fsm.Decide(fsm.State{}, obs, time.Now())
-		if err != nil {
-			return list, err
-		}
-		state := decision.State
-		if state.Handover != nil && !obs.Marked() {
-			state.Phase, state.Stall = fsm.Stalled, &fsm.Stall{Reason: reasonNoCoordinator, Message: "a handover is due and has not begun", Next: "start `handover run`"}
-		}
-		report := w.objects.Report(w.Description, state)
-		report.Name, report.Since, report.LastProgress, report.PausedSince = w.Key.Name, time.Time{}, time.Time{}, time.Time{}
-		list.Workloads, list.Findings = append(list.Workloads, report), append(list.Findings, report.Findings...)
-	}
-	list.Sort()
-	return list, nil
 }

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/output/status"
+)
+
+// explanation is the answer of explain.
+type explanation struct {
+	Workloads   []status.Workload `json:"workloads"`
+	Rollouts    []status.Rollout  `json:"rollouts"`
+	Autoscalers []autoscalerStory `json:"autoscalers"`
+	Findings    []status.Finding  `json:"findings"`
+	// Notes say what could not be seen.
+	Notes []string `json:"notes"`
+}
+
+func newExplanation(notes []string) explanation {
+	return explanation{[]status.Workload{}, []status.Rollout{}, []autoscalerStory{}, []status.Finding{}, append([]string{}, notes...)}
+}
+
+type autoscalerStory struct {
+	Kind        string `json:"kind"`
+	Name        string `json:"name"`
+	Target      string `json:"target"`
+	MinReplicas int32  `json:"minReplicas"`
+	MaxReplicas int32  `json:"maxReplicas"`
+	// Doing completes "It".
+	Doing string `json:"doing"`
+}
+
+func storyOfAutoscaler(h *kube.HPA) autoscalerStory {
+	a := autoscalerStory{Kind: string(h.Kind()), Name: h.Name, Target: status.Clip(h.Target().Name), MinReplicas: h.Min(), MaxReplicas: h.Spec.MaxReplicas}
+	switch report := h.Activity.Report; {
+	case h.Paused():
+		a.Doing = "is paused for a handover"
+	case h.Keda.PausedByUser():
+		a.Doing = "is paused by an annotation of KEDA's"
+	case h.Keda != nil:
+		a.Doing = "scales through an HPA that KEDA keeps"
+	case h.ReportsOnAPause():
+		a.Doing = "was paused for a handover, and has not looked since"
+	case report.Failure.Reason != "":
+		a.Doing = status.Clip("cannot scale: " + report.Failure.Reason + ": " + report.Failure.Message)
+	case report.AtMaximum:
+		a.Doing = "wants more than its maximum"
+	case report.Current == 0 && report.Desired == 0:
+		a.Doing = "reports no replicas: its target is at zero, or it has not looked yet"
+	default:
+		a.Doing = fmt.Sprintf("sees %d and wants %d", report.Current, report.Desired)
+	}
+	return a
+}
+
+func (e explanation) render(now time.Time) string {
+	var p page
+	for _, w := range e.Workloads {
+		p.detail(w, now)
+		p.line("  Phase: " + phaseOf(w))
+	}
+	for _, r := range e.Rollouts {
+		p.rollout(r, now)
+	}
+	if len(e.Autoscalers) > 0 {
+		p.line("")
+	}
+	for _, a := range e.Autoscalers {
+		p.line(fmt.Sprintf("%s %s (%d to %d, on %s) %s", a.Kind, a.Name, a.MinReplicas, a.MaxReplicas, a.Target, a.Doing))
+	}
+	for _, f := range e.Findings {
+		p.line("")
+		p.finding("", f)
+	}
+	switch empty := p.String() == ""; {
+	case empty && len(e.Notes) == 0:
+		p.line("Nothing is wrong.")
+	case empty:
+		p.line("Found nothing wrong in what could be seen.")
+	}
+	if len(e.Notes) > 0 {
+		p.line("")
+	}
+	for _, note := range e.Notes {
+		p.line("Note: " + note)
+	}
+	return strings.TrimPrefix(p.String(), "\n")
+}

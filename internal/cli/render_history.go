@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/output/status"
+)
+
+// entry is one handover. With no ending it is in flight, or known only by its transitions.
+type entry struct {
+	started     time.Time
+	ending      *fsm.Ending
+	current     *status.Handover
+	transitions []fsm.Transition
+}
+
+// entriesOf puts each transition under the latest handover that had begun by then. The
+// time of an ending does not bound it, since that is noted before the last transition.
+func entriesOf(history status.History, current *status.Handover) []entry {
+	var entries []entry
+	for _, ending := range history.Handovers {
+		entries = append(entries, entry{started: ending.Started, ending: &ending})
+	}
+	if current != nil && !slices.ContainsFunc(entries, func(e entry) bool { return e.started.Equal(current.Started) }) {
+		entries = append(entries, entry{started: current.Started, current: current})
+	}
+	for _, t := range history.Transitions {
+		// latest is that handover's position, and next that of the one after it.
+		next := slices.IndexFunc(entries, func(e entry) bool { return e.started.After(t.At) })
+		if next < 0 {
+			next = len(entries)
+		}
+		latest := next - 1
+		if latest < 0 || entries[latest].atRest() {
+			entries, latest = slices.Insert(entries, next, entry{started: t.At}), next
+		}
+		entries[latest].transitions = append(entries[latest].transitions, t)
+	}
+	return entries
+}
+
+func (e entry) atRest() bool {
+	return len(e.transitions) > 0 && e.transitions[len(e.transitions)-1].To == fsm.Steady
+}
+
+func (e entry) headline() string {
+	switch ending := e.ending; {
+	case e.current != nil:
+		return fmt.Sprintf("in flight, from %s to %s", e.current.From, e.current.To)
+	case ending == nil:
+		return "changes of phase, with no summary"
+	case ending.NewVersion == "":
+		return fmt.Sprintf("%s on %s after %s", ending.Outcome, ending.To, age(ending.Started, ending.Ended))
+	default:
+		return fmt.Sprintf("%s to %s: %s on %s after %s", ending.OldVersion, ending.NewVersion, ending.Outcome, ending.To, age(ending.Started, ending.Ended))
+	}
+}
+
+// renderHistory gives one entry to each handover, oldest first. Current is nil unless one is in flight.
+func renderHistory(history status.History, current *status.Handover) string {
+	var p page
+	entries := entriesOf(history, current)
+	if len(entries) == 0 {
+		p.line("No handover of this workload is on record.")
+	}
+	for i, e := range entries {
+		if i > 0 {
+			p.line("")
+		}
+		p.line(timestamp(e.started) + "  " + e.headline())
+		if e.ending != nil && e.ending.Cause != "" {
+			p.line(fmt.Sprintf("  Stalled (%s): %s", e.ending.Cause, e.ending.Detail))
+		}
+		p.transitions(e.transitions)
+	}
+	return p.String()
+}
+
+func (p *page) transitions(all []fsm.Transition) {
+	if len(all) > 0 {
+		p.row("  TIME", "FROM", "TO", "REPLICAS", "AVAILABLE", "CAUSE")
+	}
+	for _, t := range all {
+		var counts []string
+		for _, c := range t.Counts {
+			counts = append(counts, fmt.Sprintf("%s %d/%d", c.Slot, c.Available, c.Desired))
+		}
+		n := "-"
+		if t.N > 0 {
+			n = fmt.Sprint(t.N)
+		}
+		p.row("  "+timestamp(t.At), string(t.From), string(t.To), n, strings.Join(counts, ", "), t.Cause)
+	}
+}

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/rollouts"
+)
+
+// waitForRollout follows one Deployment or StatefulSet, and asks no coordinator.
+func (t *target) waitForRollout(ctx context.Context, command *cobra.Command, o object, g goal) error {
+	switch {
+	case !o.rolls():
+		return fmt.Errorf("%s has no rollout; name a workload, a Deployment or a StatefulSet", o)
+	case g.to != "" || g.drained:
+		return errors.New("--to and --drained are for a workload of two Deployments, not for " + o.String())
+	}
+	client, err := t.client()
+	if err != nil {
+		return err
+	}
+	state := "no answer"
+	for first := true; ; first = false {
+		r, lacking, err := readRollout(ctx, client, o, g.patience)
+		v := g.judgeRollout(o, r, time.Now())
+		switch {
+		case errors.Is(ctx.Err(), context.DeadlineExceeded):
+			return exit{exitTimeout, fmt.Errorf("timed out waiting for %s: %s", o, state)}
+		case ctx.Err() != nil:
+			return errors.New("interrupted")
+		case err != nil && (first || errors.Is(err, rollouts.ErrNotFound)):
+			return err
+		case err != nil:
+			v = verdict{state: err.Error()}
+		case first && len(lacking) > 0:
+			warn(command, strings.Join(lacking, " "))
+		}
+		if v.over {
+			if v.err == nil {
+				say(command, fmt.Sprintf("%s is rolled out: %s", o, rolloutCounts(r)))
+			}
+			return v.err
+		}
+		if v.state != state {
+			state = v.state
+			warn(command, state)
+		}
+		awaitChange(ctx, nil)
+	}
+}
+
+func (g goal) judgeRollout(o object, r status.Rollout, now time.Time) verdict {
+	named := status.Workload{Name: o.String()}
+	lasting := slices.IndexFunc(r.Problems, func(p status.Problem) bool { return p.Hard && now.Sub(p.Since) >= g.patience })
+	switch {
+	case g.image != "" && !slices.Contains(r.To, g.image):
+		return verdict{state: fmt.Sprintf("%s does not have the image %s yet", o, g.image)}
+	case r.State == status.Complete && r.Desired == 0 && g.image != "":
+		return g.blocked(named, fmt.Sprintf("runs no pod of %s, since it has no replicas", g.image))
+	case r.State == status.Complete:
+		return verdict{over: true}
+	case r.State == status.Stuck && len(r.Problems) > 0:
+		return g.blocked(named, stuckText(r))
+	case r.State == status.Short && lasting >= 0:
+		r.Problems = r.Problems[lasting:]
+		return g.blocked(named, stuckText(r))
+	case len(r.Problems) > 0:
+		return verdict{state: fmt.Sprintf("%s: %s; %s", r.State, rolloutCounts(r), problemText(r.Problems[0]))}
+	}
+	return verdict{state: fmt.Sprintf("%s: %s", r.State, rolloutCounts(r))}
+}
+
+func stuckText(r status.Rollout) string {
+	first := r.Problems[0]
+	return fmt.Sprintf("is %s (%s): %s. Next: %s", r.State, first.Cause, strings.TrimSuffix(first.Message, "."), first.Next)
+}
+
+// podCheck looks at the pods of a workload's active slot, once a second at most.
+type podCheck struct {
+	at    time.Time
+	cause string
+}
+
+// judge ends a wait that would go on, if those pods have a hard cause that has lasted.
+func (c *podCheck) judge(ctx context.Context, client *kube.Client, g goal, w status.Workload, waiting verdict) verdict {
+	active, _ := activeAndIdle(w)
+	if !g.failsEarly || w.Stall != nil || active.Desired == 0 || g.image != "" && !slices.Contains(active.Images, g.image) {
+		c.cause = ""
+		return waiting
+	}
+	if time.Since(c.at) >= retryGap {
+		c.at, c.cause = time.Now(), ""
+		// Where the pods cannot be read, the handover's own deadline still ends the wait.
+		r, _, err := readRollout(ctx, client, object{kindDeployment, w.Namespace, active.Name}, g.patience)
+		if err == nil && r.State == status.Stuck && len(r.Problems) > 0 && r.Problems[0].Hard {
+			c.cause = "has a Deployment, " + active.Name + ", that " + stuckText(r)
+		}
+	}
+	if c.cause == "" {
+		return waiting
+	}
+	return g.blocked(w, c.cause)
+}
