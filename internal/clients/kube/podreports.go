@@ -31,6 +31,9 @@ type PodReport struct {
 	Detail *PodDetail
 }
 
+// Terminating says that it has been deleted.
+func (p *PodReport) Terminating() bool { return p.Detail != nil && !p.Detail.GraceEnds.IsZero() }
+
 // PodDetail is what may explain a pod that does not come, or does not go.
 type PodDetail struct {
 	// GraceEnds is set on a terminating pod.

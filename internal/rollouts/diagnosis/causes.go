@@ -52,7 +52,7 @@ func (q *inquiry) troubleOf(pod *kube.PodReport) trouble {
 	switch {
 	case pod.Detail == nil:
 		return trouble{}
-	case terminating(pod):
+	case pod.Terminating():
 		return q.lingering(pod)
 	case q.isNew(pod):
 		return q.notComing(pod)
@@ -115,7 +115,7 @@ func (q *inquiry) lingering(pod *kube.PodReport) trouble {
 
 // makingRoom says that a pod of its own is about to give back its node and its quota.
 func (q *inquiry) makingRoom() bool {
-	return slices.ContainsFunc(q.Pods, func(pod *kube.PodReport) bool { return terminating(pod) && !q.passed(pod.Detail.GraceEnds) })
+	return slices.ContainsFunc(q.Pods, func(pod *kube.PodReport) bool { return pod.Terminating() && !q.passed(pod.Detail.GraceEnds) })
 }
 
 func (q *inquiry) refused() trouble {
@@ -132,8 +132,8 @@ func (q *inquiry) refused() trouble {
 	for _, pod := range q.Pods {
 		since = latest(since, pod.Created)
 	}
-	starting := slices.ContainsFunc(q.Pods, func(pod *kube.PodReport) bool { return q.isNew(pod) && !pod.Ready && !terminating(pod) })
-	return trouble{Cause: Refused, Hard: !q.makingRoom() && !starting, Since: since, Next: next, Message: sentence("Its pods are refused", why)}
+	starting := slices.ContainsFunc(q.Pods, func(pod *kube.PodReport) bool { return q.isNew(pod) && !pod.Ready && !pod.Terminating() })
+	return trouble{Cause: Refused, Hard: !q.makingRoom() && !starting, Since: latest(since, q.Emptied), Next: next, Message: sentence("Its pods are refused", why)}
 }
 
 // lastEvent returns an empty Event if there is none with one of the reasons.

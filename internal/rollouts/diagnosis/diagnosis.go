@@ -24,6 +24,9 @@ type Evidence struct {
 	Events func(uid string) []*kube.Event
 	// Changed is when the caller saw its counts change. It counts only where the objects give no time.
 	Changed time.Time
+	// Emptied is when the caller saw the last terminating pod go, which leaves no trace in the cluster.
+	// What waited for that pod's room gets its patience from then.
+	Emptied time.Time
 	// Ignored are causes that are not to be reported.
 	Ignored []string
 }
@@ -129,7 +132,7 @@ func (q *inquiry) short(troubles []trouble) bool {
 	for _, pod := range q.Pods {
 		at := slices.IndexFunc(troubles, func(t trouble) bool { return t.Pod == pod.Name })
 		switch {
-		case terminating(pod):
+		case pod.Terminating():
 		case at >= 0 && troubles[at].crashes():
 			// The start of a long loop is known only roughly.
 			if troubles[at].Since.Sub(pod.Created) < q.Deadline+q.now.Sub(pod.Created)/10 {

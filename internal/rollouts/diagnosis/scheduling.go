@@ -18,7 +18,7 @@ func (q *inquiry) unscheduled(pod *kube.PodReport) trouble {
 	if strings.Contains(strings.ToLower(why), "persistentvolumeclaim") {
 		return trouble{Cause: VolumeMount, Since: since, Message: sentence("Pod "+pod.Name+" waits for a volume", why)}
 	}
-	t := trouble{Cause: Unschedulable, Since: since, Message: sentence("Pod "+pod.Name+" has no node", why)}
+	t := trouble{Cause: Unschedulable, Since: latest(since, q.Emptied), Message: sentence("Pod "+pod.Name+" has no node", why)}
 	scaling := q.lastEvent(pod.UID, kube.EventScaleUp, kube.EventNominated, kube.EventNoScaleUp).Reason
 	switch {
 	case d.Nominated || scaling == kube.EventScaleUp || scaling == kube.EventNominated:

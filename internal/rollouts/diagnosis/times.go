@@ -22,10 +22,6 @@ func earliest(a, b time.Time) time.Time {
 	return a
 }
 
-func terminating(pod *kube.PodReport) bool {
-	return pod.Detail != nil && !pod.Detail.GraceEnds.IsZero()
-}
-
 func wasReady(pod *kube.PodReport) bool {
 	return !pod.Detail.Started.IsZero() && pod.ReadyChanged.Sub(pod.Detail.Started) > firstStatusLag
 }
@@ -37,7 +33,7 @@ func (q *inquiry) began(problems []status.Problem) (since time.Time) {
 	}
 	for _, pod := range q.Pods {
 		switch {
-		case terminating(pod):
+		case pod.Terminating():
 		case !q.Finished && q.Kind == kube.StatefulSetKind.Kind && q.isNew(pod) && q.replaces(pod), !pod.Ready && !wasReady(pod):
 			since = earliest(since, pod.Created)
 		case !pod.Ready:
@@ -66,7 +62,7 @@ func (q *inquiry) lastMove() time.Time {
 	at := q.Progressed
 	for _, pod := range q.Pods {
 		switch {
-		case terminating(pod):
+		case pod.Terminating():
 			at = latest(at, pod.Detail.GraceEnds)
 		case pod.Ready && q.isNew(pod):
 			at = latest(at, pod.ReadyChanged.Add(q.MinReady))

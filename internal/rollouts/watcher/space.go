@@ -41,6 +41,9 @@ type known struct {
 	template string
 	// changed is when its counts last did, and completed since when it has been complete.
 	changed, completed time.Time
+	// draining says that it had a terminating pod, and emptied when the last one went.
+	draining bool
+	emptied  time.Time
 	// shown has no state before the first verdict. It was given on the revision judged.
 	shown  status.Rollout
 	judged string
@@ -130,6 +133,11 @@ func (s *space) evidence(k *known, now time.Time) (evidence diagnosis.Evidence, 
 	if !k.Observed && !k.Deleting || sight == kube.Unlisted {
 		return evidence, false
 	}
+	draining := slices.ContainsFunc(pods, (*kube.PodReport).Terminating)
+	if k.draining && !draining {
+		k.emptied = now
+	}
+	k.draining = draining
 	lacksPods := k.Kind == kube.StatefulSetKind.Kind && k.Current < k.Replicas
 	if lacksPods || slices.ContainsFunc(pods, func(pod *kube.PodReport) bool { return !pod.Ready }) {
 		if sight, began := s.following.WatchEvents(); sight == kube.Unlisted && now.Before(began.Add(eventsWait)) {
@@ -137,7 +145,7 @@ func (s *space) evidence(k *known, now time.Time) (evidence diagnosis.Evidence, 
 			return evidence, false
 		}
 	}
-	return diagnosis.Evidence{Rollable: k.Rollable, Pods: pods, PodsUnknown: sight == kube.Barred, Events: s.following.Events, Changed: k.changed}, true
+	return diagnosis.Evidence{Rollable: k.Rollable, Pods: pods, PodsUnknown: sight == kube.Barred, Events: s.following.Events, Changed: k.changed, Emptied: k.emptied}, true
 }
 
 func (s *space) judge(k *known, now time.Time) {
