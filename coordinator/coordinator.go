@@ -48,6 +48,7 @@ type coordinator struct {
 	events   *events
 	election *election.Election
 	clock    clock
+	doubts   doubts
 	store    atomic.Pointer[store.Store]
 	ready    atomic.Bool
 	// controllers run beside the handovers.
@@ -109,9 +110,11 @@ func Run(ctx context.Context, options Options) error {
 func newCoordinator(options Options, cfg *config.Config) (*coordinator, error) {
 	c := &coordinator{
 		Options: options, latest: status.NewLatest(options.Name), clock: newClock(), entries: map[workload.Key]*entry{},
-		rulesDue: make(chan struct{}, 1),
+		rulesDue: make(chan struct{}, 1), doubts: make(doubts, 1),
 	}
-	cluster := rest.CopyConfig(options.Cluster)
+	c.Cluster = rest.CopyConfig(options.Cluster)
+	c.Cluster.Wrap(c.doubts.wrap)
+	cluster := rest.CopyConfig(c.Cluster)
 	cluster.Wrap(c.fence.wrap)
 	var err error
 	if c.client, err = kube.NewClient(cluster); err != nil {
@@ -173,6 +176,7 @@ func (c *coordinator) run(ctx context.Context, address string, file *config.File
 	c.Log.Info().Str("version", version.String()).Str("listen", address).Strs("namespaces", c.Namespaces).Msg("started")
 	go c.reportUnmatchedRules(ctx)
 	go c.watchStoreHealth(ctx)
+	go c.watchReach(ctx)
 	if file != nil {
 		go c.reloadConfig(ctx, file)
 	}
@@ -204,11 +208,15 @@ func (c *coordinator) work(ctx context.Context) {
 		if over {
 			return
 		}
+		t := c.currentTerm()
 		if err := c.reconcile(ctx, key); err != nil {
 			c.metrics.Retried()
 			c.queue.AddRateLimited(key)
 		} else {
 			c.queue.Forget(key)
+		}
+		if t != nil {
+			t.first.made(key)
 		}
 		c.queue.Done(key)
 	}

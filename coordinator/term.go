@@ -9,6 +9,7 @@ import (
 type term struct {
 	ctx   context.Context
 	began time.Time
+	first *firstPasses
 }
 
 // lead acts until ctx ends, and returns when no pass can write any more.
@@ -20,12 +21,17 @@ func (c *coordinator) lead(ctx context.Context, startWorkers func()) {
 	if !c.DryRun {
 		c.fence.remaining.Store(&remaining)
 	}
-	c.setTerm(&term{ctx: ctx, began: time.Now()})
+	keys := c.catalog.Keys()
+	t := &term{ctx: ctx, began: time.Now(), first: newFirstPasses(keys)}
+	c.catchUp(ctx, t.first)
+	c.setTerm(t)
 	c.Log.Info().Bool("dryRun", c.DryRun).Msg("leading")
 	startWorkers()
+	c.enqueue(keys...)
 	c.enqueueAll()
 	<-ctx.Done()
 	c.fence.remaining.Store(nil)
+	c.latest.Remember(time.Now())
 	c.setTerm(nil)
 	c.Log.Info().Msg("no longer leading")
 	c.enqueueAll()
@@ -36,6 +42,12 @@ func (c *coordinator) setTerm(t *term) {
 	defer c.termMu.Unlock()
 	c.term = t
 	c.latest.SetLeader(t != nil)
+}
+
+func (c *coordinator) currentTerm() *term {
+	c.termMu.RLock()
+	defer c.termMu.RUnlock()
+	return c.term
 }
 
 // whileLeading calls work if this copy leads, and keeps the term from being over until that returns.
