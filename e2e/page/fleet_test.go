@@ -23,7 +23,7 @@ func steady(namespace, name string) status.Workload {
 func underWay(namespace, name string, phase fsm.Phase) status.Workload {
 	w := steady(namespace, name)
 	w.Phase, w.Since = phase, ago(14*time.Minute)
-	w.Handover = &status.Handover{From: w.Slots[0].Name, To: w.Slots[1].Name, N: 6}
+	w.Handover = &status.Handover{From: w.Slots[0].Name, To: w.Slots[1].Name, N: 6, Started: w.Since}
 	return w
 }
 
@@ -54,7 +54,19 @@ func gated(namespace, name string) status.Workload {
 
 var fight = status.Finding{
 	Finding: "ReplicaFight", Namespace: "shop", Kind: "Deployment", Name: "mailer",
-	Message: "argocd keeps setting 2 replicas, and the HPA mailer 5", Cure: "remove `replicas` from its manifest",
+	Message: "argocd keeps setting 2 replicas, and the HPA mailer 5", Cure: "remove `replicas` from its manifest", Since: ago(25 * time.Minute),
+}
+
+func stuck(namespace, name string) status.Rollout {
+	pod := name + "-7d9c6b5f4-x2k8q"
+	return status.Rollout{
+		Namespace: namespace, Kind: "Deployment", Name: name, State: status.Stuck, Since: ago(4 * time.Minute),
+		From: []string{name + ":3.1"}, To: []string{name + ":3.2"}, Desired: 8, Updated: 4, Available: 6,
+		Problems: []status.Problem{{
+			Cause: "CrashLoop", Hard: true, Pods: 4, Message: "container app of pod " + pod + " keeps exiting with code 1",
+			Next: "kubectl logs " + pod + " -c app --previous -n " + namespace,
+		}},
+	}
 }
 
 func fleet() []status.Workload {

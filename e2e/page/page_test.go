@@ -3,11 +3,10 @@
 package page
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -16,16 +15,16 @@ import (
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
-var screenshots = flag.String("screenshots", "", "Write page-light.png and page-dark.png into this folder")
+var screenshots = flag.String("screenshots", "", "Write pictures of the page into this folder")
 
 func TestItShowsWhatIsStuckAndWhatToType(t *testing.T) {
 	s := serve(t, fleet()...)
 	s.PutFindings("shop", []status.Finding{fight})
 	s.open("")
 
-	s.expect(texts("nav b"), "1|1|1|2|1")
+	s.expect(texts("nav b"), "1|0|1|1|2|1")
 	s.expect(texts("h3"), "shop / checkout|shop / web|search / querynode|shop / mailer|shop / cart|shop / images")
-	s.expect(texts("main .command code"), "kubectl describe deployment checkout-green -n shop|handover continue web -n shop")
+	s.expect(texts("main .command code"), "kubectl describe deployment checkout-green -n shop|handover continue web -n shop|kubectl describe deployment mailer -n shop")
 	s.expect("document.title", "1 stalled · Handover")
 	s.awaitText("PodsNotReady", "0 of 2 pods available", "step 2 of 3, to 50%: waiting for approval", "Autoscaling paused for", "5/5, 2 terminating", fight.Message)
 
@@ -59,6 +58,7 @@ func TestBarsAndHistoryFollowAHandover(t *testing.T) {
 	s.expect(newBar, "58.3333%")
 	s.eval(one(".card.moving .toggle") + ".focus()")
 	s.click(".card.moving .toggle")
+	s.unfold()
 	s.awaitText("a new image")
 	s.eval("window.untouched = " + one(".card.stalled"))
 
@@ -67,7 +67,7 @@ func TestBarsAndHistoryFollowAHandover(t *testing.T) {
 	s.history.Store(&[]fsm.Transition{{To: fsm.Pausing}, {To: fsm.Draining}})
 	s.Put(w)
 	s.await(newBar, "100%")
-	s.await(texts(".history .badge"), "Draining|Pausing")
+	s.await(texts(".history li .badge"), "Pausing|Draining")
 	s.expect("untouched.isConnected", "true")
 	s.expect("document.activeElement.className", "toggle")
 
@@ -82,15 +82,22 @@ func TestMarkupStaysText(t *testing.T) {
 	w.Stall = &status.Stall{Reason: fsm.Reason(markup("reason")), Message: markup("message"), Next: "run `kubectl " + markup("next") + "`"}
 	w.Hold, w.Error, w.Would, w.Handover.Step = markup("hold"), markup("error"), []string{markup("would")}, markup("step")
 	w.Slots[0].Images = []string{markup("image") + strings.Repeat("x", 400)}
+	w.Handovers = []fsm.Ending{{Outcome: fsm.Aborted, Started: ago(time.Hour), OldVersion: markup("version"), Detail: markup("detail")}}
 	held := underWay("shop", "it's; held", fsm.Held)
 	held.Hold = "true"
 	s := serve(t, w, held, steady("shop", markup("row")))
 	s.PutFindings("shop", []status.Finding{{Finding: markup("finding"), Kind: markup("kind"), Message: markup("fault"), Writer: markup("writer"), Cure: markup("cure")}})
+	s.PutRollouts("shop", []status.Rollout{{
+		Namespace: "shop", Kind: "Deployment", Name: markup("rollout"), State: status.Stuck, From: []string{markup("from")}, To: []string{markup("to")},
+		Problems: []status.Problem{{Cause: markup("why"), Message: markup("problem"), Next: markup("evidence")}},
+	}})
+	s.SetStoreError(errors.New(markup("store")))
 	s.history.Store(&[]fsm.Transition{{To: fsm.Stalled, Cause: markup("cause"), Counts: [2]fsm.Count{{Slot: markup("slot")}}}})
 	s.open("")
 	s.click(".card.stalled .toggle")
+	s.unfold()
 
-	for field := range strings.FieldsSeq("namespace name reason message next hold error would step image row finding kind fault writer cure cause slot") {
+	for field := range strings.FieldsSeq("namespace name reason message next hold error would step image row finding kind fault writer cure cause slot rollout from to why problem evidence version detail store") {
 		s.awaitText(markup(field))
 	}
 	s.expect(count("main img, main u"), "0")
@@ -114,7 +121,7 @@ func TestFiveThousandWorkloads(t *testing.T) {
 	}
 	began := time.Now()
 	s.open("")
-	s.expect(texts("nav b"), "1|0|4,999|0|0")
+	s.expect(texts("nav b"), "1|0|0|4,999|0|0")
 	s.expect(one("h3")+".textContent", "zoo / last")
 	s.expect(count("article"), "50")
 	s.awaitText("Showing 50 of 5,000 workloads")
@@ -163,23 +170,20 @@ func TestAStandbyAndALostConnectionAreSaid(t *testing.T) {
 	s.awaitText("The coordinator does not answer.", "What you see is", "shop / web")
 	s.Put(steady("shop", "web"))
 	s.away.Store(false)
-	s.await(texts("nav b"), "0|0|0|1|0")
+	s.await(texts("nav b"), "0|0|0|0|1|0")
 	s.expect(one("#notice")+".hidden", "true")
 }
 
 func TestLightAndDark(t *testing.T) {
 	s := serve(t, fleet()...)
 	s.PutFindings("shop", []status.Finding{fight})
+	s.PutRollouts("shop", []status.Rollout{stuck("shop", "search-api")})
 	s.open("")
 	const isDark = `getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128`
 	for _, scheme := range []string{"light", "dark"} {
-		s.must(chromium.Emulate(1080, 1090, scheme))
+		s.must(chromium.Emulate(1080, 1360, scheme))
 		s.await(isDark, fmt.Sprint(scheme == "dark"))
-		if *screenshots != "" {
-			png, err := chromium.Screenshot()
-			s.must(err)
-			s.must(os.WriteFile(filepath.Join(*screenshots, "page-"+scheme+".png"), png, 0o644))
-		}
+		s.photograph("page-" + scheme)
 	}
 	s.must(chromium.Emulate(1080, 1090, "light"))
 	s.await(isDark, "false")
@@ -197,6 +201,8 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		"/api/v1/overview?group=odd":                     http.StatusBadRequest,
 		"/api/v1/overview?after=x":                       http.StatusBadRequest,
 		"/api/v1/overview?q=" + strings.Repeat("x", 257): http.StatusBadRequest,
+		"/api/v1/rollouts?state=odd":                     http.StatusBadRequest,
+		"/api/v1/rollouts?after=x":                       http.StatusBadRequest,
 		"/static/missing.js":                             http.StatusNotFound,
 		"/static/":                                       http.StatusNotFound,
 		"/elsewhere":                                     http.StatusNotFound,

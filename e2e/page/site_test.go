@@ -1,6 +1,7 @@
 //go:build e2e
 
-// Package page tests the page at / in Chromium, against the real HTTP server over a status that the tests fill.
+// Package page tests the page at / in Chromium, against the real HTTP server over a status that the tests fill,
+// and against real copies where the coordinator has to notice something.
 package page
 
 import (
@@ -9,12 +10,14 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/handover-dev/handover/e2e/internal/browser"
+	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/output/server"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -39,7 +42,7 @@ func run(m *testing.M) int {
 		return 1
 	}
 	defer chromium.Stop()
-	return m.Run()
+	return scenario.Main(m)
 }
 
 type site struct {
@@ -133,6 +136,28 @@ func (s *site) awaitText(parts ...string) {
 func (s *site) click(selector string) {
 	s.Helper()
 	s.eval(one(selector) + ".click()")
+}
+
+// unfold waits for transitions, and shows them.
+func (s *site) unfold() {
+	s.Helper()
+	s.await(count("details")+" > 0", "true")
+	s.eval(`document.querySelectorAll("details:not([open]) summary").forEach((e) => e.click())`)
+}
+
+func (s *site) filter(words string) {
+	s.Helper()
+	s.eval(one("#filter") + ".select()")
+	s.must(chromium.Type(words))
+}
+
+func (s *site) photograph(name string) {
+	s.Helper()
+	if *screenshots != "" {
+		png, err := chromium.Screenshot()
+		s.must(err)
+		s.must(os.WriteFile(filepath.Join(*screenshots, name+".png"), png, 0o644))
+	}
 }
 
 func (s *site) expectNoErrors() {

@@ -55,3 +55,8 @@ func (b *Browser) Screenshot() ([]byte, error) {
 	err := b.call("Page.captureScreenshot", params{}, &shot)
 	return shot.Data, err
 }
+
+// SetZone sets the tab's time zone, such as Asia/Tokyo.
+func (b *Browser) SetZone(zone string) error {
+	return b.call("Emulation.setTimezoneOverride", params{"timezoneId": zone}, nil)
+}

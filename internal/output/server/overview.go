@@ -26,7 +26,7 @@ func (s Sources) overview(w http.ResponseWriter, r *http.Request) {
 	case err != nil || limit < 0 || limit > highestLimit:
 		http.Error(w, fmt.Sprintf("limit must be a number from 0 to %d", highestLimit), http.StatusBadRequest)
 	case search.Group != "" && !search.Group.Known():
-		http.Error(w, "group must be stalled, waiting, moving, steady or findings", http.StatusBadRequest)
+		http.Error(w, "group must be stalled, unhealthy, waiting, moving, steady or findings", http.StatusBadRequest)
 	case utf8.RuneCountInString(search.Words) > longestWords:
 		http.Error(w, fmt.Sprintf("q must be at most %d characters", longestWords), http.StatusBadRequest)
 	case s.awaitChange(w, r):

@@ -37,6 +37,7 @@ func New(sources Sources) *http.Server {
 	mux.HandleFunc("GET /api/v1/workloads", sources.workloads)
 	mux.HandleFunc("GET /api/v1/workloads/{namespace}/{name}/history", sources.history)
 	mux.HandleFunc("GET /api/v1/overview", sources.overview)
+	mux.HandleFunc("GET /api/v1/rollouts", sources.rollouts)
 	page.Register(mux)
 	return &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -92,7 +93,7 @@ func (s Sources) history(w http.ResponseWriter, r *http.Request) {
 	reply(w, status.History{Handovers: workloads[0].Handovers, Transitions: transitions})
 }
 
-func reply[T status.List | status.Overview | status.History](w http.ResponseWriter, body T) {
+func reply[T status.List | status.Overview | status.History | rolloutList](w http.ResponseWriter, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	_ = json.NewEncoder(w).Encode(body) // it fails only when the client has gone

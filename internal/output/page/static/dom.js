@@ -9,29 +9,6 @@ export function el(selector, ...children) {
   return node;
 }
 
-const drawnFrom = new WeakMap();
-
-/** Shows items in a parent, and redraws only those that changed, so that selection and focus survive. */
-export function sync(parent, items, keyOf, draw) {
-  const old = new Map([...parent.children].map((node) => [drawnFrom.get(node).key, node]));
-  const focused = document.activeElement;
-  let refocus;
-  const nodes = items.map((item) => {
-    const key = keyOf(item), text = JSON.stringify(item), before = old.get(key);
-    old.delete(key);
-    if (before && drawnFrom.get(before).text === text) return before;
-    const node = draw(item);
-    drawnFrom.set(node, { key, text });
-    if (before?.contains(focused)) refocus = node.getElementsByClassName(focused.className)[0];
-    return node;
-  });
-  const wanted = new Set(nodes);
-  for (const node of [...parent.children]) if (!wanted.has(node)) node.remove();
-  nodes.forEach((node, i) => parent.children[i] === node || parent.insertBefore(node, parent.children[i] ?? null));
-  refocus?.focus({ preventScroll: true });
-  parent.closest("section").hidden = nodes.length === 0;
-}
-
 let skew = 0;
 
 /** Ages follow the coordinator's clock, not the reader's. */
@@ -44,19 +21,31 @@ export function now() {
   return new Date(Date.now() + skew).toISOString();
 }
 
-function ageText(since) {
-  const s = Math.max(0, Math.floor((Date.now() + skew - Date.parse(since)) / 1000));
+const ageText = (since) => length(Date.now() + skew - Date.parse(since));
+
+/** Milliseconds, for a reader. */
+export function length(ms) {
+  const s = Math.max(0, Math.floor(ms / 1000));
   if (s < 120) return `${s}s`;
   if (s < 3600) return `${Math.floor(s / 60)}m`;
   if (s < 48 * 3600) return `${Math.floor(s / 3600)}h ${Math.floor(s / 60) % 60}m`;
   return `${Math.floor(s / 86400)}d`;
 }
 
+const calendar = new Intl.DateTimeFormat(undefined, { year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23", timeZoneName: "short" });
+
+/** A time in the reader's zone, which it names. */
+export function moment(at) {
+  const node = el("time", calendar.format(new Date(at)));
+  node.dateTime = at;
+  return node;
+}
+
 /** An age that tickAges keeps current. */
 export function age(since) {
   const node = el("time.age", ageText(since));
   node.dateTime = since;
-  node.title = new Date(since).toLocaleString();
+  node.title = calendar.format(new Date(since));
   return node;
 }
 
@@ -74,19 +63,20 @@ export function quoted(word) {
 
 /** A command that one click selects, with a button where the browser allows the clipboard. */
 export function command(text) {
-  const copy = navigator.clipboard && el("button.copy", "Copy");
-  copy?.addEventListener("click", async () => {
-    copy.textContent = await navigator.clipboard.writeText(text).then(() => "Copied", () => "Not allowed");
-    setTimeout(() => (copy.textContent = "Copy"), 1500);
-  });
-  return el("span.command", el("code", text), copy);
+  return el("span.command", el("code", text), navigator.clipboard && el("button.copy", "Copy"));
 }
 
-/** Advice marks commands with backticks. They get the namespace, which the reader's shell may not have. */
+/** A command stands between backticks, or ends the text after a colon. */
+const marked = /`([^`]+)`|(?<=^|: )((?:kubectl|handover) [^`;]+)$/g;
+const isCommand = (text) => /^(kubectl|handover) /.test(text ?? "");
+
+export const hasCommand = (text) => [...text.matchAll(marked)].some((match) => isCommand(match[1] ?? match[2]));
+
+/** Text with commands in it. They get the namespace, which the reader's shell may not have. */
 export function advice(text, namespace) {
-  return text.split(/`([^`]+)`/).map((part, i) => {
-    if (i % 2 === 0) return part;
-    if (!/^(kubectl|handover) /.test(part)) return el("code", part);
+  return text.split(marked).map((part, i) => {
+    if (i % 3 === 0 || !part) return part;
+    if (!isCommand(part)) return el("code", part);
     return command(/ (-n|-A|--namespace)\b/.test(part) ? part : `${part} -n ${quoted(namespace)}`);
   });
 }

@@ -1,8 +1,11 @@
 // The page's state and controls.
 
-import { age, command, el, now, quoted, setClock, sync, tickAges } from "./dom.js";
+import { el, now, setClock, tickAges } from "./dom.js";
 import { follow, get } from "./feed.js";
-import { card, finding, row } from "./views.js";
+import { standing, storeNotice } from "./notices.js";
+import { keepingPlace, keyed, patch } from "./patch.js";
+import { narrowed } from "./search.js";
+import { card, finding, hint, rollout, row } from "./views.js";
 
 const firstLimit = 50;
 const highestLimit = 500;
@@ -12,99 +15,141 @@ const tiles = [...document.querySelectorAll("nav button")];
 const keyOf = (w) => `${encodeURIComponent(w.namespace)}/${encodeURIComponent(w.name)}`;
 const number = (count) => count.toLocaleString("en");
 
-let search, following, overview, heardAt;
-/** The open histories by workload, each with the start of the phase in which it was read. */
+let search, following, overview, heardAt, lost;
+/** The search that the overview answers. */
+let answered;
+/** The workload that the address has open, until it has been scrolled to. */
+let linked;
+/** The open histories by workload, each with the stamp that the workload had when it was read. */
 const histories = new Map();
-
-function setState(state, label, ...notice) {
-  if (document.body.dataset.state === state) return;
-  document.body.dataset.state = state;
-  $("connection").textContent = label;
-  $("notice").replaceChildren(...notice);
-  $("notice").hidden = notice.length === 0;
-}
+const stampOf = (w) => `${w.since} ${w.last?.ended}`;
 
 function onOverview(answer) {
-  overview = answer;
   setClock(answer.now);
-  heardAt = now();
-  $("coordinator").textContent = answer.coordinator === "handover" ? "" : answer.coordinator;
-  document.querySelector("main").hidden = !answer.leader;
-  if (answer.leader) {
-    setState("live", "Live");
-    document.title = answer.counts.stalled ? `${answer.counts.stalled} stalled · Handover` : "Handover";
-  } else {
-    setState("standby", "Standby", el("b", "This copy is a standby."),
-      el("p", "Only the leader lists workloads. They appear here if this copy takes over. If no other copy runs, this one is still starting, and its log says what it waits for."),
-      el("p", "To see them now: ", command("handover status -A")),
-      el("p", "To find the leader: ", command(`kubectl get lease -A --field-selector metadata.name=${quoted(answer.coordinator)}`)));
-    document.title = "Standby · Handover";
-  }
+  [overview, answered, heardAt, lost] = [answer, search, now(), null];
+  for (const past of histories.values()) if (past.failed) past.stamp = null;
   draw();
 }
 
 function onLost(error) {
-  document.title = "No connection · Handover";
-  setState("lost", "No connection", el("b", "The coordinator does not answer."),
-    el("p", overview?.leader && ["What you see is ", age(heardAt), " old. "], `Trying again (${error.message}).`),
-    el("p", "This works without it: ", command("handover status -A")));
-}
-
-async function readHistory(w) {
-  const key = keyOf(w), entry = { ...(histories.get(key) ?? { note: "Loading…" }), since: w.since };
-  histories.set(key, entry);
-  const past = await get(`api/v1/workloads/${key}/history`).catch((error) => ({ note: `No history: ${error.message}.` }));
-  if (histories.get(key) !== entry) return;
-  histories.set(key, { ...past, since: w.since });
+  lost = { message: error.message, heardAt };
   draw();
 }
 
-function drawWorkloads(parent, workloads, view) {
-  const toggle = (w) => {
-    if (!histories.delete(keyOf(w))) readHistory(w);
-    draw();
-  };
-  const items = workloads.map((w) => ({ w, past: histories.get(keyOf(w)) }));
-  sync(parent, items, ({ w }) => keyOf(w), ({ w, past }) => view(w, past, () => toggle(w)));
-  for (const { w, past } of items) if (past && past.since !== w.since) readHistory(w);
+async function readHistory(w) {
+  const key = keyOf(w), stamp = stampOf(w), entry = { ...histories.get(key), stamp, failed: false };
+  histories.set(key, entry);
+  const past = await get(`api/v1/workloads/${key}/history`).catch((error) => ({ note: `No history: ${error.message}.`, failed: true }));
+  if (histories.get(key) !== entry) return;
+  histories.set(key, { ...past, stamp });
+  draw();
+}
+
+function fill(id, articles) {
+  patch($(id), articles);
+  $(id).closest("section").hidden = articles.length === 0;
+}
+
+function drawLists({ workloads, rollouts, findings }) {
+  const quiet = (w) => w.group === "steady" && !w.error && !w.would && !w.rejected;
+  const as = (view) => (w) => keyed(keyOf(w), view(w, histories.get(keyOf(w))));
+  fill("cards", workloads.filter((w) => !quiet(w)).map(as(card)));
+  fill("rollouts", rollouts.map((r) => keyed(JSON.stringify([r.namespace, r.kind, r.name]), rollout(r))));
+  fill("findings", findings.map((f) => keyed(JSON.stringify([f.namespace, f.kind, f.name, f.finding]), finding(f))));
+  fill("rows", workloads.filter(quiet).map(as(row)));
+  // A copy that does not lead serves no history, and asking in vain would lose the one that is shown.
+  const readable = (past) => past.note || (overview.leader && !lost);
+  for (const w of workloads) {
+    const past = histories.get(keyOf(w));
+    if (past && past.stamp !== stampOf(w) && readable(past)) readHistory(w);
+  }
+}
+
+function drawCounts({ workloads, rollouts, findings, counts, managed }, sure) {
+  for (const tile of tiles) {
+    const count = counts[tile.dataset.group];
+    tile.firstChild.textContent = count === 0 && overview.catchingUp ? "?" : number(count);
+    tile.classList.toggle("none", count === 0);
+  }
+  const matching = (...groups) => groups.reduce((sum, g) => sum + (!search.group || search.group === g ? counts[g] : 0), 0);
+  const cut = [
+    [workloads.length + rollouts.length, matching("stalled", "unhealthy", "waiting", "moving", "steady"), rollouts.length > 0 ? "workloads and rollouts" : "workloads"],
+    [findings.length, matching("findings"), "findings"],
+  ].filter(([shown, all]) => shown < all).map(([shown, all, what]) => `${number(shown)} of ${number(all)} ${what}`);
+  $("shown").textContent = cut.length ? `Showing ${cut.join(" and ")}, the worst first. Filter to find the others.` : "";
+  $("more").hidden = !cut.length || search.limit >= highestLimit;
+  const none = workloads.length + rollouts.length + findings.length === 0;
+  patch($("empty"), search.q || search.group ? (none ? [el("p", "Nothing matches.")] : [])
+    : managed > 0 ? [] : [none && sure && el("p", "No rollout is under way, and there is no finding."), hint()].filter(Boolean));
 }
 
 function draw() {
-  const { workloads, findings, counts } = overview;
-  const quiet = (w) => w.phase === "Steady" && !w.error && !w.would;
-  drawWorkloads($("cards"), workloads.filter((w) => !quiet(w)), card);
-  drawWorkloads($("rows"), workloads.filter(quiet), row);
-  sync($("findings"), findings, (f) => JSON.stringify([f.namespace, f.kind, f.name, f.finding]), finding);
-  for (const tile of tiles) {
-    tile.firstChild.textContent = number(counts[tile.dataset.group]);
-    tile.classList.toggle("none", counts[tile.dataset.group] === 0);
+  if (!overview && !lost) return;
+  const [state, label, notice] = standing(overview, lost);
+  keepingPlace(() => {
+    document.body.dataset.state = state;
+    patch($("connection"), [new Text(label)]);
+    patch($("notice"), [notice, !lost && storeNotice(overview.storeErrors)].filter(Boolean));
+    $("notice").hidden = !$("notice").firstChild;
+    const worst = ["stalled", "unhealthy"].filter((group) => overview?.counts[group]).map((group) => `${overview.counts[group]} ${group}`);
+    document.title = [state === "live" ? worst.join(", ") : label, "Handover"].filter(Boolean).join(" · ");
+    if (!overview) return;
+    $("coordinator").textContent = overview.coordinator === "handover" ? "" : overview.coordinator;
+    document.querySelector("main").hidden = !overview.leader && !overview.asOf;
+    const shown = lost && (search.q !== answered.q || search.group !== answered.group) ? narrowed(overview, search) : overview;
+    drawLists(shown);
+    drawCounts(shown, state === "live");
+  });
+  const target = linked && document.querySelector(`article[data-key="${CSS.escape(linked)}"]`);
+  if (target) {
+    target.scrollIntoView({ block: "center" });
+    linked = null;
   }
-
-  const matching = (...groups) => groups.reduce((sum, g) => sum + (!search.group || search.group === g ? counts[g] : 0), 0);
-  const cut = [[workloads.length, matching("stalled", "waiting", "moving", "steady"), "workloads"], [findings.length, matching("findings"), "findings"]]
-    .filter(([shown, all]) => shown < all).map(([shown, all, what]) => `${number(shown)} of ${number(all)} ${what}`);
-  $("shown").textContent = cut.length ? `Showing ${cut.join(" and ")}, stalls first. Filter to find the others.` : "";
-  $("more").hidden = !cut.length || search.limit >= highestLimit;
-  $("empty").hidden = workloads.length + findings.length > 0;
-  $("empty").replaceChildren(...($("empty").hidden ? [] : search.q || search.group ? ["Nothing matches."]
-    : ["No workloads yet. Name a pair of Deployments: ", command("kubectl label -n NAMESPACE deployment blue green handover.dev/workload=web")]));
 }
 
-function ask(change) {
+/** The view is kept in the address, so that it can be shared. */
+function writeLink() {
+  const link = new URLSearchParams([["q", search.q], ["group", search.group], ["limit", search.limit > firstLimit && search.limit],
+    ...[...histories.keys()].map((key) => ["open", key])].filter(([, value]) => value));
+  history.replaceState(null, "", link.size ? `#${String(link).replaceAll("%2F", "/")}` : location.pathname);
+}
+
+let typing;
+
+function ask(change, delay = 0) {
   search = { ...search, limit: firstLimit, ...change };
   for (const tile of tiles) tile.setAttribute("aria-pressed", tile.dataset.group === search.group);
-  const link = new URLSearchParams(Object.entries({ q: search.q, group: search.group }).filter(([, value]) => value));
-  history.replaceState(null, "", link.size ? `#${link}` : location.pathname);
+  writeLink();
   following?.abort();
   following = new AbortController();
-  follow(search, following.signal, onOverview, onLost);
+  clearTimeout(typing);
+  typing = setTimeout(() => follow(search, following.signal, onOverview, onLost), delay);
+  if (lost) draw();
 }
 
-/** The search is kept in the address, so that a view can be shared. */
+const open = (key) => histories.set(key, { note: "Loading…" });
+
 function askAsLinked() {
   const link = new URLSearchParams(location.hash.slice(1));
   $("filter").value = (link.get("q") ?? "").slice(0, $("filter").maxLength);
-  ask({ q: $("filter").value, group: tiles.find((tile) => tile.dataset.group === link.get("group"))?.dataset.group ?? "" });
+  histories.clear();
+  link.getAll("open").forEach(open);
+  linked = link.get("open");
+  ask({
+    q: $("filter").value, group: tiles.find((tile) => tile.dataset.group === link.get("group"))?.dataset.group ?? "",
+    limit: Math.min(highestLimit, Math.max(firstLimit, parseInt(link.get("limit"), 10) || 0)),
+  });
+}
+
+function toggle(key) {
+  if (!histories.delete(key)) open(key);
+  writeLink();
+  draw();
+}
+
+async function copy(button) {
+  button.textContent = await navigator.clipboard.writeText(button.previousSibling.textContent).then(() => "Copied", () => "Not allowed");
+  setTimeout(() => (button.textContent = "Copy"), 1500);
 }
 
 function setUpTheme() {
@@ -121,15 +166,15 @@ function setUpTheme() {
   });
 }
 
-let typing;
-$("filter").addEventListener("input", () => {
-  clearTimeout(typing);
-  typing = setTimeout(() => ask({ q: $("filter").value }), 150);
-});
+$("filter").addEventListener("input", () => ask({ q: $("filter").value }, 150));
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target === $("filter")) return;
   event.preventDefault();
   $("filter").focus();
+});
+addEventListener("click", ({ target }) => {
+  if (target.matches(".toggle")) toggle(target.closest("article").dataset.key);
+  if (target.matches(".copy")) copy(target);
 });
 for (const tile of tiles) tile.addEventListener("click", () => ask({ group: search.group === tile.dataset.group ? "" : tile.dataset.group }));
 $("more").addEventListener("click", () => ask({ limit: Math.min(highestLimit, search.limit + 150) }));

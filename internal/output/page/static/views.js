@@ -1,10 +1,7 @@
-// How a workload and a finding look.
+// How a workload, a rollout and a finding look.
 
-import { advice, age, command, el, quoted } from "./dom.js";
-
-const groups = { Stalled: "stalled", Held: "waiting", Waiting: "waiting", Steady: "steady" };
-const groupOf = (phase) => groups[phase] ?? "moving";
-const badge = (phase) => el(`span.badge.${groupOf(phase)}`, phase);
+import { advice, age, command, el, hasCommand, quoted } from "./dom.js";
+import { history, phaseBadge } from "./history.js";
 
 /** Above this many pods, the gaps between them would hide the bar. */
 const mostCells = 40;
@@ -53,15 +50,37 @@ function autoscaling(w) {
 
 const line = (label, ...content) => [el("dt", label), el("dd", ...content)];
 
+const explain = (kind, name, namespace) => command(`handover explain ${quoted(`${kind.toLowerCase()}/${name}`)} -n ${quoted(namespace)}`);
+
+function problems(r) {
+  const label = r.state === "rolling" || r.state === "paused" ? "Awaits" : "Why";
+  return (r.problems ?? []).flatMap((p) => [
+    line(label, el("b", p.cause), p.pods > 1 && ` (${p.pods} pods)`, `: ${p.message}`),
+    p.next && line("Next", command(p.next)),
+  ]).filter(Boolean);
+}
+
+/** What is wrong with a workload's pods. A stall says that itself. */
+function podReasons(w) {
+  const lines = w.stall ? [] : (w.rollouts ?? []).flatMap(problems);
+  if (lines.length > 0 || w.group !== "unhealthy") return lines;
+  const slot = w.rollouts?.[0]?.name ?? w.active;
+  return [line("Why", `${slot} lacks pods, for no cause that is known yet`), line("Next", explain("deployment", slot, w.namespace))];
+}
+
 function reasons(w) {
-  const h = w.handover;
+  const h = w.handover, rejected = w.phase === "Steady" && w.rejected;
+  const resume = command(`handover continue ${quoted(w.name)} -n ${quoted(w.namespace)}`);
   const next = w.stall ? advice(w.stall.next, w.namespace)
-    : w.hold ? command(`handover continue ${quoted(w.name)} -n ${quoted(w.namespace)}`)
+    : w.hold ? resume
+    : rejected ? ["give it another image, or try again with ", resume]
     : h?.next && command(h.next);
   const lines = [
     w.owner && line("Owner", w.named ? `${w.owner} names ${w.named} as active` : w.owner),
     h?.step && line("Step", h.step),
     w.stall && line("Why", w.stall.message),
+    ...podReasons(w),
+    rejected && line("Rejected", `the release on ${rejected} was rolled back or aborted, and is not tried again unasked`),
     w.hold && line("Hold", w.hold === "true" ? "no reason given" : w.hold),
     h?.retrying && line("Retry", "it stalled, and is being tried again"),
     w.error && line("Error", `${w.error} (trying again)`),
@@ -71,51 +90,60 @@ function reasons(w) {
   return lines.length > 0 && el("dl", lines.flat());
 }
 
-function history(past) {
-  if (!past.transitions?.length) return el("p.history", past.note ?? "No transitions in this copy's store.");
-  const row = (t) => el("tr",
-    el("td", new Date(t.at).toLocaleString()),
-    el("td", badge(t.to)),
-    el("td", t.counts.filter((c) => c.slot).map((c) => `${c.slot} ${c.available}/${c.desired}`).join(", ")),
-    el("td", t.cause));
-  return el("div.history", el("table",
-    el("tr", ["Time", "Phase", "Available", "Cause"].map((title) => el("th", title))),
-    [...past.transitions].reverse().map(row)));
-}
-
-function toggle(label, past, onToggle) {
-  const button = el("button.toggle", label);
+function toggle(past) {
+  const button = el("button.toggle", "History");
   button.setAttribute("aria-expanded", Boolean(past));
-  button.addEventListener("click", onToggle);
   return button;
 }
 
 const title = (namespace, name) => el("h3", namespace && el("span", `${namespace} / `), name);
 const last = (w) => w.last && el("span", `Last handover ${w.last.outcome.replace("_", " ")} `, age(w.last.ended), " ago");
 
+const causeOf = (r) => r.problems?.[0]?.cause;
+
 /** A workload in full. Past is its history, if that is open. */
-export function card(w, past, onToggle) {
-  const h = w.handover;
-  return el(`article.card.${groupOf(w.phase)}`,
-    el("div.head", title(w.namespace, w.name), badge(w.phase), w.stall && el("b.reason", w.stall.reason),
-      w.since && el("span.since", "for ", age(w.since)), toggle("History", past, onToggle)),
+export function card(w, past) {
+  const h = w.handover, unhealthy = w.group === "unhealthy";
+  const reason = w.stall ? [w.stall.reason, w.stall.cause].filter(Boolean).join(": ") : unhealthy && w.rollouts?.map(causeOf).find(Boolean);
+  return el(`article.card.${w.group}`,
+    el("div.head", title(w.namespace, w.name), unhealthy ? el("span.badge", "Unhealthy") : phaseBadge(w.phase), reason && el("b.reason", reason),
+      w.since && !unhealthy && el("span.since", "for ", age(w.since)), toggle(past)),
     slots(w),
     reasons(w),
     el("div.facts", h ? el("span", `${h.n} replicas ${h.back ? "back " : ""}from ${h.from} to ${h.to}`) : last(w), autoscaling(w)),
-    past && history(past));
+    past && history(w, past));
 }
 
 /** A steady workload, in one line until it is opened. */
-export function row(w, past, onToggle) {
-  if (past) return card(w, past, onToggle);
+export function row(w, past) {
+  if (past) return card(w, past);
   const slot = w.slots.find((s) => s.name === w.active) ?? w.slots[0];
   return el("article.row.steady", title(w.namespace, w.name),
     slot ? bar(slot, Math.max(1, slot.desired, slot.available)) : el("span"),
-    el("span", slot && `${counts(slot)} on ${slot.name}`), autoscaling(w), toggle("History", past, onToggle));
+    el("span", slot && `${counts(slot)} on ${slot.name}`), autoscaling(w), toggle(past));
+}
+
+export function rollout(r) {
+  const lines = problems(r), unhealthy = r.group === "unhealthy";
+  if (unhealthy) lines.push(line("More", explain(r.kind, r.name, r.namespace)));
+  return el(`article.card.${r.group}`,
+    el("div.head", title(r.namespace, r.name), el("span.badge", r.state[0].toUpperCase() + r.state.slice(1)), unhealthy && causeOf(r) && el("b.reason", causeOf(r)),
+      el("span.since", r.kind, r.since && [", began ", age(r.since), " ago"])),
+    el("div.slots", el("div.slot", el("span.images", [r.from, r.to].map((images) => images?.join(", ")).filter(Boolean).join(" → "))),
+      bar({ ...r, terminating: 0 }, Math.max(1, r.desired, r.available)), el("div.count", `${r.available}/${r.desired}, ${r.updated} updated`)),
+    lines.length > 0 && el("dl", lines.flat()));
+}
+
+/** Where the cure is no command, one that shows the object. A rule is in the config, and no object. */
+function look(f) {
+  return command(f.kind === "Rule" ? "handover status -A" : `kubectl describe ${quoted(f.kind.toLowerCase())} ${quoted(f.name)} -n ${quoted(f.namespace)}`);
 }
 
 export function finding(f) {
   return el("article.card.findings",
-    el("div.head", title(f.namespace, f.name), el("span.badge.findings", f.finding), el("span.since", f.kind)),
-    el("dl", line("What", f.message), f.writer && line("Writer", f.writer), line("Cure", advice(f.cure, f.namespace))));
+    el("div.head", title(f.namespace, f.name), el("span.badge.findings", f.finding), el("span.since", f.kind, f.since && [", seen for ", age(f.since)])),
+    el("dl", line("What", f.message), f.writer && line("Writer", f.writer), line("Cure", advice(f.cure, f.namespace)), !hasCommand(f.cure) && line("Look", look(f))));
 }
+
+export const hint = () => el("p.hint", "No workloads yet. To hand over between two Deployments, name them as a pair: ",
+  command("kubectl label -n NAMESPACE deployment blue green handover.dev/workload=web"));

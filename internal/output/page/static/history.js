@@ -1,0 +1,46 @@
+// How a workload's past looks: an entry for each handover, with its transitions beneath.
+
+import { el, length, moment } from "./dom.js";
+import { keyed } from "./patch.js";
+
+const tones = { Stalled: "stalled", Held: "waiting", Waiting: "waiting", Steady: "steady", completed: "steady", rolled_back: "stalled" };
+
+/** A phase, in its colour. */
+export const phaseBadge = (phase) => el(`span.badge.${tones[phase] ?? "moving"}`, phase);
+
+function transitions(list) {
+  const row = (t) => keyed(`${t.at} ${t.to}`, el("li", moment(t.at), el("span", phaseBadge(t.to)),
+    el("span", t.counts.filter((c) => c.slot).map((c) => `${c.slot} ${c.available}/${c.desired}`).join(", ")), el("span", t.cause)));
+  return list.length > 0 && el("details", el("summary", list.length === 1 ? "1 transition" : `${list.length} transitions`), el("ol", list.map(row)));
+}
+
+function ended(h, own) {
+  return keyed(h.started, el("div.entry",
+    el("div.head", el(`span.outcome.badge.${tones[h.outcome] ?? "waiting"}`, h.outcome.replace("_", " ")),
+      el("span.versions", h.oldVersion || h.newVersion ? `${h.oldVersion || "unknown"} → ${h.newVersion || "unknown"}` : `on ${h.to}`),
+      el("span.when", moment(h.started), `, took ${length(Date.parse(h.ended) - Date.parse(h.started))}`)),
+    (h.cause || h.detail) && el("p", h.cause && el("b", `${h.cause}: `), h.detail),
+    transitions(own)));
+}
+
+/** Newest first. */
+export function history(w, past) {
+  let left = past.transitions ?? [];
+  const take = (belongs) => {
+    const taken = left.filter(belongs);
+    left = left.filter((t) => !belongs(t));
+    return taken;
+  };
+  const entries = (past.handovers ?? []).toSorted((a, b) => Date.parse(a.started) - Date.parse(b.started))
+    .map((h) => ended(h, take((t) => Date.parse(t.at) >= Date.parse(h.started) && Date.parse(t.at) <= Date.parse(h.ended)))).reverse();
+  if (w.handover) {
+    const own = take((t) => Date.parse(t.at) >= Date.parse(w.handover.started));
+    const images = (name) => w.slots.find((s) => s.name === name)?.images?.join(", ") ?? name;
+    entries.unshift(keyed(w.handover.started, el("div.entry",
+      el("div.head", el("span.outcome.badge.moving", "under way"), el("span.versions", `${images(w.handover.from)} → ${images(w.handover.to)}`),
+        el("span.when", moment(w.handover.started))),
+      transitions(own))));
+  }
+  if (left.length > 0) entries.push(keyed("other", el("div.entry", el("div.head", "Other changes of phase"), transitions(left))));
+  return el("div.history", past.note ? el("p", past.note) : entries.length > 0 ? entries : el("p", "No handover is on record."));
+}

@@ -1,0 +1,35 @@
+// What the page says of the coordinator itself.
+
+import { age, command, el, moment, quoted } from "./dom.js";
+
+const notice = (tone, heading, ...lines) => el(`div.notice.${tone}`, el("b", heading), lines.map((line) => line && el("p", line)));
+
+/** The state of the page, its label and its notice. Lost has the error, and when the server last answered. */
+export function standing(overview, lost) {
+  if (lost) {
+    return ["lost", "No connection", notice("stalled", "The coordinator does not answer.",
+      [(overview?.leader || overview?.asOf) && ["What you see is ", age(overview.asOf ?? lost.heardAt), " old, and the filter covers only that. "], `Trying again (${lost.message}).`].flat(),
+      ["This works without it: ", command("handover status -A")])];
+  }
+  if (overview.unreachableSince) {
+    return ["cut-off", "No cluster", notice("stalled", ["Cannot reach the cluster since ", moment(overview.unreachableSince), "."],
+      overview.leader || overview.asOf ? ["What you see is old: it is the state of ", age(overview.unreachableSince), " ago or more."] : "This copy does not lead, and has no state to show.",
+      ["No handover starts or goes on. To check the API server: ", command("kubectl get --raw /readyz")])];
+  }
+  if (!overview.leader) {
+    return ["standby", "Standby", notice("waiting", "This copy is a standby.",
+      "Only the leader lists workloads. They appear here if this copy takes over. If no other copy runs, this one is still starting, and its log says what it waits for.",
+      ["To see them now: ", command("handover status -A")],
+      ["To find the leader: ", command(`kubectl get lease -A --field-selector metadata.name=${quoted(overview.coordinator)}`)])];
+  }
+  if (overview.catchingUp) {
+    return ["catching-up", "Catching up", notice("waiting", "Catching up.",
+      "This copy has only just begun to look, and a fault is listed once it has lasted. Stalls, stuck rollouts and findings may still be missing.")];
+  }
+  return ["live", "Live"];
+}
+
+export function storeNotice(errors) {
+  return errors && notice("waiting", "Cannot save history and timers.", ...errors,
+    "Handovers go on from memory. Check the volume of --state-dir; saving resumes by itself.");
+}
