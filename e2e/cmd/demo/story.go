@@ -35,7 +35,7 @@ const (
 	handedOver = usualPods + 1
 	peakPods   = 10
 
-	config = "profiles: [milvus]\ndefaults: {settle: 3s}\n"
+	config = "profiles: [milvus]\ndefaults: {settle: 3s}\nguards: {patience: 5s}\n"
 )
 
 // story is what one step leaves for the next.
@@ -61,6 +61,7 @@ func (s *stage) tell(ctx context.Context) error {
 		{"Upgrade Milvus, without Handover", t.getStuck},
 		{"Start Handover", t.handOver},
 		{"Raise the load", t.scaleUp},
+		{"Break an ordinary rollout, and ask why", t.diagnose},
 	} {
 		s.heading(fmt.Sprintf("%d. %s", i+1, step.title))
 		if err := step.run(ctx); err != nil {
