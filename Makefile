@@ -14,7 +14,7 @@ build: ## Build bin/handover
 dist: ## Build archives, the chart and checksums into dist/; takes VERSION, PLATFORMS, and BASE_URL for krew
 	@HELM=$$($(TOOLS) helm) VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' deploy/dist.sh
 
-demo: build ## Finish a stuck upgrade on a local control plane; KEEP=1 leaves it running
+demo: build ## Finish a stuck upgrade, and explain a stuck rollout, on a local control plane; KEEP=1 leaves it running
 	go build -o bin/demo ./e2e/cmd/demo
 	@bin/demo -handover bin/handover $(if $(filter-out 0 no false,$(KEEP)),-keep)
 
@@ -61,4 +61,4 @@ help: ## List the targets
 
 # Installing first keeps a slow download out of the tests' time limits.
 plane:
-	@$(TOOLS) etcd kube-apiserver kube-controller-manager kubectl helm kustomize prometheus chromium >/dev/null
+	@$(TOOLS) etcd kube-apiserver kube-controller-manager kubectl helm kustomize prometheus alertmanager chromium >/dev/null

@@ -10,6 +10,7 @@ import (
 const (
 	fleetUID    = "handover-fleet"
 	workloadUID = "handover-workload"
+	rolloutsUID = "handover-rollouts"
 )
 
 // board is in the classic format, the only one that every Grafana in use can provision.

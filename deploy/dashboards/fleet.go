@@ -35,8 +35,8 @@ func addPresent(b *board) {
 			fmt.Sprintf("min(max by (job) (%s)) or vector(0)", copies.of("handover_leader"))).
 			Mappings(words(word("None", "red"), word("Up", "green")))).
 		WithPanel(list("Stalls", "`handover status` gives the next step for each.",
-			fmt.Sprintf("%s * on (namespace, workload) group_left () (time() - %s)", workloads.once("stalled", "reason"), workloads.once("phase_start_timestamp_seconds")),
-			"namespace", "workload", "reason", "Value")).
+			fmt.Sprintf("%s * on (namespace, workload) group_left () (time() - %s)", workloads.once("stalled", "reason", "cause"), workloads.once("phase_start_timestamp_seconds")),
+			"namespace", "workload", "reason", "cause", "Value")).
 		WithPanel(list("Under way", "Time in the current phase.", "time() - "+underWay, "namespace", "workload", "phase", "Value")).
 		WithPanel(list("Findings", "`handover status` gives the cure for each.", findings, "namespace", "kind", "name", "finding")).
 		WithPanel(list("Autoscaling paused", "Time with no live autoscaler.", "time() - "+paused, "namespace", "workload", "Value"))

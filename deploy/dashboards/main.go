@@ -37,7 +37,7 @@ func write() error {
 // render returns the text of each file by its path.
 func render() (map[string][]byte, error) {
 	files := map[string][]byte{}
-	for name, builder := range map[string]*board{fleetUID: fleet(), workloadUID: workload()} {
+	for name, builder := range map[string]*board{fleetUID: fleet(), workloadUID: workload(), rolloutsUID: rollouts()} {
 		built, err := builder.Build()
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)

@@ -60,6 +60,52 @@ groups:
           {{- with printf "handover_workload_stalled{job=%q, namespace=%q, workload=%q}" $labels.job $labels.namespace $labels.workload | query }} ({{ . | first | label "reason" }}){{ end }}.
           `handover status {{ $labels.workload }} -n {{ $labels.namespace }}` gives the cause and the next step.
 
+    # A new leader needs a patience to call a rollout stuck. The last clause bridges that.
+    - alert: HandoverRolloutStuck
+      expr: |
+        group by (job, namespace, kind, name, cause) (
+          handover_rollout_stuck{job!=""}
+          or (
+            max_over_time(handover_rollout_stuck{job!=""}[2m])
+            and on (job, namespace, kind, name, cause) ALERTS{alertname="HandoverRolloutStuck", alertstate="firing"}
+          )
+        )
+      for: 0s
+      labels:
+        severity: warning
+      annotations:
+        runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverrolloutstuck"
+        summary: "The rollout of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is stuck: {{ $labels.cause }}."
+        description: "`handover explain {{ $labels.kind | toLower }}/{{ $labels.name }} -n {{ $labels.namespace }}` gives the pod, the message and the next step."
+
+    - alert: HandoverAutoscalerBlind
+      expr: group by (job, namespace, kind, name) (handover_finding{job!="", finding="AutoscalerBlind"})
+      for: 5m
+      labels:
+        severity: warning
+      annotations:
+        runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverautoscalerblind"
+        summary: "The autoscaler {{ $labels.namespace }}/{{ $labels.name }} cannot work out a count."
+        description: "Its target does not follow the load. `handover explain hpa/{{ $labels.name }} -n {{ $labels.namespace }}` says what it lacks."
+
+    # It goes by the counter, since a rollback can be over between two scrapes. One that
+    # ends before a new process is first scraped shows as a counter that begins above 0.
+    - alert: HandoverRolledBack
+      expr: |
+        group by (job) (
+          increase(handover_handovers_total{job!="", outcome="rolled_back"}[900s]) > 0
+          or (
+            handover_handovers_total{job!="", outcome="rolled_back"} > 0
+            and ignoring (outcome) time() - process_start_time_seconds{job!=""} < 900
+          )
+        )
+      labels:
+        severity: warning
+      annotations:
+        runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverrolledback"
+        summary: A release was rolled back.
+        description: "The coordinator {{ $labels.job }} took a workload back to its earlier version. `handover status -A` shows which release was rejected."
+
     - alert: HandoverPhaseTooLong
       expr: |
         max by (job, namespace, workload, phase) (
@@ -97,7 +143,7 @@ groups:
         description: "{{ $labels.namespace }}/{{ $labels.workload }} has had no live autoscaler for {{ $value | humanizeDuration }}. See `handover status {{ $labels.workload }} -n {{ $labels.namespace }}`."
 
     - alert: HandoverFinding
-      expr: group by (job, namespace, kind, name, finding) (handover_finding{job!=""})
+      expr: group by (job, namespace, kind, name, finding) (handover_finding{job!="", finding!="AutoscalerBlind"})
       for: 10m
       labels:
         severity: warning

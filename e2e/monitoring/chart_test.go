@@ -155,7 +155,7 @@ func dashboards(t testing.TB) map[string]string {
 			}
 		}
 	}
-	if len(files) != 2 {
+	if len(files) != 3 {
 		t.Fatalf("the chart has %d dashboards", len(files))
 	}
 	return files

@@ -34,41 +34,44 @@ var labelValues = regexp.MustCompile(`^label_values\((.*), (\w+)\)$`)
 // the numbers of the fleet and of one workload must be as given, by their titles.
 func (p *prometheus) checkDashboards(workload string, ofFleet, ofWorkload map[string]float64) {
 	p.Helper()
+	p.checkDashboard("handover-fleet.json", workload, ofFleet)
+	p.checkDashboard("handover-workload.json", workload, ofWorkload)
+}
+
+func (p *prometheus) checkDashboard(name, workload string, numbers map[string]float64) {
+	p.Helper()
 	chosen := map[string]string{"job": p.job, "namespace": p.Namespace, "workload": workload}
 	fill := strings.NewReplacer("$job", p.job, "$namespace", p.Namespace, "$workload", workload, "$__rate_interval", "5m", "$__interval", "5m").Replace
-	files := dashboards(p)
-	for name, numbers := range map[string]map[string]float64{"handover-fleet.json": ofFleet, "handover-workload.json": ofWorkload} {
-		var d dashboard
-		p.Must(json.Unmarshal([]byte(files[name]), &d))
-		for _, variable := range d.Templating.List {
-			if variable.Type == "query" {
-				var values []string
-				parts := labelValues.FindStringSubmatch(fill(variable.Query))
-				p.Must(p.get(p.Ctx, "label/"+parts[2]+"/values", url.Values{"match[]": {parts[1]}}, &values))
-				if !slices.Contains(values, chosen[variable.Name]) {
-					p.Errorf("%s offers %v for %s", name, values, variable.Name)
+	var d dashboard
+	p.Must(json.Unmarshal([]byte(dashboards(p)[name]), &d))
+	for _, variable := range d.Templating.List {
+		if variable.Type == "query" {
+			var values []string
+			parts := labelValues.FindStringSubmatch(fill(variable.Query))
+			p.Must(p.get(p.Ctx, "label/"+parts[2]+"/values", url.Values{"match[]": {parts[1]}}, &values))
+			if !slices.Contains(values, chosen[variable.Name]) {
+				p.Errorf("%s offers %v for %s", name, values, variable.Name)
+			}
+		}
+	}
+	unseen := maps.Clone(numbers)
+	for _, panel := range d.Panels {
+		for _, target := range panel.Targets {
+			expr := fill(target.Expr)
+			want, known := numbers[panel.Title]
+			p.Await(fmt.Sprintf("the right data in %s, %s: %s", name, panel.Title, expr), func() bool {
+				if !target.Instant {
+					return len(p.lastMinutes(expr)) > 0
 				}
-			}
+				// Each table has one row here, though the leader is scraped twice.
+				got := p.query(expr)
+				return len(got) == 1 && (!known || panel.Type != "stat" || float64(got[0].Value) == want)
+			})
+			delete(unseen, panel.Title)
 		}
-		unseen := maps.Clone(numbers)
-		for _, panel := range d.Panels {
-			for _, target := range panel.Targets {
-				expr := fill(target.Expr)
-				want, known := numbers[panel.Title]
-				p.Await(fmt.Sprintf("the right data in %s, %s: %s", name, panel.Title, expr), func() bool {
-					if !target.Instant {
-						return len(p.lastMinutes(expr)) > 0
-					}
-					// Each table has one row here, though the leader is scraped twice.
-					got := p.query(expr)
-					return len(got) == 1 && (!known || panel.Type != "stat" || float64(got[0].Value) == want)
-				})
-				delete(unseen, panel.Title)
-			}
-		}
-		if len(unseen) > 0 {
-			p.Errorf("%s has no panels for %v", name, unseen)
-		}
+	}
+	if len(unseen) > 0 {
+		p.Errorf("%s has no panels for %v", name, unseen)
 	}
 }
 

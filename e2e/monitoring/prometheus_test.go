@@ -24,11 +24,12 @@ import (
 
 // quick shortens the chart's waits. Those that a missed scrape could set off span several scrapes.
 const quick = `downWithPauseFor: 10s, noLeaderFor: 10s, copyDownFor: 10s, capacityFor: 4s, stalledFor: 0s, stalledKeepFiringFor: 6s,
-  findingFor: 0s, startBlockedFor: 0s, storeFor: 0s, configFor: 0s, pausedSeconds: 240, phaseSeconds: {Transferring: 240}`
+  blindFor: 0s, findingFor: 0s, startBlockedFor: 0s, storeFor: 0s, configFor: 0s, pausedSeconds: 240, phaseSeconds: {Transferring: 240}`
 
 const config = `
 global: {scrape_interval: 2s, evaluation_interval: 1s}
 rule_files: [rules.yaml]
+alerting: {alertmanagers: [{file_sd_configs: [{files: [alertmanagers.json], refresh_interval: 2s}]}]}
 scrape_configs:
 - job_name: %q
   honor_labels: true
@@ -53,7 +54,7 @@ func startPrometheus(s *scenario.Scenario, values string, targets ...target) *pr
 
 	program, err := tools.Path(s.Ctx, tools.Prometheus)
 	s.Must(err)
-	cmd := exec.Command(program, "--web.listen-address", p.address)
+	cmd := exec.Command(program, "--web.listen-address", p.address, "--rules.alert.resend-delay", "2s")
 	cmd.Dir = p.dir
 	process, err := plane.StartProcess(cmd, filepath.Join(p.dir, "log"))
 	s.Must(err)

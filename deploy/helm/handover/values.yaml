@@ -70,6 +70,10 @@ prometheusRule:
   capacityFor: 5m
   stalledFor: 1m
   stalledKeepFiringFor: 2m
+  rolloutStuckFor: 0s
+  blindFor: 5m
+  # How long the alert on a rollback fires.
+  rolledBackSeconds: 900
   pausedSeconds: 1800
   # Null takes the limit off a phase.
   phaseSeconds:

@@ -14,6 +14,7 @@ const (
 	Helm                  Tool = "helm"
 	Kustomize             Tool = "kustomize"
 	Prometheus            Tool = "prometheus"
+	Alertmanager          Tool = "alertmanager"
 	GolangciLint          Tool = "golangci-lint"
 )
 
@@ -22,7 +23,9 @@ const DefaultKubernetes = "1.34.3"
 
 // source says where one program comes from.
 type source struct {
-	conda   string // package on conda-forge
+	conda string // package on conda-forge, if it has one
+	// debian is a package, and the program in it, for a tool that conda-forge lacks.
+	debian  string
 	version string
 	// kubernetes marks the programs whose version follows HANDOVER_KUBERNETES.
 	kubernetes bool
@@ -61,6 +64,10 @@ var table = map[Tool]source{
 	Prometheus: {conda: "prometheus", version: "2.34.0", release: release{
 		url:       "https://github.com/prometheus/prometheus/releases/download/v{version}/prometheus-{version}.{os}-{arch}.{archive}",
 		checksums: "https://github.com/prometheus/prometheus/releases/download/v{version}/sha256sums.txt",
+	}},
+	Alertmanager: {debian: "prometheus-alertmanager", version: "0.25.0", release: release{
+		url:       "https://github.com/prometheus/alertmanager/releases/download/v{version}/alertmanager-{version}.{os}-{arch}.{archive}",
+		checksums: "https://github.com/prometheus/alertmanager/releases/download/v{version}/sha256sums.txt",
 	}},
 	GolangciLint: {conda: "golangci-lint", version: "2.12.2", major: "version 2.", release: release{
 		url:       "https://github.com/golangci/golangci-lint/releases/download/v{version}/golangci-lint-{version}-{os}-{arch}.{archive}",

@@ -7,7 +7,8 @@
 //	HANDOVER_KUBERNETES=1.30.3  another version of Kubernetes, never taken from PATH
 //	HANDOVER_TOOLS=releases     the makers' releases even where conda is installed
 //
-// Chromium alone is a system package: it comes from HANDOVER_CHROMIUM, PATH or apt-get.
+// conda-forge lacks two. Chromium comes from HANDOVER_CHROMIUM, PATH or apt-get. Alertmanager
+// comes from apt-get in a container, and from its maker elsewhere.
 package tools
 
 import (
@@ -56,6 +57,11 @@ func Path(ctx context.Context, tool Tool) (string, error) {
 	} else if path, ok := onPath(ctx, tool, src.major); ok {
 		return path, nil
 	}
+	if src.debian != "" && os.Getenv("HANDOVER_TOOLS") != "releases" {
+		if path, ok, err := debianServer(ctx, src.debian); ok {
+			return path, err
+		}
+	}
 	root, err := Root()
 	if err != nil {
 		return "", err
@@ -103,7 +109,7 @@ func install(ctx context.Context, home string, tool Tool, src source) (string, e
 			return program(dir), nil
 		}
 	}
-	if conda, ok := findConda(); ok && os.Getenv("HANDOVER_TOOLS") != "releases" {
+	if conda, ok := findConda(); ok && src.conda != "" && os.Getenv("HANDOVER_TOOLS") != "releases" {
 		return program(condaDir), once(ctx, condaDir, program(condaDir), func() error {
 			return condaCreate(ctx, conda, condaDir, src)
 		})

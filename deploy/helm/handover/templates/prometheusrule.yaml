@@ -81,6 +81,56 @@ spec:
             {{ $status }} gives the cause and the next step.
       {{- end }}
 
+      {{- $name = "HandoverRolloutStuck" }}
+      {{- if not (has $name $r.disabled) }}
+
+      # A new leader needs a patience to call a rollout stuck. The last clause bridges that.
+      - alert: {{ $name }}
+        expr: |
+          group by (job, namespace, kind, name, cause) (
+            handover_rollout_stuck{ {{- $ours -}} }
+            or (
+              max_over_time(handover_rollout_stuck{ {{- $ours -}} }[{{ $r.stalledKeepFiringFor }}])
+              and on (job, namespace, kind, name, cause) ALERTS{alertname="{{ $name }}", alertstate="firing"}
+            )
+          )
+        for: {{ $r.rolloutStuckFor }}
+        {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
+          summary: {{ "The rollout of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is stuck: {{ $labels.cause }}." | quote }}
+          description: {{ "`handover explain {{ $labels.kind | toLower }}/{{ $labels.name }} -n {{ $labels.namespace }}` gives the pod, the message and the next step." | quote }}
+      {{- end }}
+
+      {{- $name = "HandoverAutoscalerBlind" }}
+      {{- $blind := not (has $name $r.disabled) }}
+      {{- if $blind }}
+
+      - alert: {{ $name }}
+        expr: group by (job, namespace, kind, name) (handover_finding{ {{- $ours }}, finding="AutoscalerBlind"})
+        for: {{ $r.blindFor }}
+        {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
+          summary: {{ "The autoscaler {{ $labels.namespace }}/{{ $labels.name }} cannot work out a count." | quote }}
+          description: {{ "Its target does not follow the load. `handover explain hpa/{{ $labels.name }} -n {{ $labels.namespace }}` says what it lacks." | quote }}
+      {{- end }}
+
+      {{- $name = "HandoverRolledBack" }}
+      {{- if not (has $name $r.disabled) }}
+
+      # It goes by the counter, since a rollback can be over between two scrapes. One that
+      # ends before a new process is first scraped shows as a counter that begins above 0.
+      - alert: {{ $name }}
+        expr: |
+          group by (job) (
+            increase(handover_handovers_total{ {{- $ours }}, outcome="rolled_back"}[{{ $r.rolledBackSeconds | int64 }}s]) > 0
+            or (
+              handover_handovers_total{ {{- $ours }}, outcome="rolled_back"} > 0
+              and ignoring (outcome) time() - process_start_time_seconds{ {{- $ours -}} } < {{ $r.rolledBackSeconds | int64 }}
+            )
+          )
+        {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
+          summary: A release was rolled back.
+          description: {{ "The coordinator {{ $labels.job }} took a workload back to its earlier version. `handover status -A` shows which release was rejected." | quote }}
+      {{- end }}
+
       {{- $name = "HandoverPhaseTooLong" }}
       {{- if and $r.phaseSeconds (not (has $name $r.disabled)) }}
 
@@ -111,7 +161,7 @@ spec:
       {{- if not (has $name $r.disabled) }}
 
       - alert: {{ $name }}
-        expr: group by (job, namespace, kind, name, finding) (handover_finding{ {{- $ours -}} })
+        expr: group by (job, namespace, kind, name, finding) (handover_finding{ {{- $ours }}{{ if $blind }}, finding!="AutoscalerBlind"{{ end -}} })
         for: {{ $r.findingFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
           summary: Handover has found a fault in how something is scaled.
