@@ -30,9 +30,9 @@ type limits struct {
 	newAtMost int32
 	// newShare is its part of N for now. A rise in load entitles it to newForLoad all the same.
 	newShare, newForLoad int32
-	// oldAtLeast is how far the old slot may shrink. A step has been reached when it is there.
+	// oldAtLeast is where the old slot is heading. A step has been reached when it is there.
 	oldAtLeast int32
-	// oldForNow only slows the old slot down on its way there.
+	// oldForNow holds it above that for a time, and leaves the step unreached.
 	oldForNow int32
 }
 
