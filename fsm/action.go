@@ -14,6 +14,7 @@ const (
 	AnnotationHold     = keys.Hold
 	AnnotationRequest  = keys.Request
 	AnnotationRejected = keys.Rejected
+	AnnotationPause    = keys.ManualPause
 	AnnotationHistory  = keys.History
 )
 
@@ -45,13 +46,17 @@ type Aim struct {
 	MinUnset bool
 	// Max is zero to leave it.
 	Max int32
-	// ScaleDown is the selectPolicy to set: nil leaves it, and empty removes the behavior.
+	// ScaleDown is the selectPolicy to set: nil leaves it, and empty removes it, on an HPA with the behavior.
 	ScaleDown *string
+	// ScaleUp is the other selectPolicy: nil leaves it, and empty removes it.
+	ScaleUp *string
 	// Idle, unless nil, is the idleReplicaCount to set. DropIdle removes it.
 	Idle     *int32
 	DropIdle bool
 	// Record is the text to store; when empty, the record is left as it is.
 	Record string
+	// Freeze says that Record is that of [Protect], which is removed when empty.
+	Freeze bool
 }
 
 // Route gives a Service the selector of one slot.
@@ -86,10 +91,25 @@ func (o Object) title() string {
 	return string(o.Kind) + " " + o.Name
 }
 
+// argument names an autoscaler to a command.
+func (o Object) argument() string {
+	if o.Kind == KindScaledObject {
+		return "scaledobject/" + o.Name
+	}
+	return "hpa/" + o.Name
+}
+
 func (a Aim) describe(object Object) string {
 	name := object.title()
-	if _, paused := SlotOf(a.Target); paused {
+	if pauses(a) {
 		return "pause " + name
+	}
+	if freeze, _ := undo.ParseFreeze(a.Record); a.Freeze {
+		verb := "resume"
+		if freeze.Undo.ScaleUp != nil || freeze.Undo.ScaleDown != nil {
+			verb = "freeze"
+		}
+		return fmt.Sprintf("%s %s with a minimum of %d", verb, name, a.Min)
 	}
 	text := fmt.Sprintf("aim %s at %s with a minimum of %d", name, a.Target, a.Min)
 	if a.Max != 0 {
@@ -120,6 +140,11 @@ func (s State) Did(a Action, now time.Time) State {
 	case a.Annotate.Key == AnnotationHold && a.Annotate.Value == "":
 		// It may be in a manifest that was exported after an abort.
 		s.Fight.Tries = s.Fight.oneMore(now)
+	}
+	if p := s.Protection; p != nil && a.Aim != nil {
+		if freeze, err := undo.ParseFreeze(a.Aim.Record); err == nil {
+			p.Undo = &freeze.Undo
+		}
 	}
 	if h := s.Handover; h != nil {
 		switch {

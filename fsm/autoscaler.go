@@ -12,6 +12,8 @@ type autoscaler struct {
 	// actualMax is the maximum in the cluster, which may be a cap of ours.
 	actualMax int32
 	record    carried
+	// frozen says that a handover has paused it by freezing.
+	frozen bool
 }
 
 // seeUsersMaximum keeps any decision from going by a cap of our own.
@@ -46,9 +48,9 @@ func (v *view) anyUndo(a *autoscaler) (Undo, bool) {
 	return u, true
 }
 
-// original is the autoscaler as its user last wrote it. Its ScaleDown is always set.
+// original is the autoscaler as its user last wrote it. Its ScaleDown and ScaleUp are always set.
 func (v *view) original(a *autoscaler) Undo {
-	original := Undo{Target: a.slot(), MinReplicas: a.Min, MinUnset: a.MinUnset, ScaleDown: &a.ScaleDown, Idle: a.Idle}
+	original := Undo{Target: a.slot(), MinReplicas: a.Min, MinUnset: a.MinUnset, ScaleDown: &a.ScaleDown, ScaleUp: &a.ScaleUp, Idle: a.Idle}
 	u, ok := v.anyUndo(a)
 	if !ok {
 		return original
@@ -59,14 +61,8 @@ func (v *view) original(a *autoscaler) Undo {
 	if u.Floor != 0 && u.Floor == a.Min && !a.MinShared {
 		original.MinReplicas, original.MinUnset = min(u.MinReplicas, a.Max), u.MinUnset
 	}
-	if u.ScaleDown != nil && a.ScaleDown == undo.PolicyDisabled {
-		if original.ScaleDown = u.ScaleDown; *u.ScaleDown == "" && a.Tuned {
-			original.ScaleDown = new(undo.PolicyDefault)
-		}
-	}
-	if u.AddedBehavior && a.ScaleDown == undo.PolicyDefault && !a.Tuned {
-		original.ScaleDown = new("")
-	}
+	up, down := usersPolicies(a, u)
+	original.ScaleUp, original.ScaleDown = &up, &down
 	// KEDA refuses an idle count that is not below the minimum.
 	if a.Idle == nil && u.Idle != nil && *u.Idle < original.MinReplicas {
 		original.Idle = u.Idle
@@ -78,7 +74,8 @@ func (v *view) original(a *autoscaler) Undo {
 func (v *view) altered(a *autoscaler) bool {
 	original := v.original(a)
 	sameBounds := a.Min == original.MinReplicas && a.actualMax == a.Max && a.Idle == original.Idle
-	return !sameBounds || a.ScaleDown != *original.ScaleDown
+	thawsUp := a.ScaleUp == undo.PolicyDisabled && *original.ScaleUp != a.ScaleUp
+	return !sameBounds || a.ScaleDown != *original.ScaleDown || thawsUp
 }
 
 // serves says that the autoscaler is the one for that slot: the slot's own, or the

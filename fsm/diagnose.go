@@ -41,8 +41,11 @@ func (f flight) diagnose(writes []Action) event {
 		return blocked(*blocker)
 	}
 	if denial := f.denialOf(writes); denial != "" && f.passed(f.denialDeadline()) {
-		return stalled(Stall{Reason: WriteFailed, Message: denial,
-			Next: "grant the right, or exempt this autoscaler from the policy that is quoted; then run `" + f.command("continue") + "`"})
+		cure := "grant the right, or exempt this autoscaler from the policy that is quoted"
+		if !f.Quiet && !f.obs.Settings.Freeze {
+			cure = "if a policy wants the target to exist, set handover.dev/pause: freeze. Otherwise " + cure
+		}
+		return stalled(Stall{Reason: WriteFailed, Message: denial, Next: cure + "; then run `" + f.command("continue") + "`"})
 	}
 	pending := len(writes)+len(f.rejectionWrites()) > 0
 	onlyWaits := (f.state.Phase == Settling || f.state.Phase == Waiting) && !pending
@@ -70,6 +73,9 @@ func (f flight) patience() time.Duration {
 	patience := f.obs.Settings.ProgressDeadline
 	if !f.SwitchedAt.IsZero() && f.from.Spec > 0 {
 		patience += f.obs.Settings.ServiceDelay
+	}
+	if !f.FullAt.IsZero() {
+		patience += f.obs.Settings.WarmUp
 	}
 	if f.from.Terminating > 0 {
 		patience = max(patience, f.obs.Settings.DrainDeadline)

@@ -1,6 +1,9 @@
 package fsm
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // chooseDirection works out where the replicas belong: by the declaration or the
 // owner, else by the images, and by what a user has requested.
@@ -118,6 +121,7 @@ func (p *pass) turn(outcome Outcome, cause string) {
 	f.Plan.Revision++
 	f.Plan.Step, f.Plan.Ungated = 0, false
 	f.Best, f.Retries, f.Switched = Marks{}, 0, false
+	f.FullAt, f.Grown = time.Time{}, false
 	p.state.Wanted = nil
 	p.take(p.flight().try(cause))
 	p.tell("HandoverTurned", fmt.Sprintf("Moving %d replicas from %s to %s instead: %s", f.Plan.N, from.Name, to.Name, cause))

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"sync"
 	"time"
 )
 
@@ -71,6 +72,7 @@ func (p *pass) advance() {
 	}
 	p.trackPause()
 	p.trackService()
+	p.trackWarmUp()
 	for more := true; more && moving(); {
 		p.trackOldSlot()
 		more = moving() && p.takeNext()
@@ -91,22 +93,14 @@ func (p *pass) take(ev event) {
 		return
 	}
 	s, from := &p.state, p.state.Phase
-	to, err := phaseAfter(from, ev.name)
-	if err != nil {
-		p.err = err
-		return
-	}
-	if to != from {
-		p.out.Transitions = append(p.out.Transitions, p.transition(to, ev.cause))
-		s.Phase, s.Since = to, p.now
-	}
 	if ev.retry {
 		p.countRetry()
 	}
-	if to != Stalled {
-		if s.Stall = nil; p.inFlight() {
-			p.noteStall(nil)
-		}
+	if !p.move(handoverMachine, ev) {
+		return
+	}
+	if s.Phase != Stalled && p.inFlight() {
+		p.noteStall(nil)
 	}
 	switch h := s.Handover; ev.name {
 	case evTry, evRollBack:
@@ -134,6 +128,24 @@ func (p *pass) take(ev event) {
 			p.announceHold()
 		}
 	}
+}
+
+// move has a machine take an event, and reports whether it could.
+func (p *pass) move(machines *sync.Pool, ev event) bool {
+	s := &p.state
+	to, err := phaseAfter(machines, s.Phase, ev.name)
+	if err != nil {
+		p.err = err
+		return false
+	}
+	if to != s.Phase {
+		p.out.Transitions = append(p.out.Transitions, p.transition(to, ev.cause))
+		s.Phase, s.Since = to, p.now
+	}
+	if to != Stalled {
+		s.Stall = nil
+	}
+	return true
 }
 
 func (v *view) transition(to Phase, cause string) Transition {

@@ -10,6 +10,8 @@ var features = []feature{
 	drainPacing,
 	quota,
 	scalingOperator,
+	warmUp,
+	freezing,
 }
 
 // feature is a set of questions. Any of them may be nil.
@@ -34,6 +36,8 @@ type limits struct {
 	oldAtLeast int32
 	// oldForNow holds it above that for a time, and leaves the step unreached.
 	oldForNow int32
+	// resumeAt is how long the autoscaler stays paused though the new slot is full.
+	resumeAt time.Time
 }
 
 // limits begins with Capacity and Surge, and lets each feature narrow them.

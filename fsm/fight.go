@@ -73,7 +73,8 @@ func (f flight) whoseEditItUndoes(a *autoscaler, want placement, aim Aim, next U
 	case !a.record.own,
 		last.ScaleDown != nil && want.upOnly && a.ScaleDown != undo.PolicyDisabled,
 		last.AddedBehavior && next.AddedBehavior && a.ScaleDown == "",
-		last.Idle != nil && aim.DropIdle:
+		last.Idle != nil && aim.DropIdle,
+		last.ScaleUp != nil && next.ScaleUp != nil && !a.frozen:
 		return cmp.Or(a.Writer, unknownWriter)
 	case lowersCap && f.overwrote(a), pausesAgain && !last.Resumed:
 		return target.Writer
@@ -98,8 +99,8 @@ func (v *view) givesBack(action Action) bool {
 		return false
 	}
 	a := v.findAutoscaler(func(a *autoscaler) bool { return a.UID == action.Object.UID })
-	if _, pauses := SlotOf(action.Aim.Target); pauses || a.paused() {
-		return !pauses
+	if pauses(*action.Aim) || a.paused() {
+		return !pauses(*action.Aim)
 	}
 	record, _ := ParseRecord(action.Aim.Record)
 	return v.altered(a) && !alters(record.Undo)
@@ -139,6 +140,8 @@ func (v *view) lostFight(kind Kind, writer string) Stall {
 		fields := "/spec/scaleTargetRef/name and /spec/minReplicas"
 		if v.obs.Settings.ScaleUpOnly {
 			fields = "/spec/maxReplicas, /spec/behavior, " + fields
+		} else if v.obs.Settings.Freeze {
+			fields = "/spec/behavior, " + fields
 		}
 		return Stall{Reason: PauseReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to the HPA", writer),
 			Next: "have it ignore " + fields + " of the HPA (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: spec.ignore)"}

@@ -8,7 +8,9 @@ func (p *pass) raiseN() {
 	n := f.Plan.N
 	for _, a := range p.autoscalers {
 		confirmed := f.Quiet || f.Park != nil && a.SawTarget
-		if silent := a.paused() && confirmed; !silent && !f.allMoved() {
+		// A freeze proves nothing, so a count from the HPA is news whenever it comes.
+		own, _ := p.pair(a.slot())
+		if silent := a.paused() && confirmed && !(a.frozen && own.autoscaled()); !silent && !f.allMoved() {
 			n = max(n, p.takeCountOf(a, n))
 		}
 	}

@@ -82,11 +82,15 @@ func edge(name eventName, to Phase, from ...Phase) machine.EventDesc {
 	return desc
 }
 
-// machines are set to the stored phase for each event, so that none can disagree with it.
-var machines = sync.Pool{New: func() any { return machine.NewFSM(string(Steady), transitions, nil) }}
+var handoverMachine = newMachine(transitions)
+
+// newMachine returns a pool, whose machines are set to the stored phase for each event, so that none can disagree with it.
+func newMachine(table machine.Events) *sync.Pool {
+	return &sync.Pool{New: func() any { return machine.NewFSM(string(Steady), table, nil) }}
+}
 
 // phaseAfter takes no context, since a cancelled one wedges a machine for good.
-func phaseAfter(from Phase, name eventName) (Phase, error) {
+func phaseAfter(machines *sync.Pool, from Phase, name eventName) (Phase, error) {
 	m := machines.Get().(*machine.FSM)
 	defer machines.Put(m)
 	m.SetState(string(from))

@@ -161,9 +161,9 @@ type Autoscaler struct {
 
 	// CanFollow says that it can be kept from scaling down.
 	CanFollow bool
-	// ScaleDown is its selectPolicy for scaling down, and empty with no behavior.
-	ScaleDown string
-	// Tuned says that its behavior differs from the defaults in more than that.
+	// ScaleDown and ScaleUp are its selectPolicy values, and empty where they are absent.
+	ScaleDown, ScaleUp string
+	// Tuned says that its behavior differs from the defaults in more than those.
 	Tuned bool
 	// WholeLoad says that one of its metrics is not shared out among the pods.
 	WholeLoad bool
@@ -182,6 +182,8 @@ type Autoscaler struct {
 	Ours bool
 	// Record is the text of the undo record, if the HPA carries one.
 	Record string
+	// Freeze is the text of the record of [Protect], and Pause that of a [Pause].
+	Freeze, Pause string
 }
 
 // Writers are the other field managers that own an autoscaler's fields.

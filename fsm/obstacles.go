@@ -62,6 +62,15 @@ func (v *view) unfitAutoscalers() *Stall {
 		return &Stall{Reason: AutoscalerPinned, Message: fmt.Sprintf("%s %s holds %s at a fixed count, by %s", a.Kind, a.Name, a.slot(), a.Pinned),
 			Next: "remove that annotation; Handover never lifts a pause of yours"}
 	}
+	for _, a := range v.autoscalers {
+		if pause, holds := a.ManualPause(v.now); holds && !a.marked() {
+			return &Stall{Reason: AutoscalerPinned, Message: a.title() + ": " + pause.String(),
+				Next: "wait, or run `handover resume " + a.argument() + v.inNamespace() + "`"}
+		}
+		if a.Freeze != "" && !a.marked() {
+			return &Stall{Reason: AutoscalerPinned, Message: a.title() + " is held by a protection", Next: "nothing; it gives way in a moment"}
+		}
+	}
 	if a := v.findAutoscaler(func(a *autoscaler) bool { return a.TooOld != "" }); a != nil {
 		return &Stall{Reason: AutoscalerTooOld, Message: fmt.Sprintf("%s %s is run by KEDA %s, which cannot pause it", a.Kind, a.Name, a.TooOld),
 			Next: "upgrade KEDA to 2.12 or later"}

@@ -144,5 +144,6 @@ func (f flight) placeWhileParked(a *autoscaler) placement {
 	if f.operatorMirrors() {
 		want.floor = max(want.floor, f.Park.Twin)
 	}
+	want.forgetting = f.remembersFreeze(a, want)
 	return want
 }

@@ -17,23 +17,27 @@ type pass struct {
 // newPass brings the stored state up to the slots and the clock as they are now.
 func newPass(state State, obs Observation, now time.Time) *pass {
 	obs.Settings.ProgressDeadline = max(obs.Settings.ProgressDeadline, shortestDeadline)
-	p := &pass{view: newView(state.clone(), obs, now)}
-	s := &p.state
-	if s.Phase == "" {
-		s.Phase, s.Since = Steady, now
-	}
-	p.wasValid = s.check() == nil
-	// A timer from a clock that ran ahead must not put a deadline off.
-	for _, timer := range s.timers() {
-		if timer.After(now) {
-			*timer = now
-		}
-	}
+	p := &pass{view: newView(State{}, obs, now)}
+	p.takeOver(state)
+	p.wasValid = p.state.check() == nil
 	p.matchSlots()
 	p.expireFight()
 	p.seeUsersMaximum()
+	p.seeFreezes()
 	p.expectLatePods()
 	return p
+}
+
+func (p *pass) takeOver(stored State) {
+	if p.state = stored.clone(); p.state.Phase == "" {
+		p.state.Phase, p.state.Since = Steady, p.now
+	}
+	// A timer from a clock that ran ahead must not put a deadline off.
+	for _, timer := range p.state.timers() {
+		if timer.After(p.now) {
+			*timer = p.now
+		}
+	}
 }
 
 // matchSlots forgets what was known of other Deployments than these.

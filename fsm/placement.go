@@ -18,6 +18,9 @@ type placement struct {
 	// beside is how many pods of the other slot share the load. The HPA must not make
 	// up for them: neither from its memory of the whole count, nor by its minimum.
 	beside int32
+	// frozen disables directions. Afterwards, forgetting keeps an HPA from jumping to what it wanted then.
+	frozen     Directions
+	forgetting bool
 	// asIs leaves the autoscaler alone.
 	asIs bool
 }
@@ -75,6 +78,10 @@ func (v *view) aim(a *autoscaler, want placement) *Action {
 
 // patchFor returns the patch for a placement, and the record of what it replaces.
 func (v *view) patchFor(a *autoscaler, want placement) (Aim, Undo) {
+	if want.slot == "" && v.pausesByFreezing(a) {
+		// It still enforces its minimum.
+		want = placement{slot: a.Target, frozen: bothWays, upOnly: true}
+	}
 	u := v.original(a)
 	aim := Aim{Target: want.slot, Min: v.minimumFor(a, want, u.MinReplicas), Max: a.Max}
 	switch {
@@ -97,20 +104,7 @@ func (v *view) patchFor(a *autoscaler, want placement) (Aim, Undo) {
 		aim.Max = 0
 	}
 
-	scaleDown := *u.ScaleDown
-	if want.upOnly {
-		scaleDown = undo.PolicyDisabled
-	} else {
-		u.ScaleDown = nil
-	}
-	// With no behavior, an HPA goes back up to the highest count that it wanted lately.
-	if u.AddedBehavior = want.beside > 0 && a.CanFollow && scaleDown == ""; u.AddedBehavior {
-		scaleDown = undo.PolicyDefault
-	}
-	if scaleDown != a.ScaleDown {
-		aim.ScaleDown = &scaleDown
-	}
-
+	patchPolicies(a, want, &aim, &u)
 	switch {
 	case want.floor > 0, want.beside > 0:
 		aim.DropIdle = a.Idle != nil

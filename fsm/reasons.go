@@ -22,6 +22,8 @@ const (
 	AutoscalerTooOld     Reason = "AutoscalerTooOld"
 	OverlappingSelectors Reason = "OverlappingSelectors"
 	WriteFailed          Reason = "WriteFailed"
+	RolloutStuck         Reason = "RolloutStuck"
+	LoadUnknown          Reason = "LoadUnknown"
 	ReadFailed           Reason = "ReadFailed"
 	AmbiguousActive      Reason = "AmbiguousActive"
 	RolledBackReason     Reason = "RolledBack"

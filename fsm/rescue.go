@@ -8,6 +8,7 @@ import "time"
 func Rescue(autoscalers []Autoscaler, slot string) []Action {
 	p := pass{view: newView(State{}, Observation{Autoscalers: autoscalers}, time.Time{})}
 	p.seeUsersMaximum()
+	p.seeFreezes()
 	var actions []Action
 	for _, a := range p.autoscalers {
 		want := placement{slot: a.slot()}

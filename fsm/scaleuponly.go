@@ -38,9 +38,9 @@ var scaleUpOnly = feature{
 // riseReport is ample for the HPA's status, which comes right after its scale.
 const riseReport = 5 * time.Second
 
-// usesScaleUpOnly is false behind a switched Service, where the new slot has no load to go by.
+// usesScaleUpOnly is false where the new pods are no guide to the load: behind a switched Service, and while they warm up.
 func (v *view) usesScaleUpOnly(a *autoscaler) bool {
-	return v.obs.Settings.ScaleUpOnly && a.CanFollow && v.obs.Traffic == nil
+	return v.obs.Settings.ScaleUpOnly && a.CanFollow && v.obs.Traffic == nil && v.obs.Settings.WarmUp == 0
 }
 
 // scalesUpNewSlot says that the HPA is live on the new slot, and can only raise it.
@@ -49,7 +49,7 @@ func (f flight) scalesUpNewSlot(a *autoscaler) bool {
 		return false
 	}
 	u, ok := f.lastUndo(a)
-	return ok && u.ScaleDown != nil && u.Aim == a.Target
+	return ok && u.ScaleDown != nil && u.ScaleUp == nil && u.Aim == a.Target
 }
 
 // scalingUp returns the new slot's HPA, if it scalesUpNewSlot.
@@ -89,7 +89,7 @@ func (f flight) capFor(a *autoscaler) int32 {
 	least := max(1, f.to.Spec)
 	u, _ := f.lastUndo(a)
 	// It does not fall, so that no rival can make us move it to and fro.
-	if live := a.Target == f.to.Name && (u.Resumed || u.ScaleDown != nil); live && !f.overwrote(a) {
+	if live := a.Target == f.to.Name && (u.Resumed || u.ScaleDown != nil && u.ScaleUp == nil); live && !f.overwrote(a) {
 		least = max(least, a.actualMax)
 	}
 	if f.operatorScales() {

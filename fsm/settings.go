@@ -25,7 +25,11 @@ type Settings struct {
 	RollBackOnStall bool
 	// ScaleUpOnly keeps the HPA following a rise in load while the new slot fills.
 	ScaleUpOnly bool
-	Steps       []Step
+	// Freeze pauses an HPA by disabling both directions, and not by its target.
+	Freeze bool
+	// WarmUp is how long after turning ready a pod's metrics mislead.
+	WarmUp time.Duration
+	Steps  []Step
 	// ServiceDelay is how long the old slot outlasts the switch of its Service.
 	ServiceDelay time.Duration
 }

@@ -34,9 +34,11 @@ type State struct {
 	Request string `json:"request,omitempty"`
 
 	Handover *Handover `json:"handover,omitempty"`
-	Stall    *Stall    `json:"stall,omitempty"`
-	Fight    Fight     `json:"fight,omitzero"`
-	Nudges   Tries     `json:"nudges,omitzero"`
+	// Protection takes the place of Handover in a state of [Protect]. The first of UIDs and of Served are then its target's.
+	Protection *Protection `json:"protection,omitempty"`
+	Stall      *Stall      `json:"stall,omitempty"`
+	Fight      Fight       `json:"fight,omitzero"`
+	Nudges     Tries       `json:"nudges,omitzero"`
 	// LastProgress is when the last handover last moved forward.
 	LastProgress time.Time `json:"lastProgress,omitzero"`
 	// PausedSince is set while the workload has no live autoscaler.
@@ -84,6 +86,10 @@ type Handover struct {
 	NoSurge bool `json:"noSurge,omitempty"`
 	// Finishing says that only the raised minimum and the records remain to be removed.
 	Finishing bool `json:"finishing,omitempty"`
+	// FullAt is since when the new slot has N available, while there is a warm-up to wait for.
+	// Grown says that it has had fewer since the direction was set.
+	FullAt time.Time `json:"fullAt,omitzero"`
+	Grown  bool      `json:"grown,omitempty"`
 	// ZeroAt is when the old slot's spec reached zero.
 	ZeroAt time.Time `json:"zeroAt,omitzero"`
 	// Park is set while the handover stands still with autoscaling given back.
@@ -191,7 +197,7 @@ type Count struct {
 
 // clone copies everything that a pass changes in place.
 func (s State) clone() State {
-	s.Stall, s.Last = copyOf(s.Stall), copyOf(s.Last)
+	s.Stall, s.Last, s.Protection = copyOf(s.Stall), copyOf(s.Last), copyOf(s.Protection)
 	if s.Handover = copyOf(s.Handover); s.Handover != nil {
 		h := s.Handover
 		h.Park, h.Gate = copyOf(h.Park), copyOf(h.Gate)
@@ -200,7 +206,7 @@ func (s State) clone() State {
 	return s
 }
 
-func copyOf[T Stall | Ending | Handover | Park | Gate](value *T) *T {
+func copyOf[T Stall | Ending | Handover | Park | Gate | Protection](value *T) *T {
 	if value == nil {
 		return nil
 	}
@@ -214,8 +220,11 @@ func (s *State) timers() []*time.Time {
 	if s.Stall != nil {
 		timers = append(timers, &s.Stall.Since)
 	}
+	if p := s.Protection; p != nil {
+		timers = append(timers, &p.Started, &p.ReadyAt, &p.BlindSince, &p.ThawedAt)
+	}
 	if h := s.Handover; h != nil {
-		timers = append(timers, &h.ZeroAt, &h.SeenAt, &h.SwitchedAt)
+		timers = append(timers, &h.FullAt, &h.ZeroAt, &h.SeenAt, &h.SwitchedAt)
 		if h.Gate != nil {
 			timers = append(timers, &h.Gate.Since)
 		}

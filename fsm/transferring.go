@@ -19,7 +19,7 @@ func (f flight) whileTransferring() event {
 }
 
 func (f flight) filledIfFull() event {
-	if f.Quiet && f.Recorded && f.newSlotIsFull() {
+	if f.Quiet && f.Recorded && f.newSlotIsFull() && f.passed(f.limits().resumeAt) {
 		return event{name: evFilled, cause: fmt.Sprintf("%s has %d available", f.to.Name, f.to.pods.Proven())}
 	}
 	return event{}

@@ -18,16 +18,21 @@ const (
 	ProgressDeadline = Prefix + "progress-deadline"
 	Settle           = Prefix + "settle"
 	Autoscaling      = Prefix + "autoscaling"
+	Protect          = Prefix + "protect"
+	WarmUp           = Prefix + "warm-up"
+	Pause            = Prefix + "pause"
 	OnStall          = Prefix + "on-stall"
 )
 
 // What else users and their commands write.
 const (
-	Active  = Prefix + "active"
-	Repair  = Prefix + "repair"
-	Ignore  = Prefix + "ignore"
-	Hold    = Prefix + "hold"
-	Request = Prefix + "request"
+	Active = Prefix + "active"
+	Repair = Prefix + "repair"
+	Ignore = Prefix + "ignore"
+	Hold   = Prefix + "hold"
+	// ManualPause is written by `handover pause`.
+	ManualPause = Prefix + "manual-pause"
+	Request     = Prefix + "request"
 )
 
 // What Handover writes.
@@ -35,6 +40,7 @@ const (
 	// Undo holds the undo record of a handover in flight.
 	Undo = Prefix + "undo"
 	// Rejected names a release that was rolled back or aborted.
+	Freeze   = Prefix + "freeze"
 	Rejected = Prefix + "rejected"
 	// Repaired holds the value that a repair has to give back.
 	History  = Prefix + "history"

@@ -94,6 +94,8 @@ type Undo struct {
 	// ScaleDown is the user's selectPolicy while scaling down is disabled, and
 	// empty if there was no behavior.
 	ScaleDown *string `json:"scaleDown,omitempty"`
+	// ScaleUp is the same for scaling up.
+	ScaleUp *string `json:"scaleUp,omitempty"`
 	// AddedBehavior says that the HPA had no behavior, and has the default one from us.
 	AddedBehavior bool `json:"addedBehavior,omitempty"`
 	// Idle is the user's idleReplicaCount while it is removed.
@@ -104,24 +106,31 @@ type Undo struct {
 
 // Parse reads a record.
 func Parse(text string) (Record, error) {
-	if text == "" {
-		return Record{}, errNone
-	}
-	if len(text) > maxBytes {
-		return Record{}, fmt.Errorf("it is longer than %d bytes", maxBytes)
-	}
 	var r Record
-	switch err := json.Unmarshal([]byte(text), &r); {
-	case r.Version > version:
-		// A later format may give the other fields other types.
-		return Record{}, ErrNewer
-	case err != nil:
-		return Record{}, fmt.Errorf("it is not a record: %w", err)
+	if err := decode(text, &r, &r.Version); err != nil {
+		return Record{}, err
 	}
 	if err := r.check(); err != nil {
 		return Record{}, err
 	}
 	return r, nil
+}
+
+func decode[T Record | Freeze](text string, record *T, itsVersion *int) error {
+	if text == "" {
+		return errNone
+	}
+	if len(text) > maxBytes {
+		return fmt.Errorf("it is longer than %d bytes", maxBytes)
+	}
+	switch err := json.Unmarshal([]byte(text), record); {
+	case *itsVersion > version:
+		// A later format may give the other fields other types.
+		return ErrNewer
+	case err != nil:
+		return fmt.Errorf("it is not a record: %w", err)
+	}
+	return nil
 }
 
 func (r Record) check() error {
@@ -136,12 +145,21 @@ func (r Record) check() error {
 		return errors.New("its outcome is unknown")
 	case r.Undo == nil:
 		return nil
-	}
-	switch u := r.Undo; {
-	case u.ScaleDown != nil && !slices.Contains([]string{"", PolicyDefault, "Min", PolicyDisabled}, *u.ScaleDown):
-		return errors.New("its scale-down policy is unknown")
-	case u.MinReplicas < 0, u.Floor < 0, u.Idle != nil && *u.Idle < 0, u.Target != r.From && u.Target != r.To:
+	case r.Undo.Target != r.From && r.Undo.Target != r.To:
 		return errors.New("its original fields do not fit its slots")
+	}
+	return r.Undo.check()
+}
+
+func (u Undo) check() error {
+	unknown := func(policy *string) bool {
+		return policy != nil && !slices.Contains([]string{"", PolicyDefault, "Min", PolicyDisabled}, *policy)
+	}
+	switch {
+	case unknown(u.ScaleDown), unknown(u.ScaleUp):
+		return errors.New("its scaling policy is unknown")
+	case u.MinReplicas < 0, u.Floor < 0, u.Idle != nil && *u.Idle < 0:
+		return errors.New("its original fields do not fit an autoscaler")
 	}
 	return nil
 }

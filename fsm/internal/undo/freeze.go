@@ -1,0 +1,36 @@
+package undo
+
+import (
+	"encoding/json"
+	"errors"
+)
+
+// Freeze is the record on an autoscaler that is protected or paused by hand. The JSON
+// names are a stored format.
+type Freeze struct {
+	Version int `json:"version"`
+	// Coordinator is empty where a command wrote it.
+	Coordinator string `json:"coordinator,omitempty"`
+	Undo        Undo   `json:"undo"`
+}
+
+// ParseFreeze reads such a record.
+func ParseFreeze(text string) (Freeze, error) {
+	var f Freeze
+	if err := decode(text, &f, &f.Version); err != nil {
+		return Freeze{}, err
+	}
+	if f.Version != version {
+		return Freeze{}, errors.New("it lacks a version")
+	}
+	if err := f.Undo.check(); err != nil {
+		return Freeze{}, err
+	}
+	return f, nil
+}
+
+// FreezeText is the record as it is stored.
+func FreezeText(coordinator string, u Undo) string {
+	text, _ := json.Marshal(Freeze{Version: version, Coordinator: coordinator, Undo: u}) // plain fields: it cannot fail
+	return string(text)
+}

@@ -1,0 +1,223 @@
+package fsm
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/handover-dev/handover/fsm/internal/undo"
+)
+
+// Protect works out the next step for one autoscaler that is protected or paused by hand.
+// The caller owes it what it owes [Decide]. Only the autoscaler has to be read afresh,
+// since nothing else is written.
+func Protect(state State, obs Protected, now time.Time) (Decision, error) {
+	g := newGuardian(state, obs, now)
+	if g.a == nil {
+		return Decision{Forget: true}, nil
+	}
+	if stall := g.foreignFreeze(); stall != nil {
+		g.state.Protection = nil
+		g.take(blocked(*stall))
+		g.out.Forget = obs.Restore
+		return g.decision()
+	}
+	g.recoverFreeze()
+	g.trackRollout()
+	// Each event is the answer to a new fact, and there are only so many.
+	for range len(protectionTransitions) {
+		g.take(g.classify())
+	}
+	g.followLoad()
+	g.planFreeze()
+	return g.decision()
+}
+
+// guardian is one call of Protect. It borrows what a pass knows of autoscalers.
+type guardian struct {
+	pass
+	Protected
+	a *autoscaler
+	// freeze is the autoscaler's record, and freezeErr why it has none.
+	freeze    undo.Freeze
+	freezeErr error
+	// newTemplate says that the target's template has changed since the last look.
+	newTemplate bool
+}
+
+func newGuardian(state State, obs Protected, now time.Time) *guardian {
+	obs.Settings.ProgressDeadline = max(obs.Settings.ProgressDeadline, shortestDeadline)
+	g := &guardian{Protected: obs}
+	g.view = newView(State{}, Observation{Namespace: obs.Namespace, Workload: obs.Name, Settings: obs.Settings}, now)
+	g.takeOver(state)
+	g.expireFight()
+	if obs.Autoscaler != nil {
+		g.a = &autoscaler{Autoscaler: *obs.Autoscaler, actualMax: obs.Autoscaler.Max}
+		g.autoscalers = []*autoscaler{g.a}
+		g.freeze, g.freezeErr = undo.ParseFreeze(g.a.Freeze)
+	}
+	return g
+}
+
+func (g *guardian) foreignFreeze() *Stall {
+	switch other := g.freeze.Coordinator; {
+	case errors.Is(g.freezeErr, undo.ErrNewer):
+		return &Stall{Reason: NewerRecord, Message: "the record on " + g.a.title() + " has a newer format than this release reads", Next: "run the release that wrote it"}
+	case other != "" && g.Coordinator != "" && other != g.Coordinator && (g.Adopt || g.state.Protection == nil):
+		return &Stall{Reason: OtherCoordinator, Message: fmt.Sprintf("coordinator %q holds %s", other, g.a.title()),
+			Next: "let that coordinator finish; if it is gone, run `" + g.command("restore") + "`"}
+	}
+	return nil
+}
+
+// recoverFreeze takes the record from the cluster, or from the store if it was stripped.
+func (g *guardian) recoverFreeze() {
+	s := &g.state
+	if p := s.Protection; p != nil && p.UID != g.a.UID {
+		p.Undo, p.UID = nil, g.a.UID
+	}
+	switch p := s.Protection; {
+	case g.freezeErr == nil:
+		if p == nil {
+			s.Protection = &Protection{Started: g.now, UID: g.a.UID}
+		}
+		u := g.freeze.Undo
+		if g.a.MinShared && u.Floor == g.a.Min {
+			u.MinReplicas, u.Floor = g.a.Min, 0
+		}
+		if s.Protection.Undo = &u; g.Adopt && u.Floor == g.a.Min {
+			s.Protection.Floor = max(s.Protection.Floor, min(u.Floor, g.a.Max))
+		}
+	case g.Adopt && p != nil && p.Undo != nil && !disabledByUs(g.a, *p.Undo).any():
+		// Another copy has finished it.
+		s.Protection = nil
+		g.take(event{name: evRest, cause: "the cluster has no record of the stored protection"})
+	}
+	if p := s.Protection; p != nil && p.Undo != nil {
+		g.a.record = carried{Record: Record{Undo: p.Undo}, own: true}
+	}
+}
+
+// trackRollout keeps the template, the progress and the timers.
+func (g *guardian) trackRollout() {
+	s, t := &g.state, g.Target
+	g.newTemplate = t.UID == s.UIDs[0] && t.Template != s.Served[0] && !(g.Adopt && g.rolledOut())
+	s.UIDs[0], s.Served[0] = t.UID, t.Template
+	p := s.Protection
+	if p == nil {
+		return
+	}
+	if ready := min(t.Updated, t.Ready); p.Template != t.Template {
+		p.Template, p.Best, p.ReadyAt, g.progressed = t.Template, 0, time.Time{}, true
+	} else if t.Observed && ready > p.Best && t.Trouble.Cause == "" {
+		p.Best, g.progressed = ready, true
+	}
+	if g.progressed {
+		s.LastProgress = g.now
+	}
+	// Until its controller has seen a new spec, the status says nothing new.
+	if t.Observed {
+		p.ReadyAt = since(p.ReadyAt, g.rolledOut(), g.now)
+	}
+	p.BlindSince = since(p.BlindSince, s.Phase == Protecting && g.Load.Unknown != "", g.now)
+}
+
+// since keeps the moment from which a condition has held.
+func since(moment time.Time, holds bool, now time.Time) time.Time {
+	switch {
+	case !holds:
+		return time.Time{}
+	case moment.IsZero():
+		return now
+	}
+	return moment
+}
+
+func (g *guardian) take(ev event) {
+	if ev.name == "" {
+		return
+	}
+	s, from := &g.state, g.state.Phase
+	if !g.move(protectionMachine, ev) {
+		return
+	}
+	if ev.name == evRollout || ev.name == evPause {
+		g.beginHolding(from)
+	}
+	switch p := s.Protection; ev.name {
+	case evRollout:
+		g.tell("ProtectionStarted", fmt.Sprintf("%s holds its count at %d: %s", g.a.title(), g.Target.Spec, ev.cause))
+	case evPause:
+		g.tell("AutoscalerPaused", g.a.title()+": "+ev.cause)
+	case evStall:
+		if s.Stall == nil || s.Stall.Reason != ev.stall.Reason {
+			s.Stall, ev.stall.Since = &ev.stall, g.now
+			g.warn("ProtectionStalled", fmt.Sprintf("%s: %s. Next: %s", ev.stall.Reason, ev.stall.Message, ev.stall.Next))
+		}
+		if p != nil && p.ThawedAt.IsZero() {
+			p.ThawedAt = g.now
+		}
+	case evThaw:
+		if p.ThawedAt.IsZero() {
+			p.ThawedAt = g.now
+			g.tell("AutoscalerResumed", g.a.title()+" scales again: "+ev.cause)
+		}
+	case evRest:
+		s.Protection = nil
+	}
+}
+
+func (g *guardian) beginHolding(from Phase) {
+	s := &g.state
+	if s.Protection == nil {
+		s.Protection = &Protection{UID: g.a.UID}
+	}
+	p := s.Protection
+	if from != Protecting && from != Paused && !g.frozenByUs().any() {
+		p.Started, p.Floor, p.ReadyAt = g.now, 0, time.Time{}
+	}
+	if p.Template != g.Target.Template {
+		p.Template, p.Best = g.Target.Template, 0
+	}
+	p.ThawedAt, p.BlindSince, s.LastProgress = time.Time{}, time.Time{}, g.now
+	g.newTemplate, g.progressed = false, false
+}
+
+// followLoad raises the floor, and never lowers it.
+func (g *guardian) followLoad() {
+	p := g.state.Protection
+	if g.state.Phase != Protecting || *g.original(g.a).ScaleUp == undo.PolicyDisabled {
+		return
+	}
+	if need := min(g.Load.Need, g.a.Max); need > max(p.Floor, g.Target.Spec) {
+		p.Floor = need
+		g.tell("LoadFollowed", fmt.Sprintf("The pods that are past their warm-up show more load, so %s gets a minimum of %d", g.a.title(), need))
+	}
+}
+
+func (g *guardian) planFreeze() {
+	if _, holds := g.a.ManualPause(g.now); g.a.Pause != "" && (!holds || g.Restore) && g.state.Fight.Count < fightAnswers {
+		removal := annotate(g.a.Object, AnnotationPause, "")
+		if g.state.Phase == Steady {
+			// It may be in a manifest that was exported during a pause.
+			removal.Answers = unknownWriter
+		}
+		g.write(removal)
+	}
+	if g.state.Protection != nil {
+		g.write(g.freezeWrites()...)
+	}
+}
+
+func (g *guardian) decision() (Decision, error) {
+	s := &g.state
+	s.PausedSince = since(s.PausedSince, g.frozenByUs().any(), g.now)
+	g.out.State = *s
+	g.out.Forget = g.out.Forget || !g.Protect && s.Phase == Steady && len(g.out.Actions) == 0
+	alarms := slices.DeleteFunc(g.freezeAlarms(), g.passed)
+	if len(alarms) > 0 {
+		g.out.Wake = slices.MinFunc(alarms, time.Time.Compare)
+	}
+	return g.out, g.err
+}

@@ -1,0 +1,134 @@
+package fsm
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	machine "github.com/looplab/fsm"
+)
+
+// The phases that only a protection has. It shares Steady, Settling and Stalled with a handover.
+const (
+	Protecting Phase = "Protecting"
+	Paused     Phase = "Paused"
+)
+
+const (
+	evRollout eventName = "rollout"
+	evPause   eventName = "pause"
+	evThaw    eventName = "thaw"
+)
+
+// protectionTransitions is the second machine. It holds one autoscaler still: through a
+// rollout of its target, or while someone has paused it.
+var protectionTransitions = machine.Events{
+	edge(evRollout, Protecting, Steady, Paused, Settling, Stalled),
+	edge(evPause, Paused, Steady, Protecting, Settling, Stalled),
+	edge(evThaw, Settling, Steady, Protecting, Paused, Stalled),
+	edge(evStall, Stalled, Steady, Protecting, Paused, Settling, Stalled),
+	edge(evRest, Steady, Steady, Protecting, Paused, Settling, Stalled),
+}
+
+var protectionMachine = newMachine(protectionTransitions)
+
+// Protected is one autoscaler and its target, as they stand in the cluster.
+type Protected struct {
+	// Namespace and Name name it in messages.
+	Namespace, Name string
+	// Coordinator is empty for a command.
+	Coordinator string
+	// Autoscaler is nil if it is gone.
+	Autoscaler *Autoscaler
+	Target     Target
+	// Protect says that its user wants rollouts protected.
+	Protect bool
+	// Of Settings it reads WarmUp, Settle, ProgressDeadline and Patience.
+	Settings Settings
+	// Load is the latest measurement since the state asked for them by being Protecting.
+	Load Load
+	// HandoverDue says that a handover needs the autoscaler.
+	HandoverDue bool
+	// Restore ends everything at once, as `handover restore` does.
+	Restore bool
+	// Adopt says that another process may have been at work, so the record in the cluster wins.
+	Adopt      bool
+	WriteError string
+}
+
+// Target is the Deployment or StatefulSet that an autoscaler scales.
+type Target struct {
+	// Kind is empty if it does not exist, or is something else.
+	Kind, Name, UID string
+	// Template is a fingerprint of the pod template.
+	Template string
+	// Observed says that the counts below answer the current spec.
+	Observed bool
+	// Replacing says that old pods are left, and that its controller will replace them.
+	Replacing            bool
+	Spec, Updated, Ready int32
+	Trouble              Trouble
+}
+
+// Load is how many pods the real load needs, or why that is Unknown.
+type Load struct {
+	Need    int32
+	Unknown string
+}
+
+// Protection is what is stored while an autoscaler is held, and until it is as it was.
+// The JSON names are a stored format.
+type Protection struct {
+	Started time.Time `json:"started"`
+	// Template is that of the rollout, and Best the most of its pods that were ready.
+	Template string `json:"template,omitempty"`
+	Best     int32  `json:"best,omitempty"`
+	// Floor is the count that real load has called for.
+	Floor int32 `json:"floor,omitempty"`
+	// ReadyAt is since when all pods are new and ready, BlindSince since when the load
+	// is unknown, and ThawedAt when the autoscaler was let go.
+	ReadyAt    time.Time `json:"readyAt,omitzero"`
+	BlindSince time.Time `json:"blindSince,omitzero"`
+	ThawedAt   time.Time `json:"thawedAt,omitzero"`
+	// Undo is the last good record of the autoscaler with that UID, for when it is stripped.
+	Undo *Undo  `json:"undo,omitempty"`
+	UID  string `json:"uid,omitempty"`
+}
+
+// Pause is a pause by hand. It is stored as JSON in the annotation [AnnotationPause].
+type Pause struct {
+	Until  time.Time `json:"until"`
+	By     string    `json:"by,omitempty"`
+	Reason string    `json:"reason,omitempty"`
+	// Only is "up" or "down" to stop just that direction.
+	Only string `json:"only,omitempty"`
+}
+
+// LongestPause is as far ahead as a pause may end.
+const LongestPause = 30 * 24 * time.Hour
+
+// ManualPause returns the autoscaler's pause by hand, if it has one that holds now.
+func (a Autoscaler) ManualPause(now time.Time) (pause Pause, holds bool) {
+	if a.Pause == "" || json.Unmarshal([]byte(a.Pause), &pause) != nil {
+		return Pause{}, false
+	}
+	pause.By, pause.Reason = clip(pause.By), clip(pause.Reason)
+	// The slack is for a caller whose clock is ahead.
+	return pause, pause.Until.After(now) && pause.Until.Before(now.Add(LongestPause+time.Hour))
+}
+
+func (p Pause) directions() Directions { return Directions{Up: p.Only != "down", Down: p.Only != "up"} }
+
+func (p Pause) String() string {
+	text := "paused"
+	if d := p.directions(); d != bothWays {
+		text = "scaling " + p.Only + " is paused"
+	}
+	if p.By != "" {
+		text += " by " + p.By
+	}
+	if text += " until " + p.Until.UTC().Format(time.RFC3339); p.Reason != "" {
+		text += fmt.Sprintf(" (%s)", p.Reason)
+	}
+	return text
+}
