@@ -91,8 +91,8 @@ func (o Object) title() string {
 	return string(o.Kind) + " " + o.Name
 }
 
-// argument names an autoscaler to a command.
-func (o Object) argument() string {
+// Argument names an autoscaler to a command.
+func (o Object) Argument() string {
 	if o.Kind == KindScaledObject {
 		return "scaledobject/" + o.Name
 	}

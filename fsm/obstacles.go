@@ -65,7 +65,7 @@ func (v *view) unfitAutoscalers() *Stall {
 	for _, a := range v.autoscalers {
 		if pause, holds := a.ManualPause(v.now); holds && !a.marked() {
 			return &Stall{Reason: AutoscalerPinned, Message: a.title() + ": " + pause.String(),
-				Next: "wait, or run `handover resume " + a.argument() + v.inNamespace() + "`"}
+				Next: "wait, or run `handover resume " + a.Argument() + v.inNamespace() + "`"}
 		}
 		if a.Freeze != "" && !a.marked() {
 			return &Stall{Reason: AutoscalerPinned, Message: a.title() + " is held by a protection", Next: "nothing; it gives way in a moment"}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	machine "github.com/looplab/fsm"
+
+	"github.com/handover-dev/handover/fsm/internal/undo"
 )
 
 // The phases that only a protection has. It shares Steady, Settling and Stalled with a handover.
@@ -65,7 +67,9 @@ type Target struct {
 	// Observed says that the counts below answer the current spec.
 	Observed bool
 	// Replacing says that old pods are left, and that its controller will replace them.
-	Replacing            bool
+	Replacing bool
+	// Waiting says that its user decides when its pods are replaced.
+	Waiting              bool
 	Spec, Updated, Ready int32
 	Trouble              Trouble
 }
@@ -131,4 +135,10 @@ func (p Pause) String() string {
 		text += fmt.Sprintf(" (%s)", p.Reason)
 	}
 	return text
+}
+
+// FrozenByOther says that another coordinator than the named one has frozen the autoscaler.
+func (a Autoscaler) FrozenByOther(coordinator string) bool {
+	freeze, _ := undo.ParseFreeze(a.Freeze) // one that cannot be read is nobody's
+	return freeze.Coordinator != "" && freeze.Coordinator != coordinator
 }

@@ -122,7 +122,7 @@ func (g *guardian) rolloutBegins() bool {
 	switch s, t := g.state, g.Target; {
 	case !g.Protect, t.Kind == "", t.Spec == 0:
 		return false
-	case g.newTemplate:
+	case g.newTemplate && !t.Waiting:
 		return true
 	case s.Phase == Stalled:
 		return g.progressed && g.stalledBy(RolloutStuck)
@@ -171,7 +171,7 @@ func (g *guardian) settling() bool {
 	u, _ := g.lastUndo(g.a)
 	needed := u.AddedBehavior || g.state.Protection.Floor > 0
 	// After a revert nothing of ours is put back.
-	reverted := g.outOfAnswers() || g.stalledBy(PauseReverted)
+	reverted := g.outOfAnswers() || g.stalledBy(PauseReverted) || g.a.Freeze == "" && !g.frozenByUs().any()
 	return needed && !g.mustYield() && !reverted && !g.passed(g.settleEnds())
 }
 
