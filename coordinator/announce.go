@@ -10,6 +10,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -32,11 +33,7 @@ func (p *pass) announce() {
 
 // note logs, and leaves an Event on the slot that the replicas are moving to.
 func (p *pass) note(note fsm.Note) {
-	level := zerolog.InfoLevel
-	if note.Warning {
-		level = zerolog.WarnLevel
-	}
-	p.log(level).Str("reason", note.Reason).Msg(note.Message)
+	p.log(controller.LevelOf(note)).Str("reason", note.Reason).Msg(note.Message)
 	name := p.decision.State.Active
 	if h := p.decision.State.Handover; h != nil {
 		name = h.Plan.To
@@ -82,12 +79,20 @@ func (p *pass) show(problem string) *status.Workload {
 	report := p.objects.Report(p.description, state)
 	report.Error, report.Would = problem, p.entry.would
 	before := p.latest.Put(report)
-	for _, f := range report.Findings {
-		if before == nil || !slices.ContainsFunc(before.Findings, func(old status.Finding) bool { return status.CompareFindings(old, f) == 0 }) {
-			p.note(fsm.Note{Reason: f.Finding, Message: f.Message + ". Cure: " + f.Cure, Warning: true})
-		}
+	announceFindings(before, report, p.note)
+	if before == nil || needsAutoscaler(before) != needsAutoscaler(&report) {
+		p.wakeProtections(p.objects.HPAs...)
 	}
 	return before
+}
+
+// announceFindings tells of those that are new.
+func announceFindings(before *status.Workload, report status.Workload, tell func(fsm.Note)) {
+	for _, f := range report.Findings {
+		if before == nil || !slices.ContainsFunc(before.Findings, func(old status.Finding) bool { return status.CompareFindings(old, f) == 0 }) {
+			tell(fsm.Note{Reason: f.Finding, Message: f.Message + ". Cure: " + f.Cure, Warning: true})
+		}
+	}
 }
 
 func (p *pass) showUnreadableOwner() {

@@ -17,7 +17,11 @@ var controllers = []controller.New{
 
 // makeControllers returns the handlers that tell the handovers of a change, and then each controller.
 func (c *coordinator) makeControllers(ctx context.Context) kube.Handlers {
-	c.troubles.Changed = func(namespace, deployment string) { c.enqueue(c.catalog.KeysOf(namespace, deployment)...) }
+	c.troubles.Changed = func(namespace, target string) {
+		c.enqueue(c.catalog.KeysOf(namespace, target)...)
+		c.targetChanged(namespace, target)
+	}
+	c.cache.OnStatefulSet = func(s *kube.Meta) { c.targetChanged(s.Namespace, kube.OwnerKey(kube.StatefulSetKind.Kind, s.Name)) }
 	host := controller.Host{
 		Client: c.client, Cache: c.cache, Catalog: c.catalog, Latest: c.latest, Metrics: c.metrics, Log: c.Log, DryRun: c.DryRun,
 		Shard: c.Selector, Troubles: &c.troubles, Event: c.events.on, WhileLeading: c.whileLeading,

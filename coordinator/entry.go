@@ -34,6 +34,9 @@ type entry struct {
 	would       []string
 	declaration declaration
 	checks      *checks
+	// shownAs and load are a protection's: its name in the status, and its measurements.
+	shownAs string
+	load    *loadMeter
 }
 
 func (c *coordinator) entry(key workload.Key) *entry {
@@ -45,6 +48,22 @@ func (c *coordinator) entry(key workload.Key) *entry {
 		c.entries[key] = e
 	}
 	return e
+}
+
+func (c *coordinator) hasEntry(key workload.Key) bool {
+	c.entriesMu.Lock()
+	defer c.entriesMu.Unlock()
+	return c.entries[key] != nil
+}
+
+// nowFor reads the clock, and moves the entry's timers if it has jumped.
+func (c *coordinator) nowFor(key workload.Key, e *entry) time.Time {
+	now, jumped := c.clock.now()
+	if jump := jumped - e.jumped; jump.Abs() >= smallestJump {
+		e.jumped = jumped
+		c.setState(key, e, e.state.Shift(jump))
+	}
+	return now
 }
 
 func (c *coordinator) setState(key workload.Key, e *entry, state fsm.State) {

@@ -11,6 +11,7 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/declared"
+	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/failpoint"
@@ -42,6 +43,9 @@ func (c *coordinator) reconcile(ctx context.Context, key workload.Key) (err erro
 	defer c.termMu.RUnlock()
 	if ctx.Err() != nil {
 		return nil
+	}
+	if protected.IsKey(key) {
+		return c.protect(key)
 	}
 	p := &pass{coordinator: c, key: key, entry: c.entry(key), term: c.term}
 	if p.entry.fault != nil && time.Now().Before(p.entry.fault.retry) {
@@ -93,12 +97,7 @@ func (p *pass) cacheIsBehind() bool {
 
 func (p *pass) observe() {
 	e := p.entry
-	var jumped time.Duration
-	p.now, jumped = p.clock.now()
-	if jump := jumped - e.jumped; jump.Abs() >= smallestJump {
-		e.jumped = jumped
-		p.setState(p.key, e, e.state.Shift(jump))
-	}
+	p.now = p.nowFor(p.key, e)
 	p.description = p.objects.Describe()
 	p.description.AddTroubles(p.rolloutOf)
 	obs := &p.description.Observation
@@ -112,7 +111,7 @@ func (p *pass) observe() {
 func (p *pass) rolloutOf(slot string) *status.Rollout {
 	for _, d := range p.objects.Slots {
 		if d != nil && d.Name == slot {
-			return p.troubles.Of(d)
+			return p.troubles.Of(new(d.Rollable(nil)))
 		}
 	}
 	return nil

@@ -30,6 +30,13 @@ type fault struct {
 	wait         time.Duration
 }
 
+func (f *fault) report(namespace, name string) status.Workload {
+	return status.Workload{Namespace: namespace, Name: name, Phase: fsm.Stalled, Since: f.since, Stall: &status.Stall{
+		Reason: reasonInternalError, Message: status.Clip("a bug in Handover stops this workload: " + f.cause.Error()), Since: f.since,
+		Next: fmt.Sprintf("report it with the stack in Handover's log. It is tried again; to end the handover, run `handover restore %s -n %s`", name, namespace),
+	}}
+}
+
 // broke keeps a bug to the workload that met it.
 func (p *pass) broke(cause error, stack []byte) error {
 	now := time.Now()
@@ -54,11 +61,9 @@ func (p *pass) rescue() (err error) {
 	if p.term == nil {
 		return nil
 	}
-	stall := status.Stall{
-		Reason: reasonInternalError, Message: status.Clip("a bug in Handover stops this workload: " + f.cause.Error()), Since: f.since,
-		Next: fmt.Sprintf("report it with the stack in Handover's log. It is tried again; to end the handover, run `handover restore %s -n %s`", p.key.Name, p.key.Namespace),
-	}
-	before := p.latest.Put(status.Workload{Namespace: p.key.Namespace, Name: p.key.Name, Phase: fsm.Stalled, Since: f.since, Active: state.Active, Stall: &stall})
+	report := f.report(p.key.Namespace, p.key.Name)
+	report.Active = state.Active
+	before, stall := p.latest.Put(report), report.Stall
 	if before == nil || before.Stall == nil || before.Stall.Reason != reasonInternalError {
 		p.note(fsm.Note{Reason: "HandoverStalled", Warning: true, Message: fmt.Sprintf("%s: %s. Next: %s", stall.Reason, stall.Message, stall.Next)})
 	}

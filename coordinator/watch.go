@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -14,6 +15,7 @@ func (c *coordinator) handlers() kube.Handlers {
 		Deployment: func(old, now *kube.Deployment) {
 			for _, d := range present(old, now) {
 				c.enqueue(c.catalog.Classify(d.Namespace, d.Name)...)
+				c.targetChanged(d.Namespace, d.Name)
 			}
 			if old == nil || now == nil || old.Labels != now.Labels {
 				c.wakeRules()
@@ -53,6 +55,11 @@ func (c *coordinator) autoscalerChanged(old, now *kube.HPA) {
 		if key, ok := c.catalog.OrphanHPA(h); ok {
 			c.enqueue(key)
 		}
+		// KEDA's HPA has the values by which its ScaledObject's load is judged.
+		if c.cache.IsKedas(h) {
+			h = cmp.Or(c.cache.ScaledObjects.Get(h.Namespace, h.Controller.Name), h)
+		}
+		c.wakeProtections(h)
 	}
 }
 
@@ -76,6 +83,7 @@ func (c *coordinator) enqueueAll() {
 	known := slices.Collect(maps.Keys(c.entries))
 	c.entriesMu.Unlock()
 	c.enqueue(append(known, c.catalog.Keys()...)...)
+	c.wakeProtections(c.cache.Autoscalers("")...)
 	for _, other := range c.controllers {
 		other.WakeAll()
 	}

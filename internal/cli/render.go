@@ -172,6 +172,9 @@ func (p *page) detail(w status.Workload, now time.Time) {
 			p.line("  Next: " + h.Next)
 		}
 	}
+	if w.Protection != "" {
+		p.line("  " + w.Protection)
+	}
 	if s := w.Stall; s != nil {
 		p.line("  Stalled: " + s.Message)
 		p.line("  Next: " + s.Next)

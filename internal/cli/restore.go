@@ -8,7 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/handovers/standalone"
+	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -25,7 +30,8 @@ func restoreCommand(t *target) *cobra.Command {
 		Short: "Give every paused autoscaler back, with no coordinator",
 		Long: `End each handover in flight where it stands, from the annotations in the cluster alone: scale the Deployment
 with more available pods back up, point the autoscaler at it, and leave a hold so that Handover does not start again.
-It covers all namespaces unless -n names some. The other Deployment keeps its pods.`,
+It covers all namespaces unless -n names some. The other Deployment keeps its pods.
+It also ends protections, and pauses by hand.`,
 		Example: `  handover restore --dry-run
   handover restore web -n shop
 
@@ -60,7 +66,11 @@ func (t *target) restore(ctx context.Context, command *cobra.Command, args []str
 	inFlight := 0
 	for _, filter.Namespace = range options.namespaces {
 		found, err := t.restoreIn(ctx, command, filter, options)
-		inFlight, errs = inFlight+found, errors.Join(errs, err)
+		held, heldErr := t.restoreHeld(ctx, command, filter, options)
+		inFlight, errs = inFlight+found+held, errors.Join(errs, err)
+		if err == nil {
+			errs = errors.Join(errs, heldErr)
+		}
 	}
 	if inFlight == 0 && errs == nil {
 		say(command, "No handover is in flight.")
@@ -98,4 +108,33 @@ func (t *target) restoreIn(ctx context.Context, command *cobra.Command, filter s
 		}
 	}
 	return inFlight, errors.Join(errs...)
+}
+
+// restoreHeld ends the protections and pauses of a namespace, or with "" of all.
+func (t *target) restoreHeld(ctx context.Context, command *cobra.Command, filter status.Filter, options restoreFlags) (found int, errs error) {
+	client, err := t.client()
+	if err != nil {
+		return 0, err
+	}
+	cache, cfg := kube.NewCache(client, []string{filter.Namespace}), &config.Config{}
+	if err := cache.LoadAutoscalers(ctx); err != nil {
+		return 0, err
+	}
+	_, coordinator, _ := strings.Cut(options.lease, "/")
+	for _, h := range cache.Autoscalers(filter.Namespace) {
+		objects := protected.Gather(cache, cfg, h)
+		if !protected.IsHeld(h) || !filter.Matches(h.Namespace, objects.Name) || coordinator != "" && workload.Autoscaler(h).FrozenByOther(coordinator) {
+			continue
+		}
+		found++
+		prefix := h.Namespace + "/" + objects.Name + ": "
+		if options.DryRun {
+			prefix += "would "
+		}
+		restore := protected.Command{Restore: true, DryRun: options.DryRun, Did: func(action fsm.Action) { say(command, prefix+action.String()) }}
+		if err := restore.Run(ctx, protected.Cluster{Client: client, Cache: cache, Config: cfg, Objects: &objects}); err != nil {
+			errs = errors.Join(errs, fmt.Errorf("%s%w", prefix, err))
+		}
+	}
+	return found, errs
 }

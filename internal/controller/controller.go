@@ -61,12 +61,16 @@ func (h Host) LogAbout(level zerolog.Level, object *corev1.ObjectReference) *zer
 
 // Tell logs a note and, unless this is a dry run, leaves it on the object as an Event.
 func (h Host) Tell(object *corev1.ObjectReference, note fsm.Note) {
-	level := zerolog.InfoLevel
-	if note.Warning {
-		level = zerolog.WarnLevel
-	}
-	h.LogAbout(level, object).Str("reason", note.Reason).Msg(note.Message)
+	h.LogAbout(LevelOf(note), object).Str("reason", note.Reason).Msg(note.Message)
 	if !h.DryRun {
 		h.Event(object, note)
 	}
+}
+
+// LevelOf is the level at which a note is logged.
+func LevelOf(note fsm.Note) zerolog.Level {
+	if note.Warning {
+		return zerolog.WarnLevel
+	}
+	return zerolog.InfoLevel
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
-// Troubles passes the rollouts of slots to the handovers, also those that their users have silenced.
+// Troubles passes rollouts to the handovers and protections, also those that their users have silenced.
 type Troubles struct {
-	// Changed hears of a Deployment whose first problem is another than before.
-	Changed func(namespace, deployment string)
+	// Changed hears of a [kube.Rollable.Key] whose first problem is another than before.
+	Changed func(namespace, target string)
 
 	mu    sync.Mutex
 	slots map[[2]string]slotTrouble
@@ -21,9 +21,9 @@ type slotTrouble struct {
 	first    status.Problem
 }
 
-// Put records the problems of a Deployment's template, or that it has none.
-func (t *Troubles) Put(namespace, deployment, template string, problems []status.Problem) {
-	key, now := [2]string{namespace, deployment}, slotTrouble{}
+// Put records the problems of an object's template, or that it has none.
+func (t *Troubles) Put(namespace, target, template string, problems []status.Problem) {
+	key, now := [2]string{namespace, target}, slotTrouble{}
 	t.mu.Lock()
 	old := t.slots[key]
 	if delete(t.slots, key); len(problems) > 0 {
@@ -35,15 +35,15 @@ func (t *Troubles) Put(namespace, deployment, template string, problems []status
 	}
 	t.mu.Unlock()
 	if now != old {
-		t.Changed(namespace, deployment)
+		t.Changed(namespace, target)
 	}
 }
 
 // Of returns a rollout with only its first problem, or nil. What was wrong with an earlier template does not count.
-func (t *Troubles) Of(d *kube.Deployment) *status.Rollout {
+func (t *Troubles) Of(r *kube.Rollable) *status.Rollout {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if found, ok := t.slots[[2]string{d.Namespace, d.Name}]; ok && found.template == d.Template {
+	if found, ok := t.slots[[2]string{r.Namespace, r.Key()}]; ok && found.template == r.Template {
 		return &status.Rollout{Problems: []status.Problem{found.first}}
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 // Cache holds the objects of the watched namespaces.
 type Cache struct {
 	// Deployments are indexed by their controller's name, ReplicaSets by
-	// Deployment, and HPAs by slot.
+	// Deployment, and HPAs by their target's [Rollable.Key].
 	Deployments *Table[*Deployment]
 	ReplicaSets *Table[*ReplicaSet]
 	HPAs        *Table[*HPA]
@@ -20,9 +20,13 @@ type Cache struct {
 	Services *Table[*Service]
 	Customs  *Customs
 	Pods     *Pods
+	// StatefulSets is filled by WatchStatefulSets, which tells OnStatefulSet of each change.
+	StatefulSets  *Table[*Rollable]
+	OnStatefulSet func(*Meta)
 
-	client     *Client
-	namespaces []string
+	statefulSetWatches []*followed[*Rollable]
+	client             *Client
+	namespaces         []string
 }
 
 // Handlers hear of changes. Old or now is nil for a new or a deleted object.
@@ -45,9 +49,10 @@ func NewCache(client *Client, namespaces []string) *Cache {
 	return &Cache{
 		Deployments:   newTable(controllerName),
 		ReplicaSets:   newTable(func(r *ReplicaSet) string { return r.Deployment }),
-		HPAs:          newTable((*HPA).Slot),
-		ScaledObjects: newTable((*HPA).Slot),
+		HPAs:          newTable(targetKey),
+		ScaledObjects: newTable(targetKey),
 		Services:      newTable(firstLabel),
+		StatefulSets:  newTable[*Rollable](nil),
 		Customs:       &Customs{client: client, namespaces: namespaces, kinds: map[Resource]*customKind{}},
 		Pods:          &Pods{client: client, watches: map[string]*podWatch{}},
 		client:        client, namespaces: namespaces,
@@ -136,15 +141,9 @@ func (c *Cache) Observe(ctx context.Context, deployment func(old, now *Deploymen
 func (c *Cache) Load(ctx context.Context) error {
 	c.Customs.ctx = ctx
 	var group errgroup.Group
-	group.Go(func() error { return c.Deployments.load(ctx, c.client.deployments(), c.namespaces) })
-	group.Go(func() error { return c.HPAs.load(ctx, c.client.hpas(), c.namespaces) })
-	group.Go(func() error {
-		if err := c.ScaledObjects.load(ctx, c.client.scaledObjects(), c.namespaces); !outOfReach(err) {
-			return err
-		}
-		return nil
-	})
-	return c.client.Explain(group.Wait())
+	group.Go(func() error { return c.client.Explain(c.Deployments.load(ctx, c.client.deployments(), c.namespaces)) })
+	group.Go(func() error { return c.LoadAutoscalers(ctx) })
+	return group.Wait()
 }
 
 // LoadServices adds the Services to a cache that is loaded once.

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -28,15 +29,23 @@ type RolloutHandlers struct {
 	Changed func(namespace string)
 	// Denied hears of each try that fails for want of a right.
 	Denied func(resource string)
+
+	object func(*Meta)
 }
 
 // WatchStatefulSets keeps a table of them current until ctx ends.
 func (c *Cache) WatchStatefulSets(ctx context.Context, on RolloutHandlers) *Table[*Rollable] {
-	table := newTable[*Rollable](nil)
+	on.object = c.OnStatefulSet
 	for _, namespace := range c.namespaces {
-		follow(ctx, "statefulsets", table, c.client.statefulSets(), namespace, on)
+		c.statefulSetWatches = append(c.statefulSetWatches, follow(ctx, "statefulsets", c.StatefulSets, c.client.statefulSets(), namespace, on))
 	}
-	return table
+	return c.StatefulSets
+}
+
+// AwaitsTarget says that an autoscaler's target is a StatefulSet, and that those are yet to be listed.
+func (c *Cache) AwaitsTarget(h *HPA) bool {
+	unlisted := func(w *followed[*Rollable]) bool { return Sight(w.sight.Load()) == Unlisted }
+	return h.Target().GroupKind() == StatefulSetKind && slices.ContainsFunc(c.statefulSetWatches, unlisted)
 }
 
 // followed is a watch that Handover can do without.
@@ -55,7 +64,9 @@ func follow[T object](ctx context.Context, resource string, table *Table[T], fro
 		if now == none {
 			now = old
 		}
-		on.Changed(now.meta().Namespace)
+		if on.Changed(now.meta().Namespace); on.object != nil {
+			on.object(now.meta())
+		}
 	}
 	see := func(sight Sight) {
 		if f.sight.Swap(int32(sight)) != int32(sight) && namespace != "" {

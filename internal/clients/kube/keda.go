@@ -42,6 +42,8 @@ type Keda struct {
 	Idle      *int32
 	// ownVersion says that it has a version label, which KEDA copies over its own.
 	ownVersion bool
+	// advanced is spec.advanced, or nil.
+	advanced json.RawMessage
 }
 
 // kedaWithPause is the first KEDA that knows the annotation that pauses it.
@@ -101,6 +103,9 @@ func trimScaledObject(u *unstructured.Unstructured) *HPA {
 	}
 	keda := &Keda{HPAName: cmp.Or(s.Status.HPAName, s.Spec.Advanced.HPA.Name, "keda-hpa-"+s.Metadata.Name), MinUnset: s.Spec.Min == nil}
 	keda.Idle, keda.ownVersion = s.Spec.Idle, s.Metadata.Labels[labelVersion] != ""
+	if advanced, set, _ := unstructured.NestedFieldNoCopy(u.Object, "spec", "advanced"); set {
+		keda.advanced, _ = json.Marshal(advanced) // it was JSON a moment ago
+	}
 	if value, set := annotations[kedaPaused]; set {
 		keda.UsersPause = &value
 	}
@@ -181,9 +186,7 @@ func (c *Cache) watchScaledObjects(ctx context.Context, namespace string, change
 // AutoscalersOf returns the HPAs of some slots, with a ScaledObject in place of
 // the one that KEDA keeps for it.
 func (c *Cache) AutoscalersOf(namespace string, slots ...string) []*HPA {
-	found := slices.DeleteFunc(c.HPAs.Find(namespace, slots...), func(h *HPA) bool {
-		return h.ofKeda() && c.ScaledObjects.Get(namespace, h.Controller.Name) != nil
-	})
+	found := slices.DeleteFunc(c.HPAs.Find(namespace, slots...), c.IsKedas)
 	for _, s := range c.ScaledObjects.Find(namespace, slots...) {
 		found = append(found, s.confirmed(c.HPAs.Get(namespace, s.Keda.HPAName)))
 	}
@@ -209,7 +212,7 @@ func kedaPatch(h *HPA, aim fsm.Aim) (map[string]*string, *specPatch) {
 		}
 	}
 	spec := &specPatch{ScaleTargetRef: &namePatch{slot}, MinReplicaCount: json.RawMessage(strconv.Itoa(int(aim.Min)))}
-	if aim.MinUnset {
+	if spec.Advanced = kedaAdvanced(h.Keda, aim); aim.MinUnset {
 		spec.MinReplicaCount = jsonNull
 	}
 	if aim.DropIdle {

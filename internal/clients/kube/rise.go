@@ -21,12 +21,21 @@ func riseOf(h *autoscalingv2.HorizontalPodAutoscaler) fsm.Rise {
 		return fsm.Rise{}
 	}
 	var highest float64
-	for i, metric := range h.Spec.Metrics {
-		if target := config.MetricTargets(&metric)[metric.Type]; target != nil {
-			highest = max(highest, overTarget(currentValue(s.CurrentMetrics[i]), *target))
-		}
+	for i := range h.Spec.Metrics {
+		ratio, _ := OverTarget(h, i)
+		highest = max(highest, ratio)
 	}
 	return fsm.Rise{From: s.CurrentReplicas, Factor: min(highest, float64(s.DesiredReplicas)/float64(s.CurrentReplicas))}
+}
+
+// OverTarget is a metric's last value, as the HPA reports it, divided by its target.
+func OverTarget(h *autoscalingv2.HorizontalPodAutoscaler, metric int) (ratio float64, known bool) {
+	spec, current := &h.Spec.Metrics[metric], h.Status.CurrentMetrics
+	target := config.MetricTargets(spec)[spec.Type]
+	if target == nil || len(current) != len(h.Spec.Metrics) || current[metric].Type != spec.Type {
+		return 0, false
+	}
+	return overTarget(currentValue(current[metric]), *target), true
 }
 
 func currentValue(m autoscalingv2.MetricStatus) autoscalingv2.MetricValueStatus {

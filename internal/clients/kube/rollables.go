@@ -20,6 +20,10 @@ type Rollable struct {
 	Meta
 	Kind   string
 	Labels Labels
+	// Annotations holds only those under handover.dev/, and Template is a fingerprint.
+	Annotations map[string]string
+	Template    string
+	Generation  int64
 	// Ignore is the value of the annotation handover.dev/ignore.
 	Ignore   string
 	Selector string
@@ -52,6 +56,14 @@ type Pace struct {
 	Deleting bool
 }
 
+// Key tells it from others of its namespace. That of a Deployment is its name.
+func (r *Rollable) Key() string {
+	if r.Kind == DeploymentKind.Kind {
+		return r.Name
+	}
+	return OwnerKey(r.Kind, r.Name)
+}
+
 // AtRest says that it has all its pods, of the current template and available.
 func (r *Rollable) AtRest() bool {
 	return r.Deleting || r.Observed && r.Current == r.Replicas && r.Updated == r.Replicas && r.Available >= r.Replicas
@@ -62,7 +74,7 @@ func (d *Deployment) Rollable(sets []*ReplicaSet) Rollable {
 	r := Rollable{
 		Meta: d.Meta, Kind: DeploymentKind.Kind, Labels: d.Labels, Ignore: d.Annotations[keys.Ignore], Selector: d.Selector, Images: d.Images,
 		Observed: d.Observed, Paused: d.Paused, Replicas: d.Replicas, Current: d.Current, Updated: d.Updated, Available: d.Available,
-		Refusal: d.Refusal, Pace: d.Pace,
+		Refusal: d.Refusal, Pace: d.Pace, Annotations: d.Annotations, Template: d.Template, Generation: d.Generation,
 	}
 	for _, set := range sets {
 		if set.Deployment == d.Name && set.Revision == d.Revision {
@@ -103,6 +115,7 @@ func trimStatefulSet(s *appsv1.StatefulSet) *Rollable {
 		Selector: metav1.FormatLabelSelector(s.Spec.Selector), Images: imagesOf(&s.Spec.Template.Spec), Revision: s.Status.UpdateRevision,
 		Observed: s.Status.ObservedGeneration >= s.Generation, Replicas: ptr.Deref(s.Spec.Replicas, 1),
 		Current: s.Status.Replicas, Updated: s.Status.UpdatedReplicas, Available: s.Status.AvailableReplicas,
+		Annotations: ownAnnotations(s), Template: fingerprint(&s.Spec.Template), Generation: s.Generation,
 		Ordered: s.Spec.PodManagementPolicy != appsv1.ParallelPodManagement,
 		Pace: Pace{
 			Deadline: defaultDeadline, MinReady: time.Duration(s.Spec.MinReadySeconds) * time.Second, Deleting: s.DeletionTimestamp != nil,

@@ -57,6 +57,7 @@ type specPatch struct {
 	MaxReplicas    int32      `json:"maxReplicas,omitempty"`
 	// These are raw since null removes a field.
 	Behavior         json.RawMessage `json:"behavior,omitempty"`
+	Advanced         json.RawMessage `json:"advanced,omitempty"`
 	MinReplicaCount  json.RawMessage `json:"minReplicaCount,omitempty"`
 	IdleReplicaCount json.RawMessage `json:"idleReplicaCount,omitempty"`
 }
@@ -108,15 +109,15 @@ func (c *Client) scale(ctx context.Context, target Target, scale fsm.Scale) erro
 
 func (c *Client) aim(ctx context.Context, target Target, aim fsm.Aim) error {
 	annotations, spec := map[string]*string{}, &specPatch{ScaleTargetRef: &namePatch{aim.Target}, MinReplicas: &aim.Min, MaxReplicas: aim.Max}
-	switch {
-	case target.ScaledObject != nil:
+	if spec.Behavior = hpaBehavior(aim); target.ScaledObject != nil {
 		annotations, spec = kedaPatch(target.ScaledObject, aim)
-	case aim.ScaleDown != nil && *aim.ScaleDown == "":
-		spec.Behavior = jsonNull
-	case aim.ScaleDown != nil:
-		spec.Behavior = fmt.Appendf(nil, `{"scaleDown":{"selectPolicy":%q}}`, *aim.ScaleDown)
 	}
-	if aim.Record != "" {
+	switch {
+	case aim.Freeze && aim.Record == "":
+		annotations[keys.Freeze] = nil
+	case aim.Freeze:
+		annotations[keys.Freeze] = &aim.Record
+	case aim.Record != "":
 		annotations[keys.Undo] = &aim.Record
 	}
 	return c.patch(ctx, target, FieldManager, mergePatch{Metadata: metadataPatch{ResourceVersion: target.Version, Annotations: annotations}, Spec: spec})
@@ -146,13 +147,13 @@ func (c *Client) setScaledToZero(ctx context.Context, target Target, scaled bool
 	return c.disown(ctx, target)
 }
 
-// Annotate sets or removes one annotation. A request is only removed as it was
+// Annotate sets or removes one annotation. A request or a pause is only removed as it was
 // read, so that a newer one is not lost.
 func (c *Client) Annotate(ctx context.Context, target Target, manager string, change fsm.Annotate) error {
 	patch := mergePatch{Metadata: metadataPatch{UID: target.UID, Annotations: map[string]*string{change.Key: nil}}}
 	if change.Value != "" {
 		patch.Metadata.Annotations[change.Key] = &change.Value
-	} else if change.Key == keys.Request {
+	} else if change.Key == keys.Request || change.Key == keys.ManualPause {
 		patch.Metadata.ResourceVersion = target.Version
 	}
 	return c.patch(ctx, target, manager, patch)
@@ -169,7 +170,7 @@ func (c *Client) disown(ctx context.Context, target Target) error {
 		kept = []metav1.ManagedFieldsEntry{{}}
 	}
 	return c.patch(ctx, target, FieldManager, mergePatch{Metadata: metadataPatch{
-		ResourceVersion: target.Version, Annotations: map[string]*string{keys.Undo: nil, keys.Paused: nil}, ManagedFields: kept,
+		ResourceVersion: target.Version, Annotations: map[string]*string{keys.Undo: nil, keys.Freeze: nil, keys.Paused: nil}, ManagedFields: kept,
 	}})
 }
 

@@ -7,14 +7,12 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
-// fieldManager differs from the coordinator's, whose entries it removes.
-const fieldManager = "handover-cli"
-
 func (w Workload) annotate(ctx context.Context, object fsm.Object, key, value string) error {
-	err := w.cluster.client.Annotate(ctx, w.objects.Target(object), fieldManager, fsm.Annotate{Key: key, Value: value})
+	err := w.cluster.client.Annotate(ctx, w.objects.Target(object), kube.CommandManager, fsm.Annotate{Key: key, Value: value})
 	if err != nil {
 		return fmt.Errorf("cannot annotate %s %s: %w", object.Kind, object.Name, err)
 	}

@@ -23,14 +23,15 @@ const (
 	kedaGrace = 5 * time.Second
 )
 
-// autoscaler puts an HPA or a ScaledObject in the machine's terms.
-func autoscaler(h *kube.HPA) fsm.Autoscaler {
+// Autoscaler puts an HPA or a ScaledObject in the machine's terms.
+func Autoscaler(h *kube.HPA) fsm.Autoscaler {
 	a := fsm.Autoscaler{
 		Object: h.Object(h.Kind()), Target: h.Spec.ScaleTargetRef.Name, Min: h.Min(), Max: h.Spec.MaxReplicas,
 		Window: defaultWindow, SawTarget: h.TargetMissing, Desired: h.Activity.Desired, Rise: h.Rise,
 		Writer: h.Writer, Writers: h.Writers, MinShared: h.MinShared, Ours: h.Ours, Record: h.Annotations[keys.Undo],
 	}
-	a.ScaledToZero = h.ScaledToZero
+	a.ScaledToZero, a.Freeze, a.Pause = h.ScaledToZero, h.Annotations[keys.Freeze], h.Annotations[keys.ManualPause]
+	describeBehavior(&a, h)
 	b := h.Spec.Behavior
 	if b != nil && b.ScaleDown != nil && b.ScaleDown.StabilizationWindowSeconds != nil {
 		a.Window = time.Duration(*b.ScaleDown.StabilizationWindowSeconds) * time.Second
@@ -44,15 +45,26 @@ func autoscaler(h *kube.HPA) fsm.Autoscaler {
 		return a
 	}
 	a.CanFollow, a.WholeLoad = true, slices.ContainsFunc(h.Spec.Metrics, wholeLoad)
-	if b != nil && b.ScaleDown != nil && b.ScaleDown.SelectPolicy != nil {
-		a.ScaleDown = string(*b.ScaleDown.SelectPolicy)
-		if *b.ScaleDown.SelectPolicy == autoscalingv2.DisabledPolicySelect || a.Record != "" {
-			rest := b.DeepCopy()
-			rest.ScaleDown.SelectPolicy = nil
-			a.Tuned = !declared.SameMeaning(autoscalingv2.HorizontalPodAutoscalerSpec{Behavior: rest}, autoscalingv2.HorizontalPodAutoscalerSpec{})
-		}
-	}
 	return a
+}
+
+// describeBehavior reads the two policies, and whether the behavior has more to it than those.
+func describeBehavior(a *fsm.Autoscaler, h *kube.HPA) {
+	if h.Spec.Behavior == nil {
+		return
+	}
+	rest := h.Spec.Behavior.DeepCopy()
+	takePolicy := func(rules *autoscalingv2.HPAScalingRules) (policy string) {
+		if rules != nil && rules.SelectPolicy != nil {
+			policy, rules.SelectPolicy = string(*rules.SelectPolicy), nil
+		}
+		return policy
+	}
+	a.ScaleUp, a.ScaleDown = takePolicy(rest.ScaleUp), takePolicy(rest.ScaleDown)
+	// The comparison is dear, and matters only to a behavior that may be ours.
+	if disabled := string(autoscalingv2.DisabledPolicySelect); a.ScaleUp == disabled || a.ScaleDown == disabled || a.Record != "" || a.Freeze != "" {
+		a.Tuned = !declared.SameMeaning(autoscalingv2.HorizontalPodAutoscalerSpec{Behavior: rest}, autoscalingv2.HorizontalPodAutoscalerSpec{})
+	}
 }
 
 // wholeLoad says that a metric gives a count whatever the target's own pods do.
@@ -61,10 +73,13 @@ func wholeLoad(m autoscalingv2.MetricSpec) bool {
 	return (m.External != nil || m.Object != nil) && target != nil && target.AverageValue != nil
 }
 
-func reportAutoscaler(h *kube.HPA) status.Autoscaler {
+// ReportAutoscaler puts an autoscaler as users see it.
+func ReportAutoscaler(h *kube.HPA) status.Autoscaler {
 	record, err := fsm.ParseRecord(h.Annotations[keys.Undo])
+	noneDown := err == nil && record.Undo != nil && record.Undo.ScaleDown != nil
+	frozen := noneDown && record.Undo.ScaleUp != nil
 	return status.Autoscaler{
 		Kind: string(h.Kind()), Name: h.Name, Target: h.Slot(), MinReplicas: h.Min(), MaxReplicas: h.Spec.MaxReplicas,
-		Paused: h.Paused() || h.Keda.PausedByUser(), ScaleUpOnly: err == nil && record.Undo != nil && record.Undo.ScaleDown != nil,
+		Paused: h.Paused() || h.Keda.PausedByUser() || frozen, ScaleUpOnly: noneDown && !frozen,
 	}
 }

@@ -128,6 +128,13 @@ func (c *Catalog) Keys() []Key {
 	return keys
 }
 
+// Has says that some Deployment belongs to the workload.
+func (c *Catalog) Has(key Key) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return len(c.members[key]) > 0
+}
+
 // InShard says whether a Deployment is this coordinator's. What is no Deployment
 // counts as having no labels.
 func (c *Catalog) InShard(namespace, deployment string) bool {

@@ -47,7 +47,7 @@ func (o Objects) Describe() Description {
 		}
 	}
 	for _, h := range o.HPAs {
-		d.Autoscalers = append(d.Autoscalers, autoscaler(h))
+		d.Autoscalers = append(d.Autoscalers, Autoscaler(h))
 		annotated = append(annotated, config.Annotated{Kind: string(h.Kind()), Name: h.Name, Annotations: h.Annotations})
 		d.readMail(h.Object(h.Kind()), h.Annotations)
 	}
@@ -170,9 +170,15 @@ func (o Objects) slot(i int) fsm.Slot {
 // AddTroubles gives each slot the first problem of its rollout, if it has one.
 func (d *Description) AddTroubles(rolloutOf func(deployment string) *status.Rollout) {
 	for i, slot := range d.Slots {
-		if r := rolloutOf(slot.Name); r != nil && len(r.Problems) > 0 {
-			p := r.Problems[0]
-			d.Slots[i].Trouble = fsm.Trouble{Cause: p.Cause, Message: p.Message, Next: p.Next, Hard: p.Hard, Since: p.Since}
-		}
+		d.Slots[i].Trouble = TroubleOf(rolloutOf(slot.Name))
 	}
+}
+
+// TroubleOf is the first problem of a rollout, which may be nil.
+func TroubleOf(r *status.Rollout) fsm.Trouble {
+	if r == nil || len(r.Problems) == 0 {
+		return fsm.Trouble{}
+	}
+	p := r.Problems[0]
+	return fsm.Trouble{Cause: p.Cause, Message: p.Message, Next: p.Next, Hard: p.Hard, Since: p.Since}
 }

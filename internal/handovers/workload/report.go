@@ -54,7 +54,7 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 		w.Slots = append(w.Slots, shown)
 	}
 	for _, h := range o.HPAs {
-		w.Autoscalers = append(w.Autoscalers, reportAutoscaler(h))
+		w.Autoscalers = append(w.Autoscalers, ReportAutoscaler(h))
 	}
 	if d.Owner != nil {
 		w.Owner, w.OwnerScales = d.Owner.Name, d.Owner.Scales

@@ -50,7 +50,7 @@ func Rescue(ctx context.Context, client *kube.Client, cache *kube.Cache, key Key
 			return o, nil, err
 		}
 		if h != nil {
-			o.HPAs, autoscalers = append(o.HPAs, h), append(autoscalers, autoscaler(h))
+			o.HPAs, autoscalers = append(o.HPAs, h), append(autoscalers, Autoscaler(h))
 		}
 	}
 	var fuller string

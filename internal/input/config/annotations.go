@@ -21,12 +21,17 @@ var settingKeys = map[string]func(*Settings) encoding.TextUnmarshaler{
 	keys.Settle:           func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.Settle) },
 	keys.Autoscaling:      func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.Autoscaling) },
 	keys.OnStall:          func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.OnStall) },
+	keys.WarmUp:           func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.WarmUp) },
+	keys.Pause:            func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.Pause) },
 }
 
 // otherKeys are the valid annotations that are not settings.
-var otherKeys = []string{keys.Active, keys.Paused, keys.Repair, keys.Repaired, keys.Declared, keys.Hold, keys.Request, keys.Undo, keys.Rejected, keys.History, keys.Ignore}
+var otherKeys = []string{
+	keys.Protect, keys.ManualPause, keys.Freeze,
+	keys.Active, keys.Paused, keys.Repair, keys.Repaired, keys.Declared, keys.Hold, keys.Request, keys.Undo, keys.Rejected, keys.History, keys.Ignore,
+}
 
-func fresh[T Amount | Count | Duration | Mode | OnStall](field **T) *T {
+func fresh[T Amount | Count | Duration | Mode | OnStall | PauseMode](field **T) *T {
 	*field = new(T)
 	return *field
 }
@@ -41,6 +46,8 @@ type Annotated struct {
 type Declared struct {
 	Settings Settings
 	Active   string
+	// Protect is nil if no annotation says.
+	Protect *bool
 	// Problem is the first annotation that is bad or contradicts another. The
 	// other fields hold the rest.
 	Problem *Problem
@@ -80,6 +87,13 @@ func (d *Declared) read(key string, object, first Annotated) error {
 		return contradiction
 	case key == keys.Active && object.Name == first.Name && object.Kind == first.Kind:
 		d.Active = text
+	case key == keys.Protect && !strings.EqualFold(text, earlier):
+		return contradiction
+	case key == keys.Protect:
+		if err := oneOf(strings.ToLower(text), "true", "false"); err != nil {
+			return err
+		}
+		d.Protect = new(strings.EqualFold(text, "true"))
 	case key == keys.Repair:
 		return oneOf(strings.ToLower(text), "true", "false")
 	case isSetting:

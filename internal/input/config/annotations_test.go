@@ -51,7 +51,7 @@ func TestReadAnnotations(t *testing.T) {
 		"a long value is cut": {[]string{"drain-step=" + strings.Repeat("x", 5000)}, nil,
 			Declared{Problem: problem("blue", "drain-step", `"`+strings.Repeat("x", 80)+`"... is not a whole number from 0 up`)}},
 		"a key like no other": {[]string{"color=red"}, nil,
-			Declared{Problem: problem("blue", "color", "unknown annotation; the settings are autoscaling, drain-step, max-surge, max-unavailable, on-stall, progress-deadline, settle")}},
+			Declared{Problem: problem("blue", "color", "unknown annotation; the settings are autoscaling, drain-step, max-surge, max-unavailable, on-stall, pause, progress-deadline, settle, warm-up")}},
 		"a misspelled key": {[]string{"maxSurge=1"}, nil,
 			Declared{Problem: problem("blue", "maxSurge", "unknown annotation; did you mean handover.dev/max-surge?")}},
 	} {

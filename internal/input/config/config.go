@@ -21,6 +21,8 @@ type Config struct {
 	Workloads  []Rule      `json:"workloads"`
 	Guards     Guards      `json:"guards"`
 
+	// protections are the rules with Protect, which name no pair.
+	protections []Rule
 	// written says that the file has a document.
 	written bool
 }
@@ -79,6 +81,8 @@ type Rule struct {
 	Service      string      `json:"service"`
 	ServiceDelay *Duration   `json:"serviceDelay"`
 	Autoscaler   *Autoscaler `json:"autoscaler"`
+	// Protect makes it a rule for single Deployments and StatefulSets, whose rollouts are protected.
+	Protect bool `json:"protect"`
 	Settings
 }
 
@@ -108,6 +112,9 @@ func (c *Config) validate() error {
 		if err := c.checkLayer(rule.Settings); err != nil {
 			return atIndex("workloads", i, err)
 		}
+		if rule.Protect {
+			continue
+		}
 		if rule.Name != "" && !workloads.take(rule.Namespace, rule.Name) {
 			return atIndex("workloads", i, fmt.Errorf("an earlier rule is also named %q", rule.Name))
 		}
@@ -117,6 +124,7 @@ func (c *Config) validate() error {
 			}
 		}
 	}
+	c.setProtectionsApart()
 	return nil
 }
 
@@ -137,13 +145,15 @@ func (c claims) take(namespace, name string) bool {
 
 func (r *Rule) validate() error {
 	switch {
+	case r.Protect && r.checkProtection() != nil:
+		return r.checkProtection()
 	case r.Name == "" && len(r.GroupBy) == 0:
 		return errors.New("a rule needs a name")
 	case r.Deployments != nil && r.Selector != nil:
 		return errors.New("give either deployments or selector, not both")
 	case len(r.GroupBy) > 0 && r.Selector == nil:
 		return at("groupBy", errors.New("it needs a selector"))
-	case r.Deployments != nil && (len(r.Deployments) == 0 || len(r.Deployments) > 2):
+	case r.Deployments != nil && (len(r.Deployments) == 0 || len(r.Deployments) > 2 && !r.Protect):
 		return at("deployments", fmt.Errorf("name one or two Deployments, not %d", len(r.Deployments)))
 	case len(r.Deployments) == 2 && r.Deployments[0] == r.Deployments[1]:
 		return at("deployments", errors.New("the two slots must differ"))

@@ -11,14 +11,16 @@ import (
 
 // Settings is one layer of settings. A nil field leaves it to the layer below.
 type Settings struct {
-	MaxSurge         *Amount   `json:"maxSurge"`
-	MaxUnavailable   *Amount   `json:"maxUnavailable"`
-	DrainStep        *Count    `json:"drainStep"`
-	ProgressDeadline *Duration `json:"progressDeadline"`
-	Settle           *Duration `json:"settle"`
-	Autoscaling      *Mode     `json:"autoscaling"`
-	OnStall          *OnStall  `json:"onStall"`
-	Steps            []Step    `json:"steps"`
+	MaxSurge         *Amount    `json:"maxSurge"`
+	MaxUnavailable   *Amount    `json:"maxUnavailable"`
+	DrainStep        *Count     `json:"drainStep"`
+	ProgressDeadline *Duration  `json:"progressDeadline"`
+	Settle           *Duration  `json:"settle"`
+	Autoscaling      *Mode      `json:"autoscaling"`
+	OnStall          *OnStall   `json:"onStall"`
+	WarmUp           *Duration  `json:"warmUp"`
+	Pause            *PauseMode `json:"pause"`
+	Steps            []Step     `json:"steps"`
 }
 
 // shortestDeadline keeps out a deadline that passes before any controller can answer a write.
@@ -45,6 +47,8 @@ func (s Settings) Over(lower Settings) Settings {
 		Settle:           cmp.Or(s.Settle, lower.Settle),
 		Autoscaling:      cmp.Or(s.Autoscaling, lower.Autoscaling),
 		OnStall:          cmp.Or(s.OnStall, lower.OnStall),
+		WarmUp:           cmp.Or(s.WarmUp, lower.WarmUp),
+		Pause:            cmp.Or(s.Pause, lower.Pause),
 	}
 }
 
@@ -66,6 +70,10 @@ func (s Settings) Resolve(base fsm.Settings) fsm.Settings {
 	if s.OnStall != nil {
 		base.RollBackOnStall = *s.OnStall == OnStallRollback
 	}
+	if s.WarmUp != nil {
+		base.WarmUp = time.Duration(*s.WarmUp)
+	}
+	base.Freeze = s.Pause != nil && *s.Pause == PauseFreeze
 	base.ScaleUpOnly = s.Autoscaling != nil && *s.Autoscaling == ModeScaleUpOnly
 	for _, step := range s.Steps {
 		base.Steps = append(base.Steps, step.resolve())

@@ -72,6 +72,13 @@ func (l *Latest) Put(w Workload) *Workload {
 	return old
 }
 
+// Workload returns what is shown of one, or nil. It must not be changed.
+func (l *Latest) Workload(namespace, name string) *Workload {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.workloads[[2]string{namespace, name}]
+}
+
 // PutFindings replaces what the guards say of a namespace.
 func (l *Latest) PutFindings(namespace string, findings []Finding) {
 	l.mu.Lock()

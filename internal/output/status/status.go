@@ -27,6 +27,9 @@ type List struct {
 	UnreachableSince time.Time `json:"unreachableSince,omitzero"`
 }
 
+// SourceProtection is the source of an autoscaler that is protected or paused by hand. Its target is its one slot.
+const SourceProtection = "protection"
+
 // Workload is one workload.
 type Workload struct {
 	Namespace string    `json:"namespace"`
@@ -50,6 +53,8 @@ type Workload struct {
 	Handover    *Handover    `json:"handover,omitempty"`
 	Stall       *Stall       `json:"stall,omitempty"`
 	Hold        string       `json:"hold,omitempty"`
+	// Protection says in a sentence what a protection, or a pause by hand, is doing.
+	Protection string `json:"protection,omitempty"`
 	// Error is why the last read or write failed. It is being tried again.
 	Error string `json:"error,omitempty"`
 	// Would lists what a dry run would do next.

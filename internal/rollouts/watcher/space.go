@@ -37,8 +37,6 @@ type space struct {
 // known is an object, and what was last said of it.
 type known struct {
 	kube.Rollable
-	// template is set for a Deployment.
-	template string
 	// changed is when its counts last did, and completed since when it has been complete.
 	changed, completed time.Time
 	// draining says that it had a terminating pod, and emptied when the last one went.
@@ -87,7 +85,7 @@ func (s *space) gather(now time.Time) sets.Set[string] {
 		}
 		return s.Shard.Matches(r.Labels) && (!r.AtRest() || k.completed.IsZero() || now.Before(k.completed.Add(linger)))
 	}
-	take := func(r kube.Rollable, template string) {
+	take := func(r kube.Rollable) {
 		k := s.cases[r.UID]
 		if k == nil {
 			k = &known{changed: now}
@@ -96,17 +94,17 @@ func (s *space) gather(now time.Time) sets.Set[string] {
 		if [4]int32{k.Replicas, k.Current, k.Updated, k.Available} != [4]int32{r.Replicas, r.Current, r.Updated, r.Available} {
 			k.changed = now
 		}
-		k.Rollable, k.template = r, template
+		k.Rollable = r
 		open.Insert(r.UID)
 	}
 	for _, d := range s.Cache.Deployments.List(s.namespace) {
 		if r := d.Rollable(nil); wanted(&r) {
-			take(d.Rollable(s.Cache.ReplicaSets.Find(s.namespace, d.Name)), d.Template)
+			take(d.Rollable(s.Cache.ReplicaSets.Find(s.namespace, d.Name)))
 		}
 	}
 	for _, r := range s.statefulSets.List(s.namespace) {
 		if wanted(r) {
-			take(*r, "")
+			take(*r)
 		}
 	}
 	return open
@@ -117,9 +115,8 @@ func (s *space) keepOnly(open sets.Set[string]) {
 		if open.Has(uid) {
 			continue
 		}
-		if delete(s.cases, uid); k.Kind == kube.DeploymentKind.Kind {
-			s.Troubles.Put(s.namespace, k.Name, k.template, nil)
-		}
+		delete(s.cases, uid)
+		s.Troubles.Put(s.namespace, k.Key(), k.Template, nil)
 	}
 }
 
@@ -156,11 +153,9 @@ func (s *space) judge(k *known, now time.Time) {
 	patience := s.Catalog.Config().Guards.Wait()
 	verdict := diagnosis.Judge(evidence, patience, now)
 	var workload string
-	if k.Kind == kube.DeploymentKind.Kind {
-		s.Troubles.Put(s.namespace, k.Name, k.template, verdict.Problems)
-		if keys := s.Catalog.KeysOf(s.namespace, k.Name); len(keys) > 0 {
-			workload = keys[0].Name
-		}
+	s.Troubles.Put(s.namespace, k.Key(), k.Template, verdict.Problems)
+	if keys := s.Catalog.KeysOf(s.namespace, k.Key()); len(keys) > 0 {
+		workload = keys[0].Name
 	}
 	s.wakeFor(verdict)
 	if _, evidence.Ignored = diagnosis.Ignoring(k.Ignore); len(evidence.Ignored) > 0 {

@@ -41,6 +41,8 @@ record where there is no HPA, a request that was carried out, and our managedFie
 {{- /* Events and StatefulSets are read for the reports on rollouts. */}}
 - {apiGroups: [""], resources: [events], verbs: [create, patch, list, watch]}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
+{{- /* A protection judges the real load by the pods that are past their warm-up. */}}
+- {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 {{- /* For the condition ScaledToZero, which has to follow a release at zero replicas. */}}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers/status], verbs: [patch]}
 

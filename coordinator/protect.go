@@ -1,0 +1,257 @@
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/controller"
+	"github.com/handover-dev/handover/internal/handovers/driver"
+	"github.com/handover-dev/handover/internal/handovers/protected"
+	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/failpoint"
+)
+
+// protection is one turn of a worker on an autoscaler that is protected, or paused by hand.
+// It has the queue, the entries and the store in common with a pass.
+type protection struct {
+	*coordinator
+	key   workload.Key
+	entry *entry
+	term  *term
+
+	objects  protected.Objects
+	obs      fsm.Protected
+	decision fsm.Decision
+	now      time.Time
+}
+
+// wakeProtections queues those of some autoscalers that the second machine has to do with.
+func (c *coordinator) wakeProtections(autoscalers ...*kube.HPA) {
+	cfg := c.catalog.Config()
+	for _, h := range autoscalers {
+		if key := protected.KeyOf(h); c.hasEntry(key) || protected.MayConcern(c.cache, cfg, h) {
+			c.enqueue(key)
+		}
+	}
+}
+
+// targetChanged takes a [kube.Rollable.Key].
+func (c *coordinator) targetChanged(namespace, target string) {
+	c.wakeProtections(c.cache.AutoscalersOf(namespace, target)...)
+}
+
+func (c *coordinator) protect(key workload.Key) (err error) {
+	p := &protection{coordinator: c, key: key, entry: c.entry(key), term: c.term}
+	h := protected.Find(c.cache, key)
+	if h != nil && c.cache.AwaitsTarget(h) {
+		c.queue.AddAfter(key, shortestLoadGap)
+		return nil
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = p.broke(h, fmt.Errorf("%v", cause), debug.Stack())
+		}
+	}()
+	if h != nil {
+		p.gather(h)
+	}
+	switch {
+	case h == nil, !c.catalog.InShard(key.Namespace, h.Slot()) && p.entry.state.Protection == nil, !p.objects.Concerned() && p.entry.state.Protection == nil:
+		p.drop()
+		return nil
+	case p.term == nil:
+		// What a standby needs is in the cluster.
+		return nil
+	}
+	// The cache only says whether there is anything to do.
+	if _, err := p.Decide(p.objects.Describe()); err != nil {
+		return err
+	}
+	atRest := p.entry.state.Protection == nil && p.decision.State.Protection == nil
+	unchanged := reflect.DeepEqual(p.decision.State, p.entry.state) && p.entry.verified == p.term
+	switch {
+	case c.DryRun:
+		p.sayWhatItWould()
+		return nil
+	case len(p.decision.Actions) == 0 && p.entry.writeError == "" && (atRest || unchanged):
+		p.Save()
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(p.term.ctx, 2*requestTimeout)
+	defer cancel()
+	return (&driver.Driver[fsm.Protected]{Cluster: p.cluster(), Machine: p, Writer: &p.entry.writer}).Run(ctx)
+}
+
+// broke keeps a bug to the autoscaler that met it, and gives that back as `handover restore` would.
+func (p *protection) broke(h *kube.HPA, cause error, stack []byte) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.log(zerolog.ErrorLevel).Msgf("cannot give the autoscaler back: %v", cause)
+		}
+	}()
+	if p.entry.fault == nil {
+		p.entry.fault = &fault{cause: cause, since: time.Now()}
+		p.log(zerolog.ErrorLevel).Err(cause).Bytes("stack", stack).Msg("a bug stops this protection; the others go on")
+	}
+	if p.term == nil || h == nil {
+		return nil
+	}
+	p.entry.shownAs = p.objects.Name
+	p.latest.Put(p.entry.fault.report(h.Namespace, p.objects.Name))
+	if p.DryRun || !protected.IsHeld(h) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(p.term.ctx, requestTimeout)
+	defer cancel()
+	return (&protected.Command{Restore: true}).Run(ctx, p.cluster())
+}
+
+func (p *protection) cluster() protected.Cluster {
+	return protected.Cluster{Client: p.client, Cache: p.cache, Config: p.catalog.Config(), Objects: &p.objects}
+}
+
+func (p *protection) gather(h *kube.HPA) {
+	p.objects = protected.Gather(p.cache, p.catalog.Config(), h)
+	if p.catalog.Has(workload.Key{Namespace: h.Namespace, Name: p.objects.Name}) {
+		p.objects.QualifyName()
+	}
+}
+
+func (p *protection) drop() {
+	p.hide()
+	p.forget(p.key, p.entry)
+}
+
+func (p *protection) hide() {
+	if p.entry.shownAs != "" {
+		p.latest.Remove(p.key.Namespace, p.entry.shownAs)
+		p.entry.shownAs = ""
+	}
+}
+
+// Decide implements [driver.Machine].
+func (p *protection) Decide(obs fsm.Protected) (plan driver.Plan, err error) {
+	e := p.entry
+	p.now = p.nowFor(p.key, e)
+	obs.Coordinator, obs.Adopt, obs.WriteError, obs.Load = p.Name, e.verified != p.term, e.writeError, e.load.result()
+	if target := p.objects.Target; target != nil {
+		obs.Target.Trouble = workload.TroubleOf(p.troubles.Of(target))
+		obs.HandoverDue = slices.ContainsFunc(p.catalog.KeysOf(target.Namespace, p.objects.HPA.Slot()), func(key workload.Key) bool {
+			return needsAutoscaler(p.latest.Workload(key.Namespace, key.Name))
+		})
+	}
+	failpoint.Decide(obs.Name)
+	if p.decision, err = fsm.Protect(e.state, obs, p.now); err != nil {
+		panic(err)
+	}
+	p.obs = obs
+	return driver.Plan{Actions: p.decision.Actions}, nil
+}
+
+// needsAutoscaler says that a workload has a handover, or one that waits for a freeze to end.
+func needsAutoscaler(w *status.Workload) bool {
+	return w != nil && (w.Handover != nil || w.Stall != nil && w.Stall.Reason == fsm.AutoscalerPinned)
+}
+
+// Save implements [driver.Machine].
+func (p *protection) Save() {
+	e, d := p.entry, p.decision
+	for _, t := range d.Transitions {
+		p.log(zerolog.InfoLevel).Str("from", string(t.From)).Str("to", string(t.To)).Str("cause", t.Cause).Msg("phase changed")
+	}
+	for _, note := range d.Notes {
+		p.note(note)
+	}
+	if p.obs.Autoscaler == nil || d.Forget && !p.objects.Concerned() {
+		p.drop()
+		return
+	}
+	// At rest there is nothing that the cluster would not tell again.
+	worthStoring := d.State.Protection != nil || e.state.Protection != nil || len(d.Transitions) > 0
+	if p.setState(p.key, e, d.State); worthStoring {
+		p.save(p.key, e, d.Transitions)
+	}
+	if e.verified = p.term; len(d.Actions) == 0 {
+		e.writeError = ""
+	}
+	p.show()
+	p.measureLoad()
+	if !d.Wake.IsZero() {
+		p.queue.AddAfter(p.key, d.Wake.Sub(p.now))
+	}
+}
+
+// Learn implements [driver.Machine].
+func (p *protection) Learn(attempt driver.Attempt) {
+	e := p.entry
+	p.setState(p.key, e, attempt.After(e.state, p.now))
+	p.metrics.Wrote(attempt.Err)
+	switch attempt.Answer {
+	case driver.Accepted:
+		e.writeError = ""
+		p.log(zerolog.InfoLevel).Stringer("action", attempt.Action).Msg("wrote")
+		if writer := attempt.Action.Answers; writer != "" {
+			p.note(fsm.Note{Reason: "WriteUndone", Warning: true, Message: fmt.Sprintf("%s changed %s, so Handover had to %s", writer, p.objects.HPA.Name, attempt.Action)})
+		}
+	case driver.Outdated:
+		// The HPA controller has written its status. The next try has that.
+	default:
+		if message := status.Clip(attempt.Err.Error()); message != e.writeError {
+			e.writeError = message
+			p.log(zerolog.WarnLevel).Err(attempt.Err).Msg("a write failed, and will be tried again")
+		}
+		p.show()
+	}
+}
+
+func (p *protection) show() {
+	if p.entry.shownAs != p.objects.Name {
+		p.hide()
+	}
+	report := p.objects.Report(p.obs, p.entry.state, p.now)
+	report.Error, report.Would, p.entry.shownAs = p.entry.writeError, p.entry.would, report.Name
+	announceFindings(p.latest.Put(report), report, p.note)
+}
+
+func (p *protection) sayWhatItWould() {
+	var would []string
+	for _, action := range p.decision.Actions {
+		would = append(would, action.String())
+	}
+	if !slices.Equal(would, p.entry.would) {
+		for _, step := range would {
+			p.log(zerolog.InfoLevel).Bool("dryRun", true).Msg("would " + step)
+		}
+	}
+	// It keeps only the template, to know a rollout when it sees one.
+	next := p.decision.State
+	p.entry.would, p.entry.state = would, fsm.State{Phase: fsm.Steady, UIDs: next.UIDs, Served: next.Served}
+	p.show()
+}
+
+func (p *protection) log(level zerolog.Level) *zerolog.Event {
+	return p.Log.WithLevel(level).Str("namespace", p.key.Namespace).Str("workload", p.objects.Name)
+}
+
+// note logs, and leaves an Event on the autoscaler.
+func (p *protection) note(note fsm.Note) {
+	p.log(controller.LevelOf(note)).Str("reason", note.Reason).Msg(note.Message)
+	h, version := p.objects.HPA, kube.HPAResource.GroupVersion()
+	if h.Keda != nil {
+		version = kube.ScaledObjectResource.GroupVersion()
+	}
+	if !p.DryRun {
+		p.events.on(&corev1.ObjectReference{APIVersion: version.String(), Kind: string(h.Kind()), Namespace: h.Namespace, Name: h.Name, UID: types.UID(h.UID)}, note)
+	}
+}

@@ -1,0 +1,125 @@
+// Package protected describes to [fsm.Protect] an autoscaler that is protected, or paused by hand.
+package protected
+
+import (
+	"strings"
+	"time"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
+)
+
+const (
+	// keyPrefix has characters that no workload's name has.
+	keyPrefix     = "protection of "
+	defaultWarmUp = time.Minute
+)
+
+// KeyOf names an autoscaler in the work queue and in the store.
+func KeyOf(h *kube.HPA) workload.Key {
+	return workload.Key{Namespace: h.Namespace, Name: keyPrefix + string(h.Kind()) + " " + h.Name}
+}
+
+// IsKey tells such a key from a workload's.
+func IsKey(key workload.Key) bool { return strings.HasPrefix(key.Name, keyPrefix) }
+
+// Find returns the autoscaler of a key, or nil.
+func Find(cache *kube.Cache, key workload.Key) *kube.HPA {
+	kind, name, _ := strings.Cut(strings.TrimPrefix(key.Name, keyPrefix), " ")
+	if fsm.Kind(kind) == fsm.KindScaledObject {
+		return cache.ScaledObjects.Get(key.Namespace, name)
+	}
+	if h := cache.HPAs.Get(key.Namespace, name); h != nil && !cache.IsKedas(h) {
+		return h
+	}
+	return nil
+}
+
+// IsHeld says that an autoscaler carries a freeze, or a pause by hand.
+func IsHeld(h *kube.HPA) bool {
+	return h.Annotations[keys.Freeze] != "" || h.Annotations[keys.ManualPause] != ""
+}
+
+// MayConcern is a cheap test that passes all that [Objects.Concerned] does.
+func MayConcern(cache *kube.Cache, cfg *config.Config, h *kube.HPA) bool {
+	if len(h.Annotations) > 0 || cfg.ProtectsByRule() {
+		return true
+	}
+	target := cache.TargetOf(h)
+	return target != nil && len(target.Annotations) > 0
+}
+
+// Objects are an autoscaler and its target.
+type Objects struct {
+	HPA *kube.HPA
+	// Target is nil if it does not exist, or is neither a Deployment nor a StatefulSet.
+	Target *kube.Rollable
+	// Name is what status calls them: the target's, unless something else has that.
+	Name string
+
+	rule     *config.Rule
+	declared config.Declared
+	config   *config.Config
+}
+
+// Gather finds the target and the settings of an autoscaler.
+func Gather(cache *kube.Cache, cfg *config.Config, h *kube.HPA) Objects {
+	o := Objects{HPA: h, Target: cache.TargetOf(h), Name: h.Target().Name, config: cfg}
+	annotated := []config.Annotated{{Kind: string(h.Kind()), Name: h.Name, Annotations: h.Annotations}}
+	if t := o.Target; t != nil {
+		o.rule = cfg.ProtectionOf(t.Namespace, t.Name, t.Labels)
+		annotated = append(annotated, config.Annotated{Kind: t.Kind, Name: t.Name, Annotations: t.Annotations})
+	}
+	if h.Slot() == "" && cache.Deployments.Get(h.Namespace, o.Name) != nil {
+		o.QualifyName()
+	}
+	o.declared = config.ReadAnnotations(annotated)
+	return o
+}
+
+// QualifyName tells it from a namesake.
+func (o *Objects) QualifyName() {
+	o.Name = strings.ToLower(o.HPA.Target().Kind) + "." + o.HPA.Target().Name
+}
+
+// Protect says that its user wants rollouts protected. An annotation beats a rule.
+func (o Objects) Protect() bool {
+	if o.declared.Protect != nil {
+		return *o.declared.Protect && o.Target != nil
+	}
+	return o.rule != nil
+}
+
+// Concerned says that the machine has anything to do with it.
+func (o Objects) Concerned() bool {
+	misspelt := o.declared.Problem != nil && strings.Contains(o.declared.Problem.Message, keys.Protect)
+	return o.Protect() || IsHeld(o.HPA) || misspelt
+}
+
+// Describe is pure. The caller adds what only it knows.
+func (o Objects) Describe() fsm.Protected {
+	settings := o.config.Defaults
+	if o.rule != nil {
+		settings = o.rule.Over(settings)
+	}
+	settings = o.declared.Settings.Over(settings)
+	base := config.Builtin
+	if base.WarmUp = defaultWarmUp; settings.ProgressDeadline == nil {
+		base.Patience = max(time.Second, o.config.Guards.Wait())
+	}
+	obs := fsm.Protected{
+		Namespace: o.HPA.Namespace, Name: o.Name, Autoscaler: new(workload.Autoscaler(o.HPA)), Protect: o.Protect(), Settings: settings.Resolve(base),
+	}
+	if t := o.Target; t != nil && !t.Deleting {
+		// Its user decides when a paused Deployment goes on, or the pods of OnDelete.
+		left := t.Current - t.Updated - t.Kept
+		obs.Target = fsm.Target{
+			Kind: strings.ToLower(t.Kind), Name: t.Name, UID: t.UID, Template: t.Template, Observed: t.Observed,
+			Replacing: left > 0 && !t.Paused, Waiting: t.Paused || t.Kept >= t.Replicas, Spec: t.Replicas, Updated: t.Updated, Ready: t.Available,
+		}
+	}
+	return obs
+}

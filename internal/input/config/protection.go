@@ -1,0 +1,59 @@
+package config
+
+import (
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// PauseMode is how a handover pauses an HPA.
+type PauseMode string
+
+// The ways to pause.
+const (
+	PauseRetarget PauseMode = "retarget"
+	PauseFreeze   PauseMode = "freeze"
+)
+
+// UnmarshalText accepts the known ways.
+func (m *PauseMode) UnmarshalText(text []byte) error {
+	*m = PauseMode(text)
+	return oneOf(*m, PauseRetarget, PauseFreeze)
+}
+
+// ProtectionOf returns the first rule that protects a Deployment or StatefulSet, or nil.
+func (c *Config) ProtectionOf(namespace, name string, set labels.Labels) *Rule {
+	for i := range c.protections {
+		rule := &c.protections[i]
+		matches := slices.Contains(rule.Deployments, name) || rule.Selector != nil && rule.Selector.Matches(set)
+		if matches && (rule.Namespace == "" || rule.Namespace == namespace) {
+			return rule
+		}
+	}
+	return nil
+}
+
+// ProtectsByRule says that some rule protects.
+func (c *Config) ProtectsByRule() bool { return len(c.protections) > 0 }
+
+// setProtectionsApart leaves in Workloads only the rules that name pairs.
+func (c *Config) setProtectionsApart() {
+	for _, rule := range c.Workloads {
+		if rule.Protect {
+			if rule.Deployments == nil && rule.Selector == nil {
+				rule.Deployments = []string{rule.Name}
+			}
+			c.protections = append(c.protections, rule)
+		}
+	}
+	c.Workloads = slices.DeleteFunc(c.Workloads, func(rule Rule) bool { return rule.Protect })
+}
+
+func (r *Rule) checkProtection() error {
+	forPairs := len(r.GroupBy) > 0 || r.Owner != nil || r.Service != "" || r.Autoscaler != nil || r.Steps != nil
+	if forPairs {
+		return at("protect", errors.New("such a rule protects each object by itself and names no pair, so it takes no groupBy, owner, service, autoscaler or steps"))
+	}
+	return nil
+}
