@@ -23,7 +23,7 @@ func blindAutoscalers(s *scene, others []Fault) []Fault {
 		if message, cure := s.blindness(h); message != "" && !h.Paused() && !h.ParkerMark && !explained[h.Name] {
 			f := s.faultOfHPA(AutoscalerBlind, h, message, cure)
 			if f.Stale = h.ReportsOnAPause(); !lacksGroup(h) && !s.fromFiles() {
-				f.Since = h.Activity.Since
+				f.Began = h.Activity.Since
 			}
 			faults = append(faults, f)
 		}

@@ -80,8 +80,8 @@ type Fault struct {
 	Proven bool
 	// Slow says that it has to last for slowPatiences.
 	Slow bool
-	// Since is when it began, if its object says so.
-	Since time.Time
+	// Began is set if its object says when.
+	Began time.Time
 	// Stale says that its object may only be slow to report a change, so that its age proves nothing.
 	Stale bool
 	// Step marks a later step of a repair, which is no finding. Each step waits for itself.

@@ -17,7 +17,7 @@ func autoscalersAtMaximum(s *scene) []Fault {
 		f := s.faultOfHPA(AutoscalerAtMaximum, h,
 			fmt.Sprintf("HPA %s wants more replicas of %s than its maximum of %d", h.Name, named(h.Target()), h.Spec.MaxReplicas),
 			raise+", or lower the load; "+s.describeHPA(h))
-		f.Slow, f.Since = true, h.Activity.Since
+		f.Slow, f.Began = true, h.Activity.Since
 		faults = append(faults, f)
 	}
 	return faults

@@ -77,7 +77,7 @@ type sight struct {
 // blind until its first pods have metrics.
 func (s *sight) dropYoung(now time.Time, patience time.Duration) {
 	s.faults = slices.DeleteFunc(s.faults, func(f guard.Fault) bool {
-		young := f.Stale || !f.Since.IsZero() && now.Sub(f.Since) < f.Needs(patience)
+		young := f.Stale || !f.Began.IsZero() && now.Sub(f.Began) < f.Needs(patience)
 		if young {
 			s.notes = append(s.notes, fmt.Sprintf("%s/%s counts as %s if this lasts for %s: %s", f.Namespace, f.Name, f.Finding.Finding, f.Needs(patience), f.Message))
 		}
