@@ -30,10 +30,10 @@ func (t *story) diagnose(ctx context.Context) error {
 	}
 	var out []byte
 	err := wait.PollUntilContextTimeout(ctx, time.Second, patience, true, func(ctx context.Context) (done bool, err error) {
-		out, err = t.program(ctx, t.binary, "explain", object).CombinedOutput()
+		out, err = t.program(ctx, t.binary, "explain", object, "--config", t.file("handover.yaml")).CombinedOutput()
 		return strings.Contains(strings.ToLower(string(out)), "stuck") && strings.Contains(string(out), "ImagePull"), err
 	})
-	t.command("handover explain", object)
+	t.command("handover explain", object, "--config handover.yaml")
 	t.say(string(out))
 	if err != nil {
 		return fmt.Errorf("handover explain did not name the cause: %w", err)
