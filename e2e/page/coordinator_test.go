@@ -61,4 +61,13 @@ func TestARestartAndALostClusterNeverLookLikeAllClear(t *testing.T) {
 	if out := handover.Do("status"); !strings.Contains(out, "Catching up") {
 		t.Errorf("status does not say that it is catching up:\n%s", out)
 	}
+
+	// Real transitions fall under their handover, though the copy has restarted on the way.
+	mark := web.Mark()
+	s.Node.SetNeverReady(s.Namespace, nil)
+	handover.AwaitEnd(web, mark, scenario.Green)
+	page.click(`[data-key$="/web"] .toggle`)
+	page.await(texts(".entry .outcome, .entry .versions"), "completed|shop:1 → shop:2")
+	page.await(texts(".entry:first-child li:is(:first-child, :last-child) .badge"), "Pausing|Steady")
+	page.expect(count(".entry"), "1")
 }

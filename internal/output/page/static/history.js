@@ -26,15 +26,17 @@ function ended(h, own) {
 /** Newest first. */
 export function history(w, past) {
   let left = past.transitions ?? [];
-  const take = (belongs) => {
-    const taken = left.filter(belongs);
-    left = left.filter((t) => !belongs(t));
-    return taken;
+  // An ending is noted before the last transition is made, so a handover lasts until it is Steady or the next begins.
+  const take = (handover, next) => {
+    const during = left.filter((t) => Date.parse(t.at) >= Date.parse(handover.started) && !(Date.parse(t.at) > Date.parse(next?.started)));
+    const own = during.slice(0, during.findIndex((t) => t.to === "Steady") + 1 || undefined);
+    left = left.filter((t) => !own.includes(t));
+    return own;
   };
-  const entries = (past.handovers ?? []).toSorted((a, b) => Date.parse(a.started) - Date.parse(b.started))
-    .map((h) => ended(h, take((t) => Date.parse(t.at) >= Date.parse(h.started) && Date.parse(t.at) <= Date.parse(h.ended)))).reverse();
+  const over = (past.handovers ?? []).filter((h) => Date.parse(h.started) !== Date.parse(w.handover?.started));
+  const entries = over.map((h, i) => ended(h, take(h, over[i + 1] ?? w.handover))).reverse();
   if (w.handover) {
-    const own = take((t) => Date.parse(t.at) >= Date.parse(w.handover.started));
+    const own = take(w.handover);
     const images = (name) => w.slots.find((s) => s.name === name)?.images?.join(", ") ?? name;
     entries.unshift(keyed(w.handover.started, el("div.entry",
       el("div.head", el("span.outcome.badge.moving", "under way"), el("span.versions", `${images(w.handover.from)} → ${images(w.handover.to)}`),
