@@ -28,6 +28,7 @@ rules:
   - {apiGroups: [""], resources: [pods, services], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch, list, watch]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
+  - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers/status], verbs: [patch]}
   - {apiGroups: [operator.knative.dev], resources: [knativeservings, knativeeventings], verbs: [list, watch]}
   - {apiGroups: [opentelemetry.io], resources: [opentelemetrycollectors], verbs: [list, watch]}
