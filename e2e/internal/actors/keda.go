@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/dynamic"
 	appsclient "k8s.io/client-go/kubernetes/typed/apps/v1"
 	autoscalingclient "k8s.io/client-go/kubernetes/typed/autoscaling/v2"
@@ -59,9 +60,14 @@ type scaledObject struct {
 		Target struct {
 			Name string `json:"name"`
 		} `json:"scaleTargetRef"`
-		Min  *int32 `json:"minReplicaCount"`
-		Max  *int32 `json:"maxReplicaCount"`
-		Idle *int32 `json:"idleReplicaCount"`
+		Min      *int32 `json:"minReplicaCount"`
+		Max      *int32 `json:"maxReplicaCount"`
+		Idle     *int32 `json:"idleReplicaCount"`
+		Advanced struct {
+			HPA struct {
+				Behavior *autoscalingv2.HorizontalPodAutoscalerBehavior `json:"behavior"`
+			} `json:"horizontalPodAutoscalerConfig"`
+		} `json:"advanced"`
 	} `json:"spec"`
 	Status struct {
 		Conditions []metav1.Condition `json:"conditions"`
@@ -100,7 +106,7 @@ func (k *Keda) SetInactive(names ...string) {
 	k.inactive = names
 }
 
-// SetVersion changes only the version label of KEDA's HPAs.
+// SetVersion changes the version label of KEDA's HPAs, and whether it sees a behavior shrink.
 func (k *Keda) SetVersion(version string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -182,6 +188,9 @@ func (k *Keda) keepHPA(ctx context.Context, s scaledObject) error {
 	k.mu.Lock()
 	labels := map[string]string{"app.kubernetes.io/version": k.version}
 	k.mu.Unlock()
+	// An older KEDA does not notice that a field of the behavior was removed.
+	running, unknown := version.ParseGeneric(labels["app.kubernetes.io/version"])
+	seesRemovals := unknown != nil || running.AtLeast(version.MajorMinor(2, 19))
 	maps.Copy(labels, s.Labels)
 	want := &autoscalingv2.HorizontalPodAutoscaler{
 		ObjectMeta: metav1.ObjectMeta{
@@ -190,7 +199,7 @@ func (k *Keda) keepHPA(ctx context.Context, s scaledObject) error {
 		},
 		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
 			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: s.Spec.Target.Name},
-			MinReplicas:    new(max(1, ptr.Deref(s.Spec.Min, 0))), MaxReplicas: ptr.Deref(s.Spec.Max, 100),
+			MinReplicas:    new(max(1, ptr.Deref(s.Spec.Min, 0))), MaxReplicas: ptr.Deref(s.Spec.Max, 100), Behavior: s.Spec.Advanced.HPA.Behavior,
 		},
 	}
 	switch found, err := k.hpas.Get(ctx, want.Name, metav1.GetOptions{}); {
@@ -199,6 +208,7 @@ func (k *Keda) keepHPA(ctx context.Context, s scaledObject) error {
 		return err
 	case err != nil:
 		return err
+	case seesRemovals && !equality.Semantic.DeepEqual(want.Spec.Behavior, found.Spec.Behavior):
 	case equality.Semantic.DeepDerivative(want.Spec, found.Spec) && equality.Semantic.DeepDerivative(want.Annotations, found.Annotations) &&
 		maps.Equal(labels, found.Labels) && (want.Annotations != nil || found.Annotations == nil):
 		return nil

@@ -3,19 +3,13 @@ package actors
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 )
 
-// Metrics serves metrics.k8s.io to the HPA controller. A pod that is not ready, or that no load
+// Metrics serves resource and external metrics. A pod that is not ready, or that no load
 // selects, has no metrics, so an HPA with no load set only enforces its bounds.
 type Metrics struct {
 	lifetime
@@ -31,6 +25,10 @@ type namespaceMetrics struct {
 	answered int
 	// steady is what a pod uses that no load selects; zero is no metrics.
 	steady int64
+	// memory is what each pod with metrics uses, in bytes.
+	memory   int64
+	warmUps  map[string]warmUp // by the selector's text
+	external map[string]int64
 }
 
 type load struct {
@@ -43,7 +41,7 @@ func (m *Metrics) with(namespace string, use func(*namespaceMetrics)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.namespaces[namespace] == nil {
-		m.namespaces[namespace] = &namespaceMetrics{loads: map[string]load{}}
+		m.namespaces[namespace] = &namespaceMetrics{loads: map[string]load{}, warmUps: map[string]warmUp{}, external: map[string]int64{}}
 	}
 	use(m.namespaces[namespace])
 }
@@ -60,7 +58,17 @@ func (m *Metrics) SetSteady(namespace string, milliCPU int64) {
 	m.with(namespace, func(n *namespaceMetrics) { n.steady = milliCPU })
 }
 
-// AwaitSyncs waits for that many more answers about the namespace. An HPA asks once in each sync,
+// SetMemory lets each pod with metrics use that much memory, however many pods there are.
+func (m *Metrics) SetMemory(namespace string, bytes int64) {
+	m.with(namespace, func(n *namespaceMetrics) { n.memory = bytes })
+}
+
+// SetExternal sets a metric that belongs to no pod, such as the length of a queue.
+func (m *Metrics) SetExternal(namespace, name string, value int64) {
+	m.with(namespace, func(n *namespaceMetrics) { n.external[name] = value })
+}
+
+// AwaitSyncs waits for that many more answers to HPAs about the namespace's pods. An HPA asks once in each sync,
 // unless its target is missing, at zero or out of its bounds.
 func (m *Metrics) AwaitSyncs(ctx context.Context, namespace string, count int) error {
 	var start int
@@ -119,50 +127,4 @@ func (m *Metrics) wait(ctx context.Context, namespace string) bool {
 		}
 	}
 	return ctx.Err() == nil
-}
-
-func (m *Metrics) measure(namespace string, asked labels.Selector) []metricsv1beta1.PodMetrics {
-	var loads []load
-	var steady int64
-	m.with(namespace, func(n *namespaceMetrics) {
-		loads, steady = slices.Collect(maps.Values(n.loads)), n.steady
-		n.answered++
-	})
-	ready := slices.DeleteFunc(m.node.list(namespace, labels.Everything()), func(pod *corev1.Pod) bool { return !isReady(pod) })
-	usage := map[*corev1.Pod]int64{}
-	for _, l := range loads {
-		sharing := slices.DeleteFunc(slices.Clone(ready), func(pod *corev1.Pod) bool { return !l.selector.Matches(labels.Set(pod.Labels)) })
-		for _, pod := range sharing {
-			usage[pod] += l.milliCPU / int64(len(sharing))
-		}
-	}
-	for _, pod := range ready {
-		if _, loaded := usage[pod]; !loaded && steady > 0 {
-			usage[pod] = steady
-		}
-	}
-	var items []metricsv1beta1.PodMetrics
-	for pod, milliCPU := range usage {
-		if asked.Matches(labels.Set(pod.Labels)) {
-			items = append(items, podMetrics(pod, milliCPU))
-		}
-	}
-	return items
-}
-
-// podMetrics puts the whole load on the first container.
-func podMetrics(pod *corev1.Pod, milliCPU int64) metricsv1beta1.PodMetrics {
-	item := metricsv1beta1.PodMetrics{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, Labels: pod.Labels},
-		Timestamp:  metav1.Now(),
-		Window:     metav1.Duration{Duration: time.Second},
-	}
-	for _, container := range pod.Spec.Containers {
-		item.Containers = append(item.Containers, metricsv1beta1.ContainerMetrics{
-			Name:  container.Name,
-			Usage: corev1.ResourceList{corev1.ResourceCPU: *resource.NewMilliQuantity(milliCPU, resource.DecimalSI)},
-		})
-		milliCPU = 0
-	}
-	return item
 }

@@ -4,17 +4,21 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	externalv1beta1 "k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 	"sigs.k8s.io/yaml"
 
@@ -22,8 +26,10 @@ import (
 )
 
 const (
-	metricsVersion = "metrics.k8s.io/v1beta1"
-	metricsPath    = "/apis/" + metricsVersion
+	metricsVersion  = "metrics.k8s.io/v1beta1"
+	metricsPath     = "/apis/" + metricsVersion
+	externalVersion = "external." + metricsVersion
+	externalPath    = "/apis/" + externalVersion
 
 	metricsService = `
 apiVersion: v1
@@ -34,14 +40,14 @@ spec: {type: ExternalName, externalName: localhost}`
 	metricsAPIService = `
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
-metadata: {name: v1beta1.metrics.k8s.io}
+metadata: {name: v1beta1.%[1]s}
 spec:
-  group: metrics.k8s.io
+  group: %[1]s
   version: v1beta1
   groupPriorityMinimum: 100
   versionPriority: 100
   insecureSkipTLSVerify: true
-  service: {name: simulated-metrics, namespace: kube-system, port: %d}`
+  service: {name: simulated-metrics, namespace: kube-system, port: %[2]d}`
 )
 
 // StartMetrics starts the one metrics API of a plane, and waits until the API server serves it.
@@ -56,7 +62,9 @@ func StartMetrics(ctx context.Context, p *plane.Plane, node *Node) (*Metrics, er
 	}
 	m := &Metrics{node: node, namespaces: map[string]*namespaceMetrics{}}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+metricsPath, serveMetricsDiscovery)
+	mux.HandleFunc("GET "+metricsPath, discovery(metricsVersion, "pods", "PodMetrics", "list"))
+	mux.HandleFunc("GET "+externalPath, discovery(externalVersion, "externalmetrics", "ExternalMetricValueList", "get"))
+	mux.HandleFunc("GET "+externalPath+"/namespaces/{namespace}/{metric}", m.serveExternal)
 	mux.HandleFunc("GET "+metricsPath+"/namespaces/{namespace}/pods", m.servePods)
 	server := &http.Server{
 		Handler:           mux,
@@ -79,10 +87,14 @@ func registerMetrics(ctx context.Context, p *plane.Plane, port int) error {
 	if err := apply(ctx, p, "/api/v1/namespaces/kube-system/services/simulated-metrics", metricsService); err != nil {
 		return err
 	}
-	if err := apply(ctx, p, "/apis/apiregistration.k8s.io/v1/apiservices/v1beta1.metrics.k8s.io", fmt.Sprintf(metricsAPIService, port)); err != nil {
-		return err
+	for _, group := range []string{metricsv1beta1.GroupName, externalv1beta1.GroupName} {
+		if err := apply(ctx, p, "/apis/apiregistration.k8s.io/v1/apiservices/v1beta1."+group, fmt.Sprintf(metricsAPIService, group, port)); err != nil {
+			return err
+		}
 	}
-	return await(ctx, "the API server to serve "+metricsVersion, func(ctx context.Context) error { return get(ctx, p, metricsPath) })
+	return await(ctx, "the API server to serve metrics", func(ctx context.Context) error {
+		return errors.Join(get(ctx, p, metricsPath), get(ctx, p, externalPath))
+	})
 }
 
 // apply serves the kinds for which client-go has no types.
@@ -101,12 +113,14 @@ func get(ctx context.Context, p *plane.Plane, path string) error {
 	return p.Client.Discovery().RESTClient().Get().AbsPath(path).Do(ctx).Error()
 }
 
-func serveMetricsDiscovery(w http.ResponseWriter, _ *http.Request) {
-	serveJSON(w, &metav1.APIResourceList{
-		TypeMeta:     metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"},
-		GroupVersion: metricsVersion,
-		APIResources: []metav1.APIResource{{Name: "pods", Kind: "PodMetrics", Namespaced: true, Verbs: []string{"list"}}},
-	})
+func discovery(version, name, kind, verb string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		serveJSON(w, &metav1.APIResourceList{
+			TypeMeta:     metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"},
+			GroupVersion: version,
+			APIResources: []metav1.APIResource{{Name: name, Kind: kind, Namespaced: true, Verbs: []string{verb}}},
+		})
+	}
 }
 
 func (m *Metrics) servePods(w http.ResponseWriter, r *http.Request) {
@@ -116,11 +130,27 @@ func (m *Metrics) servePods(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if namespace := r.PathValue("namespace"); m.wait(r.Context(), namespace) {
+		// Handover asks too, and that is no sync.
+		if strings.HasPrefix(r.UserAgent(), "kube-controller-manager") {
+			m.with(namespace, func(n *namespaceMetrics) { n.answered++ })
+		}
 		serveJSON(w, &metricsv1beta1.PodMetricsList{
 			TypeMeta: metav1.TypeMeta{APIVersion: metricsVersion, Kind: "PodMetricsList"},
 			Items:    m.measure(namespace, selector),
 		})
 	}
+}
+
+func (m *Metrics) serveExternal(w http.ResponseWriter, r *http.Request) {
+	list := &externalv1beta1.ExternalMetricValueList{TypeMeta: metav1.TypeMeta{APIVersion: externalVersion, Kind: "ExternalMetricValueList"}}
+	m.with(r.PathValue("namespace"), func(n *namespaceMetrics) {
+		if value, set := n.external[r.PathValue("metric")]; set {
+			list.Items = append(list.Items, externalv1beta1.ExternalMetricValue{
+				MetricName: r.PathValue("metric"), Timestamp: metav1.Now(), Value: *resource.NewQuantity(value, resource.DecimalSI),
+			})
+		}
+	})
+	serveJSON(w, list)
 }
 
 func serveJSON(w http.ResponseWriter, object runtime.Object) {
