@@ -42,7 +42,7 @@ func (s site) pods(count int) (pods []corev1.Pod) {
 // admit returns the pod that a template would give, and leaves none behind.
 func (s site) admit(name string, template corev1.PodTemplateSpec) corev1.Pod {
 	s.Helper()
-	template.Name = name
+	template.Name = name + "-tried" // the StatefulSet controller has made the pod with that name
 	pod, err := s.Plane.Client.CoreV1().Pods(s.home).Create(s.Ctx, &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
 		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	s.Must(err)
