@@ -30,7 +30,7 @@ func Protect(state State, obs Protected, now time.Time) (Decision, error) {
 		g.take(g.classify())
 	}
 	g.followLoad()
-	g.planFreeze()
+	g.planFreeze(state.Phase == Paused)
 	return g.decision()
 }
 
@@ -61,10 +61,12 @@ func newGuardian(state State, obs Protected, now time.Time) *guardian {
 }
 
 func (g *guardian) foreignFreeze() *Stall {
-	switch other := g.freeze.Coordinator; {
+	other := g.freeze.Coordinator
+	foreign := other != "" && g.Coordinator != "" && other != g.Coordinator
+	switch {
 	case errors.Is(g.freezeErr, undo.ErrNewer):
 		return &Stall{Reason: NewerRecord, Message: "the record on " + g.a.title() + " has a newer format than this release reads", Next: "run the release that wrote it"}
-	case other != "" && g.Coordinator != "" && other != g.Coordinator && (g.Adopt || g.state.Protection == nil):
+	case foreign && (g.Adopt || g.state.Protection == nil):
 		return &Stall{Reason: OtherCoordinator, Message: fmt.Sprintf("coordinator %q holds %s", other, g.a.title()),
 			Next: "let that coordinator finish; if it is gone, run `" + g.command("restore") + "`"}
 	}
@@ -82,6 +84,9 @@ func (g *guardian) recoverFreeze() {
 		if p == nil {
 			s.Protection = &Protection{Started: g.now, UID: g.a.UID}
 		}
+		if p == nil || g.Adopt && g.freeze.Rollout {
+			s.Protection.Rollout = g.freeze.Rollout
+		}
 		u := g.freeze.Undo
 		if g.a.MinShared && u.Floor == g.a.Min {
 			u.MinReplicas, u.Floor = g.a.Min, 0
@@ -89,28 +94,41 @@ func (g *guardian) recoverFreeze() {
 		if s.Protection.Undo = &u; g.Adopt && u.Floor == g.a.Min {
 			s.Protection.Floor = max(s.Protection.Floor, min(u.Floor, g.a.Max))
 		}
-	case g.Adopt && p != nil && p.Undo != nil && !disabledByUs(g.a, *p.Undo).any():
+	case p == nil && g.a.Freeze != "":
+		s.Protection = &Protection{Started: g.now, UID: g.a.UID}
+		g.warn("RecordUnreadable", fmt.Sprintf("The record on %s is dropped, since %v. Next: compare its behavior and its minimum with your manifest", g.a.title(), g.freezeErr))
+	case p == nil, p.Undo == nil:
+	case g.Adopt && (!g.a.Ours || g.a.marked()):
 		// Another copy has finished it.
 		s.Protection = nil
 		g.take(event{name: evRest, cause: "the cluster has no record of the stored protection"})
 	}
-	if p := s.Protection; p != nil && p.Undo != nil {
-		g.a.record = carried{Record: Record{Undo: p.Undo}, own: true}
+	p := s.Protection
+	if p == nil || p.Undo == nil {
+		return
+	}
+	g.a.record = carried{Record: Record{Undo: p.Undo}, own: true}
+	if gone := g.freezeErr != nil && !g.altered(g.a); gone && !g.holding() {
+		// It has been given back, so whatever is written to it from now on is someone else's.
+		p.Undo, g.a.record = nil, carried{}
 	}
 }
 
 // trackRollout keeps the template, the progress and the timers.
 func (g *guardian) trackRollout() {
 	s, t := &g.state, g.Target
-	g.newTemplate = t.UID == s.UIDs[0] && t.Template != s.Served[0] && !(g.Adopt && g.rolledOut())
+	missed := g.Adopt && g.rolledOut()
+	g.newTemplate = t.UID == s.UIDs[0] && t.Template != s.Served[0] && !missed
 	s.UIDs[0], s.Served[0] = t.UID, t.Template
 	p := s.Protection
 	if p == nil {
 		return
 	}
+	// A healthy rollout always has a pod that it waits for. After a stall, that is the pod that it is stuck on.
+	troubled := t.Trouble.Hard || t.Trouble.Cause != "" && s.Phase == Stalled
 	if ready := min(t.Updated, t.Ready); p.Template != t.Template {
 		p.Template, p.Best, p.ReadyAt, g.progressed = t.Template, 0, time.Time{}, true
-	} else if t.Observed && ready > p.Best && t.Trouble.Cause == "" {
+	} else if t.Observed && ready > p.Best && !troubled {
 		p.Best, g.progressed = ready, true
 	}
 	if g.progressed {
@@ -121,6 +139,14 @@ func (g *guardian) trackRollout() {
 		p.ReadyAt = since(p.ReadyAt, g.rolledOut(), g.now)
 	}
 	p.BlindSince = since(p.BlindSince, s.Phase == Protecting && g.Load.Unknown != "", g.now)
+	p.FailingSince = since(p.FailingSince, s.Phase == Protecting && g.WriteError != "", g.now)
+	// It goes on remembering what it wants until the write that thaws it is made.
+	if !p.ThawedAt.IsZero() && g.frozenByUs().any() {
+		p.ThawedAt = g.now
+	}
+	if s.Phase == Paused {
+		p.Rollout = g.rolloutShows() || p.Rollout && !g.warmedUp()
+	}
 }
 
 // since keeps the moment from which a condition has held.
@@ -147,19 +173,22 @@ func (g *guardian) take(ev event) {
 	}
 	switch p := s.Protection; ev.name {
 	case evRollout:
+		p.Rollout = true
 		g.tell("ProtectionStarted", fmt.Sprintf("%s holds its count at %d: %s", g.a.title(), g.Target.Spec, ev.cause))
 	case evPause:
+		// A floor would undo a count that is set by hand meanwhile.
+		p.Floor = 0
 		g.tell("AutoscalerPaused", g.a.title()+": "+ev.cause)
 	case evStall:
 		if s.Stall == nil || s.Stall.Reason != ev.stall.Reason {
 			s.Stall, ev.stall.Since = &ev.stall, g.now
 			g.warn("ProtectionStalled", fmt.Sprintf("%s: %s. Next: %s", ev.stall.Reason, ev.stall.Message, ev.stall.Next))
 		}
-		if p != nil && p.ThawedAt.IsZero() {
-			p.ThawedAt = g.now
+		if p != nil {
+			p.Rollout, p.ThawedAt = false, since(p.ThawedAt, true, g.now)
 		}
 	case evThaw:
-		if p.ThawedAt.IsZero() {
+		if p.Rollout = false; p.ThawedAt.IsZero() {
 			p.ThawedAt = g.now
 			g.tell("AutoscalerResumed", g.a.title()+" scales again: "+ev.cause)
 		}
@@ -180,7 +209,8 @@ func (g *guardian) beginHolding(from Phase) {
 	if p.Template != g.Target.Template {
 		p.Template, p.Best = g.Target.Template, 0
 	}
-	p.ThawedAt, p.BlindSince, s.LastProgress = time.Time{}, time.Time{}, g.now
+	p.Rollout = p.Rollout || g.rolloutShows()
+	p.ThawedAt, p.BlindSince, p.FailingSince, s.LastProgress = time.Time{}, time.Time{}, time.Time{}, g.now
 	g.newTemplate, g.progressed = false, false
 }
 
@@ -196,17 +226,24 @@ func (g *guardian) followLoad() {
 	}
 }
 
-func (g *guardian) planFreeze() {
-	if _, holds := g.a.ManualPause(g.now); g.a.Pause != "" && (!holds || g.Restore) && g.state.Fight.Count < fightAnswers {
-		removal := annotate(g.a.Object, AnnotationPause, "")
-		if g.state.Phase == Steady {
-			// It may be in a manifest that was exported during a pause.
-			removal.Answers = unknownWriter
-		}
-		g.write(removal)
-	}
+func (g *guardian) planFreeze(wasPaused bool) {
 	if g.state.Protection != nil {
 		g.write(g.freezeWrites()...)
+	}
+	_, holds := g.a.ManualPause(g.now)
+	switch removal := annotate(g.a.Object, AnnotationPause, ""); {
+	case g.a.Pause == "", holds && !g.Restore:
+	case wasPaused, g.Adopt:
+		g.out.Actions = slices.Insert(g.out.Actions, 0, removal)
+	case g.outOfAnswers():
+	case g.Restore:
+		// It goes first, or a running copy would answer with a new freeze.
+		removal.Answers = unknownWriter
+		g.out.Actions = slices.Insert(g.out.Actions, 0, removal)
+	default:
+		// It may be in a manifest that was exported during a pause, and must not hold up the thaw.
+		removal.Answers = unknownWriter
+		g.write(removal)
 	}
 }
 

@@ -17,14 +17,13 @@ var causesThatMislead = []string{"CrashLoop", "OutOfMemory", "ProbeFailing"}
 func (g *guardian) classify() event {
 	s := g.state
 	pause, paused := g.a.ManualPause(g.now)
-	holding := s.Phase == Protecting || s.Phase == Paused
 	switch {
 	case g.mustYield():
 		return g.letGo(cmp.Or(g.whyYield(), "it was restored"))
-	case holding && g.undoneForGood():
+	case g.holding() && g.undoneForGood():
 		return g.gaveWay()
 	case paused && g.a.Controller == "":
-		if s.Phase == Paused || g.stalledBy(PauseReverted) && !g.passed(g.fightEnds()) {
+		if s.Phase == Paused || g.stalledBy(PauseReverted) && g.outOfAnswers() {
 			return event{}
 		}
 		return event{name: evPause, cause: pause.String()}
@@ -34,20 +33,24 @@ func (g *guardian) classify() event {
 		return g.ownedStall()
 	case g.rolloutBegins():
 		return event{name: evRollout, cause: g.Target.Name + " is rolling out"}
-	case s.Phase == Stalled && g.Protect && g.Target.Kind != "" && !g.rolledOut():
+	case s.Phase == Stalled && g.protects() && !g.rolledOut():
 		return event{}
 	}
 	return g.letGo("the pause is over")
 }
 
+func (g *guardian) holding() bool { return g.state.Phase == Protecting || g.state.Phase == Paused }
+
+func (g *guardian) protects() bool { return g.Protect && g.Target.Kind != "" && g.Target.Spec > 0 }
+
 func (g *guardian) whileProtecting() event {
 	p, t := g.state.Protection, g.Target
 	switch {
-	case !g.Protect, t.Kind == "", t.Spec == 0:
+	case !g.protects():
 		return event{name: evThaw, cause: "there is nothing to protect any longer"}
-	case !p.ReadyAt.IsZero() && g.passed(g.warmUpEnds()):
+	case g.warmedUp():
 		return event{name: evThaw, cause: "all pods are past their warm-up"}
-	case g.WriteError != "" && g.frozenByUs() != bothWays && g.passed(g.state.LastProgress.Add(denialPatience)):
+	case !p.FailingSince.IsZero() && g.passed(g.writeDeadline()) && len(g.freezeWrites()) > 0:
 		return stalled(Stall{Reason: WriteFailed, Message: g.WriteError, Next: "check Handover's permissions and any admission policy; this rollout is not protected"})
 	case !p.BlindSince.IsZero() && g.passed(g.blindDeadline()):
 		return stalled(Stall{Reason: LoadUnknown, Message: "the autoscaler was given back in mid-rollout, since " + g.Load.Unknown,
@@ -90,11 +93,14 @@ func (g *guardian) whyYield() string {
 // undoneForGood says that another writer keeps undoing the freeze, or that someone has taken it
 // away together with its record, as `handover restore` does.
 func (g *guardian) undoneForGood() bool {
-	if g.state.Protection.Undo == nil || g.frozenByUs() == g.placement().frozen && g.freezeErr == nil {
+	if last, known := g.lastUndo(g.a); !known || !g.wasUndone(last) {
 		return false
 	}
-	return g.outOfAnswers() || g.state.Phase == Protecting && g.a.Freeze == "" && !g.frozenByUs().any()
+	return g.outOfAnswers() || g.state.Phase == Protecting && g.takenAway()
 }
+
+// takenAway says that nothing of ours is left on the autoscaler.
+func (g *guardian) takenAway() bool { return g.a.Freeze == "" && !g.altered(g.a) }
 
 func (g *guardian) gaveWay() event {
 	writer := cmp.Or(g.a.Writer, unknownWriter)
@@ -119,19 +125,28 @@ func (g *guardian) rolledOut() bool {
 }
 
 func (g *guardian) rolloutBegins() bool {
-	switch s, t := g.state, g.Target; {
-	case !g.Protect, t.Kind == "", t.Spec == 0:
+	switch s := g.state; {
+	case !g.protects():
 		return false
-	case g.newTemplate && !t.Waiting:
+	case s.Protection != nil && s.Protection.Rollout:
+		// After a takeover or a pause by hand, when its pods may still be warming up.
 		return true
-	case s.Phase == Stalled:
-		return g.progressed && g.stalledBy(RolloutStuck)
-	case s.Phase == Steady && s.Protection != nil:
-		// Taken over in mid-protection, when its pods may still be warming up.
-		return g.frozenByUs() == bothWays
-	default:
-		return t.Replacing
+	case s.Stall != nil && !s.Stall.Blocked:
+		return g.newRelease() || g.progressed && g.stalledBy(RolloutStuck)
 	}
+	return g.rolloutShows()
+}
+
+func (g *guardian) newRelease() bool { return g.newTemplate && !g.Target.Waiting }
+
+func (g *guardian) rolloutShows() bool { return g.protects() && (g.newRelease() || g.Target.Replacing) }
+
+func (g *guardian) warmedUp() bool {
+	return !g.state.Protection.ReadyAt.IsZero() && g.passed(g.warmUpEnds())
+}
+
+func (g *guardian) writeDeadline() time.Time {
+	return g.state.Protection.FailingSince.Add(denialPatience)
 }
 
 func (g *guardian) warmUpEnds() time.Time { return g.state.Protection.ReadyAt.Add(g.Settings.WarmUp) }
@@ -169,10 +184,18 @@ func (g *guardian) settleEnds() time.Time {
 // jumping to what it wanted while it was frozen.
 func (g *guardian) settling() bool {
 	u, _ := g.lastUndo(g.a)
-	needed := u.AddedBehavior || g.state.Protection.Floor > 0
-	// After a revert nothing of ours is put back.
-	reverted := g.outOfAnswers() || g.stalledBy(PauseReverted) || g.a.Freeze == "" && !g.frozenByUs().any()
-	return needed && !g.mustYield() && !reverted && !g.passed(g.settleEnds())
+	// A behavior that someone has removed is not put back.
+	needed := u.AddedBehavior && g.a.ScaleDown != "" || g.floorLeft() > 0
+	stripped := g.freezeErr != nil && g.outOfAnswers()
+	return needed && !stripped && !g.mustYield() && !g.passed(g.settleEnds())
+}
+
+// floorLeft is the floor as far as it stands. One that was refused or undone must not hold up the thaw.
+func (g *guardian) floorLeft() int32 {
+	if u, _ := g.lastUndo(g.a); u.Floor == g.a.Min && !g.stalledBy(PauseReverted) {
+		return min(u.Floor, g.state.Protection.Floor)
+	}
+	return 0
 }
 
 func (g *guardian) placement() placement {
@@ -182,9 +205,9 @@ func (g *guardian) placement() placement {
 	case g.state.Phase == Protecting:
 		want.frozen, want.floor = bothWays, p.Floor
 	case g.state.Phase == Paused:
-		want.frozen, want.floor = pause.directions(), p.Floor
+		want.frozen = pause.directions()
 	case g.settling():
-		want.forgetting, want.floor = true, p.Floor
+		want.forgetting, want.floor = true, g.floorLeft()
 	}
 	// KEDA takes a target to zero by itself, whatever its HPA may do.
 	if g.a.Kind == KindScaledObject && want.frozen.Down && (g.Target.Spec > 0 || g.Target.Kind == "") {
@@ -200,7 +223,8 @@ func (g *guardian) freezeWrites() []Action {
 	aim.Target, u.Target, u.Aim = g.a.Target, g.a.Target, g.a.Target
 	over := want == placement{slot: g.a.Target}
 	changes := aim != Aim{Target: g.a.Target, Min: g.a.Min, MinUnset: aim.MinUnset}
-	aim.Freeze, aim.Record = true, undo.FreezeText(cmp.Or(g.freeze.Coordinator, g.Coordinator), u)
+	record := undo.Freeze{Coordinator: cmp.Or(g.freeze.Coordinator, g.Coordinator), Rollout: g.state.Protection.Rollout, Undo: u}
+	aim.Freeze, aim.Record = true, record.Text()
 	action := Action{Object: g.a.Object, Aim: &aim}
 	switch last, known := g.lastUndo(g.a); {
 	case over && (g.Restore || g.a.marked()) && g.a.Freeze != "":
@@ -221,7 +245,8 @@ func (g *guardian) freezeWrites() []Action {
 func (g *guardian) wasUndone(last Undo) bool {
 	thawed := disabledByUs(g.a, last) != Directions{Up: last.ScaleUp != nil, Down: last.ScaleDown != nil}
 	lowered := last.Floor != 0 && g.a.Min != last.Floor || last.Idle != nil && g.a.Idle != nil
-	return thawed || lowered || g.freezeErr != nil || last.AddedBehavior && g.a.ScaleDown == ""
+	removed := g.freezeErr != nil || last.AddedBehavior && g.a.ScaleDown == ""
+	return thawed || lowered || removed
 }
 
 func (g *guardian) freezeAlarms() []time.Time {
@@ -229,7 +254,7 @@ func (g *guardian) freezeAlarms() []time.Time {
 	alarms := []time.Time{pause.Until, g.fightEnds()}
 	switch {
 	case g.state.Phase == Protecting:
-		return append(alarms, g.warmUpEnds(), g.blindDeadline(), g.rolloutDeadline(), g.state.LastProgress.Add(denialPatience))
+		return append(alarms, g.warmUpEnds(), g.blindDeadline(), g.rolloutDeadline(), g.writeDeadline())
 	case g.state.Protection != nil:
 		return append(alarms, g.settleEnds())
 	}

@@ -11,7 +11,9 @@ type Freeze struct {
 	Version int `json:"version"`
 	// Coordinator is empty where a command wrote it.
 	Coordinator string `json:"coordinator,omitempty"`
-	Undo        Undo   `json:"undo"`
+	// Rollout says that a rollout is not past its warm-up, which its target does not show.
+	Rollout bool `json:"rollout,omitempty"`
+	Undo    Undo `json:"undo"`
 }
 
 // ParseFreeze reads such a record.
@@ -29,8 +31,9 @@ func ParseFreeze(text string) (Freeze, error) {
 	return f, nil
 }
 
-// FreezeText is the record as it is stored.
-func FreezeText(coordinator string, u Undo) string {
-	text, _ := json.Marshal(Freeze{Version: version, Coordinator: coordinator, Undo: u}) // plain fields: it cannot fail
+// Text is the record as it is stored.
+func (f Freeze) Text() string {
+	f.Version = version
+	text, _ := json.Marshal(f) // plain fields: it cannot fail
 	return string(text)
 }
