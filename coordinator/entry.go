@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/handovers/drift"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/store"
@@ -34,6 +35,7 @@ type entry struct {
 	would       []string
 	declaration declaration
 	checks      *checks
+	drift       drift.Memo
 	// shownAs and load are a protection's: its name in the status, and its measurements.
 	shownAs string
 	load    *loadMeter
@@ -83,6 +85,7 @@ func (c *coordinator) setState(key workload.Key, e *entry, state fsm.State) {
 func (c *coordinator) forget(key workload.Key, e *entry) {
 	c.latest.Remove(key.Namespace, key.Name)
 	c.cache.Pods.Forget(key.String())
+	c.noteRoom(key, fsm.State{})
 	c.catalog.Pin(key, e.state.Slots, false)
 	if s := c.store.Load(); s != nil && e.state.Phase != "" && !c.commit(s, store.Change{Key: key.String()}) {
 		*e = entry{state: fsm.State{Phase: fsm.Steady}}

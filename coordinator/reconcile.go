@@ -101,6 +101,7 @@ func (p *pass) observe() {
 	p.description = p.objects.Describe()
 	p.description.AddTroubles(p.rolloutOf)
 	obs := &p.description.Observation
+	obs.Drift = e.drift.Of(p.objects.Slots)
 	obs.Coordinator, obs.Adopt, obs.WriteError = p.Name, p.adopt, e.writeError
 	e.writer.AddDenials(obs.Autoscalers)
 	// A standby whose watches were cut can have missed a whole handover, so what
@@ -119,14 +120,21 @@ func (p *pass) rolloutOf(slot string) *status.Rollout {
 
 // decide panics on a bug in the machine, which reconcile deals with like any other.
 func (p *pass) decide() {
-	var err error
 	p.observe()
 	p.description.Check = p.entry.checks.result()
 	failpoint.Decide(p.key.Name)
+	if p.decideWith(p.term != nil && !p.DryRun && p.limit() > 0); p.decision.State.Phase == fsm.Queued && p.mayStart() {
+		p.decideWith(false)
+	}
+	p.declare()
+}
+
+func (p *pass) decideWith(noRoom bool) {
+	var err error
+	p.description.NoRoom = noRoom
 	if p.decision, err = fsm.Decide(p.entry.state, p.description.Observation, p.now); err != nil {
 		panic(err)
 	}
-	p.declare()
 }
 
 // keep makes a decision the workload's state: stored first, then shown.
@@ -142,6 +150,7 @@ func (p *pass) keep() {
 		e.writeError = ""
 	}
 	p.metrics.Decided(d, since)
+	p.noteRoom(p.key, d.State)
 	p.announce()
 	if d.Forget {
 		p.forget(p.key, e)

@@ -10,6 +10,7 @@ type term struct {
 	ctx   context.Context
 	began time.Time
 	first *firstPasses
+	room  *room
 }
 
 // lead acts until ctx ends, and returns when no pass can write any more.
@@ -22,7 +23,7 @@ func (c *coordinator) lead(ctx context.Context, startWorkers func()) {
 		c.fence.remaining.Store(&remaining)
 	}
 	keys := c.catalog.Keys()
-	t := &term{ctx: ctx, began: time.Now(), first: newFirstPasses(keys)}
+	t := &term{ctx: ctx, began: time.Now(), first: newFirstPasses(keys), room: newRoom()}
 	c.catchUp(ctx, t.first)
 	c.setTerm(t)
 	c.Log.Info().Bool("dryRun", c.DryRun).Msg("leading")

@@ -23,7 +23,7 @@ func TestAStallIsNeverSilentAndEndsWithItsCause(t *testing.T) {
 	mark := web.Mark()
 	web.Release(green, "shop:2")
 	stall := handover.AwaitStall(web, fsm.PodsNotReady)
-	mustContain(t, stall.Next, "kubectl describe deployment green")
+	mustContain(t, stall.Next, "kubectl get pods -n "+s.Namespace)
 	handover.AwaitMetric(1, "handover_workload_stalled", `workload="web"`, `reason="PodsNotReady"`)
 	if event := s.AwaitEvent("HandoverStalled", stall.Next); event.Type != corev1.EventTypeWarning || event.InvolvedObject.Name != "green" {
 		t.Errorf("the Event is %s, on %s", event.Type, event.InvolvedObject.Name)

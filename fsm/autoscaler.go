@@ -120,6 +120,6 @@ func (v *view) autoscalingIsOff() bool {
 		}
 		anyPaused = anyPaused || a.paused()
 	}
-	stranded := len(v.autoscalers) > 0 && v.state.Phase != Steady && v.slots[0].Spec+v.slots[1].Spec > 0
+	stranded := len(v.autoscalers) > 0 && !v.state.Phase.rests() && v.slots[0].Spec+v.slots[1].Spec > 0
 	return anyPaused || stranded
 }

@@ -28,6 +28,7 @@ func Decide(state State, obs Observation, now time.Time) (Decision, error) {
 	}
 	p.recoverRecord()
 	p.reviewRejection()
+	p.announceStatements()
 	if p.mustLetGo() {
 		p.restore()
 	} else {

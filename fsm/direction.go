@@ -77,9 +77,9 @@ func (p *pass) redirect() {
 	switch {
 	case verb == Abort && !goesBack(f.Plan):
 		p.reject(f.to)
-		p.turn(Aborted, "an abort was requested")
+		p.turn(Aborted, p.requested("an abort"))
 	case verb == Switch && slot == f.from.Name:
-		p.turn(f.outcomeOfTurn(), "a switch to "+slot+" was requested")
+		p.turn(f.outcomeOfTurn(), p.requested("a switch to "+slot))
 	case p.obs.Named != "", p.obs.NameUnclear:
 		if p.named() == f.from.Name {
 			p.turn(f.outcomeOfTurn(), p.namedCause())

@@ -27,7 +27,7 @@ func (s *State) check() error {
 	switch {
 	case (s.Stall != nil) != (s.Phase == Stalled):
 		return fmt.Errorf("the phase %s does not fit the stall %v", s.Phase, s.Stall)
-	case s.Phase != Held && s.Phase != Stalled && (h == nil) != (s.Phase == Steady):
+	case s.Phase != Held && s.Phase != Stalled && (h == nil) != s.Phase.rests():
 		return fmt.Errorf("the phase %s does not fit the handover %v", s.Phase, h)
 	case h == nil:
 		return nil

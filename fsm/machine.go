@@ -28,7 +28,7 @@ const (
 	Stalled      Phase = "Stalled"
 )
 
-var anyPhase = []Phase{Steady, Pausing, Transferring, Waiting, Resuming, Draining, Settling, RollingBack, Held, Stalled}
+var anyPhase = []Phase{Steady, Queued, Pausing, Transferring, Waiting, Resuming, Draining, Settling, RollingBack, Held, Stalled}
 
 type eventName string
 
@@ -50,10 +50,12 @@ const (
 	evDrainOn     eventName = "drain_on"
 	evHold        eventName = "hold"
 	evRest        eventName = "rest"
+	evQueue       eventName = "queue"
 )
 
 // transitions is the one place that says which event leads from which phase to which.
 var transitions = machine.Events{
+	edge(evQueue, Queued, Steady, Queued, Held, Stalled),
 	edge(evTry, Pausing, anyPhase...),
 	edge(evPaused, Transferring, Pausing),
 	edge(evPauseLost, Pausing, Transferring),

@@ -31,6 +31,12 @@ type Observation struct {
 	Hold    string
 	HoldOn  Object
 	Request Request
+	// Statements say who asked for what lately, oldest first.
+	Statements []Statement
+	// Drift names the fields in which the slots' templates differ, as far as that is known.
+	Drift []string
+	// NoRoom says that as many other handovers are in flight as may be.
+	NoRoom bool
 	// Unfit is a fault in how the workload is described. It keeps a handover
 	// from starting, but one in flight goes on.
 	Unfit *Stall

@@ -1,6 +1,9 @@
 package fsm
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // Verb is what a one-time request asks for.
 type Verb string
@@ -22,6 +25,12 @@ type Request struct {
 func (r Request) parse() (verb Verb, slot string) {
 	words := append(strings.Fields(r.Text), "", "")
 	return Verb(words[0]), words[1]
+}
+
+// time is zero unless the last word is one, as it is from a command.
+func (r Request) time() time.Time {
+	at, _ := time.Parse(time.RFC3339Nano, r.Text[strings.LastIndex(r.Text, " ")+1:])
+	return at
 }
 
 // Mailbox is the object on which holds and requests are left.
@@ -69,7 +78,7 @@ func (p *pass) obeyAtRest() {
 	s := &p.state
 	switch verb, slot := p.takeRequest(); verb {
 	case Switch:
-		s.Wanted, s.Doubt = &Wish{To: slot, Cause: "a switch to " + slot + " was requested"}, ""
+		s.Wanted, s.Doubt = &Wish{To: slot, Cause: p.requested("a switch to " + slot)}, ""
 		if p.isRejected(slot) {
 			p.setRejection(nil)
 		}

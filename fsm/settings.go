@@ -30,6 +30,9 @@ type Settings struct {
 	// WarmUp is how long after turning ready a pod's metrics mislead.
 	WarmUp time.Duration
 	Steps  []Step
+	// StepsMark changes with the steps that the workload's own users have added. They are then
+	// taken from the first again, so that no edit can skip one.
+	StepsMark string
 	// ServiceDelay is how long the old slot outlasts the switch of its Service.
 	ServiceDelay time.Duration
 }

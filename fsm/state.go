@@ -32,6 +32,8 @@ type State struct {
 	Served [2]string `json:"served,omitzero"`
 	// Request is the last request that was acted on.
 	Request string `json:"request,omitempty"`
+	// Stated is the time of the last statement that was announced.
+	Stated time.Time `json:"stated,omitzero"`
 
 	Handover *Handover `json:"handover,omitempty"`
 	// Protection takes the place of Handover in a state of [Protect]. The first of UIDs and of Served are then its target's.

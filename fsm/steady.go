@@ -3,6 +3,7 @@ package fsm
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/handover-dev/handover/fsm/internal/replicas"
@@ -24,6 +25,9 @@ func (v *view) atRest() event {
 	to, _ := v.pair(wish.To)
 	if obstacle := cmp.Or(v.obstacle(to, v.replicasToMove(to)), v.overlap()); obstacle != nil {
 		return blocked(*obstacle)
+	}
+	if v.mustQueue(*wish, rival) {
+		return event{name: evQueue, cause: wish.Cause + ", and other handovers have the room"}
 	}
 	return event{}
 }
@@ -110,7 +114,9 @@ func (p *pass) start() {
 	if rival != nil {
 		p.countAnswer()
 	}
-	p.take(event{name: evRest, cause: "a handover can start"})
+	if p.state.Phase != Queued {
+		p.take(event{name: evRest, cause: "a handover can start"})
+	}
 	if from.Spec > 0 {
 		p.noteServed(from)
 	}
@@ -120,7 +126,14 @@ func (p *pass) start() {
 		Started: p.startTime(), Outcome: Completed, FromImages: from.Images, Revision: 1,
 		Ungated: len(p.obs.Settings.Steps) > 0 && noRelease,
 	}, wish.Cause)
-	p.tell("HandoverStarted", fmt.Sprintf("Moving %d replicas from %s to %s: %s", n, from.Name, to.Name, wish.Cause))
+	p.tell("HandoverStarted", fmt.Sprintf("Moving %d replicas from %s to %s: %s%s", n, from.Name, to.Name, wish.Cause, p.drift()))
+}
+
+func (v *view) drift() string {
+	if len(v.obs.Drift) == 0 {
+		return ""
+	}
+	return ". The slots differ in " + strings.Join(v.obs.Drift, ", ")
 }
 
 // startTime is the time as it survives a record.

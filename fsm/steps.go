@@ -55,13 +55,14 @@ func (p *pass) passStep() {
 // restartStepsOfNewTemplate lets no template pass on the steps of another.
 func (p *pass) restartStepsOfNewTemplate() {
 	f := p.flight()
+	tested := f.to.Template + p.obs.Settings.StepsMark
 	switch {
-	case len(p.obs.Settings.Steps) == 0, f.to.Missing, f.Filled, f.Plan.Tested == f.to.Template:
+	case len(p.obs.Settings.Steps) == 0, f.to.Missing, f.Filled, f.Plan.Tested == tested:
 		return
 	}
-	f.Plan.Tested, f.Plan.Step, f.Lapses = f.to.Template, 0, 0
+	f.Plan.Tested, f.Plan.Step, f.Lapses = tested, 0, 0
 	f.Plan.Revision++
 	if f.Gate != nil {
-		p.take(f.try(f.to.Name + " has a new template"))
+		p.take(f.try(f.to.Name + " has a new template, or other steps"))
 	}
 }

@@ -22,6 +22,8 @@ type subject struct {
 	standalone.Workload
 	// shown is the coordinator's word on it, and nil if none answers.
 	shown *status.Workload
+	// reason is the caller's --reason.
+	reason string
 }
 
 // owner names the object that names the active slot, if any. Only the coordinator
@@ -44,6 +46,7 @@ func (s subject) command(verb string) string {
 // control makes a verb that writes to one workload, with the caller's own rights.
 func (t *target) control(command *cobra.Command, act func(context.Context, subject) (string, error)) *cobra.Command {
 	command.Args = oneWorkload
+	reason := command.Flags().String("reason", "", "Why, for the history and the Event")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx, cancel := context.WithTimeout(command.Context(), requestTimeout)
 		defer cancel()
@@ -51,6 +54,7 @@ func (t *target) control(command *cobra.Command, act func(context.Context, subje
 		if err != nil {
 			return err
 		}
+		s.reason = *reason
 		done, err := act(ctx, s)
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.Key, err)
@@ -69,13 +73,13 @@ func (t *target) control(command *cobra.Command, act func(context.Context, subje
 func (t *target) subject(ctx context.Context, filter status.Filter) (s subject, err error) {
 	var cfg *config.Config
 	if list, err := t.ask(ctx, filter); err == nil && len(list.Workloads) > 0 {
-		s.shown, cfg = &list.Workloads[0], &config.Config{Profiles: []config.Profile{config.ProfileMilvus}}
+		s.shown, cfg = &list.Workloads[0], &config.Config{Guessed: true, Profiles: []config.Profile{config.ProfileMilvus}}
 		if s.shown.Source != string(workload.FromMilvus) {
 			rule := config.Rule{Name: filter.Name}
 			for _, slot := range s.shown.Slots {
 				rule.Deployments = append(rule.Deployments, slot.Name)
 			}
-			cfg = &config.Config{Workloads: []config.Rule{rule}}
+			cfg = &config.Config{Guessed: true, Workloads: []config.Rule{rule}}
 		}
 	}
 	cluster, err := t.load(ctx, filter.Namespace, cfg)
@@ -114,7 +118,7 @@ func switchCommand(t *target) *cobra.Command {
 		if s.Hold != "" {
 			done += "; it is on hold until " + s.command("continue")
 		}
-		return done, s.Ask(ctx, string(fsm.Switch)+" "+to)
+		return done, s.Ask(ctx, string(fsm.Switch)+" "+to, s.Sign(ctx, string(fsm.Switch), s.reason))
 	})
 	command.Flags().StringVar(&to, "to", "", "The Deployment that gets the replicas")
 	_ = command.MarkFlagRequired("to") // it is defined above
@@ -133,16 +137,13 @@ func holdText(reason string) string {
 }
 
 func holdCommand(t *target) *cobra.Command {
-	var reason string
-	command := t.control(&cobra.Command{
+	return t.control(&cobra.Command{
 		Use:     "hold WORKLOAD",
 		Short:   "Stop a handover where it is, with autoscaling live, and start no other",
 		Example: `  handover hold web -n shop --reason "incident 42"`,
 	}, func(ctx context.Context, s subject) (string, error) {
-		return "on hold until " + s.command("continue"), s.SetHold(ctx, holdText(reason))
+		return "on hold until " + s.command("continue"), s.SetHold(ctx, holdText(s.reason), s.Sign(ctx, "hold", s.reason))
 	})
-	command.Flags().StringVar(&reason, "reason", noReason, "Shown in status")
-	return command
 }
 
 func continueCommand(t *target) *cobra.Command {
@@ -155,18 +156,28 @@ func continueCommand(t *target) *cobra.Command {
 		switch {
 		case rejected != nil && s.Hold != "" && s.Hold != fsm.HoldByAbort:
 			// Whoever ends a hold has not asked for a release that failed before it.
-			return "the hold is lifted; the release on " + rejected.Slot + " stays rejected until you run this again", s.LiftHold(ctx)
+			return "the hold is lifted; the release on " + rejected.Slot + " stays rejected until you run this again", s.lift(ctx, s.State(ctx, s.Sign(ctx, string(fsm.Continue), s.reason)))
 		case rejected == nil && s.Hold == "" && s.shown != nil && s.shown.Stall == nil && s.shown.Phase != fsm.Waiting:
 			return "not on hold, stalled or waiting at a step; nothing to do", nil
 		}
-		// A switch that waits behind the hold must not be overwritten.
-		if s.Request.Text == "" {
-			if err := s.Ask(ctx, string(fsm.Continue)); err != nil {
-				return "", err
-			}
+		verb := string(fsm.Continue)
+		if s.Hold == "" && s.shown != nil && s.shown.Phase == fsm.Waiting {
+			verb = "approve"
 		}
-		return "continuing", s.LiftHold(ctx)
+		// A switch that waits behind the hold must not be overwritten.
+		if s.Request.Text != "" {
+			return "continuing", s.lift(ctx, s.State(ctx, s.Sign(ctx, verb, s.reason)))
+		}
+		return "continuing", s.lift(ctx, s.Ask(ctx, string(fsm.Continue), s.Sign(ctx, verb, s.reason)))
 	})
+}
+
+// lift ends the hold, unless the write before it has failed.
+func (s subject) lift(ctx context.Context, before error) error {
+	if before != nil {
+		return before
+	}
+	return s.LiftHold(ctx)
 }
 
 func abortCommand(t *target) *cobra.Command {
@@ -181,9 +192,6 @@ func abortCommand(t *target) *cobra.Command {
 		case !s.Marked() && s.Hold == "" && (s.shown == nil || s.shown.Phase == fsm.Steady):
 			return "", fmt.Errorf("no handover is in flight; %s starts one", s.command("switch --to DEPLOYMENT"))
 		}
-		if err := s.Ask(ctx, string(fsm.Abort)); err != nil {
-			return "", err
-		}
-		return "abort requested", s.LiftHold(ctx)
+		return "abort requested", s.lift(ctx, s.Ask(ctx, string(fsm.Abort), s.Sign(ctx, string(fsm.Abort), s.reason)))
 	})
 }

@@ -46,7 +46,7 @@ func (t *target) history(ctx context.Context, command *cobra.Command, filter sta
 	}
 	w := seen.Workloads[0]
 	if seen.cluster != nil {
-		return status.History{Handovers: w.Handovers, Transitions: []fsm.Transition{}}, w.Handover, nil
+		return status.History{Handovers: w.Handovers, Statements: w.Statements, Transitions: []fsm.Transition{}}, w.Handover, nil
 	}
 	history, err := leaders.History(ctx, filter.Namespace, filter.Name)
 	return history, w.Handover, err

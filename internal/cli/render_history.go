@@ -16,6 +16,9 @@ type entry struct {
 	ending      *fsm.Ending
 	current     *status.Handover
 	transitions []fsm.Transition
+	statements  []fsm.Statement
+	// since marks the place of what was asked after the last handover.
+	since bool
 }
 
 // entriesOf puts each transition under the latest handover that had begun by then. The
@@ -40,6 +43,20 @@ func entriesOf(history status.History, current *status.Handover) []entry {
 		}
 		entries[latest].transitions = append(entries[latest].transitions, t)
 	}
+	return withStatements(entries, history.Statements)
+}
+
+// withStatements puts each under the first handover that had not ended by then.
+func withStatements(entries []entry, statements []fsm.Statement) []entry {
+	for _, s := range statements {
+		i := slices.IndexFunc(entries, func(e entry) bool {
+			return e.current != nil || e.since || e.ending != nil && !e.ending.Ended.Before(s.At)
+		})
+		if i < 0 {
+			entries, i = append(entries, entry{started: s.At, since: true}), len(entries)
+		}
+		entries[i].statements = append(entries[i].statements, s)
+	}
 	return entries
 }
 
@@ -51,6 +68,8 @@ func (e entry) headline() string {
 	switch ending := e.ending; {
 	case e.current != nil:
 		return fmt.Sprintf("in flight, from %s to %s", e.current.From, e.current.To)
+	case e.since:
+		return "with no handover so far"
 	case ending == nil:
 		return "changes of phase, with no summary"
 	case ending.NewVersion == "":
@@ -72,6 +91,9 @@ func renderHistory(history status.History, current *status.Handover) string {
 			p.line("")
 		}
 		p.line(timestamp(e.started) + "  " + e.headline())
+		for _, s := range e.statements {
+			p.line("  " + timestamp(s.At) + "  " + s.String())
+		}
 		if e.ending != nil && e.ending.Cause != "" {
 			p.line(fmt.Sprintf("  Stalled (%s): %s", e.ending.Cause, e.ending.Detail))
 		}

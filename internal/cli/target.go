@@ -118,7 +118,7 @@ func (t *target) key(args []string) workload.Key {
 // config is that of --config. With none it assumes the Milvus profile.
 func (t *target) config() (*config.Config, error) {
 	if t.configFile == "" {
-		return &config.Config{Profiles: []config.Profile{config.ProfileMilvus}}, nil
+		return &config.Config{Guessed: true, Profiles: []config.Profile{config.ProfileMilvus}}, nil
 	}
 	return config.Load(t.configFile)
 }

@@ -22,6 +22,7 @@ const (
 	WarmUp           = Prefix + "warm-up"
 	Pause            = Prefix + "pause"
 	OnStall          = Prefix + "on-stall"
+	Steps            = Prefix + "steps"
 )
 
 // What else users and their commands write.
@@ -33,17 +34,21 @@ const (
 	// ManualPause is written by `handover pause`.
 	ManualPause = Prefix + "manual-pause"
 	Request     = Prefix + "request"
+	// By holds what the callers of the last commands said of themselves.
+	By = Prefix + "by"
 )
 
 // What Handover writes.
 const (
 	// Undo holds the undo record of a handover in flight.
 	Undo = Prefix + "undo"
+	// Freeze holds the undo record of a protection, or of a pause by hand.
+	Freeze = Prefix + "freeze"
 	// Rejected names a release that was rolled back or aborted.
-	Freeze   = Prefix + "freeze"
 	Rejected = Prefix + "rejected"
+	// History holds the endings of the last handovers.
+	History = Prefix + "history"
 	// Repaired holds the value that a repair has to give back.
-	History  = Prefix + "history"
 	Repaired = Prefix + "repaired"
 	// Declared is on an HPA that Handover made.
 	Declared = Prefix + "declared"

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -58,6 +59,8 @@ type Deployment struct {
 	PodLabels   Labels
 	Images      []string
 	Template    string
+	// WholeSpec is set only on one that was read by itself, and never in a cache.
+	WholeSpec *appsv1.DeploymentSpec
 
 	Observed                           bool
 	Current, Updated, Ready, Available int32

@@ -14,7 +14,11 @@ import (
 // Deployment reads one Deployment.
 func (c *Client) Deployment(ctx context.Context, namespace, name string) (*Deployment, error) {
 	whole, err := c.Typed.AppsV1().Deployments(namespace).Get(ctx, name, metav1.GetOptions{})
-	return trimmed(whole, err, TrimDeployment)
+	d, err := trimmed(whole, err, TrimDeployment)
+	if d != nil {
+		d.WholeSpec = &whole.Spec
+	}
+	return d, err
 }
 
 // HPA reads one HorizontalPodAutoscaler.

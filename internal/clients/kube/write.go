@@ -147,14 +147,16 @@ func (c *Client) setScaledToZero(ctx context.Context, target Target, scaled bool
 	return c.disown(ctx, target)
 }
 
-// Annotate sets or removes one annotation. A request or a pause is only removed as it was
-// read, so that a newer one is not lost.
-func (c *Client) Annotate(ctx context.Context, target Target, manager string, change fsm.Annotate) error {
-	patch := mergePatch{Metadata: metadataPatch{UID: target.UID, Annotations: map[string]*string{change.Key: nil}}}
-	if change.Value != "" {
-		patch.Metadata.Annotations[change.Key] = &change.Value
-	} else if change.Key == keys.Request || change.Key == keys.ManualPause {
-		patch.Metadata.ResourceVersion = target.Version
+// Annotate sets or removes annotations, in one write. A request or a pause is only
+// removed as it was read, so that a newer one is not lost.
+func (c *Client) Annotate(ctx context.Context, target Target, manager string, changes ...fsm.Annotate) error {
+	patch := mergePatch{Metadata: metadataPatch{UID: target.UID, Annotations: map[string]*string{}}}
+	for _, change := range changes {
+		if patch.Metadata.Annotations[change.Key] = nil; change.Value != "" {
+			patch.Metadata.Annotations[change.Key] = &change.Value
+		} else if change.Key == keys.Request || change.Key == keys.ManualPause {
+			patch.Metadata.ResourceVersion = target.Version
+		}
 	}
 	return c.patch(ctx, target, manager, patch)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // RestoreOptions tune Restore.
@@ -25,7 +26,7 @@ func (w Workload) Restore(ctx context.Context, options RestoreOptions) error {
 	var holdErr error
 	if !options.NoHold && len(w.objects.Existing()) > 0 {
 		if !options.DryRun {
-			holdErr = w.SetHold(ctx, hold)
+			holdErr = w.post(ctx, fsm.Annotate{Key: keys.Hold, Value: hold})
 		}
 		if holdErr == nil {
 			options.Did("leave a hold")

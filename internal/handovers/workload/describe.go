@@ -53,6 +53,11 @@ func (o Objects) Describe() Description {
 	}
 	declared := config.ReadAnnotations(annotated)
 	d.Named = declared.Active
+	var statements []string
+	for _, object := range annotated {
+		statements = append(statements, object.Annotations[keys.By])
+	}
+	d.Statements = fsm.ReadStatements(statements...)
 
 	base, below := config.Builtin, o.rules.config.Defaults
 	if claim.rule != nil {
@@ -75,6 +80,10 @@ func (o Objects) Describe() Description {
 	d.NameUnclear = d.Named == "" && (d.Owner != nil || slices.ContainsFunc(annotated, func(a config.Annotated) bool { return a.Annotations[keys.Active] != "" }))
 	if settings.Check() != nil {
 		settings = below
+	}
+	var stepsErr error
+	if settings.Steps, base.StepsMark, stepsErr = o.rules.config.WithOwnSteps(settings.Steps, declared); stepsErr != nil && first != nil && !o.rules.config.Guessed {
+		o.unfit(&d, status.Finding{Kind: string(fsm.KindSlot), Name: first.Name, Message: stepsErr.Error(), Cure: "correct the annotation, or add the check to the config; no handover starts until then"})
 	}
 	d.Settings, d.steps = settings.Resolve(base), settings.Steps
 	if settings.ProgressDeadline == nil {

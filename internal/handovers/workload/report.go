@@ -27,7 +27,10 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 	if stall := state.Stall; stall != nil {
 		w.Stall = &status.Stall{Reason: stall.Reason, Cause: stall.Cause, Message: stall.Message, Next: stall.Next, Since: stall.Since}
 	}
-	w.Handovers = d.History()
+	w.Handovers, w.Statements = d.History(), d.Statements
+	if state.Phase == fsm.Queued && state.Wanted != nil {
+		w.Queued = state.Wanted.To
+	}
 	if last := state.Last; last != nil && !slices.ContainsFunc(w.Handovers, func(e fsm.Ending) bool { return e.Started.Equal(last.Started) }) {
 		w.Handovers = append(w.Handovers, *last)
 	}
@@ -37,6 +40,7 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 	if h := state.Handover; h != nil {
 		w.Handover = &status.Handover{From: h.Plan.From, To: h.Plan.To, N: h.Plan.N, Started: h.Started(), Back: h.Plan.Outcome != fsm.Completed}
 		w.Handover.MinAvailable, w.Handover.Retrying = state.LeastAvailable(d.Observation), state.Retrying()
+		w.Handover.Drift = d.Drift
 		o.reportProgress(w.Handover, d, h)
 	}
 	for i, slot := range d.Slots {

@@ -27,7 +27,7 @@ var settingKeys = map[string]func(*Settings) encoding.TextUnmarshaler{
 
 // otherKeys are the valid annotations that are not settings.
 var otherKeys = []string{
-	keys.Protect, keys.ManualPause, keys.Freeze,
+	keys.Steps, keys.By, keys.Protect, keys.ManualPause, keys.Freeze,
 	keys.Active, keys.Paused, keys.Repair, keys.Repaired, keys.Declared, keys.Hold, keys.Request, keys.Undo, keys.Rejected, keys.History, keys.Ignore,
 }
 
@@ -46,6 +46,9 @@ type Annotated struct {
 type Declared struct {
 	Settings Settings
 	Active   string
+	// Steps are the workload's own, which [Config.WithOwnSteps] adds to the config's.
+	Steps    []Step
+	BadSteps bool
 	// Protect is nil if no annotation says.
 	Protect *bool
 	// Problem is the first annotation that is bad or contradicts another. The
@@ -94,6 +97,13 @@ func (d *Declared) read(key string, object, first Annotated) error {
 			return err
 		}
 		d.Protect = new(strings.EqualFold(text, "true"))
+	case key == keys.Steps:
+		steps, err := parseOwnSteps(object.Annotations[key])
+		if err == nil && d.Steps != nil && !reflect.DeepEqual(steps, d.Steps) {
+			err = contradiction
+		}
+		d.Steps, d.BadSteps = steps, d.BadSteps || err != nil
+		return err
 	case key == keys.Repair:
 		return oneOf(strings.ToLower(text), "true", "false")
 	case isSetting:

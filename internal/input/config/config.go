@@ -20,6 +20,13 @@ type Config struct {
 	Prometheus *Prometheus `json:"prometheus"`
 	Workloads  []Rule      `json:"workloads"`
 	Guards     Guards      `json:"guards"`
+	// Checks are queries that steps refer to by name.
+	Checks map[string]Check `json:"checks"`
+	// MaxConcurrent bounds the handovers in flight. Nil is no limit.
+	MaxConcurrent *Count `json:"maxConcurrent"`
+
+	// Guessed says that a command has made it up, for want of the coordinator's.
+	Guessed bool `json:"-"`
 
 	// protections are the rules with Protect, which name no pair.
 	protections []Rule
@@ -96,6 +103,12 @@ func (c *Config) validate() error {
 	c.written = true
 	if c.Milvus != nil && !c.HasProfile(ProfileMilvus) {
 		return at("milvus", errors.New("it has no effect without `profiles: [milvus]`"))
+	}
+	if c.MaxConcurrent != nil && *c.MaxConcurrent == 0 {
+		return at("maxConcurrent", errors.New("with 0 no handover could start; leave it out for no limit"))
+	}
+	if err := c.checkNamedChecks(); err != nil {
+		return at("checks", err)
 	}
 	if err := c.checkLayer(c.Defaults); err != nil {
 		return at("defaults", err)

@@ -56,6 +56,10 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) error
 	if selector, ok := into.Addr().Interface().(*Selector); ok {
 		return d.selector(node, selector, path)
 	}
+	if check, ok := into.Addr().Interface().(*Check); ok && node.Kind == yaml.ScalarNode && node.Value != "" {
+		check.name = node.Value
+		return nil
+	}
 	return d.value(node, into, path)
 }
 

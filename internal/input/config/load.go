@@ -26,7 +26,7 @@ func Load(path string) (*Config, error) {
 // Parse reads the text of a config file. Errors begin with name and a line.
 func Parse(name string, text []byte) (*Config, error) { return parse[Config](name, text) }
 
-func parse[T Config | ProfileData](name string, text []byte) (*T, error) {
+func parse[T Config | ProfileData | []Step](name string, text []byte) (*T, error) {
 	var document *yaml.Node
 	err := textfile.Documents(name, text, func(node *yaml.Node) error {
 		switch {

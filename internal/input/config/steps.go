@@ -44,6 +44,9 @@ type Check struct {
 	Min      *Number   `json:"min"`
 	Max      *Number   `json:"max"`
 	Interval *Duration `json:"interval"`
+
+	// name is set where the check was given as a name, which is of one in [Config.Checks].
+	name string
 }
 
 // Number is a finite number.
@@ -127,10 +130,8 @@ func (s Step) resolve() fsm.Step {
 
 // checkLayer finds what is wrong with a layer, in this config.
 func (c *Config) checkLayer(s Settings) error {
-	for _, step := range s.Steps {
-		if step.Check != nil && c.Prometheus == nil {
-			return errors.New("a step has a check, but the config has no `prometheus: {address: ...}`")
-		}
+	if err := c.fillChecks(s.Steps); err != nil {
+		return err
 	}
 	return s.Over(c.Defaults).Check()
 }

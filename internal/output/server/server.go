@@ -90,7 +90,7 @@ func (s Sources) history(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
-	reply(w, status.History{Handovers: workloads[0].Handovers, Transitions: transitions})
+	reply(w, status.History{Handovers: workloads[0].Handovers, Statements: workloads[0].Statements, Transitions: transitions})
 }
 
 func reply[T status.List | status.Overview | status.History | rolloutList](w http.ResponseWriter, body T) {

@@ -53,6 +53,8 @@ type Workload struct {
 	Handover    *Handover    `json:"handover,omitempty"`
 	Stall       *Stall       `json:"stall,omitempty"`
 	Hold        string       `json:"hold,omitempty"`
+	// Queued is the slot that gets the replicas once another handover has made room.
+	Queued string `json:"queued,omitempty"`
 	// Protection says in a sentence what a protection, or a pause by hand, is doing.
 	Protection string `json:"protection,omitempty"`
 	// Error is why the last read or write failed. It is being tried again.
@@ -62,8 +64,9 @@ type Workload struct {
 	LastProgress time.Time   `json:"lastProgress,omitzero"`
 	PausedSince  time.Time   `json:"pausedSince,omitzero"`
 	Last         *fsm.Ending `json:"last,omitempty"`
-	// Handovers are served as part of its History.
-	Handovers []fsm.Ending `json:"-"`
+	// Handovers and Statements are served as part of its History.
+	Handovers  []fsm.Ending    `json:"-"`
+	Statements []fsm.Statement `json:"-"`
 	// Findings are listed once, in List.
 	Findings []Finding `json:"-"`
 	// dated are the findings with their ages.
@@ -116,6 +119,8 @@ type Handover struct {
 	Started time.Time `json:"started"`
 	// Back says that the replicas are returning to where they came from.
 	Back bool `json:"back,omitempty"`
+	// Drift names the fields in which the slots' templates differ.
+	Drift []string `json:"drift,omitempty"`
 	// MinAvailable is how many available pods the slots should have between them now.
 	MinAvailable int32 `json:"minAvailable"`
 	// Retrying says that it stalled, and a new try has got no further yet.
@@ -154,6 +159,8 @@ type Finding struct {
 // History is the answer of /api/v1/workloads/NAMESPACE/NAME/history, oldest first.
 type History struct {
 	// Handovers are the last few that ended. They are kept in the cluster.
-	Handovers   []fsm.Ending     `json:"handovers,omitempty"`
+	Handovers []fsm.Ending `json:"handovers,omitempty"`
+	// Statements say who asked for what, in the callers' own words. They are kept in the cluster too.
+	Statements  []fsm.Statement  `json:"statements,omitempty"`
 	Transitions []fsm.Transition `json:"transitions"`
 }

@@ -1,0 +1,24 @@
+package fsm
+
+import "slices"
+
+// Queued is the phase of a handover that is due, while too many others are in flight. Nothing is written meanwhile.
+const Queued Phase = "Queued"
+
+// mustQueue lets pass what cannot wait: a way back, a repair, and what an operator has begun by itself.
+func (v *view) mustQueue(wish Wish, rival *rival) bool {
+	to, from := v.pair(wish.To)
+	repair := rival != nil || from.Spec == 0 || v.obs.Marked()
+	return v.obs.NoRoom && !repair && !v.operatorScales() && !v.isWayBack(to)
+}
+
+func (v *view) isWayBack(to *slot) bool {
+	s, _ := v.requester()
+	return s.Verb == VerbRollback || to.Template != "" && to.Template == v.state.Served[slices.Index(v.state.Slots[:], to.Name)]
+}
+
+// TakesRoom says that a handover counts against a limit on those in flight. One that only settles has no pods to spare.
+func (s State) TakesRoom() bool { return s.Handover != nil && s.Phase != Settling }
+
+// rests says that no handover is in flight, and that none is in trouble.
+func (p Phase) rests() bool { return p == Steady || p == Queued }

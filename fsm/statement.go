@@ -1,0 +1,81 @@
+package fsm
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	// mostStatements is how many the cluster keeps.
+	mostStatements = 12
+	// statementNews is how long one is worth an Event, should the store be lost.
+	statementNews = 10 * time.Minute
+)
+
+// Statement is what the caller of a command said of itself. Nothing checks it: the audit log is the proof.
+// The JSON names are a stored format.
+type Statement struct {
+	At time.Time `json:"at"`
+	// Verb is the command, such as release. It is approve for a continue at a step.
+	Verb   string `json:"verb"`
+	By     string `json:"by"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// VerbRollback is that of a statement whose handover is a way back.
+const VerbRollback = "rollback"
+
+func (s Statement) String() string {
+	text := s.Verb + " by " + s.By
+	if s.Reason != "" {
+		text += fmt.Sprintf(" (%s)", s.Reason)
+	}
+	return text
+}
+
+// ReadStatements merges the texts of several objects' annotations, oldest first. What does not parse is left out.
+func ReadStatements(texts ...string) []Statement {
+	var all []Statement
+	for _, text := range texts {
+		var some []Statement
+		if text != "" && json.Unmarshal([]byte(text), &some) == nil {
+			all = append(all, some...)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Statement) int { return a.At.Compare(b.At) })
+	all = slices.CompactFunc(all, func(a, b Statement) bool { return a.At.Equal(b.At) })
+	all = all[max(0, len(all)-mostStatements):]
+	for i, s := range all {
+		all[i].Verb, all[i].By, all[i].Reason = clip(s.Verb), clip(s.By), clip(s.Reason)
+	}
+	return all
+}
+
+// requester is the statement that came with the request at hand, if any. The two share their time.
+func (v *view) requester() (Statement, bool) {
+	at := v.obs.Request.time()
+	i := slices.IndexFunc(v.obs.Statements, func(s Statement) bool { return s.At.Equal(at) })
+	if i < 0 {
+		return Statement{}, false
+	}
+	return v.obs.Statements[i], true
+}
+
+// requested words the cause of a transition, with who asked.
+func (v *view) requested(what string) string {
+	if s, signed := v.requester(); signed {
+		return fmt.Sprintf("%s was requested: %s", what, s)
+	}
+	return what + " was requested"
+}
+
+func (p *pass) announceStatements() {
+	for _, s := range p.obs.Statements {
+		if s.At.After(p.state.Stated) && p.now.Sub(s.At).Abs() < statementNews {
+			p.state.Stated = s.At
+			p.tell("Requested", s.String())
+		}
+	}
+}
