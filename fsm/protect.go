@@ -84,8 +84,8 @@ func (g *guardian) recoverFreeze() {
 		if p == nil {
 			s.Protection = &Protection{Started: g.now, UID: g.a.UID}
 		}
-		if p == nil || g.Adopt && g.freeze.Rollout {
-			s.Protection.Rollout = g.freeze.Rollout
+		if p == nil || g.Adopt {
+			s.Protection.Rollout = g.freeze.Rollout || s.Phase == Protecting
 		}
 		u := g.freeze.Undo
 		if g.a.MinShared && u.Floor == g.a.Min {
@@ -108,11 +108,13 @@ func (g *guardian) recoverFreeze() {
 		return
 	}
 	g.a.record = carried{Record: Record{Undo: p.Undo}, own: true}
-	if gone := g.freezeErr != nil && !g.altered(g.a); gone && !g.holding() {
-		// It has been given back, so whatever is written to it from now on is someone else's.
-		p.Undo, g.a.record = nil, carried{}
+	if g.takenAway() && !g.holding() {
+		g.dropUndo()
 	}
 }
+
+// dropUndo is for an autoscaler that has been given back: whatever is written to it from now on is someone else's.
+func (g *guardian) dropUndo() { g.state.Protection.Undo, g.a.record = nil, carried{} }
 
 // trackRollout keeps the template, the progress and the timers.
 func (g *guardian) trackRollout() {
@@ -124,13 +126,13 @@ func (g *guardian) trackRollout() {
 	if p == nil {
 		return
 	}
-	// A healthy rollout always has a pod that it waits for. After a stall, that is the pod that it is stuck on.
-	troubled := t.Trouble.Hard || t.Trouble.Cause != "" && s.Phase == Stalled
-	if ready := min(t.Updated, t.Ready); p.Template != t.Template {
+	if p.Template != t.Template {
 		p.Template, p.Best, p.ReadyAt, g.progressed = t.Template, 0, time.Time{}, true
-	} else if t.Observed && ready > p.Best && !troubled {
+	}
+	if ready := min(t.Updated, t.Ready); t.Observed && ready > p.Best && !g.stillTroubled() {
 		p.Best, g.progressed = ready, true
 	}
+	g.progressed = g.progressed && !missed
 	if g.progressed {
 		s.LastProgress = g.now
 	}
@@ -208,6 +210,9 @@ func (g *guardian) beginHolding(from Phase) {
 	}
 	if p.Template != g.Target.Template {
 		p.Template, p.Best = g.Target.Template, 0
+	}
+	if g.takenAway() {
+		g.dropUndo()
 	}
 	p.Rollout = p.Rollout || g.rolloutShows()
 	p.ThawedAt, p.BlindSince, p.FailingSince, s.LastProgress = time.Time{}, time.Time{}, time.Time{}, g.now

@@ -137,6 +137,14 @@ func (g *guardian) rolloutBegins() bool {
 	return g.rolloutShows()
 }
 
+// stillTroubled says that higher counts are no progress. A healthy rollout, too, always has a pod
+// that it waits for, but not the one that it stalled on.
+func (g *guardian) stillTroubled() bool {
+	trouble, stall := g.Target.Trouble, g.state.Stall
+	stalledOnIt := stall != nil && trouble.Cause != "" && !trouble.Since.After(stall.Since)
+	return trouble.Hard || stalledOnIt
+}
+
 func (g *guardian) newRelease() bool { return g.newTemplate && !g.Target.Waiting }
 
 func (g *guardian) rolloutShows() bool { return g.protects() && (g.newRelease() || g.Target.Replacing) }
