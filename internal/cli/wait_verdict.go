@@ -63,13 +63,32 @@ func activeAndIdle(w status.Workload) (active, idle status.Slot) {
 	return active, idle
 }
 
+// progress says in a line where the replicas are, and what a step waits for.
+func progress(w status.Workload) string {
+	line := fmt.Sprintf("%s: %s", w.Phase, slotCounts(w))
+	if h := w.Handover; h != nil && w.Phase == fsm.Waiting && h.Step != "" {
+		if line += "; " + h.Step; h.Next != "" {
+			line += ". Next: " + h.Next
+		}
+	}
+	return line
+}
+
+// afterStall words the stall that led to a way back, if one did.
+func afterStall(cause, detail string) string {
+	if cause == "" {
+		return ""
+	}
+	return fmt.Sprintf(", after %s: %s", cause, detail)
+}
+
 // judge says whether the replicas are where the goal wants them.
 func (g goal) judge(w status.Workload) verdict {
 	active, idle := activeAndIdle(w)
 	arrived := (g.to == "" || g.to == w.Active) && (g.image == "" || slices.Contains(active.Images, g.image))
 	// What was rolled back is still on the idle slot.
 	undone := w.Last != nil && w.Last.Outcome != fsm.Completed && w.Last.Outcome != fsm.Reversed && (g.image == "" || slices.Contains(idle.Images, g.image))
-	state := fmt.Sprintf("%s: %s", w.Phase, slotCounts(w))
+	state := progress(w)
 	switch fault := invalidSettings(w); {
 	case w.Stall != nil && w.Stall.Reason == standalone.NoCoordinator:
 		return verdict{state: w.Stall.Message}
@@ -82,12 +101,18 @@ func (g goal) judge(w status.Workload) verdict {
 		return g.blocked(w, fmt.Sprintf("can start no handover (%s): %s. Next: %s", fault.Finding, fault.Message, fault.Cure))
 	case w.Phase == fsm.Settling && g.drained && w.Handover != nil && !w.Handover.Back:
 		return verdict{over: arrived, state: state}
+	case w.Phase == fsm.Settling && g.drained && w.Handover != nil && g.to != "":
+		// A way back that only settles has said all that it will.
+		if g.to != w.Active {
+			return failedVerdict(w, "is back on "+w.Active)
+		}
+		return verdict{over: arrived, state: state}
 	case w.Phase != fsm.Steady || w.Active == "" || w.Named != "" && w.Named != w.Active:
 		return verdict{state: state}
 	case arrived && (g.to != "" || g.image != "" || !undone):
 		return verdict{over: true}
 	case undone:
-		return failedVerdict(w, fmt.Sprintf("is back on %s (%s)", w.Active, w.Last.Outcome))
+		return failedVerdict(w, fmt.Sprintf("is back on %s (%s)%s", w.Active, w.Last.Outcome, afterStall(w.Last.Cause, w.Last.Detail)))
 	case g.image == "" || slices.Contains(active.Images, g.image):
 		return verdict{state: fmt.Sprintf("%s; no handover to %s has started", state, g.to)}
 	case slices.Contains(idle.Images, g.image):

@@ -1,0 +1,64 @@
+package fsm
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Forecast is what a handover would come to if it began now.
+type Forecast struct {
+	N               int32 `json:"n"`
+	MostPods        int32 `json:"mostPods"`
+	FewestAvailable int32 `json:"fewestAvailable"`
+	// Steps has a phrase for each step.
+	Steps []string `json:"steps,omitempty"`
+	// Autoscaler is the one that the new slot ends up with, and Autoscaling what it is
+	// until that slot is full: paused, frozen or scale-up-only.
+	Autoscaler  string `json:"autoscaler,omitempty"`
+	Autoscaling string `json:"autoscaling,omitempty"`
+	// Settle is how long its minimum then stays at N.
+	Settle string `json:"settle,omitempty"`
+	// Obstacle is what would stall the handover at once.
+	Obstacle string `json:"obstacle,omitempty"`
+}
+
+// Forecast describes a handover to a slot from its twin.
+func (o Observation) Forecast(slot string) Forecast {
+	v := newView(State{}, o, time.Time{})
+	to, from := v.pair(slot)
+	v.state.Active = from.Name
+	n := v.replicasToMove(to)
+	bounds := o.Settings.bounds(n)
+	f := Forecast{N: n, MostPods: min(bounds.Ceiling, 2*n), FewestAvailable: bounds.Keep}
+	for _, step := range o.Settings.Steps {
+		f.Steps = append(f.Steps, step.phrase())
+	}
+	if a := v.autoscalerFor(to); a != nil {
+		f.Autoscaler, f.Autoscaling, f.Settle = a.title(), "paused", v.settleTime(to).String()
+		if v.usesScaleUpOnly(a) {
+			f.Autoscaling = "scale-up-only"
+		} else if o.Settings.Freeze && a.CanFollow {
+			f.Autoscaling = "frozen"
+		}
+	}
+	if stall := cmp.Or(o.Unfit, v.obstacle(to, n), v.overlap()); stall != nil {
+		f.Obstacle = stall.Message
+	}
+	return f
+}
+
+func (s Step) phrase() string {
+	parts := []string{fmt.Sprintf("%d%%", s.Percent)}
+	if s.Soak > 0 {
+		parts = append(parts, "a soak of "+s.Soak.String())
+	}
+	if s.CheckEvery > 0 {
+		parts = append(parts, "a check")
+	}
+	if s.Approval {
+		parts = append(parts, "approval")
+	}
+	return strings.Join(parts, ", ")
+}
