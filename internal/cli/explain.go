@@ -11,6 +11,7 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/remote"
+	"github.com/handover-dev/handover/internal/handovers/drift"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -63,7 +64,23 @@ func (t *target) explain(ctx context.Context, args []string) (explanation, error
 	if err == nil {
 		err = t.addRollouts(ctx, &e, o, rolling)
 	}
+	for i := range e.Workloads {
+		t.addDrift(ctx, &e.Workloads[i])
+	}
 	return e, err
+}
+
+// addDrift reads the templates, which a coordinator compares only for a handover. What cannot be read is left out.
+func (t *target) addDrift(ctx context.Context, w *status.Workload) {
+	client, err := t.client()
+	if err != nil || len(w.Slots) != 2 {
+		return
+	}
+	var slots [2]*kube.Deployment
+	for i, slot := range w.Slots {
+		slots[i], _ = client.Deployment(ctx, w.Namespace, slot.Name)
+	}
+	w.Drift = new(drift.Memo).Of(slots)
 }
 
 func allThatIsWrong(seen sight) explanation {

@@ -75,7 +75,7 @@ type subject struct {
 func (r *reader) subjects(ctx context.Context) (map[string][]subject, error) {
 	spaces := map[string][]subject{}
 	add := func(s subject) {
-		if ignored, _ := diagnosis.Ignoring(s.Ignore); r.Name != "" || !ignored && !s.AtRest() {
+		if ignored, _ := keys.Ignoring(s.Ignore); r.Name != "" || !ignored && !s.AtRest() {
 			spaces[s.Namespace] = append(spaces[s.Namespace], s)
 		}
 	}
@@ -158,7 +158,7 @@ func (r *reader) judge(ctx context.Context, namespace string, subjects []subject
 			evidence.Rollable = s.deployment.Rollable(sets)
 		}
 		if r.Name == "" {
-			_, evidence.Ignored = diagnosis.Ignoring(s.Ignore)
+			_, evidence.Ignored = keys.Ignoring(s.Ignore)
 		}
 		rollout := diagnosis.Judge(evidence, r.Patience, time.Now()).Rollout
 		if s.deployment != nil {

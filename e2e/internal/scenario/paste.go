@@ -24,18 +24,9 @@ func (s *Scenario) Paste(message string, env ...string) string {
 	}
 	ctx, cancel := context.WithTimeout(s.Ctx, s.Patience)
 	defer cancel()
-	kubectl, err := tools.Path(s.Ctx, tools.Kubectl)
-	s.Must(err)
-	home := s.TempDir()
-	s.Must(os.Symlink(kubectl, filepath.Join(home, "kubectl")))
-	s.Must(os.Symlink(s.binary, filepath.Join(home, "handover")))
-	elsewhere := *s
-	elsewhere.Namespace = "default"
-
 	line := found[1] + found[2]
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
-	cmd.Env = append(elsewhere.personEnv(), "HOME="+home, "PATH="+home+":/usr/bin:/bin")
-	cmd.Env = append(cmd.Env, env...)
+	cmd.Env = append(s.shellEnv(tools.Kubectl), env...)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		s.Fatalf("%s: %v\n%s", line, err, output)
@@ -47,4 +38,19 @@ func (s *Scenario) Paste(message string, env ...string) string {
 func (c *Coordinator) Paste(message string, env ...string) string {
 	c.s.Helper()
 	return c.s.Paste(message, append(env, "HANDOVER_ADDRESS="+c.Address)...)
+}
+
+// shellEnv is that of a person who has handover and some tools, and whose kubeconfig is of another namespace.
+func (s *Scenario) shellEnv(wanted ...tools.Tool) []string {
+	s.Helper()
+	home := s.TempDir()
+	for _, tool := range wanted {
+		path, err := tools.Path(s.Ctx, tool)
+		s.Must(err)
+		s.Must(os.Symlink(path, filepath.Join(home, filepath.Base(path))))
+	}
+	s.Must(os.Symlink(s.binary, filepath.Join(home, "handover")))
+	elsewhere := *s
+	elsewhere.Namespace = "default"
+	return append(elsewhere.personEnv(), "HOME="+home, "PATH="+home+":/usr/bin:/bin")
 }

@@ -1,9 +1,6 @@
 package guard
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/keys"
@@ -26,6 +23,5 @@ func (s *scene) silenced(f Fault) bool {
 	if o := s.objects[subject]; o != nil {
 		annotations = o.Annotations
 	}
-	names := strings.Fields(strings.ReplaceAll(annotations[keys.Ignore], ",", " "))
-	return slices.Contains(names, "true") || slices.Contains(names, f.Finding.Finding)
+	return keys.Ignores(annotations[keys.Ignore], f.Finding.Finding)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -40,7 +41,7 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 	if h := state.Handover; h != nil {
 		w.Handover = &status.Handover{From: h.Plan.From, To: h.Plan.To, N: h.Plan.N, Started: h.Started(), Back: h.Plan.Outcome != fsm.Completed}
 		w.Handover.MinAvailable, w.Handover.Retrying = state.LeastAvailable(d.Observation), state.Retrying()
-		w.Handover.Drift = d.Drift
+		w.Drift = d.Drift
 		o.reportProgress(w.Handover, d, h)
 	}
 	for i, slot := range d.Slots {
@@ -74,8 +75,8 @@ func (o Objects) restFindings(d Description, state fsm.State) []status.Finding {
 		return nil
 	}
 	var findings []status.Finding
-	for _, slot := range d.Slots {
-		if slot.Name != state.Active && slot.Spec > 0 {
+	for i, slot := range d.Slots {
+		if slot.Name != state.Active && slot.Spec > 0 && !keys.Ignores(o.Slots[i].Annotations[keys.Ignore], findingIdleSlotRunning) {
 			findings = append(findings, status.Finding{
 				Namespace: o.Key.Namespace, Workload: o.Key.Name, Kind: string(fsm.KindSlot), Name: slot.Name, Finding: findingIdleSlotRunning, Writer: slot.Writer,
 				Message: fmt.Sprintf("%s gave the idle slot %s %d replicas, while %s is active", cmp.Or(slot.Writer, "someone"), slot.Name, slot.Spec, state.Active),

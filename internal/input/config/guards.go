@@ -31,8 +31,8 @@ var Repairables = []Repairable{"ReplicasOverride", "ScaleIgnored", "StrandedAuto
 // UnmarshalText accepts the findings that have a repair.
 func (r *Repairable) UnmarshalText(text []byte) error {
 	*r = Repairable(text)
-	if oneOf(*r, "ReplicaFight", "AutoscalerChurn", "NonCanonicalQuantity", "DuplicateAutoscalers", "OverlappingSelectors") == nil {
-		return fmt.Errorf("%s has no repair; take it off the list", *r)
+	if err := oneOf(*r, Repairables...); err != nil {
+		return fmt.Errorf("%s has no repair: %w", quote(text), err)
 	}
-	return oneOf(*r, Repairables...)
+	return nil
 }

@@ -53,6 +53,8 @@ type Workload struct {
 	Handover    *Handover    `json:"handover,omitempty"`
 	Stall       *Stall       `json:"stall,omitempty"`
 	Hold        string       `json:"hold,omitempty"`
+	// Drift names the fields in which the slots' templates differ. A coordinator gives it only during a handover.
+	Drift []string `json:"drift,omitempty"`
 	// Queued is the slot that gets the replicas once another handover has made room.
 	Queued string `json:"queued,omitempty"`
 	// Protection says in a sentence what a protection, or a pause by hand, is doing.
@@ -119,8 +121,6 @@ type Handover struct {
 	Started time.Time `json:"started"`
 	// Back says that the replicas are returning to where they came from.
 	Back bool `json:"back,omitempty"`
-	// Drift names the fields in which the slots' templates differ.
-	Drift []string `json:"drift,omitempty"`
 	// MinAvailable is how many available pods the slots should have between them now.
 	MinAvailable int32 `json:"minAvailable"`
 	// Retrying says that it stalled, and a new try has got no further yet.

@@ -84,12 +84,6 @@ func Judge(evidence Evidence, patience time.Duration, now time.Time) Verdict {
 	return Verdict{Rollout: r, Wake: q.wake}
 }
 
-// Ignoring reads the annotation handover.dev/ignore.
-func Ignoring(annotation string) (everything bool, causes []string) {
-	causes = strings.Fields(strings.ReplaceAll(annotation, ",", " "))
-	return slices.Contains(causes, "true"), causes
-}
-
 // passed says whether a moment has come, and otherwise asks to be woken then.
 func (q *inquiry) passed(at time.Time) bool {
 	if !q.now.Before(at) {

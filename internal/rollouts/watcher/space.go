@@ -12,6 +12,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/rollouts/diagnosis"
 )
@@ -60,7 +61,7 @@ func (s *space) review() {
 	var rollouts []status.Rollout
 	for _, k := range s.cases {
 		s.judge(k, now)
-		if silenced, _ := diagnosis.Ignoring(k.Ignore); !silenced && k.shown.State != "" && k.shown.State != status.Complete {
+		if silenced, _ := keys.Ignoring(k.Ignore); !silenced && k.shown.State != "" && k.shown.State != status.Complete {
 			rollouts = append(rollouts, k.shown)
 			s.tell(k)
 		} else {
@@ -154,11 +155,11 @@ func (s *space) judge(k *known, now time.Time) {
 	verdict := diagnosis.Judge(evidence, patience, now)
 	var workload string
 	s.Troubles.Put(s.namespace, k.Key(), k.Template, verdict.Problems)
-	if keys := s.Catalog.KeysOf(s.namespace, k.Key()); len(keys) > 0 {
-		workload = keys[0].Name
+	if of := s.Catalog.KeysOf(s.namespace, k.Key()); len(of) > 0 {
+		workload = of[0].Name
 	}
 	s.wakeFor(verdict)
-	if _, evidence.Ignored = diagnosis.Ignoring(k.Ignore); len(evidence.Ignored) > 0 {
+	if _, evidence.Ignored = keys.Ignoring(k.Ignore); len(evidence.Ignored) > 0 {
 		verdict = diagnosis.Judge(evidence, patience, now)
 		s.wakeFor(verdict)
 	}

@@ -1,0 +1,66 @@
+package scenario
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/handover-dev/handover/e2e/internal/plane"
+	"github.com/handover-dev/handover/e2e/internal/tools"
+)
+
+// repository is the root, as a test's package in e2e sees it.
+const repository = "../.."
+
+var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+
+// FollowPage runs each line of a page's shell blocks, from the repository's root. A line must succeed,
+// unless it ends in "# exits with 1". One that ends in & runs until the test ends.
+// The result gives the output of the first line that begins with some words.
+func (s *Scenario) FollowPage(page string, env ...string) (said func(beginning string) string) {
+	s.Helper()
+	text, err := os.ReadFile(filepath.Join(repository, "docs", page))
+	s.Must(err)
+	env = append(s.shellEnv(tools.Kubectl, tools.Helm), env...)
+	var lines, outputs []string
+	for _, block := range shellBlock.FindAllStringSubmatch(string(text), -1) {
+		for line := range strings.Lines(block[1]) {
+			line = strings.TrimSpace(line)
+			lines, outputs = append(lines, line), append(outputs, s.typeIn(line, env))
+		}
+	}
+	return func(beginning string) string {
+		s.Helper()
+		i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, beginning) })
+		if i < 0 {
+			s.Fatalf("no command of %s begins with %q", page, beginning)
+		}
+		return outputs[i]
+	}
+}
+
+func (s *Scenario) typeIn(line string, env []string) string {
+	s.Helper()
+	if line, background := strings.CutSuffix(line, "&"); background {
+		cmd := exec.CommandContext(s.Ctx, "/bin/sh", "-c", "exec "+line)
+		cmd.Env, cmd.Dir = env, repository
+		process, err := plane.StartProcess(cmd, filepath.Join(s.TempDir(), "output"))
+		s.Must(err)
+		s.Cleanup(process.Kill)
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(s.Ctx, 2*s.Patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", "exec "+line)
+	cmd.Env, cmd.Dir = env, repository
+	output, err := cmd.CombinedOutput()
+	s.Logf("$ %s\n%s", line, output)
+	if mustFail := strings.HasSuffix(line, "# exits with 1"); mustFail && cmd.ProcessState.ExitCode() != 1 || !mustFail && err != nil {
+		s.Fatalf("%s: ended with %v", line, err)
+	}
+	return string(output)
+}
