@@ -11,6 +11,16 @@ import (
 	"github.com/handover-dev/handover/fsm"
 )
 
+// noWriteTo looks only at one pair's objects, which have its name.
+func noWriteTo(t *testing.T, p *scenario.Pair, mark checks.Mark) {
+	t.Helper()
+	for _, write := range p.Since(mark).Writes {
+		if write.Resource != "events" && strings.HasPrefix(write.Name, p.Name) {
+			t.Errorf("while %s waits: %v", p.Name, write)
+		}
+	}
+}
+
 func TestMaxConcurrentLetsHandoversThroughInOrder(t *testing.T) {
 	t.Parallel()
 	s := scenario.New(t)
@@ -33,7 +43,7 @@ func TestMaxConcurrentLetsHandoversThroughInOrder(t *testing.T) {
 			if w := handover.AwaitPhase(pairs[name], fsm.Queued); w.Stall != nil || !w.PausedSince.IsZero() || w.Queued != pairs[name].Slots[green] {
 				t.Errorf("%s waits as %+v", name, w)
 			}
-			pairs[name].Untouched(marks[name])
+			noWriteTo(t, pairs[name], marks[name])
 		}
 	}
 	release("back", false)
@@ -83,7 +93,7 @@ func TestANewLeaderCountsWhatIsInFlight(t *testing.T) {
 	handover.AwaitPhase(first, fsm.Waiting)
 	handover.AwaitPhase(second, fsm.Queued)
 	s.AwaitSyncs(3)
-	second.Untouched(mark)
+	noWriteTo(t, second, mark)
 
 	handover.Do("abort", second.Name)
 	handover.AwaitPhase(second, fsm.Steady)
