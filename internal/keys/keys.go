@@ -7,6 +7,9 @@ const Prefix = "handover.dev/"
 // Workload is the label that names two Deployments as one workload.
 const Workload = Prefix + "workload"
 
+// Slot is the label on the pods of a twin that `handover init` made. Its value is the twin's name.
+const Slot = Prefix + "slot"
+
 // Coordinator is the label on Handover's Leases, by which commands find the leaders.
 const Coordinator = Prefix + "coordinator"
 

@@ -125,7 +125,7 @@ func (p *Plane) startControllers(ctx context.Context) error {
 		"--kubeconfig=" + p.Kubeconfig,
 		"--secure-port=0",
 		"--leader-elect=false",
-		"--controllers=deployment,replicaset,statefulset,horizontalpodautoscaling,garbagecollector,resourcequota,namespace",
+		"--controllers=deployment,replicaset,statefulset,horizontalpodautoscaling,disruption,garbagecollector,resourcequota,namespace",
 		"--kube-api-qps=1000",
 		"--kube-api-burst=2000",
 		"--concurrent-deployment-syncs=20",

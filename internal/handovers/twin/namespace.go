@@ -1,0 +1,113 @@
+package twin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	typedappsv1 "k8s.io/client-go/kubernetes/typed/apps/v1"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/keys"
+)
+
+// Namespace is where a command reads and writes.
+type Namespace struct {
+	Client *kube.Client
+	Name   string
+}
+
+func (n Namespace) deployments() typedappsv1.DeploymentInterface {
+	return n.Client.Typed.AppsV1().Deployments(n.Name)
+}
+
+// Get returns a Deployment that has to exist.
+func (n Namespace) Get(ctx context.Context, name string) (*appsv1.Deployment, error) {
+	d, err := n.deployments().Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("no Deployment %q in namespace %s; `kubectl get deployments -n %s` lists them", name, n.Name, n.Name)
+	}
+	return d, err
+}
+
+// others lists the Deployments that have a workload's label, except the named ones.
+func (n Namespace) others(ctx context.Context, workload string, except ...string) ([]appsv1.Deployment, error) {
+	list, err := n.deployments().List(ctx, metav1.ListOptions{LabelSelector: keys.Workload + "=" + workload})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(list.Items, func(d appsv1.Deployment) bool { return slices.Contains(except, d.Name) }), nil
+}
+
+// Claims reads those that a Deployment mounts. They only decide a warning, so one that cannot be read is left out.
+func (n Namespace) Claims(ctx context.Context, d *appsv1.Deployment) Claims {
+	claims := Claims{}
+	for _, volume := range d.Spec.Template.Spec.Volumes {
+		if source := volume.PersistentVolumeClaim; source != nil {
+			if claim, err := n.Client.Typed.CoreV1().PersistentVolumeClaims(n.Name).Get(ctx, source.ClaimName, metav1.GetOptions{}); err == nil {
+				claims[claim.Name] = claim.Spec.AccessModes
+			}
+		}
+	}
+	return claims
+}
+
+// right is a verb on a resource, or with a name on one object.
+type right struct {
+	verb     string
+	resource kube.Resource
+	name     string
+}
+
+// require names all the rights that the caller lacks, so that no command stops halfway for want of one.
+func (n Namespace) require(ctx context.Context, rights ...right) error {
+	var missing []string
+	for _, r := range rights {
+		review, err := n.Client.Typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Namespace: n.Name, Verb: r.verb, Group: r.resource.Group, Resource: r.resource.Resource, Name: r.name,
+			}},
+		}, metav1.CreateOptions{})
+		if err != nil {
+			return err
+		}
+		if !review.Status.Allowed {
+			missing = append(missing, strings.TrimSuffix(r.verb+" "+r.resource.Resource+"/"+r.name, "/"))
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("no permission to %s in namespace %s; nothing was changed", strings.Join(missing, ", "), n.Name)
+	}
+	return nil
+}
+
+// marks is a merge patch of an object's metadata, in which nil removes a key.
+type marks struct {
+	UID             types.UID                   `json:"uid,omitempty"`
+	ResourceVersion string                      `json:"resourceVersion,omitempty"`
+	Labels          map[string]*string          `json:"labels,omitempty"`
+	Annotations     map[string]*string          `json:"annotations,omitempty"`
+	ManagedFields   []metav1.ManagedFieldsEntry `json:"managedFields,omitempty"`
+}
+
+func (m marks) patch() []byte {
+	body, _ := json.Marshal(map[string]marks{"metadata": m}) // plain fields: it cannot fail
+	return body
+}
+
+// join puts a Deployment into a workload, and returns it as it is then.
+func (n Namespace) join(ctx context.Context, d *appsv1.Deployment, workload string, annotations map[string]*string) (*appsv1.Deployment, error) {
+	change := marks{UID: d.UID, Labels: map[string]*string{keys.Workload: &workload}, Annotations: annotations}
+	joined, err := n.deployments().Patch(ctx, d.Name, types.MergePatchType, change.patch(), metav1.PatchOptions{FieldManager: kube.CommandManager})
+	if err != nil {
+		return nil, fmt.Errorf("cannot label Deployment %s: %w", d.Name, err)
+	}
+	return joined, nil
+}
