@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	custommetrics "k8s.io/metrics/pkg/apis/custom_metrics/v1beta1"
+	externalmetrics "k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
 	resourcemetrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 )
 
@@ -21,7 +22,9 @@ type Usage struct {
 	Resources []resourcemetrics.PodMetrics
 	// Custom has each metric of the type Pods, by its place in the HPA's spec.
 	Custom map[int][]custommetrics.MetricValue
-	// Unread is why some metric is missing.
+	// External has the total of each metric of that type with a target for each pod, if it could be read.
+	External map[int]float64
+	// Unread is why some metric of pods is missing.
 	Unread error
 }
 
@@ -34,7 +37,7 @@ func (c *Client) Usage(ctx context.Context, namespace, hpa, selector string) (u 
 	if err != nil {
 		return u, err
 	}
-	u.Pods, u.Custom = pods.Items, map[int][]custommetrics.MetricValue{}
+	u.Pods, u.Custom, u.External = pods.Items, map[int][]custommetrics.MetricValue{}, map[int]float64{}
 	get := func(path ...string) *rest.Request {
 		return c.Typed.Discovery().RESTClient().Get().AbsPath(path...).Param("labelSelector", selector).SetHeader("Accept", "application/json")
 	}
@@ -50,6 +53,11 @@ func (c *Client) Usage(ctx context.Context, namespace, hpa, selector string) (u 
 			if u.Custom[i] = list.Items; err != nil {
 				u.Unread = fmt.Errorf("the metric %s: %w", metric.Pods.Metric.Name, err)
 			}
+		case metric.External != nil && metric.External.Target.AverageValue != nil:
+			// The right to read it is optional, since the HPA's status tells nearly as much.
+			if total, read := c.externalTotal(ctx, namespace, metric.External.Metric); read {
+				u.External[i] = total
+			}
 		case (metric.Resource != nil || metric.ContainerResource != nil) && !resourcesRead:
 			list, err := readMetrics[resourcemetrics.PodMetricsList](ctx, get("/apis", resourcemetrics.SchemeGroupVersion.String(), "namespaces", namespace, "pods"))
 			if u.Resources, resourcesRead = list.Items, true; err != nil {
@@ -60,10 +68,26 @@ func (c *Client) Usage(ctx context.Context, namespace, hpa, selector string) (u 
 	return u, nil
 }
 
-func readMetrics[T custommetrics.MetricValueList | resourcemetrics.PodMetricsList](ctx context.Context, request *rest.Request) (list T, err error) {
-	body, err := request.Do(ctx).Raw()
-	if err == nil {
-		err = json.Unmarshal(body, &list)
+func (c *Client) externalTotal(ctx context.Context, namespace string, metric autoscalingv2.MetricIdentifier) (total float64, read bool) {
+	request := c.Typed.Discovery().RESTClient().Get().SetHeader("Accept", "application/json").
+		AbsPath("/apis", externalmetrics.SchemeGroupVersion.String(), "namespaces", namespace, metric.Name)
+	if labels := metric.Selector; labels != nil && labels.Size() > 0 {
+		request.Param("labelSelector", metav1.FormatLabelSelector(labels))
 	}
+	list, err := readMetrics[externalmetrics.ExternalMetricValueList](ctx, request)
+	for _, item := range list.Items {
+		total += item.Value.AsApproximateFloat64()
+	}
+	return total, err == nil && len(list.Items) > 0
+}
+
+func readMetrics[T custommetrics.MetricValueList | externalmetrics.ExternalMetricValueList | resourcemetrics.PodMetricsList](ctx context.Context, request *rest.Request) (list T, err error) {
+	result := request.Do(ctx)
+	body, err := result.Raw()
+	if err != nil {
+		// Only this has the server's own words.
+		return list, result.Error()
+	}
+	err = json.Unmarshal(body, &list)
 	return list, err
 }
