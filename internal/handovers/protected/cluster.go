@@ -33,7 +33,20 @@ func (c Cluster) Read(ctx context.Context, _ bool) (obs fsm.Protected, cachedPod
 
 // Apply implements [driver.Applier].
 func (c Cluster) Apply(ctx context.Context, action fsm.Action) (driver.Answer, error) {
-	return workload.Applier{Client: c.Client, Objects: c.writable()}.Apply(ctx, action)
+	h := c.Objects.HPA
+	// While the record is there, a thaw that a crash has cut short is finished.
+	if h.Keda != nil && action.Disown {
+		if err := c.Client.ThawKedasHPA(ctx, h.Namespace, h.Name); err != nil {
+			return workload.AnswerOf(err), err
+		}
+	}
+	answer, err := workload.Applier{Client: c.Client, Objects: c.writable()}.Apply(ctx, action)
+	if h.Keda != nil && action.Aim != nil && err == nil {
+		if err := c.Client.ThawKedasHPA(ctx, h.Namespace, h.Name); err != nil {
+			return driver.Unknown, err
+		}
+	}
+	return answer, err
 }
 
 func (c Cluster) writable() *workload.Objects {

@@ -1,0 +1,60 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/handover-dev/handover/fsm"
+)
+
+// kedaManager is not FieldManager, whose entry says that there is something to undo.
+const kedaManager = FieldManager + "-keda"
+
+// kedaSeesRemovals is a KEDA that is sure to notice a field that has gone from a ScaledObject's behavior.
+var kedaSeesRemovals = version.MajorMinor(2, 19)
+
+// ThawKedasHPA enables on KEDA's HPA each direction that its ScaledObject no longer disables.
+// An older KEDA would leave it disabled for good.
+func (c *Client) ThawKedasHPA(ctx context.Context, namespace, scaledObject string) error {
+	object, err := c.ScaledObject(ctx, namespace, scaledObject)
+	if object == nil {
+		return err
+	}
+	h, err := c.HPA(ctx, namespace, object.Keda.HPAName)
+	if h == nil || !h.ofKeda() || h.Controller.Name != scaledObject {
+		return err
+	}
+	if v, err := version.ParseGeneric(h.KedaVersion); err == nil && !object.Keda.ownVersion && v.AtLeast(kedaSeesRemovals) {
+		return nil
+	}
+	var thaw behaviorPatch
+	wanted, has := disabledIn(object.Spec.Behavior), disabledIn(h.Spec.Behavior)
+	if has.Up && !wanted.Up {
+		thaw.ScaleUp = &policyPatch{}
+	}
+	if has.Down && !wanted.Down {
+		thaw.ScaleDown = &policyPatch{}
+	}
+	if thaw == (behaviorPatch{}) {
+		return nil
+	}
+	behavior, _ := json.Marshal(thaw) // nulls
+	patch := []byte(`{"spec":{"behavior":` + string(behavior) + `}}`)
+	_, err = c.Typed.AutoscalingV2().HorizontalPodAutoscalers(namespace).Patch(ctx, h.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kedaManager})
+	return err
+}
+
+func disabledIn(behavior *autoscalingv2.HorizontalPodAutoscalerBehavior) fsm.Directions {
+	if behavior == nil {
+		return fsm.Directions{}
+	}
+	disabled := func(rules *autoscalingv2.HPAScalingRules) bool {
+		return rules != nil && rules.SelectPolicy != nil && *rules.SelectPolicy == autoscalingv2.DisabledPolicySelect
+	}
+	return fsm.Directions{Up: disabled(behavior.ScaleUp), Down: disabled(behavior.ScaleDown)}
+}
