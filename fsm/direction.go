@@ -96,7 +96,10 @@ func (p *pass) redirect() {
 
 // outcomeOfTurn is a way back, unless it leads to another version than we left.
 func (f flight) outcomeOfTurn() Outcome {
-	if goesBack(f.Plan) || len(without(f.from.Images, f.Plan.FromImages)) > 0 {
+	served := f.state.Served[f.from.index]
+	// A change of config alone is a release too, and must not pass the steps as a way back.
+	rewritten := f.allMoved() && served != "" && f.from.Template != served
+	if goesBack(f.Plan) || rewritten || len(without(f.from.Images, f.Plan.FromImages)) > 0 {
 		return Completed
 	}
 	return Reversed

@@ -41,7 +41,11 @@ func (f flight) ending(outcome Outcome, at string) Ending {
 	if goesBack(f.Plan) {
 		before, after = after, before
 	}
-	return Ending{Outcome: outcome, To: at, Started: f.Started(), Ended: f.now, OldVersion: before, NewVersion: after, Cause: f.Plan.Cause, Detail: f.Plan.Detail}
+	e := Ending{Outcome: outcome, To: at, Started: f.Started(), Ended: f.now, OldVersion: before, NewVersion: after, Cause: f.Plan.Cause, Detail: f.Plan.Detail}
+	if outcome == Completed {
+		e.OldTemplate, e.NewTemplate = f.state.Served[f.from.index], f.to.Template
+	}
+	return e
 }
 
 func clip(text string) string {

@@ -1,7 +1,5 @@
 package fsm
 
-import "slices"
-
 // Queued is the phase of a handover that is due, while too many others are in flight. Nothing is written meanwhile.
 const Queued Phase = "Queued"
 
@@ -14,7 +12,7 @@ func (v *view) mustQueue(wish Wish, rival *rival) bool {
 
 func (v *view) isWayBack(to *slot) bool {
 	s, _ := v.requester()
-	return s.Verb == VerbRollback || to.Template != "" && to.Template == v.state.Served[slices.Index(v.state.Slots[:], to.Name)]
+	return s.Verb == VerbRollback || to.Template != "" && to.Template == v.state.Served[to.index]
 }
 
 // TakesRoom says that a handover counts against a limit on those in flight. One that only settles has no pods to spare.

@@ -65,6 +65,9 @@ type Ending struct {
 	// OldVersion and NewVersion are the images from before, and those of the release.
 	OldVersion string `json:"oldVersion,omitempty"`
 	NewVersion string `json:"newVersion,omitempty"`
+	// OldTemplate and NewTemplate are the fingerprints of the two, where it was completed.
+	OldTemplate string `json:"oldTemplate,omitempty"`
+	NewTemplate string `json:"newTemplate,omitempty"`
 	// Cause is that of its last stall, and Detail the message.
 	Cause  string `json:"cause,omitempty"`
 	Detail string `json:"detail,omitempty"`
@@ -223,7 +226,7 @@ func (s *State) timers() []*time.Time {
 		timers = append(timers, &s.Stall.Since)
 	}
 	if p := s.Protection; p != nil {
-		timers = append(timers, &p.Started, &p.ReadyAt, &p.BlindSince, &p.ThawedAt)
+		timers = append(timers, &p.Started, &p.ReadyAt, &p.BlindSince, &p.FailingSince, &p.ThawedAt)
 	}
 	if h := s.Handover; h != nil {
 		timers = append(timers, &h.FullAt, &h.ZeroAt, &h.SeenAt, &h.SwitchedAt)

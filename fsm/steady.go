@@ -120,7 +120,10 @@ func (p *pass) start() {
 	if from.Spec > 0 {
 		p.noteServed(from)
 	}
-	noRelease := from.Spec == 0 || p.state.Active == to.Name && to.Spec > 0
+	// Anyone can write a statement, so only the template that last served there is spared the steps.
+	asker, _ := p.requester()
+	returns := asker.Verb == VerbRollback && to.Template == p.state.Served[to.index]
+	noRelease := returns || from.Spec == 0 || p.state.Active == to.Name && to.Spec > 0
 	p.begin(Plan{
 		Coordinator: p.obs.Coordinator, Workload: p.obs.Workload, From: from.Name, To: to.Name, N: n,
 		Started: p.startTime(), Outcome: Completed, FromImages: from.Images, Revision: 1,
