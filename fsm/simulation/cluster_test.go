@@ -71,9 +71,9 @@ func (d *deployment) scale(count int32, writer string) {
 
 // hpaSpec is the part of an HPA that a user writes.
 type hpaSpec struct {
-	target    string
-	min, max  int32
-	scaleDown string
+	target   string
+	min, max int32
+	behavior
 }
 
 type hpa struct {
@@ -91,9 +91,14 @@ type hpa struct {
 	late *lateWrite
 	// rise is what the status says of the last sync.
 	rise fsm.Rise
+	// highest is the most that it wanted while it could not scale up, which was last so at heldAt.
+	highest int32
+	heldAt  time.Time
 }
 
 type lateWrite struct {
+	// began is when its sync read the HPA.
+	began time.Time
 	slot  *deployment
 	count int32
 	rise  fsm.Rise
@@ -239,7 +244,7 @@ func (c *cluster) runPods(d *deployment, most int) (changed bool) {
 
 // syncHPA is half a sync of the HPA controller: it reads, and the next call
 // writes, whatever has become of the HPA meanwhile. It returns what it added.
-func (c *cluster) syncHPA(h *hpa) (changed bool, write *lateWrite) {
+func (c *cluster) syncHPA(h *hpa, now time.Time) (changed bool, write *lateWrite) {
 	if c.controllerDown {
 		return false, nil
 	}
@@ -252,7 +257,7 @@ func (c *cluster) syncHPA(h *hpa) (changed bool, write *lateWrite) {
 	if d := c.slot(h.target); d == nil || d.missing {
 		missing = h.target
 	} else if count := c.wanted(h, d); d.spec > 0 && count != d.spec {
-		h.late, changed = &lateWrite{d, count, c.riseOf(d, count)}, true
+		h.late, changed = &lateWrite{now, d, count, c.riseOf(d, count)}, true
 	}
 	if missing != h.missingTarget {
 		h.missingTarget, h.version, changed = missing, c.next(), true
@@ -263,12 +268,15 @@ func (c *cluster) syncHPA(h *hpa) (changed bool, write *lateWrite) {
 // wanted is the HPA's count for a slot. The twin's pods carry their part of the load,
 // but an HPA with no behavior goes by its memory of the whole count.
 func (c *cluster) wanted(h *hpa, d *deployment) int32 {
-	count := c.load
-	switch h.scaleDown {
-	case "Disabled":
-		count = max(d.spec, c.load-c.twin(d).count(available))
-	case "Max":
-		count = c.load - c.twin(d).count(available)
+	count := c.load - c.twin(d).count(available)
+	if h.behavior == (behavior{}) {
+		count = max(c.load, h.highest)
+	}
+	if h.scaleDown == disabled {
+		count = max(count, d.spec)
+	}
+	if h.scaleUp == disabled {
+		count = min(count, d.spec)
 	}
 	return max(h.min, min(h.max, count))
 }
@@ -288,7 +296,7 @@ func (c *cluster) readHPAs() []fsm.Autoscaler {
 		all = append(all, fsm.Autoscaler{
 			Object: fsm.Object{Kind: fsm.KindAutoscaler, Name: h.name, UID: strconv.Itoa(h.uid), Version: strconv.Itoa(h.version)},
 			Target: h.target, Min: h.min, Max: h.max, Window: 5 * time.Minute, SawTarget: h.missingTarget == h.target,
-			CanFollow: !c.scaledObjects, ScaleDown: h.scaleDown, Rise: h.rise,
+			CanFollow: !c.scaledObjects, ScaleDown: h.scaleDown, ScaleUp: h.scaleUp, Tuned: h.tuned, Rise: h.rise,
 			Writer: "gitops", Ours: h.ours, Record: h.record,
 		})
 		if d := c.slot(h.target); d != nil {
@@ -345,9 +353,7 @@ func (c *cluster) apply(a fsm.Action) bool {
 		if a.Aim.Max != 0 {
 			h.max = a.Aim.Max
 		}
-		if a.Aim.ScaleDown != nil {
-			h.scaleDown = *a.Aim.ScaleDown
-		}
+		h.patch(a.Aim.ScaleUp, a.Aim.ScaleDown)
 		if a.Aim.Record != "" {
 			h.record = a.Aim.Record
 		}
@@ -389,6 +395,8 @@ func (c *cluster) String() string {
 		target := h.target
 		if _, paused := fsm.SlotOf(target); paused {
 			target = "paused"
+		} else if h.frozen() {
+			target += " frozen"
 		}
 		text += fmt.Sprintf("%s %d-%d %s, ", h.name, h.min, h.max, target)
 	}

@@ -35,6 +35,8 @@ var events = []event{
 			w.runHPA(h)
 		}
 	}},
+	{"a sync of the HPA hangs", 1, func(w *world, arg int) { w.hangSync(arg) }},
+	{"the user changes the way to pause", 1, func(w *world, _ int) { w.settings.Freeze = w.Freeze && !w.settings.Freeze }},
 	{"a pod crashes", 2, func(w *world, arg int) { w.crashPod(w.slots[arg%2]) }},
 	{"pods stop ending, or end again", 1, func(w *world, _ int) { w.podsNeverEnd = !w.podsNeverEnd }},
 	{"a quota", 1, func(w *world, arg int) { w.quota = w.Replicas + int32(arg%3) }},
@@ -150,6 +152,7 @@ func (w *world) toggleSlot(d *deployment) {
 
 func (w *world) jump(by time.Duration) {
 	w.now = w.now.Add(by)
+	w.shiftMemories(by)
 	w.copy.state, w.copy.resting = w.copy.state.Shift(by), false
 }
 

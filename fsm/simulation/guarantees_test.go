@@ -47,22 +47,27 @@ func (w *world) checkWrite(a fsm.Action, before exposure) {
 	if o.disturbed {
 		return
 	}
+	w.noJump(a)
+	w.warmedUp(a)
 	if w.traffic(a); a.Scale == nil {
 		return
 	}
 	w.gates(a)
 	w.noRevival(a)
 	w.staysRejected(a)
-	unavailable := w.Unavailable
-	if w.Surge == 0 && unavailable == 0 {
-		unavailable = 1
-	}
-	w.capacity(a, before, o.least()-unavailable)
+	w.capacity(a, before, o.least()-w.unavailable())
 	n, surge := min(o.highest, w.maximum()), w.Surge
 	if w.SurgePercent {
 		surge = percentOf(n, w.Surge)
 	}
 	w.surge(a, n, n+surge)
+}
+
+func (w *world) unavailable() int32 {
+	if w.Surge == 0 && w.Unavailable == 0 {
+		return 1
+	}
+	return w.Unavailable
 }
 
 func percentOf(n, percent int32) int32 { return (n*percent + 99) / 100 }
@@ -79,7 +84,7 @@ func (w *world) capacity(a fsm.Action, before exposure, floor int32) {
 			w.fail("Capacity", fmt.Sprintf("%s drains the only slot behind the Service", a))
 		}
 		for _, h := range w.hpas {
-			if h.late != nil && h.late.slot == d && w.oracle.handedBack == "" && !w.oracle.filled(w.twin(d)) {
+			if h.late != nil && h.late.slot == d && w.oracle.handedBack == "" && !w.oracle.filled(w.twin(d)) && !w.outlivesFreeze(h) {
 				w.fail("Capacity", fmt.Sprintf("%s while a sync of the HPA is under way", a))
 			}
 		}
@@ -163,7 +168,9 @@ func (w *world) gates(a fsm.Action) {
 // noRevival holds that in scale-up-only a rise in load goes to the new slot.
 func (w *world) noRevival(a fsm.Action) {
 	o := &w.oracle
-	onlyRises := func(h *hpa) bool { return h.scaleDown == "Disabled" && h.target == o.to && h.record != "" }
+	onlyRises := func(h *hpa) bool {
+		return h.scaleDown == disabled && h.scaleUp != disabled && w.ScaleUpOnly && h.target == o.to && h.record != ""
+	}
 	if !w.advances(a) || o.givingUp || o.forged {
 		return
 	}
@@ -212,7 +219,7 @@ func (w *world) checkStep() {
 		if h.min > h.max {
 			w.fail("Autoscaling comes back", "the API server would refuse a minimum above the maximum")
 		}
-		if _, paused := fsm.SlotOf(h.target); paused && h.record == "" && !w.oracle.forged {
+		if _, paused := fsm.SlotOf(h.target); (paused || h.frozen()) && h.record == "" && !w.oracle.forged {
 			w.fail("Autoscaling comes back", h.name+" is paused with no record")
 		}
 	}
@@ -224,7 +231,7 @@ func (w *world) neverSilent() {
 	if s.Phase == fsm.Steady || s.Phase == "" || s.Phase == fsm.Stalled || s.Phase == fsm.Held || s.Phase == fsm.Waiting || w.unlabelled {
 		return
 	}
-	if idle := w.now.Sub(s.LastProgress); idle > deadline+settle+w.settings.ServiceDelay {
+	if idle := w.now.Sub(s.LastProgress); idle > deadline+settle+w.settings.ServiceDelay+w.settings.WarmUp {
 		w.fail("Never silent", fmt.Sprintf("%s for %s with no progress and no stall", s.Phase, idle))
 	}
 }
@@ -238,7 +245,9 @@ func (w *world) autoscalingIsLive() {
 	paused, live := false, false
 	for _, h := range w.hpas {
 		d := w.slot(h.target)
-		paused, live = paused || d == nil, live || d != nil && d.spec > 0
+		// With neither its record nor the store, a freeze passes for its user's own policies.
+		frozen := h.frozen() && !w.oracle.freezeForgotten
+		paused, live = paused || d == nil || frozen, live || d != nil && d.spec > 0 && !frozen
 	}
 	empty := w.slots[0].spec+w.slots[1].spec == 0
 	if !live && (paused && !empty || !empty && w.reverter == nil && !w.oracle.reverted && w.Layout == loneHPA) {
@@ -257,7 +266,7 @@ func (w *world) autoscalingCameBack() {
 			}
 		}
 		if w.oracle.forged {
-			want.min, want.max, want.scaleDown = h.min, h.max, h.scaleDown
+			want.min, want.max, want.behavior = h.min, h.max, h.behavior
 		}
 		if h.hpaSpec != want || h.record != "" || h.ours && !w.oracle.forged {
 			w.fail("Autoscaling comes back", fmt.Sprintf("%s ends as %+v with record %q, and its user wrote %+v", h.name, h.hpaSpec, h.record, want))

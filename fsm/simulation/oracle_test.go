@@ -24,6 +24,10 @@ type oracle struct {
 	allowed map[string]int32
 	// served is the most pods that each slot has had available since the direction was set.
 	served map[string]int32
+	// fullAt is when we could first see the new slot with N available.
+	fullAt time.Time
+	// resumed says that a slot has been given its autoscaler in this handover.
+	resumed bool
 	// handedBack is the slot on which we last left autoscaling as its user wrote it.
 	handedBack string
 	// givingUp says that a write is due which lets an HPA scale down again.
@@ -42,6 +46,8 @@ type oracle struct {
 	disturbed bool
 	// forged says that a record in the cluster may be a lie.
 	forged bool
+	// freezeForgotten says that a new process has met a frozen HPA after that.
+	freezeForgotten bool
 	// reverted says that someone has undone a write of ours during this handover.
 	reverted bool
 	writes   int
@@ -152,6 +158,7 @@ func (o *oracle) looked(w *world, obs *fsm.Observation, writes []fsm.Action) {
 		delete(o.rejected, o.unwritten)
 		for _, h := range w.hpas {
 			o.turn(w, h.record)
+			o.freezeForgotten = o.freezeForgotten || o.forged && h.frozen()
 		}
 		for _, d := range w.slots {
 			o.turn(w, d.record)
@@ -178,6 +185,9 @@ func (o *oracle) looked(w *world, obs *fsm.Observation, writes []fsm.Action) {
 			delete(o.rejected, d.name)
 		}
 	}
+	if to := w.slot(o.to); to != nil && o.fullAt.IsZero() && o.filled(to) {
+		o.fullAt = w.now
+	}
 	o.passed = o.passed || obs.Check.Verdict == fsm.Passed
 	o.approved = o.approved || strings.HasPrefix(w.request, "continue")
 	o.sawMaximum(w)
@@ -201,9 +211,9 @@ func (o *oracle) turn(w *world, record string) {
 			o.lowest, o.highest = 0, w.maximum() // begun before this history's last loss of memory
 		}
 		o.ungated, o.passed, o.approved, o.reverted = from.spec == 0 || to.spec > 0, false, false, false
-		o.allowed[from.name], o.allowed[to.name], o.handedBack = from.spec, to.spec, ""
+		o.allowed[from.name], o.allowed[to.name], o.handedBack, o.resumed = from.spec, to.spec, "", false
 	}
-	o.direction = next
+	o.direction, o.fullAt = next, time.Time{}
 	clear(o.served)
 }
 
@@ -216,7 +226,10 @@ func (o *oracle) wrote(w *world, a fsm.Action) {
 			o.grown = min(max(o.grown, a.Scale.To), w.maximum())
 		}
 	case a.Aim != nil:
-		if o.handedBack = ""; w.slot(a.Aim.Target) != nil && (a.Aim.ScaleDown == nil || *a.Aim.ScaleDown != "Disabled") {
+		if record, err := fsm.ParseRecord(a.Aim.Record); err == nil && record.Undo.Resumed {
+			o.resumed = true
+		}
+		if o.handedBack = ""; w.slot(a.Aim.Target) != nil && !w.written(a).frozen() && (a.Aim.ScaleDown == nil || *a.Aim.ScaleDown != "Disabled") {
 			o.handedBack = a.Aim.Target
 		}
 	}

@@ -177,6 +177,9 @@ func (w apiServer) Apply(_ context.Context, a fsm.Action) (driver.Answer, error)
 	}
 	p.sent = true
 	before := w.exposure()
+	for _, h := range w.hpas {
+		w.remember(h)
+	}
 	if !w.apply(a) {
 		return driver.Outdated, errConflict
 	}
@@ -195,7 +198,7 @@ func (w apiServer) Apply(_ context.Context, a fsm.Action) (driver.Answer, error)
 }
 
 func sameObservation(a, b fsm.Observation) bool {
-	if a.Slots[0].Spec != b.Slots[0].Spec || a.Slots[1].Available != b.Slots[1].Available || !slices.Equal(a.Autoscalers, b.Autoscalers) {
+	if a.Slots[0].Spec != b.Slots[0].Spec || a.Slots[1].Available != b.Slots[1].Available || !slices.Equal(a.Autoscalers, b.Autoscalers) || a.Settings.Freeze != b.Settings.Freeze {
 		return false
 	}
 	a.Autoscalers, b.Autoscalers, a.Settings, b.Settings = nil, nil, fsm.Settings{}, fsm.Settings{}

@@ -117,4 +117,13 @@ var regressions = map[string]history{
 	"under a quota the new slot does not try to get ahead of a stuck update": {setup{Layout: 2, Naming: 1, Replicas: 4, Unavailable: 1, DrainStep: 2, NoSettle: true, ScaleUpOnly: true, Seed: 0x2e52f}, []move{
 		{"release", 0, 1}, {"a quota", 0, 5}, {"kill -9, and a wait for the old Lease", 11, 7}, {"release a broken image", 2, 32}, {"release", 6, 11},
 	}},
+	"another handover's record does not leave an HPA frozen": {setup{Replicas: 1, Surge: 100, SurgePercent: true, Unavailable: 2, Freeze: true}, []move{
+		{"release", 0, 15}, {"pods stop ending, or end again", 3, 0}, {"a record is garbled or forged", 5, 3},
+	}},
+	"the settle time of a hold begins at the thaw": {setup{Replicas: 3, Surge: 1, Freeze: true, WarmUp: true, Seed: 1}, []move{
+		{"release a broken image", 0, 60}, {"writes of one kind are refused", 1, 0}, {"hold", 0, 30},
+	}},
+	"a change to retarget keeps the behavior that a freeze added": {setup{Layout: hpaPerSlot, Replicas: 8, Surge: 100, SurgePercent: true, Unavailable: 2, DrainStep: 2, Freeze: true, WarmUp: true, Seed: 0x18}, []move{
+		{"release", 0, 120}, {"release", 1, 16}, {"the user changes the way to pause", 7, 2},
+	}},
 }

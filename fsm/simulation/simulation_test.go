@@ -35,6 +35,8 @@ func drawSetup(t *rapid.T) setup {
 	rarely := rapid.SampledFrom([]bool{false, false, true})
 	s.ScaleUpOnly, s.Steps, s.ScaledObjects = rarely.Draw(t, "scaleUpOnly"), rarely.Draw(t, "steps"), rarely.Draw(t, "scaledObjects")
 	s.Service = s.Naming < stallingOperator && rarely.Draw(t, "service")
+	s.Freeze, s.WarmUp = rapid.Bool().Draw(t, "freeze"), rarely.Draw(t, "warmUp")
+	s.Behavior = rapid.IntRange(0, len(behaviors)-1).Draw(t, "behavior")
 	return s
 }
 

@@ -54,7 +54,22 @@ var stories = map[string]struct {
 	"rise-while-down": {func(s *setup) { s.ScaleUpOnly = true }, []move{
 		{"release", 0, 90}, {"the load changes", 11, 0}, {"the HPA begins a sync", 0, 0}, {"the HPA begins a sync", 0, 0}, {"the store is lost", 0, 0},
 	}},
+	"freeze":              {freezes, []move{{"release", 0, 0}}},
+	"freeze-hpa-per-slot": {func(s *setup) { s.Freeze, s.Layout, s.Surge, s.SurgePercent = true, hpaPerSlot, 1, false }, []move{{"release", 0, 0}}},
+	"freeze-and-warm-up":  {func(s *setup) { s.Freeze, s.WarmUp = true, true }, []move{{"release", 0, 0}}},
+	"freeze-late-rise":    {freezes, lateSync(8)},
+	"freeze-late-fall":    {freezes, lateSync(1)},
+	"freeze-sync-outlives-handover": {freezes, []move{
+		{"a sync of the HPA hangs", 8, 0}, {"release", 0, 0}, {"time passes", 4, 0}, {"the HPA controller stops, or starts", 0, 0},
+	}},
 	"service-reverted": {func(s *setup) { s.Service = true }, []move{{"release", 0, 0}, {"time passes", 1, 0}, {"GitOps reverts the Service", 9, 0}}},
+}
+
+func freezes(s *setup) { s.Freeze = true }
+
+// lateSync has a sync for a load of arg + 1 write its count when the old slot has begun to shrink.
+func lateSync(arg int) []move {
+	return []move{{"a sync of the HPA hangs", arg, 0}, {"release", 0, 90}, {"the HPA controller stops, or starts", 0, 0}, {"the HPA begins a sync", 0, 0}}
 }
 
 func TestTranscripts(t *testing.T) {

@@ -40,12 +40,16 @@ type setup struct {
 	Surge, Unavailable, DrainStep              int32
 	SurgePercent, RollBack, NoSettle           bool
 	ScaleUpOnly, Steps, Service, ScaledObjects bool
-	Seed                                       uint64
+	Freeze, WarmUp                             bool
+	// Behavior is an index of behaviors.
+	Behavior int
+	Seed     uint64
 }
 
 const (
 	deadline = 10 * time.Minute
 	settle   = time.Minute
+	warmUp   = 2 * time.Minute
 )
 
 // world is a cluster, a coordinator and a clock.
@@ -78,6 +82,9 @@ func newWorld(s setup, transcript *strings.Builder) *world {
 		w.settings.Settle = new(time.Duration(0))
 	}
 	w.settings.ScaleUpOnly, w.scaledObjects, w.verdict = s.ScaleUpOnly, s.ScaledObjects, fsm.Passed
+	if w.settings.Freeze = s.Freeze; s.WarmUp {
+		w.settings.WarmUp = warmUp
+	}
 	if s.Steps {
 		w.settings.Steps = []fsm.Step{{Percent: 25, Soak: time.Minute, CheckEvery: 10 * time.Minute}, {Percent: 50}, {Percent: 75, Approval: true}}
 	}
@@ -108,6 +115,7 @@ func newWorld(s setup, transcript *strings.Builder) *world {
 }
 
 func (w *world) addHPA(name string, spec hpaSpec) {
+	spec.behavior = behaviors[w.Behavior]
 	w.hpas = append(w.hpas, &hpa{name: name, uid: w.next(), version: w.next(), hpaSpec: spec, wanted: spec})
 }
 
@@ -165,7 +173,8 @@ func (w *world) rivalScales(d *deployment, count int32, writer string) {
 }
 
 func (w *world) runHPA(h *hpa) bool {
-	changed, write := w.syncHPA(h)
+	w.remember(h)
+	changed, write := w.syncHPA(h, w.now)
 	if write != nil {
 		w.rivalScales(write.slot, write.count, "hpa")
 		w.oracle.sawRise(w, write)
@@ -217,6 +226,9 @@ func (w *world) quiesce() {
 			changed = w.runHPA(h) || changed
 		}
 		w.checkStep()
+		if !changed {
+			w.refilled()
+		}
 		if !changed || idle > maxIdleRounds || w.failure != "" {
 			return
 		}

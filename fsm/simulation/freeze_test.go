@@ -1,0 +1,118 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/handover-dev/handover/fsm"
+)
+
+const (
+	disabled = "Disabled"
+	// freezeGrace is how long the docs say that a freeze waits for a sync.
+	freezeGrace = 5 * time.Second
+	// memory is how long an HPA knows what it wanted. That is settle, as by default, less the moments from a decision to its write.
+	memory = settle - 5*time.Second
+)
+
+// behavior is an HPA's two selectPolicy values, and whether it has more to it. The zero value is none.
+type behavior struct {
+	scaleUp, scaleDown string
+	tuned              bool
+}
+
+// behaviors are those that users write. Most write none.
+var behaviors = []behavior{{}, {}, {"Max", "Max", false}, {"Min", "Max", true}, {}}
+
+func (b behavior) frozen() bool { return b.scaleUp == disabled && b.scaleDown == disabled }
+
+// patch is the API server, which fills in the other direction.
+func (b *behavior) patch(up, down *string) {
+	switch {
+	case down != nil && *down == "":
+		*b = behavior{}
+	case up != nil, down != nil:
+		b.scaleUp, b.scaleDown = cmp.Or(*cmp.Or(up, &b.scaleUp), "Max"), cmp.Or(*cmp.Or(down, &b.scaleDown), "Max")
+	}
+}
+
+// remember is the HPA going on to compute while it is frozen.
+func (w *world) remember(h *hpa) {
+	switch d := w.slot(h.target); {
+	case h.scaleUp == disabled && d != nil && d.spec > 0:
+		if h.highest, h.heldAt = max(h.highest, w.load), w.now; w.WarmUp {
+			h.highest = max(h.highest, 3*w.load)
+		}
+	case w.now.Sub(h.heldAt) >= memory:
+		h.highest = 0
+	}
+}
+
+func (w *world) shiftMemories(by time.Duration) {
+	for _, h := range w.hpas {
+		if h.heldAt = h.heldAt.Add(by); h.late != nil {
+			h.late.began = h.late.began.Add(by)
+		}
+	}
+	if o := &w.oracle; !o.fullAt.IsZero() {
+		o.fullAt = o.fullAt.Add(by)
+	}
+}
+
+// hangSync has each HPA work out a count for another load, which it writes only when the controller goes on.
+func (w *world) hangSync(arg int) {
+	w.load = int32(arg + 1)
+	for _, h := range w.hpas {
+		if h.late == nil {
+			w.runHPA(h)
+		}
+	}
+	w.controllerDown = true
+}
+
+// written is the HPA that an Aim went to.
+func (w *world) written(a fsm.Action) *hpa {
+	return w.hpas[slices.IndexFunc(w.hpas, func(h *hpa) bool { return h.name == a.Object.Name })]
+}
+
+// outlivesFreeze is the one case in which a slot may shrink while a sync is under way: a slow one, under a freeze.
+func (w *world) outlivesFreeze(h *hpa) bool {
+	return h.frozen() && w.now.Sub(h.late.began) >= freezeGrace
+}
+
+// refilled holds whenever nothing is left to do at this moment: what a late sync took away has been asked for again.
+func (w *world) refilled() {
+	o, phase := &w.oracle, w.copy.state.Phase
+	if phase != fsm.Transferring || w.copy.refuse != nil || o.forged || !slices.ContainsFunc(w.hpas, func(h *hpa) bool { return h.frozen() }) {
+		return
+	}
+	if count, floor := w.slots[0].spec+w.slots[1].spec, o.least()-w.unavailable(); count < floor {
+		w.fail("Capacity", fmt.Sprintf("the slots are left with %d replicas, below %d", count, floor))
+	}
+}
+
+// noJump holds that an HPA keeps a behavior until it has forgotten what it wanted while frozen.
+// A user who sets no settle time, or who wants the HPA back at once, goes without.
+func (w *world) noJump(a fsm.Action) {
+	o := &w.oracle
+	if a.Aim == nil || a.Aim.ScaleDown == nil || *a.Aim.ScaleDown != "" || w.NoSettle || w.unlabelled || w.hold == fsm.HoldByRestore || o.reverted || o.forged {
+		return
+	}
+	h := w.written(a)
+	if d := w.slot(h.target); d != nil && d.spec > 0 && min(h.highest, h.max) > max(d.spec, w.load) && w.now.Sub(h.heldAt) < memory {
+		w.fail("No jump", fmt.Sprintf("%s, while it remembers %d", a, h.highest))
+	}
+}
+
+// warmedUp holds that a release gets its autoscaler only when its pods are past their warm-up.
+func (w *world) warmedUp(a fsm.Action) {
+	o := &w.oracle
+	if !w.WarmUp || a.Aim == nil || o.outcome != fsm.Completed || o.forged || o.resumed {
+		return
+	}
+	if record, err := fsm.ParseRecord(a.Aim.Record); err == nil && record.Undo.Resumed && (o.fullAt.IsZero() || w.now.Sub(o.fullAt) < warmUp) {
+		w.fail("warm-up", a.String()+" comes while the new pods warm up")
+	}
+}
