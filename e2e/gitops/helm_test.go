@@ -1,0 +1,76 @@
+//go:build e2e
+
+package gitops
+
+import (
+	"os/exec"
+	"testing"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/handover-dev/handover/e2e/internal/plane"
+	"github.com/handover-dev/handover/e2e/internal/scenario"
+	"github.com/handover-dev/handover/e2e/internal/tools"
+	"github.com/handover-dev/handover/fsm"
+)
+
+// upgrade installs or upgrades testdata/chart with --wait, keeping the values of earlier calls.
+func (s *story) upgrade(values string, flags ...string) (output string, err error) {
+	s.Helper()
+	helm, err := tools.Path(s.Ctx, tools.Helm)
+	s.Must(err)
+	args := []string{"upgrade", "--install", "shop", "testdata/chart", "-n", s.Namespace, "--reuse-values", "--wait", "--timeout", s.Patience.String(), "--set", values}
+	cmd := exec.CommandContext(s.Ctx, helm, append(args, flags...)...)
+	cmd.Env = []string{"HOME=" + s.TempDir(), "KUBECONFIG=" + s.Kubeconfig(plane.Privileged("pipeline"), "")}
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
+func (s *story) mustUpgrade(values string, flags ...string) {
+	s.Helper()
+	if output, err := s.upgrade(values, flags...); err != nil {
+		s.Fatalf("helm --set %s: %v\n%s", values, err, output)
+	}
+}
+
+func TestHelmUpgradesAProtectedAppAndWaits(t *testing.T) {
+	t.Parallel()
+	s := &story{Scenario: scenario.New(t)}
+	s.web = s.Follow("web", [2]string{"web", "none"}, labels.Set{"app": "web"})
+	s.mustUpgrade("image=" + scenario.FirstImage)
+	hpa, err := s.Plane.Client.AutoscalingV2().HorizontalPodAutoscalers(s.Namespace).Get(s.Ctx, "web", metav1.GetOptions{})
+	s.Must(err)
+	s.web.HPAs = append(s.web.HPAs, hpa)
+	s.handover = s.Run(scenario.RunOptions{})
+	s.handover.AwaitPhase(s.web, fsm.Steady)
+	s.mark = s.web.Mark()
+
+	// The chart's warm-up of an hour has the second upgrade begin and end under the freeze.
+	s.mustUpgrade("image=" + second)
+	s.awaitFrozen()
+	s.mustUpgrade("image=shop:3")
+	s.mustBeFrozen()
+	s.web.Annotate(blue, settle, "0s")
+	s.mustUpgrade("warmUp=0s")
+	s.awaitAsWritten()
+
+	// Once the chart states a policy, a freeze holds a field of Helm's.
+	s.mustUpgrade("selectPolicy=Min,warmUp=1h")
+	s.web.HPAs[0] = s.web.HPA(0)
+	s.mustUpgrade("image=shop:4", "--force-conflicts")
+	s.awaitFrozen()
+	output, err := s.upgrade("image=shop:4")
+	if err == nil {
+		t.Fatal("an upgrade took a frozen policy without force")
+	}
+	scenario.MustContain(t, output, `conflict with "handover"`)
+	s.mustUpgrade("image=shop:5", "--force-conflicts")
+	s.awaitFrozen()
+	s.web.Annotate(blue, warmUp, "0s")
+	s.awaitAsWritten()
+	if policy := *s.web.HPA(0).Spec.Behavior.ScaleDown.SelectPolicy; policy != autoscalingv2.MinChangePolicySelect {
+		t.Errorf("the policy ends as %s", policy)
+	}
+}

@@ -1,0 +1,3 @@
+image: ""
+warmUp: 1h
+selectPolicy: ""
