@@ -25,6 +25,10 @@ func usersPolicies(a *autoscaler, u Undo) (up, down string) {
 		return *saved
 	}
 	up, down = users(a.ScaleUp, u.ScaleUp), users(a.ScaleDown, u.ScaleDown)
+	if u.AddedBehavior && a.Kind == KindScaledObject && a.ScaleDown == undo.PolicyDefault {
+		// No server filled that in: it is all there is of our behavior.
+		down = ""
+	}
 	plain := func(policy string) bool { return policy == "" || policy == undo.PolicyDefault }
 	switch {
 	case !added:
