@@ -68,7 +68,7 @@ func (m *Metrics) SetExternal(namespace, name string, value int64) {
 	m.with(namespace, func(n *namespaceMetrics) { n.external[name] = value })
 }
 
-// AwaitSyncs waits for that many more answers to HPAs about the namespace's pods. An HPA asks once in each sync,
+// AwaitSyncs waits for that many more answers to HPAs about the namespace. An HPA asks once in each sync,
 // unless its target is missing, at zero or out of its bounds.
 func (m *Metrics) AwaitSyncs(ctx context.Context, namespace string, count int) error {
 	var start int

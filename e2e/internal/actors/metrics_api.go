@@ -130,10 +130,7 @@ func (m *Metrics) servePods(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if namespace := r.PathValue("namespace"); m.wait(r.Context(), namespace) {
-		// Handover asks too, and that is no sync.
-		if strings.HasPrefix(r.UserAgent(), "kube-controller-manager") {
-			m.with(namespace, func(n *namespaceMetrics) { n.answered++ })
-		}
+		m.countSync(r)
 		serveJSON(w, &metricsv1beta1.PodMetricsList{
 			TypeMeta: metav1.TypeMeta{APIVersion: metricsVersion, Kind: "PodMetricsList"},
 			Items:    m.measure(namespace, selector),
@@ -141,7 +138,15 @@ func (m *Metrics) servePods(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// countSync leaves out what Handover asks.
+func (m *Metrics) countSync(r *http.Request) {
+	if strings.HasPrefix(r.UserAgent(), "kube-controller-manager") {
+		m.with(r.PathValue("namespace"), func(n *namespaceMetrics) { n.answered++ })
+	}
+}
+
 func (m *Metrics) serveExternal(w http.ResponseWriter, r *http.Request) {
+	m.countSync(r)
 	list := &externalv1beta1.ExternalMetricValueList{TypeMeta: metav1.TypeMeta{APIVersion: externalVersion, Kind: "ExternalMetricValueList"}}
 	m.with(r.PathValue("namespace"), func(n *namespaceMetrics) {
 		if value, set := n.external[r.PathValue("metric")]; set {

@@ -126,7 +126,12 @@ func (a *App) Writes(mark checks.Mark) []plane.Write {
 // Frozen says whether the HPA may scale in neither direction.
 func (a *App) Frozen() bool {
 	a.s.Helper()
-	b := a.HPA(0).Spec.Behavior
+	return IsFrozen(a.HPA(0))
+}
+
+// IsFrozen says whether an HPA may scale in neither direction.
+func IsFrozen(hpa *autoscalingv2.HorizontalPodAutoscaler) bool {
+	b := hpa.Spec.Behavior
 	disabled := func(rules *autoscalingv2.HPAScalingRules) bool {
 		return rules != nil && rules.SelectPolicy != nil && *rules.SelectPolicy == autoscalingv2.DisabledPolicySelect
 	}

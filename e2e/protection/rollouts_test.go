@@ -1,0 +1,140 @@
+//go:build e2e
+
+package protection
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/handover-dev/handover/e2e/internal/proxy"
+	"github.com/handover-dev/handover/e2e/internal/scenario"
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/output/status"
+)
+
+func TestARestartAndAnUndoAreProtectedByARule(t *testing.T) {
+	t.Parallel()
+	s := stage(t, scenario.AppOptions{Labels: map[string]string{"tier": "front"}})
+	s.run(scenario.RunOptions{Config: "workloads: [{name: front, selector: tier=front, protect: true, warmUp: 3s, settle: 5s}]"})
+	s.begin(func() {
+		s.web.Patch(`{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":"now"}}}}}`)
+	})
+	s.finishInFewWrites(replicas, scenario.FirstImage)
+
+	s.mark = s.web.Mark()
+	s.begin(func() { s.web.Patch(`{"spec":{"template":{"metadata":{"annotations":null}}}}`) })
+	s.finishInFewWrites(replicas)
+}
+
+func TestAStatefulSetIsProtectedByItsHPAsAnnotation(t *testing.T) {
+	t.Parallel()
+	s := newStory(t, scenario.AppOptions{
+		StatefulSet: true, HPAAnnotations: scenario.Protect(warmUp),
+		Behavior: &autoscalingv2.HorizontalPodAutoscalerBehavior{ScaleUp: &autoscalingv2.HPAScalingRules{SelectPolicy: new(autoscalingv2.MinChangePolicySelect)}},
+	})
+	s.midway("shop:2")
+	s.finishInFewWrites(replicas)
+}
+
+func TestLoadThatDoublesInMidRolloutGetsPods(t *testing.T) {
+	t.Parallel()
+	s := newStory(t, scenario.AppOptions{})
+	s.midway("shop:2")
+	s.doubleTheLoad()
+	s.AwaitEvent("LoadFollowed", "minimum of 12")
+	s.finishInFewWrites(doubled, "shop:2")
+}
+
+func TestAnExternalMetricIsFollowedUpAndNotDown(t *testing.T) {
+	t.Parallel()
+	s := newStory(t, scenario.AppOptions{Metric: scenario.OnQueue})
+	s.midway("shop:2")
+	// The HPA's status understates the queue, since it spreads that over the surge too.
+	s.doubleTheLoad()
+	s.web.LoadFor(2)
+	s.Await("the HPA to want fewer pods", func() bool {
+		return slices.ContainsFunc(s.web.HPA(0).Status.Conditions, func(c autoscalingv2.HorizontalPodAutoscalerCondition) bool {
+			return c.Reason == "ScaleDownLimit" || c.Reason == "TooFewReplicas"
+		})
+	})
+	s.stayedWithin(doubled)
+	s.Node.SetDelays(s.Namespace, podDelay, podDelay)
+	s.web.AwaitRolledOut(2)
+	s.awaitGivenBack()
+	s.web.Holds(s.mark, "shop:2")
+}
+
+func TestUnreadableMetricsAreSaidAndEndAtTheDeadline(t *testing.T) {
+	t.Parallel()
+	s := stage(t, scenario.AppOptions{})
+	s.run(scenario.RunOptions{Proxy: s.Proxy()})
+	s.handover.Proxy.Inject(proxy.Resource("pods"), func(w http.ResponseWriter, r *http.Request, request proxy.Request, next http.Handler) {
+		if strings.Contains(r.URL.Path, "metrics.k8s.io") {
+			proxy.Fail(http.StatusForbidden, metav1.StatusReasonForbidden)(w, r, request, next)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	s.midway("shop:2")
+	s.awaitStatus("to say that it cannot read the metrics", func(w status.Workload) bool {
+		return w.Phase == fsm.Protecting && strings.Contains(w.Protection, "cannot read the metrics of pods") && strings.Contains(w.Protection, "Forbidden")
+	})
+	// By now it has been blind for longer than the warm-up, which it allows for.
+	s.AwaitSyncs(7)
+	s.setDeadline("1s")
+	scenario.MustContain(t, s.handover.AwaitStall(s.web.Pair, fsm.LoadUnknown).Message, "cannot read the metrics of pods")
+	s.scalesAgain("shop:2")
+}
+
+func TestAStuckRolloutGivesAutoscalingBack(t *testing.T) {
+	t.Parallel()
+	s := newStory(t, scenario.AppOptions{})
+	s.midway("shop:imagepull")
+	s.proceed()
+	if stall := s.handover.AwaitStall(s.web.Pair, fsm.RolloutStuck); stall.Cause != "ImagePull" {
+		t.Errorf("the stall is %+v", stall)
+	}
+	s.awaitGivenBack()
+	s.web.Holds(s.mark, "shop:imagepull")
+
+	s.midway("shop:2")
+	s.finish(replicas, "shop:imagepull", "shop:2")
+}
+
+func TestACrashLoopIsHeldAndFollowsLoadUpToTheDeadline(t *testing.T) {
+	t.Parallel()
+	s := newStory(t, scenario.AppOptions{})
+	s.midway("shop:crashloop")
+	s.proceed()
+	s.Await("the crash loop to be reported", func() bool {
+		return slices.ContainsFunc(s.handover.Status().Rollouts, func(r status.Rollout) bool { return r.State == status.Stuck })
+	})
+	s.AwaitSyncs(3)
+	s.doubleTheLoad()
+	if !s.web.Frozen() {
+		t.Error("the HPA was given back before the deadline")
+	}
+	s.setDeadline("1s")
+	if stall := s.handover.AwaitStall(s.web.Pair, fsm.RolloutStuck); stall.Cause != "CrashLoop" {
+		t.Errorf("the stall is %+v", stall)
+	}
+	s.scalesAgain("shop:crashloop")
+}
+
+func TestAnHPAThatAControllerOwnsIsAFinding(t *testing.T) {
+	t.Parallel()
+	s := stage(t, scenario.AppOptions{})
+	uid := s.Object(s.web.Resource, s.web.Name).GetUID()
+	s.web.PatchHPA(0, `{"metadata":{"ownerReferences":[{"apiVersion":"apps/v1","kind":"Deployment","name":"web","controller":true,"uid":"`+string(uid)+`"}]}}`)
+	s.run(scenario.RunOptions{})
+	scenario.MustContain(t, s.handover.AwaitFinding(string(fsm.AutoscalerOwned)).Message, "not protected", "Deployment web")
+	s.Node.SetDelays(s.Namespace, untilSeen, podDelay)
+	s.web.Release("shop:2")
+	s.handover.AwaitStall(s.web.Pair, fsm.AutoscalerOwned)
+	s.web.Untouched(s.mark)
+}
