@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/internal/input/textfile"
@@ -35,6 +37,9 @@ type Object struct {
 	HPA        *kube.HPA
 	Service    *kube.Service
 	Other      *kube.ScaleInfo
+
+	// node is kept only of the kinds that [Whole] decodes.
+	node *yaml.Node
 }
 
 // Set is all that some inputs hold.

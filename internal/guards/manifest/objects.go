@@ -140,6 +140,9 @@ func (f *file) object(node *yaml.Node, ref kube.Ref) (Object, error) {
 	case guard.LimitRangeKind:
 		o.Requests = defaultRequests(node)
 	}
+	if o.Deployment != nil || ref.Kind == ClaimKind {
+		o.node = node
+	}
 	o.ReplicasLine, o.Replicas = authoredReplicas(node)
 	return o, r.err
 }
