@@ -142,8 +142,8 @@ func (g *guardian) trackRollout() {
 	}
 	p.BlindSince = since(p.BlindSince, s.Phase == Protecting && g.Load.Unknown != "", g.now)
 	p.FailingSince = since(p.FailingSince, s.Phase == Protecting && g.WriteError != "", g.now)
-	// It goes on remembering what it wants until the write that thaws it is made.
-	if !p.ThawedAt.IsZero() && g.frozenByUs().any() {
+	// It goes on remembering what it wants until the write that thaws it is made. Another copy may have made a later one.
+	if !p.ThawedAt.IsZero() && (g.frozenByUs().any() || g.Adopt) {
 		p.ThawedAt = g.now
 	}
 	if s.Phase == Paused {
