@@ -83,11 +83,17 @@ func startUp(b *testing.B, s *scenario.Scenario, workloads int) (mebibytes, seco
 		return strings.Count(text, "\nhandover_workload_phase{") == workloads
 	})
 	seconds = time.Since(began).Seconds()
+	useAPI(b, handover)
+	defer handover.Stop()
+	return memory(b, handover.Process(), "VmHWM"), seconds
+}
+
+// useAPI asks for the largest answers, which set the peak.
+func useAPI(b *testing.B, handover *scenario.Coordinator) {
+	b.Helper()
 	for _, path := range []string{"/metrics", "/api/v1/workloads", "/metrics", "/metrics"} {
 		if code, _ := handover.Get(path); code != http.StatusOK {
 			b.Fatalf("%s answers %d", path, code)
 		}
 	}
-	defer handover.Stop()
-	return memory(b, handover.Process(), "VmHWM"), seconds
 }

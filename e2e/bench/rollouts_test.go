@@ -21,7 +21,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 )
 
-var shrink = flag.Int("shrink", 1, "Divide the sizes of the rollouts' benchmarks by this")
+var shrink = flag.Int("shrink", 1, "Divide the sizes of the benchmarks of rollouts and protection by this")
 
 const (
 	rolloutPatience = 3 * time.Second
