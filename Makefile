@@ -14,7 +14,7 @@ build: ## Build bin/handover
 dist: ## Build archives, the chart and checksums into dist/; takes VERSION, PLATFORMS, and BASE_URL for krew
 	@HELM=$$($(TOOLS) helm) VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' deploy/dist.sh
 
-demo: build ## Finish a stuck upgrade, and explain a stuck rollout, on a local control plane; KEEP=1 leaves it running
+demo: build ## Finish a stuck upgrade, explain a stuck rollout and protect another, on a local control plane; KEEP=1 leaves it running
 	go build -o bin/demo ./e2e/cmd/demo
 	@bin/demo -handover bin/handover $(if $(filter-out 0 no false,$(KEEP)),-keep)
 
@@ -27,8 +27,8 @@ test-unit: ## Run the unit tests under the race detector
 test-e2e: plane ## Run the scenarios on a real control plane; RUN=regexp picks some
 	go test -tags e2e -parallel 8 -count 1 -timeout 30m $(if $(RUN),-run '$(RUN)') ./e2e/...
 
-soak: plane ## Run a million simulated histories, and 200 real handovers under random faults
-	go test ./fsm/simulation -run TestHistories -v -count 1 -timeout 0 -rapid.seed 0 -rapid.checks $(HISTORIES)
+soak: plane ## Run a million simulated histories of each machine, and 200 real handovers under random faults
+	go test ./fsm/simulation/... -run TestHistories -v -count 1 -timeout 0 -rapid.seed 0 -rapid.checks $(HISTORIES)
 	go test -tags e2e,soak -run Soak -parallel 6 -v -count 1 -timeout 60m ./e2e/faults
 
 # One package at a time: the figures mean nothing on a busy machine.

@@ -1,5 +1,5 @@
-// Command demo lets the real handover binary finish a stuck Milvus upgrade and explain a stuck rollout,
-// on a real control plane on loopback. It fails unless every step happens.
+// Command demo lets the real handover binary finish a stuck Milvus upgrade, explain a stuck rollout
+// and protect another, on a real control plane on loopback. It fails unless every step happens.
 package main
 
 import (

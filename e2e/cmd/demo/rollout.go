@@ -16,14 +16,21 @@ const (
 	badImage = "shop/api:imagepull"
 )
 
+func (s *stage) awaitRolledOut(ctx context.Context, object string) error {
+	if out, err := s.program(ctx, s.kubectl, "rollout", "status", object, "--timeout", patience.String()).CombinedOutput(); err != nil {
+		return fmt.Errorf("kubectl rollout status: %w\n%s", err, out)
+	}
+	return nil
+}
+
 func (t *story) diagnose(ctx context.Context) error {
 	const object = "deployment/" + plainName
 	t.say("Handover also watches what has no label and no second slot.")
 	if err := t.show(ctx, t.kubectl, "create", "deployment", plainName, "--image", goodImage, "--replicas", "3"); err != nil {
 		return err
 	}
-	if out, err := t.program(ctx, t.kubectl, "rollout", "status", object, "--timeout", patience.String()).CombinedOutput(); err != nil {
-		return fmt.Errorf("kubectl rollout status: %w\n%s", err, out)
+	if err := t.awaitRolledOut(ctx, object); err != nil {
+		return err
 	}
 	if err := t.show(ctx, t.kubectl, "set", "image", object, plainName+"="+badImage); err != nil {
 		return err

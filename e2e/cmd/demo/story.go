@@ -62,6 +62,7 @@ func (s *stage) tell(ctx context.Context) error {
 		{"Start Handover", t.handOver},
 		{"Raise the load", t.scaleUp},
 		{"Break an ordinary rollout, and ask why", t.diagnose},
+		{"Protect an ordinary rollout from its HPA", t.protect},
 	} {
 		s.heading(fmt.Sprintf("%d. %s", i+1, step.title))
 		if err := step.run(ctx); err != nil {
