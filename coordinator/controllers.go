@@ -21,7 +21,12 @@ func (c *coordinator) makeControllers(ctx context.Context) kube.Handlers {
 		c.enqueue(c.catalog.KeysOf(namespace, target)...)
 		c.targetChanged(namespace, target)
 	}
-	c.cache.OnStatefulSet = func(s *kube.Meta) { c.targetChanged(s.Namespace, kube.OwnerKey(kube.StatefulSetKind.Kind, s.Name)) }
+	c.cache.OnStatefulSet = func(s *kube.Meta) {
+		c.targetChanged(s.Namespace, kube.OwnerKey(kube.StatefulSetKind.Kind, s.Name))
+		if c.catalog.Config().ProtectsByRule() {
+			c.wakeRules()
+		}
+	}
 	host := controller.Host{
 		Client: c.client, Cache: c.cache, Catalog: c.catalog, Latest: c.latest, Metrics: c.metrics, Log: c.Log, DryRun: c.DryRun,
 		Shard: c.Selector, Troubles: &c.troubles, Event: c.events.on, WhileLeading: c.whileLeading,

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/output/server"
 )
@@ -28,8 +29,12 @@ func (c *coordinator) serve() (address string, stop func(), err error) {
 			return nil
 		},
 		History: func(namespace, name string) ([]fsm.Transition, error) {
+			key := workload.Key{Namespace: namespace, Name: name}
+			if w := c.latest.Workload(namespace, name); w != nil && w.IsProtection() {
+				key = protected.KeyOfReport(w)
+			}
 			if s := c.store.Load(); s != nil {
-				return s.History(workload.Key{Namespace: namespace, Name: name}.String())
+				return s.History(key.String())
 			}
 			return []fsm.Transition{}, nil
 		},

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/internal/controller"
+	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -49,7 +50,7 @@ type unmatchedRule struct {
 func (c *coordinator) reviewRules(known *unmatchedRules, now time.Time) (wake time.Time) {
 	patience, found := c.catalog.Config().Guards.Wait(), unmatchedRules{}
 	var findings []status.Finding
-	for _, miss := range c.catalog.Unmatched(c.Namespaces) {
+	for _, miss := range append(c.catalog.Unmatched(c.Namespaces), protected.Unmatched(c.cache, c.catalog.Config())...) {
 		rule, seen := (*known)[miss.Rule]
 		log := c.Log.With().Str("rule", miss.Name).Str("namespace", miss.Namespace).Logger()
 		if !seen {

@@ -19,6 +19,7 @@ var (
 	phaseStartDesc = workloadDesc("phase_start_timestamp_seconds", "When the current phase began.")
 	progressDesc   = workloadDesc("last_progress_timestamp_seconds", "When a handover last moved forward.")
 	pauseStartDesc = workloadDesc("pause_start_timestamp_seconds", "Since when there is no live autoscaler. Absent while there is one.")
+	pauseEndDesc   = workloadDesc("pause_end_timestamp_seconds", "When a pause by hand expires.")
 	desiredDesc    = workloadDesc("desired_replicas", "A slot's spec.replicas.", "slot")
 	availableDesc  = workloadDesc("available_replicas", "A slot's available pods.", "slot")
 	leavingDesc    = workloadDesc("terminating_replicas", "A slot's terminating pods. Only during a handover.", "slot")
@@ -38,7 +39,7 @@ type workloadCollector struct{ latest *status.Latest }
 
 func (workloadCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		phaseDesc, stalledDesc, phaseStartDesc, progressDesc, pauseStartDesc, desiredDesc, availableDesc, leavingDesc, requiredDesc,
+		phaseDesc, stalledDesc, phaseStartDesc, progressDesc, pauseStartDesc, pauseEndDesc, desiredDesc, availableDesc, leavingDesc, requiredDesc,
 		minimumDesc, retryingDesc, stepDesc, trafficDesc, namedDesc, autoscalerDesc, findingDesc, stuckDesc, rolloutStartDesc,
 	} {
 		out <- desc
@@ -78,6 +79,9 @@ func collectWorkload(out chan<- prometheus.Metric, w *status.Workload) {
 	timestamp(phaseStartDesc, w.Since)
 	timestamp(progressDesc, w.LastProgress)
 	timestamp(pauseStartDesc, w.PausedSince)
+	if w.Pause != nil {
+		timestamp(pauseEndDesc, w.Pause.Until)
+	}
 	for _, slot := range w.Slots {
 		gauge(desiredDesc, float64(slot.Desired), slot.Name)
 		gauge(availableDesc, float64(slot.Available), slot.Name)

@@ -27,7 +27,7 @@ func addPresent(b *board) {
 	paused := workloads.once("pause_start_timestamp_seconds")
 	underWay := workloads.phase(`phase!~"Steady|Stalled"`)
 	b.WithPanel(number("Stalled", "Workloads that cannot go on.", "red", count(workloads.once("stalled")))).
-		WithPanel(number("Under way", "Workloads that move, wait at a step or are held.", "blue", count(underWay))).
+		WithPanel(number("Under way", "Workloads that move, wait at a step, or are held, protected through a rollout or paused by hand.", "blue", count(underWay))).
 		WithPanel(number("Autoscaling paused", "Workloads with no live autoscaler.", "orange", count(paused))).
 		WithPanel(number("Findings", "Faults between operators and autoscalers.", "purple", count(findings))).
 		WithPanel(number("Workloads", "All that Handover follows.", "text", count(workloads.once("phase")))).

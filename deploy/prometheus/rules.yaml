@@ -2,6 +2,12 @@
 groups:
   - name: handover
     rules:
+    # When a pause ends by itself, or 0 if it is no pause by hand. It outlives the coordinator too.
+    - record: workload:handover_pause:end_seconds
+      expr: |
+        max by (job, namespace, workload) (
+          handover_workload_pause_end_timestamp_seconds{job!=""} or 0 * handover_workload_pause_start_timestamp_seconds{job!=""}
+        )
     # These two remember what a dead coordinator said last. Rules of one group
     # share a time, so the two are equal if the last leader seen had a pause.
     # In this order, a death between them leaves the first one ahead.
@@ -15,6 +21,7 @@ groups:
         last_over_time(workload:handover_pause:last_seen_seconds{job!=""}[24h])
           >= ignoring (namespace, workload) group_left () last_over_time(job:handover_leader:last_seen_seconds{job!=""}[24h])
         unless on (job) handover_leader{job!=""} == 1
+        unless on (job, namespace, workload) last_over_time(workload:handover_pause:end_seconds{job!=""}[24h]) > time()
       for: 2m
       labels:
         severity: critical
@@ -54,7 +61,7 @@ groups:
         severity: warning
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverstalled"
-        summary: A handover is stalled.
+        summary: A handover or a protection is stalled.
         description: >-
           {{ $labels.namespace }}/{{ $labels.workload }} is stalled
           {{- with printf "handover_workload_stalled{job=%q, namespace=%q, workload=%q}" $labels.job $labels.namespace $labels.workload | query }} ({{ . | first | label "reason" }}){{ end }}.
@@ -115,6 +122,8 @@ groups:
             (time() - handover_workload_phase_start_timestamp_seconds{job!=""}) > 86400
           or handover_workload_phase{job!="", phase="Pausing"} * ignoring (phase) group_left ()
             (time() - handover_workload_phase_start_timestamp_seconds{job!=""}) > 900
+          or handover_workload_phase{job!="", phase="Protecting"} * ignoring (phase) group_left ()
+            (time() - handover_workload_phase_start_timestamp_seconds{job!=""}) > 7200
           or handover_workload_phase{job!="", phase="Resuming"} * ignoring (phase) group_left ()
             (time() - handover_workload_phase_start_timestamp_seconds{job!=""}) > 900
           or handover_workload_phase{job!="", phase="RollingBack"} * ignoring (phase) group_left ()
@@ -133,8 +142,14 @@ groups:
         summary: A workload has been in one phase for too long.
         description: "{{ $labels.namespace }}/{{ $labels.workload }} has been {{ $labels.phase }} for {{ $value | humanizeDuration }}. See `handover status {{ $labels.workload }} -n {{ $labels.namespace }}`."
 
+    # A pause by hand ends on time, and a protection follows real load. The window covers the write that ends either.
     - alert: HandoverAutoscalingPausedTooLong
-      expr: time() - min by (job, namespace, workload) (handover_workload_pause_start_timestamp_seconds{job!=""}) > 1800
+      expr: |
+        time() - min by (job, namespace, workload) (handover_workload_pause_start_timestamp_seconds{job!=""}) > 1800
+        unless on (job, namespace, workload) (
+          handover_workload_phase{job!="", phase=~"Paused|Protecting"}
+          or max_over_time(handover_workload_phase{job!="", phase=~"Paused|Protecting"}[2m])
+        )
       labels:
         severity: warning
       annotations:

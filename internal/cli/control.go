@@ -73,6 +73,9 @@ func (t *target) control(command *cobra.Command, act func(context.Context, subje
 func (t *target) subject(ctx context.Context, filter status.Filter) (s subject, err error) {
 	var cfg *config.Config
 	if list, err := t.ask(ctx, filter); err == nil && len(list.Workloads) > 0 {
+		if list.Workloads[0].IsProtection() {
+			return s, noPair(filter)
+		}
 		s.shown, cfg = &list.Workloads[0], &config.Config{Guessed: true, Profiles: []config.Profile{config.ProfileMilvus}}
 		if s.shown.Source != string(workload.FromMilvus) {
 			rule := config.Rule{Name: filter.Name}
@@ -87,6 +90,9 @@ func (t *target) subject(ctx context.Context, filter status.Filter) (s subject, 
 		return s, err
 	}
 	found := cluster.Workloads(filter)
+	if len(found) == 0 && len(cluster.Protections(filter, false)) > 0 {
+		return s, noPair(filter)
+	}
 	if len(found) == 0 && s.shown == nil && t.configFile == "" {
 		return s, fmt.Errorf("%w; for one from a config rule, pass --config or --address", notFound(filter))
 	} else if len(found) == 0 {
@@ -94,6 +100,10 @@ func (t *target) subject(ctx context.Context, filter status.Filter) (s subject, 
 	}
 	s.Workload = found[0]
 	return s, nil
+}
+
+func noPair(filter status.Filter) error {
+	return fmt.Errorf("%s is no pair of Deployments, and so has no handover; to stop its autoscaler, use `handover pause %[1]s -n %s`", filter.Name, filter.Namespace)
 }
 
 func switchCommand(t *target) *cobra.Command {

@@ -86,7 +86,7 @@ func (t *target) addDrift(ctx context.Context, w *status.Workload) {
 func allThatIsWrong(seen sight) explanation {
 	e := newExplanation(slices.Concat(seen.caveats(), seen.notes))
 	for _, w := range seen.Workloads {
-		if w.Stall != nil || w.Error != "" || w.Phase == fsm.Held || w.Phase == fsm.Waiting || w.Rejected != "" {
+		if w.Stall != nil || w.Error != "" || w.Phase == fsm.Held || w.Phase == fsm.Waiting || w.Phase == fsm.Paused || w.Rejected != "" {
 			e.Workloads = append(e.Workloads, w)
 		}
 	}
@@ -115,15 +115,23 @@ func storyOf(o object, seen sight, autoscalers []*kube.HPA) (e explanation, roll
 		}
 		target = of(autoscalers[i].Target())
 	}
+	if i := slices.IndexFunc(seen.Workloads, func(w status.Workload) bool { return o.kind == kindWorkload && w.IsProtection() && w.Name == o.name }); i >= 0 {
+		target = activeObject(seen.Workloads[i])
+	}
 	about := []object{target}
 	for _, w := range seen.Workloads {
-		if target.kind == kindWorkload && w.Name == target.name || target.kind == kindDeployment && hasSlot(w, target.name) {
+		if !w.IsProtection() && (target.kind == kindWorkload && w.Name == target.name || target.kind == kindDeployment && hasSlot(w, target.name)) {
 			e.Workloads = append(e.Workloads, w)
 			for _, slot := range w.Slots {
 				if one := (object{kindDeployment, o.namespace, slot.Name}); one != target && !slot.Missing {
 					about = append(about, one)
 				}
 			}
+		}
+	}
+	for _, w := range seen.Workloads {
+		if w.IsProtection() && slices.Contains(about, activeObject(w)) {
+			e.Workloads = append(e.Workloads, w)
 		}
 	}
 	if o.kind == kindWorkload && len(e.Workloads) == 0 {

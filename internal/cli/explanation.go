@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -35,9 +37,14 @@ type autoscalerStory struct {
 
 func storyOfAutoscaler(h *kube.HPA) autoscalerStory {
 	a := autoscalerStory{Kind: string(h.Kind()), Name: h.Name, Target: status.Clip(h.Target().Name), MinReplicas: h.Min(), MaxReplicas: h.Spec.MaxReplicas}
+	frozen := workload.Autoscaler(h).Frozen()
 	switch report := h.Activity.Report; {
 	case h.Paused():
 		a.Doing = "is paused for a handover"
+	case frozen && h.Annotations[keys.ManualPause] != "":
+		a.Doing = "is paused by hand"
+	case frozen:
+		a.Doing = "is held through a rollout"
 	case h.Keda.PausedByUser():
 		a.Doing = "is paused by an annotation of KEDA's"
 	case h.Keda != nil:

@@ -20,34 +20,37 @@ func historyCommand(t *target) *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx, cancel := context.WithTimeout(command.Context(), requestTimeout)
 			defer cancel()
-			history, current, err := t.history(ctx, command, status.Filter(t.key(args)))
+			history, w, err := t.history(ctx, command, status.Filter(t.key(args)))
 			if err != nil {
 				return err
 			}
-			return write(command.OutOrStdout(), output, history, renderHistory(history, current))
+			if w.IsProtection() {
+				return write(command.OutOrStdout(), output, history, renderFreezes(history.Transitions))
+			}
+			return write(command.OutOrStdout(), output, history, renderHistory(history, w.Handover))
 		},
 	}
 	command.Flags().VarP(&output, "output", "o", "json or yaml")
 	return t.asksCoordinator(command)
 }
 
-// history also returns the handover in flight, if there is one.
-func (t *target) history(ctx context.Context, command *cobra.Command, filter status.Filter) (status.History, *status.Handover, error) {
+// history also returns how the workload stands.
+func (t *target) history(ctx context.Context, command *cobra.Command, filter status.Filter) (status.History, status.Workload, error) {
 	var leaders remote.Leaders
 	seen, err := t.look(ctx, &leaders, filter)
 	if err != nil {
-		return status.History{}, nil, err
+		return status.History{}, status.Workload{}, err
 	}
 	for _, notice := range seen.notices {
 		warn(command, notice)
 	}
 	if len(seen.Workloads) == 0 {
-		return status.History{}, nil, seen.missing(filter)
+		return status.History{}, status.Workload{}, seen.missing(filter)
 	}
 	w := seen.Workloads[0]
 	if seen.cluster != nil {
-		return status.History{Handovers: w.Handovers, Statements: w.Statements, Transitions: []fsm.Transition{}}, w.Handover, nil
+		return status.History{Handovers: w.Handovers, Statements: w.Statements, Transitions: []fsm.Transition{}}, w, nil
 	}
 	history, err := leaders.History(ctx, filter.Namespace, filter.Name)
-	return history, w.Handover, err
+	return history, w, err
 }

@@ -95,7 +95,7 @@ func (t *target) survey(ctx context.Context, leaders *remote.Leaders, filter sta
 	s.notes = report.Notes
 	own := s.Findings
 	for _, f := range report.Findings {
-		if filter.Matches(f.Namespace, f.Workload) && !slices.Contains(own, f.Finding) {
+		if filter.Matches(f.Namespace, f.Workload) && !slices.ContainsFunc(own, func(old status.Finding) bool { return status.CompareFindings(old, f.Finding) == 0 }) {
 			s.Findings = append(s.Findings, f.Finding)
 		}
 	}
@@ -104,12 +104,12 @@ func (t *target) survey(ctx context.Context, leaders *remote.Leaders, filter sta
 		lacking = []string{"Rollouts were not read: " + err.Error() + "."}
 	}
 	s.notices = append(s.notices, lacking...)
-	slots := slotsOf(s.Workloads)
+	slots, protections := slotsOf(s.Workloads), status.ProtectionsOf(s.Workloads)
 	for _, r := range rolling {
 		if r.Kind == string(kindDeployment) {
 			r.Workload = slots[[2]string{r.Namespace, r.Name}]
 		}
-		if filter.Matches(r.Namespace, r.Workload) {
+		if r = protections.Claim(r); filter.Matches(r.Namespace, r.Workload) {
 			s.Rollouts = append(s.Rollouts, r)
 		}
 	}
@@ -122,7 +122,9 @@ func slotsOf(workloads []status.Workload) map[[2]string]string {
 	slots := map[[2]string]string{}
 	for _, w := range workloads {
 		for _, slot := range w.Slots {
-			slots[[2]string{w.Namespace, slot.Name}] = w.Name
+			if !w.IsProtection() {
+				slots[[2]string{w.Namespace, slot.Name}] = w.Name
+			}
 		}
 	}
 	return slots

@@ -60,6 +60,7 @@ func renderStatus(list status.List, now time.Time, detailed bool) string {
 	var p page
 	if len(list.Workloads) == 0 {
 		p.line("No workloads. Label two Deployments with " + keys.Workload + "=NAME, or name them in the config.")
+		p.line("To protect the rollouts of one from its autoscaler, annotate it with " + keys.Protect + "=true.")
 	} else {
 		p.row("NAMESPACE", "WORKLOAD", "PHASE", "FOR", "AVAILABLE (*=ACTIVE)", "AUTOSCALING")
 	}
@@ -102,7 +103,7 @@ func slotCounts(w status.Workload) string {
 	var parts []string
 	for _, slot := range w.Slots {
 		name := slot.Name
-		if slot.Name == w.Active {
+		if slot.Name == w.Active && !w.IsProtection() {
 			name += "*"
 		}
 		parts = append(parts, fmt.Sprintf("%s %d/%d", name, slot.Available, slot.Desired))
@@ -111,6 +112,9 @@ func slotCounts(w status.Workload) string {
 }
 
 func autoscaling(w status.Workload, now time.Time) string {
+	if w.IsProtection() {
+		return autoscalingOfProtection(w, now)
+	}
 	var live []string
 	for _, a := range w.Autoscalers {
 		for _, slot := range w.Slots {
@@ -130,6 +134,30 @@ func autoscaling(w status.Workload, now time.Time) string {
 		return "PAUSED"
 	}
 	return "off (target at 0)"
+}
+
+func autoscalingOfProtection(w status.Workload, now time.Time) string {
+	a := w.Autoscalers[0]
+	text := "PAUSED"
+	switch {
+	case !a.Paused && len(w.Slots) > 0 && w.Slots[0].Desired == 0:
+		return "off (target at 0)"
+	case !a.Paused && w.Phase == fsm.Steady && w.Protection != "":
+		return liveAutoscaler(a) + ", protected"
+	case !a.Paused:
+		return liveAutoscaler(a)
+	case w.Pause != nil && w.Pause.Only != "":
+		text = "scaling " + w.Pause.Only + " PAUSED"
+	case w.Phase == fsm.Protecting:
+		text = "held"
+	}
+	if !w.PausedSince.IsZero() {
+		text += " for " + age(w.PausedSince, now)
+	}
+	if w.Pause != nil {
+		text += ", " + age(now, w.Pause.Until) + " left"
+	}
+	return text
 }
 
 func liveAutoscaler(a status.Autoscaler) string {
@@ -174,6 +202,9 @@ func (p *page) detail(w status.Workload, now time.Time) {
 	}
 	if w.Protection != "" {
 		p.line("  " + w.Protection)
+	}
+	if w.Pause != nil {
+		p.line("  To end that sooner: " + w.Pause.Next)
 	}
 	if s := w.Stall; s != nil {
 		p.line("  Stalled: " + s.Message)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -117,4 +118,18 @@ func (p *page) transitions(all []fsm.Transition) {
 		}
 		p.row("  "+timestamp(t.At), string(t.From), string(t.To), n, strings.Join(counts, ", "), t.Cause)
 	}
+}
+
+// renderFreezes is the history of an autoscaler that is protected or paused by hand.
+func renderFreezes(transitions []fsm.Transition) string {
+	var p page
+	if len(transitions) == 0 {
+		p.line("No rollout or pause of this object is on record.")
+	} else {
+		p.row("TIME", "FROM", "TO", "CAUSE")
+	}
+	for _, t := range transitions {
+		p.row(timestamp(t.At), string(cmp.Or(t.From, fsm.Steady)), string(t.To), t.Cause)
+	}
+	return p.String()
 }

@@ -9,11 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/handovers/standalone"
 	"github.com/handover-dev/handover/internal/handovers/workload"
-	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -66,11 +64,7 @@ func (t *target) restore(ctx context.Context, command *cobra.Command, args []str
 	inFlight := 0
 	for _, filter.Namespace = range options.namespaces {
 		found, err := t.restoreIn(ctx, command, filter, options)
-		held, heldErr := t.restoreHeld(ctx, command, filter, options)
-		inFlight, errs = inFlight+found+held, errors.Join(errs, err)
-		if err == nil {
-			errs = errors.Join(errs, heldErr)
-		}
+		inFlight, errs = inFlight+found, errors.Join(errs, err)
 	}
 	if inFlight == 0 && errs == nil {
 		say(command, "No handover is in flight.")
@@ -107,33 +101,32 @@ func (t *target) restoreIn(ctx context.Context, command *cobra.Command, filter s
 			say(command, prefix+"restored")
 		}
 	}
-	return inFlight, errors.Join(errs...)
+	held, err := restoreHeld(ctx, command, cluster.Protections(filter, true), options)
+	return inFlight + held, errors.Join(append(errs, err)...)
 }
 
-// restoreHeld ends the protections and pauses of a namespace, or with "" of all.
-func (t *target) restoreHeld(ctx context.Context, command *cobra.Command, filter status.Filter, options restoreFlags) (found int, errs error) {
-	client, err := t.client()
-	if err != nil {
-		return 0, err
-	}
-	cache, cfg := kube.NewCache(client, []string{filter.Namespace}), &config.Config{}
-	if err := cache.LoadAutoscalers(ctx); err != nil {
-		return 0, err
-	}
+// restoreHeld ends protections and pauses by hand.
+func restoreHeld(ctx context.Context, command *cobra.Command, held []protected.Cluster, options restoreFlags) (found int, errs error) {
 	_, coordinator, _ := strings.Cut(options.lease, "/")
-	for _, h := range cache.Autoscalers(filter.Namespace) {
-		objects := protected.Gather(cache, cfg, h)
-		if !protected.IsHeld(h) || !filter.Matches(h.Namespace, objects.Name) || coordinator != "" && workload.Autoscaler(h).FrozenByOther(coordinator) {
+	for _, one := range held {
+		h := one.Objects.HPA
+		if !protected.IsHeld(h) || coordinator != "" && workload.Autoscaler(h).FrozenByOther(coordinator) {
 			continue
 		}
 		found++
-		prefix := h.Namespace + "/" + objects.Name + ": "
+		name := h.Namespace + "/" + one.Objects.Name
+		prefix := name + ": "
 		if options.DryRun {
 			prefix += "would "
 		}
 		restore := protected.Command{Restore: true, DryRun: options.DryRun, Did: func(action fsm.Action) { say(command, prefix+action.String()) }}
-		if err := restore.Run(ctx, protected.Cluster{Client: client, Cache: cache, Config: cfg, Objects: &objects}); err != nil {
-			errs = errors.Join(errs, fmt.Errorf("%s%w", prefix, err))
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		err := restore.Run(ctx, one)
+		cancel()
+		if err != nil {
+			errs = errors.Join(errs, fmt.Errorf("%s: %w", name, err))
+		} else if !options.DryRun {
+			say(command, prefix+"restored")
 		}
 	}
 	return found, errs

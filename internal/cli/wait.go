@@ -87,6 +87,9 @@ func (t *target) wait(ctx context.Context, command *cobra.Command, filter status
 	state, began := "no answer", time.Now()
 	for first := true; ; first = false {
 		w, seen, err := t.lookAtOne(ctx, &leaders, filter)
+		if w != nil && w.IsProtection() {
+			return t.waitForRollout(ctx, command, activeObject(*w), g)
+		}
 		if first && w != nil && seen.cluster != nil {
 			warn(command, seen.notices[0])
 		}

@@ -85,6 +85,7 @@ prometheusRule:
     Settling: 7200
     RollingBack: 7200
     Held: 86400
+    Protecting: 7200
   findingFor: 10m
   copyDownFor: 15m
   startBlockedFor: 5m

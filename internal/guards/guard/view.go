@@ -87,7 +87,7 @@ type scene struct {
 	// pairs holds Deployments by the workload or Milvus pair that they are in.
 	pairs  map[string][]*kube.ScaleInfo
 	served map[*kube.ScaleInfo]*kube.ScaleInfo
-	// moving holds what a handover is working on.
+	// moving holds what a handover, a protection or a pause by hand is working on.
 	moving map[id]bool
 	// named holds what the objects of parking tools refer to.
 	named map[id]bool
@@ -121,7 +121,9 @@ func newScene(view View) *scene {
 	for _, h := range hpas {
 		s.hpas[h.Name] = h
 		s.scalers[idOf(h.Target())] = append(s.scalers[idOf(h.Target())], h)
-		if record := h.Annotations[keys.Undo]; record != "" || h.Paused() {
+		// On KEDA's HPA that record is a copy, which may outlast the freeze.
+		frozen := h.Annotations[keys.Freeze] != "" && !isKEDA(h)
+		if record := h.Annotations[keys.Undo]; record != "" || h.Paused() || frozen {
 			s.markMoving(h.Target(), record)
 		}
 	}

@@ -54,6 +54,7 @@ func (s Source) View(namespace string) guard.View {
 	} else {
 		view.Invalid = s.Catalog.Invalid(namespace)
 	}
+	view.Invalid = append(view.Invalid, s.invalidProtections(view)...)
 	return view
 }
 

@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
@@ -15,15 +18,37 @@ import (
 // commandTries outlasts the HPA controller's status updates, each of which makes a write conflict.
 const commandTries = 10
 
-// SetPause leaves a pause by hand on the autoscaler, or with nil removes it.
-func (c Cluster) SetPause(ctx context.Context, pause *fsm.Pause) error {
-	change := fsm.Annotate{Key: keys.ManualPause}
-	if pause != nil {
-		text, _ := json.Marshal(pause) // plain fields: it cannot fail
-		change.Value = string(text)
+// Pause leaves a pause by hand on the autoscaler, and freezes it.
+func (c Cluster) Pause(ctx context.Context, pause fsm.Pause) error {
+	before := c.Objects.HPA.Annotations[keys.ManualPause]
+	text, _ := json.Marshal(pause) // plain fields: it cannot fail
+	if err := c.annotate(ctx, string(text)); err != nil {
+		return err
 	}
+	err := new(Command).Run(ctx, c)
+	if err != nil && before == "" {
+		// A request that is left would come true at a time that nobody expects.
+		return errors.Join(err, c.Unpause(ctx))
+	}
+	return err
+}
+
+// Unpause removes a pause by hand, and leaves the thaw to the machine.
+func (c Cluster) Unpause(ctx context.Context) (err error) {
+	for range commandTries {
+		if _, _, err = c.Read(ctx, false); err == nil {
+			err = c.annotate(ctx, "")
+		}
+		if !apierrors.IsConflict(err) {
+			break
+		}
+	}
+	return err
+}
+
+func (c Cluster) annotate(ctx context.Context, pause string) error {
 	h := c.Objects.HPA
-	return c.Client.Annotate(ctx, c.writable().Target(h.Object(h.Kind())), kube.CommandManager, change)
+	return c.Client.Annotate(ctx, c.writable().Target(h.Object(h.Kind())), kube.CommandManager, fsm.Annotate{Key: keys.ManualPause, Value: pause})
 }
 
 // Command runs the machine from the cluster alone, with the caller's rights, until it has nothing to write.
@@ -44,9 +69,12 @@ func (c *Command) Run(ctx context.Context, cluster Cluster) (err error) {
 	var writer driver.Writer
 	for range commandTries {
 		err = (&driver.Driver[fsm.Protected]{Cluster: cluster, Machine: c, Writer: &writer}).Run(ctx)
-		if err == nil || kube.Denied(err) || errors.Is(err, ctx.Err()) {
+		if err == nil || kube.Denied(err) || ctx.Err() != nil {
 			break
 		}
+	}
+	if stall := c.decision.State.Stall; err == nil && stall != nil && stall.Reason == fsm.NewerRecord {
+		return fmt.Errorf("%s; %s", stall.Message, stall.Next)
 	}
 	return err
 }

@@ -1,24 +1,33 @@
 package protected
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // Report puts it as users see it.
 func (o Objects) Report(obs fsm.Protected, state fsm.State, now time.Time) status.Workload {
-	autoscaler := workload.ReportAutoscaler(o.HPA)
-	autoscaler.Target, autoscaler.Paused = o.HPA.Target().Name, autoscaler.Paused || !state.PausedSince.IsZero()
+	autoscaler, target := workload.ReportAutoscaler(o.HPA), o.HPA.Target()
+	autoscaler.Target = status.Clip(target.Name)
 	w := status.Workload{
-		Namespace: o.HPA.Namespace, Name: o.Name, Source: status.SourceProtection, Phase: state.Phase, Since: state.Since, Active: autoscaler.Target,
-		Slots: []status.Slot{}, Autoscalers: []status.Autoscaler{autoscaler}, LastProgress: state.LastProgress, PausedSince: state.PausedSince,
-		Protection: says(obs, state, now), Findings: o.findings(),
+		Namespace: o.HPA.Namespace, Name: o.Name, Source: status.SourceProtection, Kind: status.Clip(target.Kind), Phase: state.Phase, Since: state.Since,
+		Active: autoscaler.Target, Slots: []status.Slot{}, Autoscalers: []status.Autoscaler{autoscaler}, LastProgress: state.LastProgress,
+		PausedSince: state.PausedSince, Protection: says(obs, state), Findings: o.findings(),
+	}
+	if pause, holds := obs.Autoscaler.ManualPause(now); holds && state.Phase == fsm.Paused {
+		w.Pause = &status.Pause{Pause: pause, Next: o.ResumeCommand()}
+		if w.Protection = "Autoscaling is " + pause.String(); pause.Only == "up" || pause.Only == "down" {
+			w.Protection = "Auto" + pause.String()
+		} else {
+			w.Pause.Only = ""
+		}
 	}
 	if t := o.Target; t != nil {
 		w.Slots = append(w.Slots, status.Slot{Name: t.Name, Images: t.Images, Desired: t.Replicas, Ready: t.Available, Available: t.Available, Generation: t.Generation})
@@ -29,31 +38,59 @@ func (o Objects) Report(obs fsm.Protected, state fsm.State, now time.Time) statu
 	return w
 }
 
-func says(obs fsm.Protected, state fsm.State, now time.Time) string {
-	switch pause, paused := obs.Autoscaler.ManualPause(now); {
-	case paused:
-		return fmt.Sprintf("Autoscaling is %s. To end that: handover resume %s -n %s", strings.Replace(pause.String(), "scaling ", "", 1), obs.Autoscaler.Argument(), obs.Namespace)
+// ResumeCommand ends a pause by hand.
+func (o Objects) ResumeCommand() string {
+	return fmt.Sprintf("handover resume %s -n %s", o.HPA.Object(o.HPA.Kind()).Argument(), o.HPA.Namespace)
+}
+
+// KeyOfReport is the [KeyOf] the autoscaler that a report is about.
+func KeyOfReport(w *status.Workload) workload.Key {
+	return workload.Key{Namespace: w.Namespace, Name: keyPrefix + w.Autoscalers[0].Kind + " " + w.Autoscalers[0].Name}
+}
+
+func says(obs fsm.Protected, state fsm.State) string {
+	switch {
 	case state.Phase == fsm.Protecting && obs.Load.Unknown != "":
 		return "The count is held through the rollout. Real load cannot be judged, since " + obs.Load.Unknown
 	case state.Phase == fsm.Protecting:
 		return "The count is held until the new pods are past their warm-up, and raised if the warm ones show more load"
 	case state.Phase == fsm.Settling:
-		return "Autoscaling is live. It is put back as you wrote it once it has forgotten what it wanted meanwhile"
+		return "Autoscaling is live. The autoscaler is put back as you wrote it once it has forgotten what it wanted meanwhile"
+	case state.Phase == fsm.Steady && obs.Protect && obs.Autoscaler.Controller == "":
+		return "The count will be held through its next rollout"
 	}
 	return ""
 }
 
 func (o Objects) findings() (findings []status.Finding) {
-	add := func(finding fsm.Reason, kind, name, message, cure string) {
-		findings = append(findings, status.Finding{Finding: string(finding), Namespace: o.HPA.Namespace, Workload: o.Name, Kind: kind, Name: name, Message: message, Cure: cure})
-	}
 	if p := o.declared.Problem; p != nil {
-		add(fsm.InvalidSettings, p.Kind, p.Name, p.Message, "correct the annotation; until then its default holds")
+		findings = append(findings, invalid(o.HPA.Namespace, o.Name, p))
 	}
 	if owner := o.HPA.Controller; owner != nil {
-		add(fsm.AutoscalerOwned, string(o.HPA.Kind()), o.HPA.Name,
-			fmt.Sprintf("%s is not protected, since %s %s controls its autoscaler and would undo a freeze", cmp.Or(o.Name, o.HPA.Name), owner.Kind, owner.Name),
-			"use an HPA that no controller owns; for KEDA, let Handover get, list, watch and patch ScaledObjects")
+		findings = append(findings, status.Finding{
+			Finding: string(fsm.AutoscalerOwned), Namespace: o.HPA.Namespace, Workload: o.Name, Kind: string(o.HPA.Kind()), Name: o.HPA.Name,
+			Message: fmt.Sprintf("%s is not protected, since %s %s controls its autoscaler and would undo a freeze", o.Name, owner.Kind, owner.Name),
+			Cure:    "use an HPA that no controller owns; for KEDA, let Handover get, list, watch and patch ScaledObjects",
+		})
 	}
 	return findings
+}
+
+func invalid(namespace, name string, p *config.Problem) status.Finding {
+	return status.Finding{
+		Finding: string(fsm.InvalidSettings), Namespace: namespace, Workload: name, Kind: p.Kind, Name: p.Name,
+		Message: p.Message, Cure: "correct the annotation; until then its default holds",
+	}
+}
+
+// Invalid judges the annotations of an autoscaler and of its target, if they or a rule ask for protection.
+func Invalid(namespace string, autoscaler, target config.Annotated, byRule bool) []status.Finding {
+	declared := config.ReadAnnotations([]config.Annotated{autoscaler, target})
+	if declared.Protect != nil {
+		byRule = *declared.Protect
+	}
+	if p := declared.Problem; p != nil && (byRule || strings.Contains(p.Message, keys.Protect)) {
+		return []status.Finding{invalid(namespace, target.Name, p)}
+	}
+	return nil
 }

@@ -33,7 +33,8 @@ func Load(ctx context.Context, client *kube.Client, namespace string, cfg *confi
 	if err := cache.LoadServices(ctx); err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
-	return &Cluster{client, cache, workload.NewCatalog(cache, cfg)}, nil
+	c := &Cluster{client, cache, workload.NewCatalog(cache, cfg)}
+	return c, c.loadStatefulSets(ctx, namespace)
 }
 
 // Autoscalers lists a namespace's HPAs and ScaledObjects.

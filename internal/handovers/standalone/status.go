@@ -25,6 +25,13 @@ func (c *Cluster) Status(filter status.Filter) (status.List, error) {
 		}
 		list.Workloads, list.Findings = append(list.Workloads, report), append(list.Findings, report.Findings...)
 	}
+	for _, p := range c.Protections(filter, false) {
+		report, err := reportProtection(p.Objects, time.Now())
+		if err != nil {
+			return list, err
+		}
+		list.Workloads, list.Findings = append(list.Workloads, report), append(list.Findings, report.Findings...)
+	}
 	list.Sort()
 	return list, nil
 }

@@ -80,6 +80,6 @@ func ReportAutoscaler(h *kube.HPA) status.Autoscaler {
 	frozen := noneDown && record.Undo.ScaleUp != nil
 	return status.Autoscaler{
 		Kind: string(h.Kind()), Name: h.Name, Target: h.Slot(), MinReplicas: h.Min(), MaxReplicas: h.Spec.MaxReplicas,
-		Paused: h.Paused() || h.Keda.PausedByUser() || frozen, ScaleUpOnly: noneDown && !frozen,
+		Paused: h.Paused() || h.Keda.PausedByUser() || frozen || h.Annotations[keys.Freeze] != "" && Autoscaler(h).Frozen(), ScaleUpOnly: noneDown && !frozen,
 	}
 }

@@ -89,16 +89,21 @@ func (e explanation) miss(rule *config.Rule, index int, inPart bool) Miss {
 	if inPart {
 		effect = "matches only in part"
 	}
-	f := status.Finding{
-		Finding: findingRuleMatchesNothing, Kind: "Rule", Namespace: rule.Namespace, Name: cmp.Or(rule.Name, place), Workload: rule.Name,
-		Message: status.Clip(fmt.Sprintf("%s in the config %s: %s", place, effect, e.cause)),
-		Cure:    "correct the rule or remove it; the config is read again with no restart",
-	}
+	f := MissOf(rule, status.Clip(fmt.Sprintf("%s in the config %s: %s", place, effect, e.cause)))
+	f.Name = cmp.Or(rule.Name, place)
 	// It is shown where its author will look, even if the namespace is what was mistyped.
 	if e.meant != nil {
 		f.Namespace, f.Workload = e.meant.Namespace, cmp.Or(e.meant.key.Name, rule.Name)
 	}
-	return Miss{Rule: fmt.Sprintln(rule.Namespace, rule.Name, rule.Deployments, rule.Selector, rule.GroupBy), Finding: f}
+	return f
+}
+
+// MissOf is the finding on a rule that misses.
+func MissOf(rule *config.Rule, message string) Miss {
+	return Miss{Rule: fmt.Sprintln(rule.Namespace, rule.Name, rule.Deployments, rule.Selector, rule.GroupBy, rule.Protect), Finding: status.Finding{
+		Finding: findingRuleMatchesNothing, Kind: "Rule", Namespace: rule.Namespace, Name: rule.Name, Workload: rule.Name,
+		Message: message, Cure: "correct the rule or remove it; the config is read again with no restart",
+	}}
 }
 
 // search looks for the reason why one rule misses.

@@ -25,14 +25,20 @@ func (m *PauseMode) UnmarshalText(text []byte) error {
 // ProtectionOf returns the first rule that protects a Deployment or StatefulSet, or nil.
 func (c *Config) ProtectionOf(namespace, name string, set labels.Labels) *Rule {
 	for i := range c.protections {
-		rule := &c.protections[i]
-		matches := slices.Contains(rule.Deployments, name) || rule.Selector != nil && rule.Selector.Matches(set)
-		if matches && (rule.Namespace == "" || rule.Namespace == namespace) {
+		if rule := &c.protections[i]; rule.Covers(namespace, name, set) {
 			return rule
 		}
 	}
 	return nil
 }
+
+// Covers says that a rule lists an object, or selects it.
+func (r *Rule) Covers(namespace, name string, set labels.Labels) bool {
+	return (r.Namespace == "" || r.Namespace == namespace) && (slices.Contains(r.Deployments, name) || r.Selector != nil && r.Selector.Matches(set))
+}
+
+// Protections are the rules that protect. They must not be changed.
+func (c *Config) Protections() []Rule { return c.protections }
 
 // ProtectsByRule says that some rule protects.
 func (c *Config) ProtectsByRule() bool { return len(c.protections) > 0 }

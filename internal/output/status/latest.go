@@ -179,9 +179,13 @@ func (l *Latest) List(filter Filter) List {
 			}
 		}
 	}
+	var protections Protections
+	if len(l.rollouts) > 0 {
+		protections = ProtectionsOf(list.Workloads)
+	}
 	for _, rollouts := range l.rollouts {
 		for _, r := range rollouts {
-			if filter.Matches(r.Namespace, cmp.Or(r.Workload, r.Name)) {
+			if r = protections.Claim(r); filter.Matches(r.Namespace, cmp.Or(r.Workload, r.Name)) {
 				list.Rollouts = append(list.Rollouts, r)
 			}
 		}

@@ -43,7 +43,7 @@ type Search struct {
 // Its size does not grow with the number of workloads.
 type Overview struct {
 	List
-	// Workloads and Rollouts take the place of the list's. A slot's rollout is under its workload.
+	// Workloads and Rollouts take the place of the list's. The rollout of a slot, or of a protected object, is under its workload.
 	Workloads []groupedWorkload `json:"workloads"`
 	Rollouts  []groupedRollout  `json:"rollouts"`
 	// Now lets a reader with another clock work out ages.
@@ -121,10 +121,16 @@ func grouped(list List) ([]groupedWorkload, []groupedRollout) {
 func (g Group) rank() int { return slices.Index(groups, g) }
 
 func (w groupedWorkload) group() Group {
+	// A protection takes the place of its rollout in the lists, so it must be as urgent.
+	if w.IsProtection() && len(w.Rollouts) > 0 && w.Phase != fsm.Stalled {
+		if group := w.Rollouts[0].group(); group == GroupUnhealthy || w.Phase == fsm.Steady {
+			return group
+		}
+	}
 	switch w.Phase {
 	case fsm.Stalled:
 		return GroupStalled
-	case fsm.Held, fsm.Waiting:
+	case fsm.Held, fsm.Waiting, fsm.Paused:
 		return GroupWaiting
 	case fsm.Steady:
 		// The counts tell of an outage even where the pods may not be read.

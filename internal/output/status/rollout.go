@@ -28,7 +28,7 @@ type Rollout struct {
 	Kind      string       `json:"kind"`
 	Name      string       `json:"name"`
 	State     RolloutState `json:"state"`
-	// Workload is set for a slot.
+	// Workload is set for a slot, and for an object that is protected or paused by hand.
 	Workload string `json:"workload,omitempty"`
 	// Since is when it began.
 	Since time.Time `json:"since,omitzero"`

@@ -59,6 +59,9 @@ type Workload struct {
 	Queued string `json:"queued,omitempty"`
 	// Protection says in a sentence what a protection, or a pause by hand, is doing.
 	Protection string `json:"protection,omitempty"`
+	// Kind is that of a protection's target.
+	Kind  string `json:"kind,omitempty"`
+	Pause *Pause `json:"pause,omitempty"`
 	// Error is why the last read or write failed. It is being tried again.
 	Error string `json:"error,omitempty"`
 	// Would lists what a dry run would do next.

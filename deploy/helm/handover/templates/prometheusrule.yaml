@@ -20,6 +20,12 @@ spec:
   groups:
     - name: handover
       rules:
+      # When a pause ends by itself, or 0 if it is no pause by hand. It outlives the coordinator too.
+      - record: workload:handover_pause:end_seconds
+        expr: |
+          max by (job, namespace, workload) (
+            handover_workload_pause_end_timestamp_seconds{ {{- $ours -}} } or 0 * handover_workload_pause_start_timestamp_seconds{ {{- $ours -}} }
+          )
       # These two remember what a dead coordinator said last. Rules of one group
       # share a time, so the two are equal if the last leader seen had a pause.
       # In this order, a death between them leaves the first one ahead.
@@ -36,6 +42,7 @@ spec:
           last_over_time(workload:handover_pause:last_seen_seconds{ {{- $ours -}} }[{{ $r.memory }}])
             >= ignoring (namespace, workload) group_left () {{ $led }}
           unless on (job) handover_leader{ {{- $ours -}} } == 1
+          unless on (job, namespace, workload) last_over_time(workload:handover_pause:end_seconds{ {{- $ours -}} }[{{ $r.memory }}]) > time()
         for: {{ $r.downWithPauseFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "critical" "rules" $r }}
           summary: Handover is down, and left an autoscaler paused.
@@ -74,7 +81,7 @@ spec:
           )
         for: {{ $r.stalledFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
-          summary: A handover is stalled.
+          summary: A handover or a protection is stalled.
           description: >-
             {{ $workload }} is stalled
             {{ `{{- with printf "handover_workload_stalled{job=%q, namespace=%q, workload=%q}" $labels.job $labels.namespace $labels.workload | query }} ({{ . | first | label "reason" }}){{ end }}` }}.
@@ -150,8 +157,14 @@ spec:
       {{- $name = "HandoverAutoscalingPausedTooLong" }}
       {{- if not (has $name $r.disabled) }}
 
+      # A pause by hand ends on time, and a protection follows real load. The window covers the write that ends either.
       - alert: {{ $name }}
-        expr: time() - min by (job, namespace, workload) (handover_workload_pause_start_timestamp_seconds{ {{- $ours -}} }) > {{ $r.pausedSeconds | int64 }}
+        expr: |
+          time() - min by (job, namespace, workload) (handover_workload_pause_start_timestamp_seconds{ {{- $ours -}} }) > {{ $r.pausedSeconds | int64 }}
+          unless on (job, namespace, workload) (
+            handover_workload_phase{ {{- $ours }}, phase=~"Paused|Protecting"}
+            or max_over_time(handover_workload_phase{ {{- $ours }}, phase=~"Paused|Protecting"}[2m])
+          )
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
           summary: Autoscaling has been paused for too long.
           description: {{ printf "%s has had no live autoscaler for {{ $value | humanizeDuration }}. See %s." $workload $status | quote }}

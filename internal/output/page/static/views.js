@@ -24,13 +24,16 @@ function counts(slot) {
   return `${slot.available}/${slot.desired}` + (slot.terminating ? `, ${slot.terminating} terminating` : "");
 }
 
+/** One autoscaler that is protected or paused by hand. Its target is its only slot, if Handover can read that. */
+const isProtection = (w) => w.source === "protection";
+
 function slots(w) {
   const goal = w.handover?.n ?? 0;
   const scale = Math.max(1, goal, ...w.slots.map((s) => Math.max(s.desired, s.available) + s.terminating));
   return el("div.slots", w.slots.flatMap((slot) => [
     el("div.slot",
       el("b", slot.name),
-      !w.handover && slot.name === w.active && el("span.tag", "active"),
+      !w.handover && !isProtection(w) && slot.name === w.active && el("span.tag", "active"),
       slot.traffic && el("span.tag", "traffic"),
       el("span.images", slot.images?.join(", "))),
     bar(slot, scale, goal),
@@ -40,11 +43,12 @@ function slots(w) {
 
 function autoscaling(w) {
   if (!w.autoscalers?.length) return el("span", "No autoscaler");
-  const live = w.autoscalers.filter((a) => !a.paused && w.slots.some((s) => s.name === a.target && s.desired > 0));
+  const live = w.autoscalers.filter((a) => !a.paused && (w.slots.length === 0 || w.slots.some((s) => s.name === a.target && s.desired > 0)));
   const bounds = (a) => `${a.minReplicas}–${a.maxReplicas} on ${a.target}${a.scaleUpOnly ? ", up only" : ""}`;
   const what = w.autoscalers.some((a) => a.kind === "ScaledObject") ? "KEDA autoscaling" : "Autoscaling";
-  if (live.length) return el("span", `${what} ${live.map(bounds).join(", ")}`);
-  if (w.pausedSince) return el("span.paused", `${what} paused for `, age(w.pausedSince));
+  if (live.length) return el("span", `${what} ${live.map(bounds).join(", ")}`, w.phase === "Steady" && w.protection && ", protected");
+  const how = w.phase === "Protecting" ? "held" : w.pause?.only ? `${w.pause.only} paused` : "paused";
+  if (w.pausedSince) return el("span.paused", `${what} ${how} for `, age(w.pausedSince));
   return el("span.paused", w.autoscalers.some((a) => a.paused) ? `${what} paused` : `${what} off: its target is at 0`);
 }
 
@@ -65,19 +69,24 @@ function podReasons(w) {
   const lines = w.stall ? [] : (w.rollouts ?? []).flatMap(problems);
   if (lines.length > 0 || w.group !== "unhealthy") return lines;
   const slot = w.rollouts?.[0]?.name ?? w.active;
-  return [line("Why", `${slot} lacks pods, for no cause that is known yet`), line("Next", explain("deployment", slot, w.namespace))];
+  return [line("Why", `${slot} lacks pods, for no cause that is known yet`), line("Next", explain(w.kind ?? "deployment", slot, w.namespace))];
 }
+
+const versions = (r) => [r.from, r.to].map((images) => images?.join(", ")).filter(Boolean).join(" → ");
 
 function reasons(w) {
   const h = w.handover, rejected = w.phase === "Steady" && w.rejected;
   const resume = command(`handover continue ${quoted(w.name)} -n ${quoted(w.namespace)}`);
   const next = w.stall ? advice(w.stall.next, w.namespace)
+    : w.pause ? ["wait, or end it sooner with ", command(w.pause.next)]
     : w.hold ? resume
     : rejected ? ["give it another image, or try again with ", resume]
     : h?.next && command(h.next);
   const lines = [
     w.owner && line("Owner", w.named ? `${w.owner} names ${w.named} as active` : w.owner),
     h?.step && line("Step", h.step),
+    w.protection && line(w.pause ? "Pause" : "Protection", w.protection),
+    ...(isProtection(w) ? w.rollouts ?? [] : []).map((r) => line("Rollout", `${r.state}: ${versions(r)}, ${r.updated} of ${r.desired} updated`)),
     w.stall && line("Why", w.stall.message),
     ...podReasons(w),
     rejected && line("Rejected", `the release on ${rejected} was rolled back or aborted, and is not tried again unasked`),
@@ -129,7 +138,7 @@ export function rollout(r) {
   return el(`article.card.${r.group}`,
     el("div.head", title(r.namespace, r.name), el("span.badge", r.state[0].toUpperCase() + r.state.slice(1)), unhealthy && causeOf(r) && el("b.reason", causeOf(r)),
       el("span.since", r.kind, r.since && [", began ", age(r.since), " ago"])),
-    el("div.slots", el("div.slot", el("span.images", [r.from, r.to].map((images) => images?.join(", ")).filter(Boolean).join(" → "))),
+    el("div.slots", el("div.slot", el("span.images", versions(r))),
       bar({ ...r, terminating: 0 }, Math.max(1, r.desired, r.available)), el("div.count", `${r.available}/${r.desired}, ${r.updated} updated`)),
     lines.length > 0 && el("dl", lines.flat()));
 }
@@ -146,4 +155,5 @@ export function finding(f) {
 }
 
 export const hint = () => el("p.hint", "No workloads yet. To hand over between two Deployments, name them as a pair: ",
-  command("kubectl label -n NAMESPACE deployment blue green handover.dev/workload=web"));
+  command("kubectl label -n NAMESPACE deployment blue green handover.dev/workload=web"),
+  " To protect the rollouts of one from its autoscaler: ", command("kubectl annotate -n NAMESPACE deployment web handover.dev/protect=true"));
