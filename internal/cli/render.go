@@ -200,6 +200,12 @@ func (p *page) detail(w status.Workload, now time.Time) {
 			p.line("  Next: " + h.Next)
 		}
 	}
+	if w.Queued != "" {
+		p.line(fmt.Sprintf("  The handover to %s waits for its turn, since maxConcurrent others are in flight. Autoscaling is live", w.Queued))
+	}
+	if len(w.Drift) > 0 {
+		p.line("  The slots differ in " + strings.Join(w.Drift, ", "))
+	}
 	if w.Protection != "" {
 		p.line("  " + w.Protection)
 	}
