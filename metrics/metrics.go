@@ -102,7 +102,7 @@ func New(sources Sources) *Metrics {
 		m.outcomes.WithLabelValues(string(outcome))
 		m.duration.WithLabelValues(string(outcome))
 	}
-	for _, phase := range []fsm.Phase{fsm.Pausing, fsm.Transferring, fsm.Waiting, fsm.Resuming, fsm.Draining, fsm.Settling, fsm.RollingBack, fsm.Held, fsm.Stalled} {
+	for _, phase := range []fsm.Phase{fsm.Queued, fsm.Pausing, fsm.Transferring, fsm.Waiting, fsm.Resuming, fsm.Draining, fsm.Settling, fsm.RollingBack, fsm.Held, fsm.Stalled} {
 		m.phaseTime.WithLabelValues(string(phase))
 	}
 	for _, finding := range config.Repairables {

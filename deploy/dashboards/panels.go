@@ -22,7 +22,7 @@ var phases = []struct {
 	{fsm.Steady, "green"}, {fsm.Pausing, "super-light-blue"}, {fsm.Transferring, "blue"}, {fsm.Waiting, "yellow"},
 	{fsm.Resuming, "dark-blue"}, {fsm.Draining, "purple"}, {fsm.Settling, "super-light-green"},
 	{fsm.RollingBack, "dark-purple"}, {fsm.Held, "orange"}, {fsm.Stalled, "red"},
-	{fsm.Protecting, "light-blue"}, {fsm.Paused, "dark-yellow"},
+	{fsm.Protecting, "light-blue"}, {fsm.Paused, "dark-yellow"}, {fsm.Queued, "super-light-yellow"},
 }
 
 func query(ref int, expr string) *prometheus.DataqueryBuilder {

@@ -130,7 +130,7 @@ func (w groupedWorkload) group() Group {
 	switch w.Phase {
 	case fsm.Stalled:
 		return GroupStalled
-	case fsm.Held, fsm.Waiting, fsm.Paused:
+	case fsm.Held, fsm.Waiting, fsm.Paused, fsm.Queued:
 		return GroupWaiting
 	case fsm.Steady:
 		// The counts tell of an outage even where the pods may not be read.

@@ -3,7 +3,7 @@
 import { el, length, moment } from "./dom.js";
 import { keyed } from "./patch.js";
 
-const tones = { Stalled: "stalled", Held: "waiting", Waiting: "waiting", Paused: "waiting", Steady: "steady", completed: "steady", rolled_back: "stalled" };
+const tones = { Stalled: "stalled", Held: "waiting", Waiting: "waiting", Paused: "waiting", Queued: "waiting", Steady: "steady", completed: "steady", rolled_back: "stalled" };
 
 /** A phase, in its colour. */
 export const phaseBadge = (phase) => el(`span.badge.${tones[phase] ?? "moving"}`, phase);
@@ -43,6 +43,9 @@ export function history(w, past) {
         el("span.when", moment(w.handover.started))),
       transitions(own))));
   }
+  // These are the callers' own words, so they are only ever text.
+  const said = (s) => el("p", moment(s.at), ` ${s.verb} by ${s.by}`, s.reason && ` (${s.reason})`);
+  if (past.statements?.length) entries.push(keyed("asked", el("div.entry", el("div.head", "Who asked for what"), past.statements.toReversed().map(said))));
   const single = w.source === "protection";
   if (left.length > 0) entries.push(keyed("other", el("div.entry", el("div.head", single ? "Changes of phase" : "Other changes of phase"), transitions(left))));
   return el("div.history", past.note ? el("p", past.note) : entries.length > 0 ? entries : el("p", `No ${single ? "rollout or pause" : "handover"} is on record.`));

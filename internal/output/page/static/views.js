@@ -85,6 +85,8 @@ function reasons(w) {
   const lines = [
     w.owner && line("Owner", w.named ? `${w.owner} names ${w.named} as active` : w.owner),
     h?.step && line("Step", h.step),
+    w.queued && line("Queue", `the handover to ${w.queued} waits for its turn, since maxConcurrent others are in flight`),
+    w.drift?.length > 0 && line("Drift", `the slots differ in ${w.drift.join(", ")}`),
     w.protection && line(w.pause ? "Pause" : "Protection", w.protection),
     ...(isProtection(w) ? w.rollouts ?? [] : []).map((r) => line("Rollout", `${r.state}: ${versions(r)}, ${r.updated} of ${r.desired} updated`)),
     w.stall && line("Why", w.stall.message),
