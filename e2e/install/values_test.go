@@ -102,9 +102,13 @@ func TestSchemaKnowsEveryConfigKey(t *testing.T) {
 	t.Parallel()
 	values := "config:\n"
 	for field := range reflect.TypeFor[config.Config]().Fields() {
-		if key := field.Tag.Get("json"); key != "" && field.Type.Kind() == reflect.Slice {
+		switch key := field.Tag.Get("json"); {
+		case key == "", key == "-":
+		case field.Type.Kind() == reflect.Slice:
 			values += "  " + key + ": []\n"
-		} else if key != "" {
+		case field.Type == reflect.TypeFor[*config.Count]():
+			values += "  " + key + ": 1\n"
+		default:
 			values += "  " + key + ": {}\n"
 		}
 	}
