@@ -88,8 +88,8 @@ func TestInitGoesOnAfterItsFirstWrite(t *testing.T) {
 		t.Errorf("the twin was taken for a release: %+v", w)
 	}
 	scenario.MustContain(t, handover.Do("init", "web"), "with the twin blue; nothing to do")
-	scenario.MustExit(t, handover.CLI("init", "web", "--twin", "green"), 1, "already has the Deployment blue")
-	scenario.MustExit(t, handover.CLI("init", "blue"), 1, "already belongs to the workload web")
+	scenario.MustExit(t, handover.CLI("init", "web", "--twin", "green"), 2, "already has the twin blue")
+	scenario.MustExit(t, handover.CLI("init", "blue"), 2, "already belongs to the workload web")
 }
 
 func TestInitWarnsAndRefuses(t *testing.T) {
@@ -113,11 +113,11 @@ func TestInitWarnsAndRefuses(t *testing.T) {
 		`"statefulset/db" names no Deployment`: {"statefulset/db"},
 		"name one Deployment":                  {},
 	} {
-		scenario.MustExit(t, handover.CLI(append([]string{"init"}, args...)...), 1, message)
+		scenario.MustExit(t, handover.CLI(append([]string{"init"}, args...)...), 2, message)
 	}
 	s.Grant(rbacv1.PolicyRule{APIGroups: []string{"apps"}, Resources: []string{"deployments"}, Verbs: []string{"get", "list", "patch"}})
 	tenant := []string{"KUBECONFIG=" + s.Kubeconfig(plane.Unprivileged(s.User.Name), "")}
-	scenario.MustExit(t, s.Exec(tenant, "init", "parent"), 1, "no permission to create deployments in namespace "+s.Namespace+"; nothing was changed")
+	scenario.MustExit(t, s.Exec(tenant, "init", "parent"), 2, "no permission to create deployments in namespace "+s.Namespace+"; nothing was changed")
 	if s.writes() > 0 || len(s.Object(deployments, "parent").GetLabels()) > 0 {
 		t.Fatal("a refused command wrote")
 	}

@@ -40,6 +40,14 @@ var (
 
 func newSite(t *testing.T, secondName string) site {
 	t.Helper()
+	s := newUnscaledSite(t, secondName)
+	s.web.LoadFor(6)
+	s.web.AddHPA("web", first)
+	return s
+}
+
+func newUnscaledSite(t *testing.T, secondName string) site {
+	t.Helper()
 	s := site{Scenario: scenario.New(t)}
 	s.web = s.Follow("web", [2]string{"web", secondName}, appLabels)
 	s.create(deployment("web", 6, appLabels))
@@ -50,8 +58,6 @@ func newSite(t *testing.T, secondName string) site {
 	s.Await("six pods", func() bool {
 		return s.web.Deployment(first).Status.AvailableReplicas == 6 && s.web.Now().Available() == 6
 	})
-	s.web.LoadFor(6)
-	s.web.AddHPA("web", first)
 	return s
 }
 
@@ -98,7 +104,7 @@ func (s site) writes() int {
 	return len(slices.DeleteFunc(slices.Clone(writes), func(w plane.Write) bool { return w.Namespace != s.Namespace }))
 }
 
-// mustBeUnmarked looks at the Deployments, their templates and the HPA.
+// mustBeUnmarked looks at the Deployments, their templates and ReplicaSets, and the HPA.
 func (s site) mustBeUnmarked() {
 	s.Helper()
 	objects := []metav1.Object{s.web.HPA(0)}
@@ -106,6 +112,11 @@ func (s site) mustBeUnmarked() {
 		if d := s.web.Deployment(slot); d != nil {
 			objects = append(objects, d, &d.Spec.Template)
 		}
+	}
+	sets, err := s.Plane.Client.AppsV1().ReplicaSets(s.Namespace).List(s.Ctx, metav1.ListOptions{LabelSelector: "!handover.dev/slot"})
+	s.Must(err)
+	for _, r := range sets.Items {
+		objects = append(objects, &r)
 	}
 	for _, object := range objects {
 		marks := labels.Merge(object.GetLabels(), object.GetAnnotations())

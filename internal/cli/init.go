@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,10 +20,10 @@ import (
 )
 
 type initFlags struct {
-	twin    string
-	dryRun  bool
-	reason  string
-	timeout time.Duration
+	*following
+	twin, file string
+	output     string
+	undo       bool
 }
 
 func initCommand(t *target) *cobra.Command {
@@ -30,24 +32,78 @@ func initCommand(t *target) *cobra.Command {
 		Use:   "init DEPLOYMENT",
 		Short: "Make a Deployment a workload, by giving it an empty twin",
 		Long: `Label a Deployment as a workload of the same name, and create its twin with no replicas. No pod restarts.
-The twin's pods get the same labels, so Services and PodDisruptionBudgets cover both, and the one HPA follows the replicas.`,
-		Example: `  handover init web -n shop`,
-		Args:    oneDeployment,
-		RunE: func(command *cobra.Command, args []string) error {
-			n, name, err := t.deployment(args[0])
-			if err != nil {
-				return err
+The twin's pods get the same labels, so Services and PodDisruptionBudgets cover both, and the one HPA follows the replicas.
+
+--undo brings the replicas back to the original with the version that serves now, and deletes the twin.
+It exits as ` + "`handover wait`" + ` does. Either form can be run again if it was cut short.`,
+		Example: `  handover init web -n shop
+  handover init web -n shop --undo
+
+  # Manifests for Git, with no cluster
+  handover init web -f deployment.yaml -o yaml`,
+		Args: func(command *cobra.Command, args []string) error {
+			if options.file != "" && len(args) == 0 {
+				return nil
 			}
-			return about(n, name, t.adopt(command, n, name, options))
+			return oneDeployment(command, args)
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			defer options.bound(command)()
+			return t.runInit(command, args, options)
 		},
 	}
+	options.following = t.follows(command)
+	command.ValidArgsFunction = cobra.NoFileCompletions
 	flags := command.Flags()
 	flags.StringVar(&options.twin, "twin", "", "The twin's name, if not DEPLOYMENT-b")
-	flags.BoolVar(&options.dryRun, "dry-run", false, "Print the plan, and write nothing")
-	flags.StringVar(&options.reason, "reason", "", "Why, for the history and the Event")
-	flags.DurationVar(&options.timeout, "timeout", requestTimeout, "How long to wait")
-	t.asksCoordinator(command).ValidArgsFunction = cobra.NoFileCompletions
+	flags.StringVarP(&options.file, "filename", "f", "", "Take the Deployment from a manifest, a folder, or with - standard input")
+	flags.StringVarP(&options.output, "output", "o", "", "With yaml, print both Deployments and write nothing")
+	flags.BoolVar(&options.undo, "undo", false, "Return to the one Deployment")
 	return command
+}
+
+// bound lets --timeout cover a whole command. The caller defers the result.
+func (f *following) bound(command *cobra.Command) context.CancelFunc {
+	if f.timeout <= 0 {
+		return func() {}
+	}
+	ctx, cancel := context.WithTimeout(command.Context(), f.timeout)
+	command.SetContext(ctx)
+	return cancel
+}
+
+func (t *target) runInit(command *cobra.Command, args []string, options initFlags) (err error) {
+	switch {
+	case options.output != "" && options.output != "yaml":
+		return fmt.Errorf("-o takes only yaml, not %q", options.output)
+	case options.undo && options.output+options.twin != "":
+		return errors.New("--undo takes neither -o nor --twin")
+	}
+	var name string
+	if len(args) > 0 {
+		if name, err = deploymentName(args[0]); err != nil {
+			return err
+		}
+	}
+	n := twin.Namespace{Name: t.namespace()}
+	if options.file != "" {
+		m, err := t.readManifests(command, options.file, name)
+		if err != nil {
+			return err
+		}
+		if options.output != "" {
+			return printFromFile(command, m, options.twin)
+		}
+		// As for `kubectl label -f`, the file only says which Deployment is meant.
+		n.Name, name = cmp.Or(m.deployment.Namespace, n.Name), m.deployment.Name
+	}
+	if n.Client, err = t.client(); err != nil {
+		return err
+	}
+	if options.undo {
+		return about(n, name, t.undo(command, n, name, options.following))
+	}
+	return about(n, name, t.adopt(command, n, name, options))
 }
 
 func oneDeployment(command *cobra.Command, args []string) error {
@@ -69,14 +125,6 @@ func deploymentName(arg string) (string, error) {
 	return name, nil
 }
 
-func (t *target) deployment(arg string) (n twin.Namespace, name string, err error) {
-	if name, err = deploymentName(arg); err == nil {
-		n.Name = t.namespace()
-		n.Client, err = t.client()
-	}
-	return n, name, err
-}
-
 // about begins an error with the Deployment that it concerns.
 func about(n twin.Namespace, name string, err error) error {
 	if err == nil {
@@ -86,11 +134,14 @@ func about(n twin.Namespace, name string, err error) error {
 }
 
 func (t *target) adopt(command *cobra.Command, n twin.Namespace, name string, options initFlags) error {
-	ctx, cancel := context.WithTimeout(command.Context(), options.timeout)
+	ctx, cancel := context.WithTimeout(command.Context(), answerTimeout+requestTimeout)
 	defer cancel()
 	a, err := n.PlanAdoption(ctx, name, options.twin)
 	if err != nil {
 		return err
+	}
+	if options.output != "" {
+		return printManifests(command, a, n.Claims(ctx, a.Original))
 	}
 	prefix := n.Name + "/" + name + ": "
 	if a.Labelled && a.Created {

@@ -81,7 +81,7 @@ to its twin, it pauses the autoscaler, moves the replicas across, and hands the 
 		runCommand(target), statusCommand(target), explainCommand(target), waitCommand(target), historyCommand(target), checkCommand(target),
 		switchCommand(target), holdCommand(target), continueCommand(target), abortCommand(target), restoreCommand(target),
 		pauseCommand(target), resumeCommand(target),
-		initCommand(target),
+		initCommand(target), moveCommand(target),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 			Run: func(command *cobra.Command, _ []string) { say(command, "handover "+version.String()) },

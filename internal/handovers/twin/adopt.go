@@ -28,16 +28,14 @@ func (n Namespace) PlanAdoption(ctx context.Context, name, asked string) (a Adop
 		return a, err
 	}
 	a.Labelled = a.Original.Labels[keys.Workload] == name
-	// A name that no label can hold is for Check to explain.
-	others, err := n.others(ctx, name, name)
-	if err != nil && !apierrors.IsBadRequest(err) {
+	if a.Twin, err = n.twinOf(ctx, name); err != nil {
 		return a, err
 	}
-	for _, other := range others {
-		if !isTwin(&other) || len(others) > 1 || asked != "" && asked != other.Name {
-			return a, fmt.Errorf("the workload %s already has the Deployment %s; see `handover status %s%s`", name, other.Name, name, in(a.Original))
+	if a.Created = a.Twin != nil; a.Created {
+		if asked != "" && asked != a.Twin.Name {
+			return a, fmt.Errorf("it already has the twin %s; leave out --twin", a.Twin.Name)
 		}
-		a.Twin, a.Created, asked = &other, true, other.Name
+		asked = a.Twin.Name
 	}
 	twin := Name(name, asked)
 	if err := Check(a.Original, twin); err != nil || a.Created {

@@ -3,6 +3,7 @@ package twin
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	typedappsv1 "k8s.io/client-go/kubernetes/typed/apps/v1"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
@@ -28,13 +30,17 @@ func (n Namespace) deployments() typedappsv1.DeploymentInterface {
 	return n.Client.Typed.AppsV1().Deployments(n.Name)
 }
 
+var errNoDeployment = errors.New("no Deployment")
+
 // Get returns a Deployment that has to exist.
 func (n Namespace) Get(ctx context.Context, name string) (*appsv1.Deployment, error) {
 	d, err := n.deployments().Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("no Deployment %q in namespace %s; `kubectl get deployments -n %s` lists them", name, n.Name, n.Name)
+		return nil, fmt.Errorf("%w %q in namespace %s; `kubectl get deployments -n %s` lists them", errNoDeployment, name, n.Name, n.Name)
+	} else if err != nil {
+		return nil, err
 	}
-	return d, err
+	return d, nil
 }
 
 // others lists the Deployments that have a workload's label, except the named ones.
@@ -44,6 +50,21 @@ func (n Namespace) others(ctx context.Context, workload string, except ...string
 		return nil, err
 	}
 	return slices.DeleteFunc(list.Items, func(d appsv1.Deployment) bool { return slices.Contains(except, d.Name) }), nil
+}
+
+// twinOf returns the twin that a Deployment has been given, or nil.
+func (n Namespace) twinOf(ctx context.Context, name string) (*appsv1.Deployment, error) {
+	if len(validation.IsValidLabelValue(name)) > 0 {
+		return nil, nil
+	}
+	others, err := n.others(ctx, name, name)
+	if err != nil || len(others) == 0 {
+		return nil, err
+	}
+	if len(others) > 1 || !isTwin(&others[0]) {
+		return nil, fmt.Errorf("the workload %s has Deployments that `handover init` did not make; see `kubectl get deployments -l %s=%s -n %s`", name, keys.Workload, name, n.Name)
+	}
+	return &others[0], nil
 }
 
 // Claims reads those that a Deployment mounts. They only decide a warning, so one that cannot be read is left out.

@@ -1,0 +1,194 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/remote"
+	"github.com/handover-dev/handover/internal/handovers/standalone"
+	"github.com/handover-dev/handover/internal/handovers/twin"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/output/status"
+)
+
+func moveCommand(t *target) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "move DEPLOYMENT --to DEPLOYMENT",
+		Short: "Move the replicas and the autoscaler from one Deployment to another, once",
+		Long: `Make one handover between two Deployments that are in no workload, for a rename, a new selector or a new node pool.
+Afterwards the old one is empty, the autoscaler is on the new one, and neither has a label or annotation of Handover's.
+
+It needs a running coordinator, and exits as ` + "`handover wait`" + ` does. If it ends early, run it again to finish,
+or with the names swapped to go back.`,
+		Example: "  handover move web --to storefront -n shop",
+		Args:    oneDeployment,
+	}
+	options := t.follows(command)
+	command.ValidArgsFunction = cobra.NoFileCompletions
+	target := command.Flags().String("to", "", "The Deployment that gets the replicas")
+	_ = command.MarkFlagRequired("to") // it is defined above
+	command.RunE = func(command *cobra.Command, args []string) error {
+		defer options.bound(command)()
+		from, fromErr := deploymentName(args[0])
+		to, toErr := deploymentName(*target)
+		client, err := t.client()
+		if err := errors.Join(fromErr, toErr, err); err != nil {
+			return err
+		}
+		n := twin.Namespace{Client: client, Name: t.namespace()}
+		return about(n, from, t.move(command, n, from, to, options))
+	}
+	return command
+}
+
+func (t *target) move(command *cobra.Command, n twin.Namespace, from, to string, options *following) error {
+	m, err := t.beginMove(command, n, from, to, options)
+	if err != nil || options.dryRun {
+		return timedOut(command.Context(), err)
+	}
+	ctx, again := command.Context(), fmt.Sprintf("`handover move %s --to %s -n %s`", from, to, n.Name)
+	switch {
+	case m.Moved():
+	case options.noWait:
+		say(command, "The move was asked for. To follow it, and to remove its labels: "+again)
+		return nil
+	default:
+		if m.From != nil {
+			err = t.follow(command, options, status.Filter{Namespace: n.Name, Name: m.Workload}, to)
+		}
+		if err == nil {
+			_, err = n.AwaitRest(ctx, m.Pair)
+		}
+		if err != nil {
+			return fmt.Errorf("%w\nThe move is not over. To go back, run `handover move %s --to %s -n %s`; to go on, %s", timedOut(ctx, err), to, from, n.Name, again)
+		}
+	}
+	for _, d := range []*appsv1.Deployment{m.From, m.To} {
+		if d == nil {
+			continue
+		}
+		if _, err := n.Unmark(ctx, d.Name); err != nil {
+			return fmt.Errorf("%w; to finish, run %s", err, again)
+		}
+	}
+	done := fmt.Sprintf("%s/%s: moved to %s.", n.Name, from, to)
+	if m.Moved() && !m.Begun() {
+		done = fmt.Sprintf("%s/%s: it has no replicas to move.", n.Name, from)
+	}
+	if m.From != nil {
+		done += fmt.Sprintf(" To remove it: `kubectl delete deployment %s -n %s`", from, n.Name)
+	}
+	say(command, done)
+	return nil
+}
+
+// beginMove checks all that it can, and then asks for the handover or prints its plan.
+func (t *target) beginMove(command *cobra.Command, n twin.Namespace, from, to string, options *following) (twin.Move, error) {
+	ctx, cancel := context.WithTimeout(command.Context(), 4*requestTimeout)
+	defer cancel()
+	m, err := n.PlanMove(ctx, from, to)
+	if err != nil {
+		return m, err
+	}
+	known, silence := t.ask(ctx, status.Filter{Namespace: n.Name})
+	if err := refuseRuled(known, from, to); err != nil {
+		return m, err
+	}
+	if m.Moved() || m.From == nil {
+		if options.dryRun {
+			say(command, from+" has no replicas to move.")
+			return m, nil
+		}
+		return m, n.MayMove(ctx, m)
+	}
+	w, err := t.asWorkload(ctx, n.Name, m.Workload, from, to)
+	if err != nil {
+		return m, err
+	}
+	budgets, err := n.BudgetsLeft(ctx, m)
+	if err != nil {
+		return m, err
+	}
+	for _, budget := range budgets {
+		warn(command, fmt.Sprintf("Warning: the PodDisruptionBudget %s covers the pods of %s but not those of %s", budget, from, to))
+	}
+	forecast := moveForecast(w.Observation, to, m.Begun())
+	switch {
+	case options.dryRun:
+		printPlan(ctx, command, n.Client, m.From, m.To, lastForecast(forecast, m.Pair))
+		return m, nil
+	case forecast.Obstacle != "" && !m.Begun():
+		return m, errors.New(forecast.Obstacle + "; nothing was changed")
+	case silence != nil:
+		return m, needsCoordinator(silence)
+	}
+	if err := n.MayMove(ctx, m); err != nil {
+		return m, err
+	}
+	return m, t.pairUp(ctx, n, m, w.Asking(string(fsm.Switch)+" "+to, w.Sign(ctx, fsm.VerbMove, options.reason)))
+}
+
+// pairUp labels the old Deployment first, which shows at no risk whether a coordinator answers for it.
+func (t *target) pairUp(ctx context.Context, n twin.Namespace, m twin.Move, request []fsm.Annotate) error {
+	filter := status.Filter{Namespace: n.Name, Name: m.Workload}
+	if !m.Begun() {
+		if err := n.JoinOld(ctx, m); err != nil {
+			return err
+		}
+		if err := t.awaitSlot(ctx, filter, m.From.Name); err != nil {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+			defer cancel()
+			_, unmarkErr := n.Unmark(ctx, m.From.Name)
+			return errors.Join(err, unmarkErr)
+		}
+	}
+	if err := n.JoinNew(ctx, m, request); err != nil {
+		return err
+	}
+	return t.awaitSlot(ctx, filter, m.To.Name)
+}
+
+// awaitSlot waits until a coordinator lists a Deployment in a workload.
+func (t *target) awaitSlot(ctx context.Context, filter status.Filter, slot string) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var leaders remote.Leaders
+	for ; ctx.Err() == nil; awaitChange(ctx, leaders) {
+		if list, err := t.askKnown(ctx, &leaders, filter); err == nil && slices.ContainsFunc(list.Workloads, func(w status.Workload) bool { return hasSlot(w, slot) }) {
+			return nil
+		}
+	}
+	return fmt.Errorf("no coordinator has taken up %s; check that one watches namespace %s, and that its --selector matches", slot, filter.Namespace)
+}
+
+// asWorkload shows two Deployments as the workload that they are about to be.
+func (t *target) asWorkload(ctx context.Context, namespace, name string, slots ...string) (w standalone.Workload, err error) {
+	own, err := t.config()
+	if err != nil {
+		return w, err
+	}
+	cluster, err := t.load(ctx, namespace, &config.Config{Guessed: true, Defaults: own.Defaults, Workloads: []config.Rule{{Name: name, Deployments: slots}}})
+	if err != nil {
+		return w, err
+	}
+	filter := status.Filter{Namespace: namespace, Name: name}
+	found := cluster.Workloads(filter)
+	if len(found) == 0 {
+		return w, notFound(filter)
+	}
+	return found[0], refuseDeclared(found[0])
+}
+
+// moveForecast counts as the coordinator will: under an autoscaler, the pods of both carry the load.
+func moveForecast(o fsm.Observation, to string, begun bool) fsm.Forecast {
+	if len(o.Autoscalers) > 0 && !begun {
+		o.Slots[0].Spec += o.Slots[1].Spec
+	}
+	return o.Forecast(to)
+}
