@@ -9,6 +9,7 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
+	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
@@ -39,8 +40,9 @@ func TestAFreezeStaysHealthyAndOutlastsKills(t *testing.T) {
 	})
 }
 
-func TestASyncThatOutlivesAFreezeRaisesN(t *testing.T) {
-	t.Parallel()
+// withLateSync has a sync that began before the freeze write a count to blue, once the transfer is under way.
+func withLateSync(t *testing.T, count int) *story {
+	t.Helper()
 	s := withPair(t, scenario.LoneHPA, map[string]string{pause: "freeze", settle: "1h"})
 	hold := s.Metrics.Hold(s.Namespace)
 	defer hold.Release()
@@ -48,9 +50,26 @@ func TestASyncThatOutlivesAFreezeRaisesN(t *testing.T) {
 	s.web.Release(green, second)
 	s.handover.AwaitPhase(s.web, fsm.Transferring)
 
-	s.web.LoadFor(5)
+	s.web.LoadFor(int32(count))
 	hold.Release()
-	s.Await("the late write", func() bool { return *s.web.Deployment(blue).Spec.Replicas == 5 })
+	s.Await("the late write", func() bool {
+		return slices.ContainsFunc(s.web.Since(s.mark).Moments(), func(m checks.Moment) bool { return m.Slots[blue].Replicas == count })
+	})
+	return s
+}
+
+func TestWhatASyncThatOutlivesAFreezeTakesIsRefilled(t *testing.T) {
+	t.Parallel()
+	s := withLateSync(t, 2)
+	s.Await("blue to have three pods again", func() bool {
+		return s.web.Now().Slots[blue] == checks.Count{Replicas: 3, Available: 3, Pods: 3}
+	})
+	s.mustBeFrozen()
+}
+
+func TestASyncThatOutlivesAFreezeRaisesN(t *testing.T) {
+	t.Parallel()
+	s := withLateSync(t, 5)
 	s.letPodsGo()
 	s.handover.AwaitPhase(s.web, fsm.Settling)
 	if floor := *s.web.HPA(0).Spec.MinReplicas; floor != 5 {
