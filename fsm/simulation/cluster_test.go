@@ -99,9 +99,11 @@ type hpa struct {
 type lateWrite struct {
 	// began is when its sync read the HPA.
 	began time.Time
-	slot  *deployment
-	count int32
-	rise  fsm.Rise
+	// knewOfFreeze says that it only enforces a bound.
+	knewOfFreeze bool
+	slot         *deployment
+	count        int32
+	rise         fsm.Rise
 }
 
 // cluster is one workload and what is around it.
@@ -257,7 +259,7 @@ func (c *cluster) syncHPA(h *hpa, now time.Time) (changed bool, write *lateWrite
 	if d := c.slot(h.target); d == nil || d.missing {
 		missing = h.target
 	} else if count := c.wanted(h, d); d.spec > 0 && count != d.spec {
-		h.late, changed = &lateWrite{now, d, count, c.riseOf(d, count)}, true
+		h.late, changed = &lateWrite{now, h.frozen(), d, count, c.riseOf(d, count)}, true
 	}
 	if missing != h.missingTarget {
 		h.missingTarget, h.version, changed = missing, c.next(), true

@@ -77,9 +77,10 @@ func (w *world) written(a fsm.Action) *hpa {
 	return w.hpas[slices.IndexFunc(w.hpas, func(h *hpa) bool { return h.name == a.Object.Name })]
 }
 
-// outlivesFreeze is the one case in which a slot may shrink while a sync is under way: a slow one, under a freeze.
+// outlivesFreeze has the only syncs during which a slot may shrink: one that is slower than the grace of a freeze,
+// and one of a frozen HPA, which goes on enforcing its user's maximum.
 func (w *world) outlivesFreeze(h *hpa) bool {
-	return h.frozen() && w.now.Sub(h.late.began) >= freezeGrace
+	return h.late.knewOfFreeze || h.frozen() && w.now.Sub(h.late.began) >= freezeGrace
 }
 
 // refilled holds whenever nothing is left to do at this moment: what a late sync took away has been asked for again.
@@ -88,16 +89,24 @@ func (w *world) refilled() {
 	if phase != fsm.Transferring || w.copy.refuse != nil || o.forged || !slices.ContainsFunc(w.hpas, func(h *hpa) bool { return h.frozen() }) {
 		return
 	}
-	if count, floor := w.slots[0].spec+w.slots[1].spec, o.least()-w.unavailable(); count < floor {
+	count, floor := w.slots[0].spec+w.slots[1].spec, o.least()-w.unavailable()
+	if from := w.slot(o.from); from != nil && !from.missing && !o.back() && o.outcome != fsm.Reversed && !w.Service {
+		// New pods that are not ready make up for nothing.
+		count, floor = from.spec+w.twin(from).count(ready, available), min(floor, w.maximumOn(from.name))
+	}
+	if count < floor {
 		w.fail("Capacity", fmt.Sprintf("the slots are left with %d replicas, below %d", count, floor))
 	}
 }
 
 // noJump holds that an HPA keeps a behavior until it has forgotten what it wanted while frozen.
-// A user who sets no settle time, or who wants the HPA back at once, goes without.
+// A user who sets no settle time, or who wants the HPA back at once, goes without. So does a fight.
 func (w *world) noJump(a fsm.Action) {
 	o := &w.oracle
-	if a.Aim == nil || a.Aim.ScaleDown == nil || *a.Aim.ScaleDown != "" || w.NoSettle || w.unlabelled || w.hold == fsm.HoldByRestore || o.reverted || o.forged {
+	if a.Aim == nil || a.Aim.ScaleDown == nil || *a.Aim.ScaleDown != "" || w.NoSettle || w.unlabelled || w.hold == fsm.HoldByRestore {
+		return
+	}
+	if o.reverted || o.forged || w.reverter != nil {
 		return
 	}
 	h := w.written(a)

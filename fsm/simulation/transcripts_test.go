@@ -59,6 +59,9 @@ var stories = map[string]struct {
 	"freeze-and-warm-up":  {func(s *setup) { s.Freeze, s.WarmUp = true, true }, []move{{"release", 0, 0}}},
 	"freeze-late-rise":    {freezes, lateSync(8)},
 	"freeze-late-fall":    {freezes, lateSync(1)},
+	"freeze-late-fall-never-ready": {freezes, []move{
+		{"a sync of the HPA hangs", 1, 0}, {"release a broken image", 0, 0}, {"time passes", 1, 0}, {"the HPA controller stops, or starts", 0, 0},
+	}},
 	"freeze-sync-outlives-handover": {freezes, []move{
 		{"a sync of the HPA hangs", 8, 0}, {"release", 0, 0}, {"time passes", 4, 0}, {"the HPA controller stops, or starts", 0, 0},
 	}},
