@@ -80,6 +80,7 @@ to its twin, it pauses the autoscaler, moves the replicas across, and hands the 
 	root.AddCommand(
 		runCommand(target), statusCommand(target), explainCommand(target), waitCommand(target), historyCommand(target), checkCommand(target),
 		switchCommand(target), holdCommand(target), continueCommand(target), abortCommand(target), restoreCommand(target),
+		releaseCommand(target), rollbackCommand(target),
 		pauseCommand(target), resumeCommand(target),
 		initCommand(target), moveCommand(target),
 		&cobra.Command{

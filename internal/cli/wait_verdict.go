@@ -104,7 +104,7 @@ func (g goal) judge(w status.Workload) verdict {
 	case w.Phase == fsm.Settling && g.drained && w.Handover != nil && g.to != "":
 		// A way back that only settles has said all that it will.
 		if g.to != w.Active {
-			return failedVerdict(w, "is back on "+w.Active)
+			return failedVerdict(w, "is back on "+w.Active+afterStall(w.Handover.Cause, w.Handover.Detail))
 		}
 		return verdict{over: arrived, state: state}
 	case w.Phase != fsm.Steady || w.Active == "" || w.Named != "" && w.Named != w.Active:

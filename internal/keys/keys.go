@@ -39,6 +39,8 @@ const (
 	Request     = Prefix + "request"
 	// By holds what the callers of the last commands said of themselves.
 	By = Prefix + "by"
+	// Withdrawn holds the fingerprints of the templates that `handover rollback` has left.
+	Withdrawn = Prefix + "withdrawn"
 )
 
 // What Handover writes.

@@ -41,6 +41,7 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 	if h := state.Handover; h != nil {
 		w.Handover = &status.Handover{From: h.Plan.From, To: h.Plan.To, N: h.Plan.N, Started: h.Started(), Back: h.Plan.Outcome != fsm.Completed}
 		w.Handover.MinAvailable, w.Handover.Retrying = state.LeastAvailable(d.Observation), state.Retrying()
+		w.Handover.Cause, w.Handover.Detail = status.Clip(h.Plan.Cause), status.Clip(h.Plan.Detail)
 		w.Drift = d.Drift
 		o.reportProgress(w.Handover, d, h)
 	}
@@ -55,6 +56,9 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 		}
 		if !slot.Missing {
 			shown.Generation = o.Slots[i].Generation
+		}
+		if state.Active != "" && slot.Name != state.Active && !state.TakesRoom() {
+			w.Forecast = new(d.Forecast(slot.Name))
 		}
 		w.Slots = append(w.Slots, shown)
 	}

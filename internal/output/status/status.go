@@ -55,6 +55,8 @@ type Workload struct {
 	Hold        string       `json:"hold,omitempty"`
 	// Drift names the fields in which the slots' templates differ. A coordinator gives it only during a handover.
 	Drift []string `json:"drift,omitempty"`
+	// Forecast is of a handover to the idle slot. There is none while replicas move.
+	Forecast *fsm.Forecast `json:"forecast,omitempty"`
 	// Queued is the slot that gets the replicas once another handover has made room.
 	Queued string `json:"queued,omitempty"`
 	// Protection says in a sentence what a protection, or a pause by hand, is doing.
@@ -124,6 +126,9 @@ type Handover struct {
 	Started time.Time `json:"started"`
 	// Back says that the replicas are returning to where they came from.
 	Back bool `json:"back,omitempty"`
+	// Cause is that of its last stall, and Detail the message.
+	Cause  string `json:"cause,omitempty"`
+	Detail string `json:"detail,omitempty"`
 	// MinAvailable is how many available pods the slots should have between them now.
 	MinAvailable int32 `json:"minAvailable"`
 	// Retrying says that it stalled, and a new try has got no further yet.

@@ -1,0 +1,227 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/remote"
+	"github.com/handover-dev/handover/internal/handovers/releasing"
+	"github.com/handover-dev/handover/internal/keys"
+	"github.com/handover-dev/handover/internal/output/status"
+)
+
+// errChanged says that a workload has changed since it was looked at, and that nothing was written.
+var errChanged = errors.New("its Deployments keep changing, or the coordinator has not seen their last change")
+
+// pair is one consistent look at a workload, for a release or a rollback.
+type pair struct {
+	// Slots has the active one as From, unless a handover is underWay. One that only settles is not.
+	releasing.Slots
+	underWay bool
+	status   status.Workload
+	subject  subject
+	// silence is why no coordinator answered, if none did.
+	silence error
+	// overtaken says that another handover has moved the replicas since this command's first look.
+	overtaken bool
+
+	client  *kube.Client
+	command *cobra.Command
+	flags   *following
+}
+
+// handOver lets act decide on a fresh look until its write holds, and then follows the replicas to the slot that it names, if any.
+func (t *target) handOver(command *cobra.Command, f *following, args []string, act func(context.Context, *pair) (slot string, err error)) error {
+	if f.timeout < 0 {
+		return errors.New("--timeout cannot be negative")
+	}
+	ctx, cancel := context.WithTimeout(command.Context(), 2*requestTimeout)
+	defer cancel()
+	key := t.key(args)
+	var leaders remote.Leaders
+	for first := ""; ; awaitChange(ctx, nil) {
+		w, seen, err := t.lookAtOne(ctx, &leaders, status.Filter(key))
+		if err != nil {
+			return err
+		}
+		p, slot := &pair{status: *w, silence: seen.silence, command: command, flags: f}, ""
+		if err = t.readPair(ctx, p); err == nil {
+			first = cmp.Or(first, p.From.Name)
+			p.overtaken = p.From.Name != first
+			slot, err = act(ctx, p)
+		}
+		switch deadline, _ := ctx.Deadline(); {
+		case errors.Is(err, errChanged) && time.Until(deadline) > requestTimeout:
+		case err != nil:
+			return fmt.Errorf("%s: %w", key, err)
+		case slot == "" || f.dryRun:
+			return nil
+		default:
+			return t.follow(command, f, status.Filter(key), slot)
+		}
+	}
+}
+
+// readPair adds the objects to a workload's status. They are read after it, so equal generations show that all are of one moment.
+func (t *target) readPair(ctx context.Context, p *pair) (err error) {
+	w := p.status
+	if w.Source == status.SourceProtection {
+		return errors.New("it is a single Deployment or StatefulSet; `handover init` gives a Deployment a twin")
+	}
+	if p.client, err = t.client(); err != nil {
+		return err
+	}
+	if p.subject, err = t.subject(ctx, status.Filter{Namespace: w.Namespace, Name: w.Name}); err != nil {
+		return err
+	}
+	if len(w.Slots) < 2 {
+		return fmt.Errorf("it has only one Deployment; `handover init %s -n %s` gives that a twin", w.Slots[0].Name, w.Namespace)
+	}
+	var slots [2]*appsv1.Deployment
+	for i, slot := range w.Slots {
+		slots[i], err = p.client.Typed.AppsV1().Deployments(w.Namespace).Get(ctx, slot.Name, metav1.GetOptions{})
+		switch {
+		case apierrors.IsNotFound(err):
+			return fmt.Errorf("its Deployment %s does not exist; create it again", slot.Name)
+		case err != nil:
+			return p.explain(err)
+		case slots[i].Generation != slot.Generation:
+			return errChanged
+		}
+	}
+	to := p.target()
+	if p.underWay = to != ""; to == slots[0].Name || to == "" && w.Active == slots[1].Name {
+		slices.Reverse(slots[:])
+	}
+	p.From, p.To = slots[0], slots[1]
+	if err := p.directedElsewhere(); err != nil {
+		return err
+	}
+	if w.Service != "" {
+		service, err := p.client.Typed.CoreV1().Services(w.Namespace).Get(ctx, w.Service, metav1.GetOptions{})
+		if err != nil {
+			return p.explain(err)
+		}
+		p.Service = service.Spec.Selector
+	}
+	// Following reads the autoscalers, and a right that is missing has to show before the write.
+	_, err = knowsDeclaration(ctx, p.client, w)
+	return err
+}
+
+// target is the slot of a handover that is asked for, queued or moving replicas, and otherwise empty.
+func (p *pair) target() string {
+	w, request := p.status, strings.Fields(p.subject.Request.Text)
+	switch {
+	case len(request) > 1 && request[0] == string(fsm.Switch) && request[1] != w.Active && hasSlot(w, request[1]):
+		return request[1]
+	case w.Handover != nil && w.Phase != fsm.Settling:
+		return w.Handover.To
+	}
+	return w.Queued
+}
+
+// directedElsewhere says what to edit where a request would be ignored.
+func (p *pair) directedElsewhere() error {
+	s, w := p.subject, p.status
+	switch owner, _ := s.owner(); {
+	case s.Owner != nil || owner != "":
+		return fmt.Errorf("its owner %s names the active slot and writes the templates; make the change there, and follow it with %s", owner, s.command("wait --image IMAGE"))
+	case s.Named != "" && p.underWay:
+		return fmt.Errorf("the annotation %s declares %s active, and a handover is under way; to turn it back, set that to %s where it is declared", keys.Active, s.Named, p.From.Name)
+	case s.Named != "":
+		return fmt.Errorf("the annotation %s declares %s active; where that is declared, such as in your chart, give %s the template and set the annotation to %s, then run %s",
+			keys.Active, s.Named, p.To.Name, p.To.Name, s.command("wait --to "+p.To.Name))
+	}
+	if fault := invalidSettings(w); fault != nil && !p.underWay {
+		return fmt.Errorf("no handover can start (%s): %s. Next: %s", fault.Finding, fault.Message, fault.Cure)
+	}
+	return nil
+}
+
+// obstacle says why no handover may be started now.
+func (p *pair) obstacle() error {
+	w, s := p.status, p.subject
+	idle := fmt.Sprintf("deployment %s -n %s", p.To.Name, w.Namespace)
+	switch {
+	case p.overtaken:
+		return fmt.Errorf("another handover came first%s; see %s", p.asker(), s.command("status"))
+	case s.Hold != "":
+		return fmt.Errorf("it is on hold (%s); lift that with %s", holdReason(s.Hold), s.command("continue"))
+	case w.Stall != nil:
+		return fmt.Errorf("it is stalled (%s): %s. Next: %s", w.Stall.Reason, w.Stall.Message, w.Stall.Next)
+	case p.To.Spec.Paused:
+		return fmt.Errorf("the idle slot %s is paused, so it would start its old template; run `kubectl rollout resume %s`", p.To.Name, idle)
+	case *p.To.Spec.Replicas > 0:
+		return fmt.Errorf("the idle slot %s has %s, which would take the new template at once; run `kubectl scale %s --replicas 0`", p.To.Name, counted(int(*p.To.Spec.Replicas), "replica"), idle)
+	case p.flags.dryRun:
+		return nil
+	case p.silence != nil && !errors.Is(p.silence, remote.ErrHidden) && !apierrors.IsForbidden(p.silence):
+		return fmt.Errorf("%w, so nothing would move the replicas; start `handover run`, or pass --address", p.silence)
+	case s.Request.Text != "":
+		// The coordinator is about to remove it. Until then it could hide ours.
+		return fmt.Errorf("the request %q still waits: %w", s.Request.Text, errChanged)
+	}
+	return nil
+}
+
+// busy is the answer to one who finds another's handover under way.
+func (p *pair) busy() error {
+	state := ""
+	if stall := p.status.Stall; stall != nil {
+		state = fmt.Sprintf(", and is stalled (%s)", stall.Reason)
+	} else if p.subject.Hold != "" {
+		state = ", and is on hold"
+	}
+	return fmt.Errorf("a handover to %s (%s) is under way%s%s; wait for it with %s, or turn it back with %s", p.To.Name, releasing.Images(&p.To.Spec.Template),
+		p.asker(), state, p.subject.command("wait --drained"), p.subject.command("rollback"))
+}
+
+// asker is a clause on who asked for the latest handover. It is empty for one that an edit started.
+func (p *pair) asker() string {
+	for _, s := range slices.Backward(p.subject.Statements) {
+		last := p.status.Last
+		earlier := last != nil && s.At.Before(last.Started) && !p.overtaken
+		if !earlier && slices.Contains([]string{verbRelease, fsm.VerbRollback, string(fsm.Switch)}, s.Verb) {
+			return fmt.Sprintf(": %s at %s", s, timestamp(s.At))
+		}
+	}
+	return ""
+}
+
+// rejected is the fingerprint of the idle slot's rejected template, or empty.
+func (p *pair) rejected() string {
+	for _, slot := range p.subject.Slots {
+		if r := slot.Rejection(); r != nil && slot.Name == p.To.Name {
+			return r.Template
+		}
+	}
+	return ""
+}
+
+// forecast is the coordinator's where one answers, since it alone knows its config.
+func (p *pair) forecast() fsm.Forecast {
+	if p.status.Forecast != nil {
+		return *p.status.Forecast
+	}
+	return p.subject.Forecast(p.To.Name)
+}
+
+func (p *pair) explain(err error) error {
+	if apierrors.IsForbidden(err) {
+		return fmt.Errorf("nothing was written, since %w", err)
+	}
+	return p.client.Explain(err)
+}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/handovers/releasing"
+)
+
+func rollbackCommand(t *target) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "rollback WORKLOAD",
+		Short: "Undo the last release, and follow the handover",
+		Long: `Return to the last version that served before the last release, and never to a rejected one.
+A release that is still under way is turned back. Once a release has been undone, running this
+again moves nothing, unless you give --further. The exit codes are those of release.`,
+		Example: `  handover rollback web -n shop --reason "incident 42"`,
+		Args:    oneWorkload,
+	}
+	further := command.Flags().Bool("further", false, "If the last release is undone already, go back one more version")
+	f := t.follows(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		return t.handOver(command, f, args, func(ctx context.Context, p *pair) (string, error) {
+			if p.underWay {
+				return p.turnBack(ctx)
+			}
+			return p.rollBack(ctx, *further)
+		})
+	}
+	return command
+}
+
+// turnBack aborts the handover that is under way, unless that is a way back itself.
+func (p *pair) turnBack(ctx context.Context) (slot string, err error) {
+	s := p.subject
+	if h := p.status.Handover; p.Withdraws() || h != nil && h.Back && h.To == p.To.Name {
+		return p.join(p.To.Name, "the replicas are already on their way back to "+p.To.Name)
+	}
+	if p.flags.dryRun {
+		p.tell(fmt.Sprintf("would turn the handover to %s back to %s (%s), and reject its template. Nothing was written.", p.To.Name, p.From.Name, releasing.Images(&p.From.Spec.Template)))
+		return "", nil
+	}
+	if err := s.lift(ctx, s.Ask(ctx, string(fsm.Abort), s.Sign(ctx, fsm.VerbRollback, p.flags.reason))); err != nil {
+		return "", err
+	}
+	return p.join(p.From.Name, "turning the handover to "+p.To.Name+" back")
+}
+
+func (p *pair) rollBack(ctx context.Context, further bool) (slot string, err error) {
+	past, err := p.past(ctx)
+	if err != nil {
+		return "", err
+	}
+	earlier, err := past.Earlier()
+	switch {
+	case earlier.Undone && !further:
+		// Neither a job that is run again nor `release || rollback` may take production back by two versions.
+		news := fmt.Sprintf("the last release is undone already, and %s serves %s; nothing to do", p.From.Name, releasing.Images(&p.From.Spec.Template))
+		if err == nil {
+			news += fmt.Sprintf(". To go back to the version before that (%s), run %s", releasing.Images(earlier.Template), p.subject.command("rollback --further"))
+		}
+		return p.join("", news)
+	case err != nil:
+		return "", fmt.Errorf("%w; name a version with %s. `kubectl rollout history deployment %s -n %s` lists updates made in place",
+			err, p.subject.command("release --image IMAGE"), p.From.Name, p.From.Namespace)
+	}
+	next, err := p.try(ctx, earlier.Template)
+	if err != nil {
+		return "", err
+	}
+	forecast := p.forecast()
+	if earlier.Latest {
+		forecast.Steps = nil
+	}
+	return p.start(ctx, fsm.VerbRollback, next, forecast)
+}
+
+func (p *pair) past(ctx context.Context) (releasing.Past, error) {
+	past := releasing.Past{Slots: p.Slots, Endings: p.subject.History(), Rejected: p.rejected()}
+	if last := p.status.Last; last != nil && !slices.ContainsFunc(past.Endings, func(e fsm.Ending) bool { return e.Started.Equal(last.Started) }) {
+		past.Endings = append(past.Endings, *last)
+	}
+	if h := p.status.Handover; h != nil && h.Back {
+		past.Settling = fsm.Reversed
+	} else if h != nil {
+		past.Settling = fsm.Completed
+	}
+	for _, d := range []*appsv1.Deployment{p.From, p.To} {
+		sets, err := p.client.Typed.AppsV1().ReplicaSets(d.Namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(d.Spec.Selector)})
+		if err != nil {
+			return past, p.explain(err)
+		}
+		// The selectors may overlap.
+		past.ReplicaSets = append(past.ReplicaSets, slices.DeleteFunc(sets.Items, func(set appsv1.ReplicaSet) bool { return !metav1.IsControlledBy(&set, d) })...)
+	}
+	return past, nil
+}

@@ -1,0 +1,142 @@
+package releasing
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/handover-dev/handover/fsm"
+)
+
+// ErrNoVersion says that the history has nothing to return to.
+var ErrNoVersion = errors.New("no earlier version is known to have served")
+
+// Past is what the cluster knows of a workload's versions. From is the active slot.
+type Past struct {
+	Slots
+	// Endings are oldest first. Settling is the outcome of a handover that only settles, and so is not among them yet.
+	Endings  []fsm.Ending
+	Settling fsm.Outcome
+	// Rejected is the fingerprint of the rejected template, if there is one.
+	Rejected    string
+	ReplicaSets []appsv1.ReplicaSet
+}
+
+// Earlier is the version that a rollback returns to.
+type Earlier struct {
+	Template *corev1.PodTemplateSpec
+	// Latest says that the idle slot had it when the replicas last left.
+	Latest bool
+	// Undone says that the last release has been turned back already. It is also set along with an error.
+	Undone bool
+}
+
+// served is a version that had all the replicas. A history from a lost store, or an earlier release of Handover, has no fingerprint.
+type served struct {
+	fingerprint, images string
+	slot                *appsv1.Deployment
+}
+
+// Earlier finds the last version that served, is not the active one, and was neither rejected nor left by a rollback.
+func (p Past) Earlier() (Earlier, error) {
+	last := p.Settling
+	if last == "" && len(p.Endings) > 0 {
+		last = p.Endings[len(p.Endings)-1].Outcome
+	}
+	e := Earlier{Undone: p.Rejected != "" || cmp.Or(last, fsm.Completed) != fsm.Completed, Latest: true}
+	left := slices.Concat(withdrawn(p.From), withdrawn(p.To))
+	for _, version := range p.served() {
+		template, err := p.templateOf(version)
+		known := []string{version.fingerprint}
+		if err == nil {
+			known = p.fingerprints(template)
+		}
+		switch {
+		case err == nil && p.Serves(template):
+		case slices.ContainsFunc(known, func(f string) bool { return slices.Contains(left, f) }):
+			e.Undone = true
+		case p.Rejected != "" && slices.Contains(known, p.Rejected):
+		default:
+			e.Template, e.Latest = template, e.Latest && version.slot == p.To
+			return e, err
+		}
+		e.Latest = e.Latest && version.slot != p.To
+	}
+	return e, ErrNoVersion
+}
+
+// served lists them, newest first.
+func (p Past) served() (all []served) {
+	if p.Settling == fsm.Completed {
+		// The idle slot's template may have been edited since, but no later ReplicaSet has had pods.
+		emptied := served{slot: p.To}
+		if sets := p.haveRun(p.To); len(sets) > 0 {
+			emptied.fingerprint, emptied.images = Fingerprint(sets[len(sets)-1]), Images(sets[len(sets)-1])
+		}
+		all = append(all, emptied)
+	}
+	for _, e := range slices.Backward(p.Endings) {
+		if e.Outcome != fsm.Completed {
+			continue
+		}
+		from, to := p.From, p.To
+		if e.To == from.Name {
+			from, to = to, from
+		}
+		if e.NewTemplate != "" {
+			all = append(all, served{e.NewTemplate, e.NewVersion, to})
+		}
+		all = append(all, served{e.OldTemplate, e.OldVersion, from})
+	}
+	return all
+}
+
+func (p Past) templateOf(version served) (*corev1.PodTemplateSpec, error) {
+	if template := &version.slot.Spec.Template; Fingerprint(template) == version.fingerprint {
+		return template, nil
+	}
+	found := slices.DeleteFunc(p.haveRun(version.slot), func(template *corev1.PodTemplateSpec) bool {
+		if version.fingerprint != "" {
+			return Fingerprint(template) != version.fingerprint
+		}
+		return Images(template) != version.images || Fingerprint(template) == p.Rejected
+	})
+	switch name := cmp.Or(version.images, "unknown images"); {
+	case len(found) == 0:
+		return nil, fmt.Errorf("the version that served before (%s) is no longer in %s or its ReplicaSets", name, version.slot.Name)
+	case len(found) > 1 && version.fingerprint == "":
+		return nil, fmt.Errorf("%d ReplicaSets of %s have run %s, and the history does not say which served", len(found), version.slot.Name, name)
+	}
+	return found[0], nil
+}
+
+// haveRun returns the templates of a slot's ReplicaSets that have been scaled, oldest first.
+func (p Past) haveRun(slot *appsv1.Deployment) (templates []*corev1.PodTemplateSpec) {
+	sets := slices.DeleteFunc(slices.Clone(p.ReplicaSets), func(set appsv1.ReplicaSet) bool {
+		return !metav1.IsControlledBy(&set, slot) || set.Generation < 2
+	})
+	slices.SortFunc(sets, func(a, b appsv1.ReplicaSet) int { return cmp.Compare(revision(a), revision(b)) })
+	for _, set := range sets {
+		template := set.Spec.Template.DeepCopy()
+		delete(template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+		templates = append(templates, template)
+	}
+	return templates
+}
+
+func revision(set appsv1.ReplicaSet) int {
+	number, _ := strconv.Atoi(set.Annotations["deployment.kubernetes.io/revision"]) // with none, it is the oldest
+	return number
+}
+
+// Images words a template's images as the history does.
+func Images(template *corev1.PodTemplateSpec) string {
+	return strings.Join(trimmed(template).Images, ", ")
+}
