@@ -8,9 +8,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
+	"github.com/handover-dev/handover/fsm"
 )
 
 func TestKedaIsHeldThroughItsScaledObject(t *testing.T) {
@@ -60,4 +62,23 @@ func TestKedaIsHeldThroughItsScaledObject(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAScaledObjectIsNotPausedWhileItsHPAExists(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t)
+	web, keda := s.Pair(scenario.PairOptions{Layout: scenario.NoHPA}), s.Keda()
+	web.AddScaledObject(keda, "web", scenario.Blue, "", "minReplicaCount: 2")
+	keda.Stop()
+	_, err := s.Plane.Dynamic.Resource(actors.ScaledObjectResource).Namespace(s.Namespace).
+		Patch(s.Ctx, "web", types.MergePatchType, []byte(`{"status":{"conditions":[{"type":"Paused","status":"True"}]}}`), metav1.PatchOptions{}, "status")
+	s.Must(err)
+	handover := s.Run(scenario.RunOptions{})
+	handover.AwaitSeen(web)
+
+	web.Release(scenario.Green, "shop:2")
+	web.AwaitCounts(replicas, 2)
+	web.Annotate(scenario.Blue, "handover.dev/progress-deadline", "1s")
+	handover.AwaitStall(web, fsm.PauseUnconfirmed)
+	web.AwaitCounts(replicas, 2)
 }

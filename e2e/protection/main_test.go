@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"testing"
 	"time"
 
@@ -18,7 +17,6 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -132,10 +130,7 @@ func (s *story) setDeadline(deadline string) {
 
 func (s *story) awaitGivenBack() {
 	s.Helper()
-	s.await("the HPA to be given back", func() bool {
-		marks := scenario.Marks(s.web.HPA(0))
-		return !slices.Contains(marks, keys.Freeze) && !slices.Contains(marks, "field ownership")
-	})
+	s.await("the HPA to be given back", s.web.GivenBack)
 }
 
 // finish lets the rollout end, and checks that the count went from 6 to count and no further,

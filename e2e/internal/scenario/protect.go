@@ -138,13 +138,17 @@ func IsFrozen(hpa *autoscalingv2.HorizontalPodAutoscaler) bool {
 	return b != nil && disabled(b.ScaleUp) && disabled(b.ScaleDown)
 }
 
-// AwaitGivenBack waits until the HPA has no record and no field ownership of Handover's.
+// GivenBack says that the HPA has no record and no field ownership of Handover's.
+func (a *App) GivenBack() bool {
+	a.s.Helper()
+	marks := Marks(a.HPA(0))
+	return !slices.Contains(marks, "handover.dev/freeze") && !slices.Contains(marks, "field ownership")
+}
+
+// AwaitGivenBack waits for GivenBack.
 func (a *App) AwaitGivenBack() {
 	a.s.Helper()
-	a.s.Await("the HPA to be given back", func() bool {
-		marks := Marks(a.HPA(0))
-		return !slices.Contains(marks, "handover.dev/freeze") && !slices.Contains(marks, "field ownership")
-	})
+	a.s.Await("the HPA to be given back", a.GivenBack)
 }
 
 // Holds checks Autoscaling comes back, No restarts and Opt-in since a mark: the HPA is as its user
