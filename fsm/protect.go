@@ -102,6 +102,10 @@ func (g *guardian) recoverFreeze() {
 		// Another copy has finished it.
 		s.Protection = nil
 		g.take(event{name: evRest, cause: "the cluster has no record of the stored protection"})
+	case !g.a.Ours && p.Undo.Floor == g.a.Min:
+		// It was replaced, by a manifest that has our floor for its own minimum.
+		u := *p.Undo
+		u.Floor, p.Undo = 0, &u
 	}
 	p := s.Protection
 	if p == nil || p.Undo == nil {

@@ -14,6 +14,7 @@ var regressions = map[string]history{
 	"a ScaledObject that is edited while it settles loses our policy": {setup{Spec: 3, Replicas: 6, Protect: true}, []move{{"release", 0, 21}, {"behavior edited", 0, 0}}},
 	"a release that also replaces the HPA is protected":               {plainHPA, []move{{"release", 0, 1}, {"replaced", 0, 0}, {"release", 0, 0}}},
 	"an old store does not cut the settling short":                    {setup{Replicas: 3, Protect: true}, []move{{"release", 0, 13}, {"failover", 0, 0}, {"load", 5, 0}, {"release", 0, 19}, {"failover", 4, 0}}},
+	"a replacement keeps a minimum that equals our floor":             {setup{Spec: 3, Replicas: 2, Protect: true}, []move{{"release", 0, 1}, {"replaced", 0, 0}, {"minimum edited", 0, 0}}},
 	"a fight over the floor alone ends":                               {plainHPA, []move{{"self-heal", 0, 0}, {"release", 0, 1}, {"load", 10, 0}}},
 	"a pause that ends in the warm-up leaves it protected":            {plainHPA, []move{{"release", 0, 9}, {"pause", 1, 0}}},
 	"a pause that ends with no coordinator is no rollout":             {plainHPA, []move{{"pause", 0, 1}, {"store lost", 5, 0}}},
