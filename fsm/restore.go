@@ -17,7 +17,12 @@ func (p *pass) restore() {
 		return
 	}
 	p.learnRecords()
-	plan, side := p.state.Handover.Plan, p.fullerSide(p.state.Handover.Plan.From)
+	plan := p.state.Handover.Plan
+	side := p.fullerSide(plan.From)
+	if goesBack(plan) {
+		// A tie goes to the version that is known to work.
+		side = p.fullerSide(plan.To)
+	}
 	stillOurs := p.obs.Marked() || !p.obs.Adopt
 	if n := p.allowedOn(side, plan.N); side.Spec < n && stillOurs && !p.operatorTakesOver() {
 		p.scale(side, n)

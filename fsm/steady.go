@@ -87,6 +87,9 @@ func (v *view) replicasToMove(to *slot) int32 {
 	// Under way before we first saw it, both slots carry load. An operator that
 	// mirrors the count would double it, with no HPA to bound the sum.
 	mirrored := len(v.autoscalers) == 0 && v.operatorScales() && to.Spec >= from.Spec
+	// Likewise in a move, where the user has given each Deployment the whole count.
+	asker, _ := v.requester()
+	mirrored = mirrored || len(v.autoscalers) == 0 && asker.Verb == VerbMove
 	if v.state.Active == "" && v.obs.Traffic == nil && !mirrored {
 		return v.withinMaximum(from.Spec + to.Spec)
 	}

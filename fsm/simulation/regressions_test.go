@@ -126,4 +126,7 @@ var regressions = map[string]history{
 	"a change to retarget keeps the behavior that a freeze added": {setup{Layout: hpaPerSlot, Replicas: 8, Surge: 100, SurgePercent: true, Unavailable: 2, DrainStep: 2, Freeze: true, WarmUp: true, Seed: 0x18}, []move{
 		{"release", 0, 120}, {"release", 1, 16}, {"the user changes the way to pause", 7, 2},
 	}},
+	"letting go on a way back refills the slot that works": {setup{Layout: noHPA, Replicas: 1, Surge: 25, Unavailable: 1, SurgePercent: true, Seed: 1}, []move{
+		{"release", 0, 0}, {"release", 0, 1}, {"release", 0, 19}, {"abort", 0, 8}, {"remove or return the label", 0, 0},
+	}},
 }
