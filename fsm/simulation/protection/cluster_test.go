@@ -138,6 +138,8 @@ type autoscaler struct {
 	kind   fsm.Kind
 	uid    int
 	memory []recommendation
+	// ourMin is the minimum in Handover's last patch.
+	ourMin int32
 }
 
 // object is what is in the API server.
@@ -182,7 +184,7 @@ func (a *autoscaler) apply(action fsm.Action) {
 }
 
 func (a *autoscaler) aim(aim fsm.Aim) {
-	a.minShared = a.minShared && a.Min == aim.Min
+	a.minShared, a.ourMin = a.minShared && a.Min == aim.Min, aim.Min
 	a.Min, a.MinUnset, a.freeze, a.ours = aim.Min, aim.MinUnset, aim.Record, true
 	a.Idle = aim.Idle != nil || a.Idle && !aim.DropIdle
 	if aim.ScaleUp != nil {

@@ -114,6 +114,10 @@ func (w *world) takeOver(store []byte, arg int) {
 // editMinimum is a server-side apply, so a minimum that equals ours is known to be the user's too.
 func (w *world) editMinimum(arg int) {
 	a, count := w.autoscaler, int32(1+arg)
+	// One that goes from ours and back to it between two looks is taken for ours.
+	if a.ours && count == a.ourMin && a.Min != count {
+		return
+	}
 	a.minShared = a.ours && a.Min == count
 	a.Min, a.MinUnset, w.written.Min, w.written.MinUnset = count, false, count, false
 	w.countEdit()
