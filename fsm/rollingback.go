@@ -9,7 +9,7 @@ func (f flight) mustRollBack() bool {
 	case !f.obs.Settings.RollBackOnStall, goesBack(f.Plan), f.operatorScales(), f.from.Missing:
 		return false
 	case f.stalledBy(PodsNotReady, PodsRefused):
-		return f.healthySide() == f.from || f.obs.Traffic != nil
+		return f.healthySide() == f.from || f.obs.Traffic != nil && f.from.Spec > 0
 	}
 	return f.stalledBy(CheckFailed, PodsUnsteady)
 }

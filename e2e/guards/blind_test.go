@@ -67,3 +67,13 @@ func TestAnAutoscalerAtItsMaximum(t *testing.T) {
 	s.loadFor("web", 2)
 	s.cleared("AutoscalerAtMaximum", hpaKind, "web")
 }
+
+func TestAnAutoscalerThatIsLeftFrozen(t *testing.T) {
+	s := begin(t)
+	s.loadFor("web", 2)
+	s.autoscaled("web", 2, 1, 4)
+	s.patch(hpas, "web", "spec: {behavior: {scaleUp: {selectPolicy: Disabled}, scaleDown: {selectPolicy: Disabled}}}")
+	s.run(impatient)
+	s.handover.Paste(s.found("AutoscalerFrozen", hpaKind, "web", "neither up nor down").Cure)
+	s.cleared("AutoscalerFrozen", hpaKind, "web")
+}

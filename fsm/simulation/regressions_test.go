@@ -129,4 +129,7 @@ var regressions = map[string]history{
 	"letting go on a way back refills the slot that works": {setup{Layout: noHPA, Replicas: 1, Surge: 25, Unavailable: 1, SurgePercent: true, Seed: 1}, []move{
 		{"release", 0, 0}, {"release", 0, 1}, {"release", 0, 19}, {"abort", 0, 8}, {"remove or return the label", 0, 0},
 	}},
+	"the repair of a misaimed HPA does not roll back onto the empty slot": {setup{Naming: 1, Replicas: 5, Surge: 2, Unavailable: 2, RollBack: true, Service: true, Seed: 0x165}, []move{
+		{"release", 0, 106}, {"release", 0, 62}, {"kill -9, and a wait for the old Lease", 2, 80}, {"abort", 8, 30}, {"time passes", 5, 39}, {"GitOps reverts an HPA", 4, 12}, {"release a broken image", 4, 1},
+	}},
 }

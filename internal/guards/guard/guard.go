@@ -25,6 +25,7 @@ const (
 	DuplicateAutoscalers = "DuplicateAutoscalers"
 	AutoscalerBlind      = "AutoscalerBlind"
 	AutoscalerAtMaximum  = "AutoscalerAtMaximum"
+	AutoscalerFrozen     = "AutoscalerFrozen"
 	OverlappingSelectors = "OverlappingSelectors"
 	RolloutNotEnded      = "RolloutNotEnded"
 )
@@ -32,7 +33,7 @@ const (
 // Findings lists all that guards report.
 var Findings = []string{
 	ReplicasOverride, StuckAtZero, ReplicaFight, ScaleIgnored, AutoscalerChurn, NonCanonicalQuantity, StrandedAutoscaler, DuplicateAutoscalers,
-	AutoscalerBlind, AutoscalerAtMaximum, OverlappingSelectors, RolloutNotEnded, string(fsm.InvalidSettings),
+	AutoscalerBlind, AutoscalerAtMaximum, AutoscalerFrozen, OverlappingSelectors, RolloutNotEnded, string(fsm.InvalidSettings),
 }
 
 // guards has one line for each guard. None may take longer than in proportion
@@ -47,6 +48,7 @@ var guards = []func(*scene) []Fault{
 	scaleIgnored,
 	autoscalerChurn,
 	autoscalersAtMaximum,
+	frozenAutoscalers,
 	missingRequests,
 	nonCanonicalQuantities,
 	strandedAutoscalers,
