@@ -4,12 +4,15 @@ package adopting
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -20,6 +23,15 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/output/status"
 )
+
+func (s site) addBudget() {
+	s.Helper()
+	_, err := s.Plane.Client.PolicyV1().PodDisruptionBudgets(s.Namespace).Create(s.Ctx, &policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Name: "web"},
+		Spec:       policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromString("50%")), Selector: &metav1.LabelSelector{MatchLabels: appLabels}},
+	}, metav1.CreateOptions{})
+	s.Must(err)
+}
 
 // worksOn shows that the HPA scales a slot, and that the Service and the budget cover all its pods.
 func (s site) worksOn(slot scenario.Slot, replicas int32) {
@@ -39,11 +51,7 @@ func (s site) worksOn(slot scenario.Slot, replicas int32) {
 func TestAnAppWorksOnEitherSlot(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "web-b")
-	_, err := s.Plane.Client.PolicyV1().PodDisruptionBudgets(s.Namespace).Create(s.Ctx, &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Name: "web"},
-		Spec:       policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromString("50%")), Selector: &metav1.LabelSelector{MatchLabels: appLabels}},
-	}, metav1.CreateOptions{})
-	s.Must(err)
+	s.addBudget()
 	handover, pods, mark := s.Run(scenario.RunOptions{}), s.served(), s.web.Mark()
 
 	scenario.MustContain(t, handover.Do("init", "web", "--dry-run"), "would label Deployment web", "would create its twin web-b")
@@ -122,6 +130,12 @@ func TestInitWarnsAndRefuses(t *testing.T) {
 		t.Fatal("a refused command wrote")
 	}
 
+	s.PatchObject(deployments, "ruled", `{"metadata":{"annotations":{"handover.dev/hold":"incident"}}}`)
+	scenario.MustExit(t, handover.CLI("init", "ruled", "--undo"), 0, "nothing to do")
+	if s.Object(deployments, "ruled").GetAnnotations()["handover.dev/hold"] == "" {
+		t.Error("--undo lifted the hold of a workload that init did not make")
+	}
+
 	_, err := s.Plane.Client.CoreV1().PersistentVolumeClaims(s.Namespace).Create(s.Ctx, &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: "data"},
 		Spec: corev1.PersistentVolumeClaimSpec{
@@ -132,5 +146,21 @@ func TestInitWarnsAndRefuses(t *testing.T) {
 	s.Must(err)
 	s.PatchObject(deployments, "parent", `{"metadata":{"annotations":{"meta.helm.sh/release-name":"shop"}},"spec":{"strategy":{"type":"Recreate","rollingUpdate":null},
 		"template":{"spec":{"volumes":[{"name":"data","persistentVolumeClaim":{"claimName":"data"}}],"containers":[{"name":"app","image":"shop:1","ports":[{"containerPort":80,"hostPort":8080}]}]}}}}`)
-	scenario.MustExit(t, handover.CLI("init", "parent"), 0, "strategy Recreate", "ReadWriteOnce claim data", "host port 8080", "Helm manages parent", "created its twin")
+	file := filepath.Join(t.TempDir(), "app.yaml")
+	s.Must(os.WriteFile(file, []byte("{apiVersion: apps/v1, kind: Deployment, metadata: {name: parent}}"), 0o600))
+	scenario.MustExit(t, handover.CLI("init", "-f", file), 0, "strategy Recreate", "ReadWriteOnce claim data", "host port 8080", "Helm manages parent", "created its twin")
+
+	quotas := s.Plane.Client.CoreV1().ResourceQuotas(s.Namespace)
+	_, err = quotas.Create(s.Ctx, &corev1.ResourceQuota{
+		ObjectMeta: metav1.ObjectMeta{Name: "few"}, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"count/deployments.apps": resource.MustParse("1")}},
+	}, metav1.CreateOptions{})
+	s.Must(err)
+	s.Await("the quota to count", func() bool {
+		_, err := s.Plane.Client.AppsV1().Deployments(s.Namespace).Create(s.Ctx, deployment("probe", 0, appLabels), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return apierrors.IsForbidden(err)
+	})
+	scenario.MustExit(t, handover.CLI("init", "web", "--twin", "green"), 2, "the cluster would refuse the twin", "quota")
+	if found := s.Object(deployments, "web").GetLabels(); len(found) > 0 {
+		t.Errorf("web was left with %v", found)
+	}
 }

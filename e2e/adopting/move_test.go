@@ -22,6 +22,7 @@ func TestMoveToANewSelector(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "store")
 	s.create(deployment("store", 0, newLabels))
+	s.web.Patch(second, `{"spec":{"template":{"spec":{"nodeSelector":{"pool":"new"}}}}}`)
 	s.create(deployment("unreached", 0, labels.Set{"app": "other"}))
 	handover, mark := s.Run(scenario.RunOptions{Config: settlesForAnHour}), s.web.Mark()
 
@@ -32,7 +33,7 @@ func TestMoveToANewSelector(t *testing.T) {
 	s.Grant(rbacv1.PolicyRule{APIGroups: []string{"apps", "autoscaling", ""}, Resources: []string{"*"}, Verbs: []string{"get", "list"}})
 	viewer := []string{"KUBECONFIG=" + s.Kubeconfig(plane.Unprivileged(s.User.Name), ""), "HANDOVER_ADDRESS=" + handover.Address}
 	scenario.MustExit(t, s.Exec(viewer, "move", "web", "--to", "store"), 2, "no permission to patch replicasets, patch deployments/web, patch deployments/store")
-	scenario.MustExit(t, s.Exec(viewer, "move", "web", "--to", "store", "--dry-run"), 0, "Move 6 replicas from web to store", "at most 8, and at least 6 available", "HPA web")
+	scenario.MustExit(t, s.Exec(viewer, "move", "web", "--to", "store", "--dry-run"), 0, "Move 6 replicas from web to store", "nodeSelector", "at most 8, and at least 6 available", "HPA web")
 	if s.writes() > 0 {
 		t.Fatal("a refused command wrote")
 	}
@@ -41,6 +42,7 @@ func TestMoveToANewSelector(t *testing.T) {
 	killed := handover.Background("move", "web", "--to", "store", "--reason", "new chart")
 	s.AwaitEvent("HandoverStarted", "move by person (new chart)")
 	killed.Kill()
+	scenario.MustContain(t, handover.Do("move", "web", "--to", "store", "--no-wait"), "to remove its labels")
 	scenario.MustExit(t, handover.CLI("move", "web", "--to", "store", "--timeout", "1ns"), 3, "timed out")
 	s.Node.SetNeverReady(s.Namespace, nil)
 	scenario.MustContain(t, handover.Do("move", "web", "--to", "store"), "moved to store", "kubectl delete deployment web")
@@ -78,6 +80,26 @@ func TestAFailedMoveGoesBack(t *testing.T) {
 			t.Errorf("%s keeps %v and %v", d.Name, scenario.Marks(d), d.Labels)
 		}
 	}
+}
+
+func TestMoveToADeploymentThatRunsAlready(t *testing.T) {
+	t.Parallel()
+	s := newUnscaledSite(t, "store")
+	s.create(deployment("store", 6, newLabels))
+	s.web.AwaitCounts(6, 6)
+	s.Run(scenario.RunOptions{}).Do("move", "web", "--to", "store")
+	if replicas := *s.web.Deployment(second).Spec.Replicas; replicas != 6 {
+		t.Errorf("store has %d replicas, and its user wrote 6", replicas)
+	}
+}
+
+func TestMoveWarnsOfABudgetThatStaysBehind(t *testing.T) {
+	t.Parallel()
+	s := site{Scenario: scenario.New(t)}
+	s.create(deployment("web", 1, appLabels))
+	s.create(deployment("store", 0, labels.Set{"app": "store"}))
+	s.addBudget()
+	scenario.MustExit(t, s.Ask("move", "web", "--to", "store", "--dry-run"), 0, "the PodDisruptionBudget web covers the pods of web but not those of store")
 }
 
 func TestThePageOnAdopting(t *testing.T) {

@@ -31,7 +31,7 @@ func TestUndoKeepsTheVersionThatServes(t *testing.T) {
 	handover.Do("init", "web")
 	handover.AwaitSeen(s.web)
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains("shop:2"))
-	s.web.Release(second, "shop:2")
+	handover.Do("release", "web", "--image", "shop:2", "--no-wait")
 	handover.AwaitPhase(s.web, fsm.Transferring)
 	scenario.MustExit(t, handover.CLI("init", "web", "--undo"), 2, "a release is under way")
 	s.Node.SetNeverReady(s.Namespace, nil)
@@ -65,6 +65,7 @@ func TestUndoLeavesAServingOriginalAlone(t *testing.T) {
 	mark := s.web.Mark()
 	scenario.MustExit(t, s.Ask("init", "web"), 0, "no coordinator was found")
 	s.web.Release(second, "shop:2")
+	s.web.Annotate(first, "handover.dev/withdrawn", "abc")
 	scenario.MustExit(t, s.Ask("init", "web", "--undo"), 0, "deleted its twin web-b")
 	if image := s.web.Deployment(first).Spec.Template.Spec.Containers[0].Image; image != scenario.FirstImage {
 		t.Errorf("web has %s, which never served", image)

@@ -74,7 +74,12 @@ func (t *target) beginUndo(command *cobra.Command, n twin.Namespace, name string
 		}
 		say(command, fmt.Sprintf("%s/%s: would remove Handover's label and records", n.Name, name))
 		if asked {
-			printPlan(ctx, command, n.Client, u.From, wanted, lastForecast(s.Forecast(name), u.Pair))
+			forecast := s.Forecast(name)
+			if twinServes && s.shown.Forecast != nil {
+				// The coordinator alone knows its config.
+				forecast = *s.shown.Forecast
+			}
+			printPlan(ctx, command, n.Client, u.From, wanted, lastForecast(forecast, u.Pair))
 		}
 		return u, false, nil
 	}

@@ -22,7 +22,7 @@ import (
 const pollGap = 250 * time.Millisecond
 
 // traces are the annotations that handovers and commands leave. Settings are their user's, and stay.
-var traces = []string{keys.By, keys.Request, keys.Hold, keys.History, keys.Rejected}
+var traces = []string{keys.By, keys.Request, keys.Hold, keys.History, keys.Rejected, keys.Withdrawn}
 
 var replicaSets = appsv1.SchemeGroupVersion.WithResource("replicasets")
 
@@ -34,16 +34,15 @@ func unmarkRights(names ...string) []right {
 	return rights
 }
 
-// unmarking is the patch that takes a Deployment out of its workload, or nil if it has no mark of ours.
+// unmarking is the patch that takes a Deployment out of its workload, or nil if no label has it in one.
+// The marks of such a Deployment belong to a workload of the config.
 func unmarking(d *appsv1.Deployment) *marks {
-	change := &marks{ResourceVersion: d.ResourceVersion, Labels: map[string]*string{}, Annotations: map[string]*string{}}
-	if _, has := d.Labels[keys.Workload]; has {
-		change.Labels[keys.Workload] = nil
+	if d.Labels[keys.Workload] == "" {
+		return nil
 	}
+	change := &marks{ResourceVersion: d.ResourceVersion, Labels: map[string]*string{keys.Workload: nil}, Annotations: map[string]*string{}}
 	for _, key := range traces {
-		if _, has := d.Annotations[key]; has {
-			change.Annotations[key] = nil
-		}
+		change.Annotations[key] = nil
 	}
 	// An entry that stayed would make the next server-side apply of its fields fail.
 	for _, entry := range d.ManagedFields {
@@ -52,9 +51,6 @@ func unmarking(d *appsv1.Deployment) *marks {
 		} else if entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:`+keys.Settle+`"`)) {
 			change.Annotations[keys.Settle] = nil
 		}
-	}
-	if len(change.Labels)+len(change.Annotations) == 0 && len(change.ManagedFields) == len(d.ManagedFields) {
-		return nil
 	}
 	if len(change.ManagedFields) == 0 {
 		// An empty list means "no change"; one empty entry clears it.
