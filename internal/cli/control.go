@@ -72,12 +72,12 @@ func (t *target) control(command *cobra.Command, act func(context.Context, subje
 // Without one it goes by labels, records, --config and the Milvus profile.
 func (t *target) subject(ctx context.Context, filter status.Filter) (s subject, err error) {
 	var cfg *config.Config
-	if list, err := t.ask(ctx, filter); err == nil && len(list.Workloads) > 0 {
-		if list.Workloads[0].IsProtection() {
-			return s, noPair(filter)
-		}
+	list, _ := t.ask(ctx, filter) // with no answer it is empty
+	single := len(list.Workloads) > 0 && list.Workloads[0].IsProtection()
+	if len(list.Workloads) > 0 && !single {
 		s.shown, cfg = &list.Workloads[0], &config.Config{Guessed: true, Profiles: []config.Profile{config.ProfileMilvus}}
-		if s.shown.Source != string(workload.FromMilvus) {
+		// Labels are read afresh, since the coordinator may not have seen a new twin yet.
+		if source := workload.Source(s.shown.Source); source != workload.FromMilvus && source != workload.FromLabel {
 			rule := config.Rule{Name: filter.Name}
 			for _, slot := range s.shown.Slots {
 				rule.Deployments = append(rule.Deployments, slot.Name)
@@ -90,7 +90,7 @@ func (t *target) subject(ctx context.Context, filter status.Filter) (s subject, 
 		return s, err
 	}
 	found := cluster.Workloads(filter)
-	if len(found) == 0 && len(cluster.Protections(filter, false)) > 0 {
+	if len(found) == 0 && (single || len(cluster.Protections(filter, false)) > 0) {
 		return s, noPair(filter)
 	}
 	if len(found) == 0 && s.shown == nil && t.configFile == "" {
