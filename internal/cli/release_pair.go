@@ -32,8 +32,9 @@ type pair struct {
 	underWay bool
 	status   status.Workload
 	subject  subject
-	// silence is why no coordinator answered, if none did.
-	silence error
+	// silence is why no coordinator answered, if none did. Even so one may run, unless unattended.
+	silence    error
+	unattended bool
 	// overtaken says that another handover has moved the replicas since this command's first look.
 	overtaken bool
 
@@ -85,6 +86,11 @@ func (t *target) readPair(ctx context.Context, p *pair) (err error) {
 	}
 	if p.subject, err = t.subject(ctx, status.Filter{Namespace: w.Namespace, Name: w.Name}); err != nil {
 		return err
+	}
+	if p.silence != nil {
+		// One that holds a Lease needs no way from here to it.
+		_, err := t.leaders(ctx)
+		p.unattended = errors.Is(err, remote.ErrNoLeader) && !errors.Is(err, remote.ErrHidden)
 	}
 	if len(w.Slots) < 2 {
 		return fmt.Errorf("it has only one Deployment; `handover init %s -n %s` gives that a twin", w.Slots[0].Name, w.Namespace)
@@ -168,7 +174,7 @@ func (p *pair) obstacle() error {
 		return fmt.Errorf("the idle slot %s has %s, which would take the new template at once; run `kubectl scale %s --replicas 0`", p.To.Name, counted(int(*p.To.Spec.Replicas), "replica"), idle)
 	case p.flags.dryRun:
 		return nil
-	case p.silence != nil && !errors.Is(p.silence, remote.ErrHidden) && !apierrors.IsForbidden(p.silence):
+	case p.unattended:
 		return fmt.Errorf("%w, so nothing would move the replicas; start `handover run`, or pass --address", p.silence)
 	case s.Request.Text != "":
 		// The coordinator is about to remove it. Until then it could hide ours.
