@@ -10,7 +10,8 @@ func (p *pass) raiseN() {
 		confirmed := f.Quiet || f.Park != nil && a.SawTarget
 		// A freeze proves nothing, so a count from the HPA is news whenever it comes.
 		own, _ := p.pair(a.slot())
-		if silent := a.paused() && confirmed && !(a.frozen && own.autoscaled()); !silent && !f.allMoved() {
+		late := a.frozen && own.autoscaled()
+		if silent := a.paused() && confirmed && !late; !silent && !f.allMoved() {
 			n = max(n, p.takeCountOf(a, n))
 		}
 	}

@@ -87,9 +87,9 @@ func printFromFile(command *cobra.Command, m manifests, asked string) error {
 		// Its own output is good input, so a twin that is there already is printed anew.
 		switch other := o.Deployment; {
 		case other.Labels.Get(keys.Workload) != d.Name && other.Name == name:
-			return fmt.Errorf("%s:%d: the name %s is taken by another Deployment; choose one for the twin with --twin", o.Place.File, o.Place.Line, name)
+			return fmt.Errorf("%s:%d: the name %s is taken by another Deployment; choose one for the twin with --twin", o.File, o.Line, name)
 		case other.Labels.Get(keys.Workload) == d.Name && other.Name != name:
-			return fmt.Errorf("%s:%d: the workload %s already has the Deployment %s; to print it anew, pass --twin %s", o.Place.File, o.Place.Line, d.Name, other.Name, other.Name)
+			return fmt.Errorf("%s:%d: the workload %s already has the Deployment %s; to print it anew, pass --twin %s", o.File, o.Line, d.Name, other.Name, other.Name)
 		}
 	}
 	if err := twin.Check(d, name); err != nil {

@@ -83,7 +83,7 @@ func (l *Ledger) Review(faults []Fault, now time.Time, patience time.Duration, d
 		if o == nil {
 			o = &openFault{since: now}
 		}
-		open[f.key()], f.Finding.Since = o, o.since
+		open[f.key()], f.Since = o, o.since
 		l.touch(f, now)
 		if due := o.since.Add(f.Needs(patience)); !f.Proven && !o.told && now.Before(due) {
 			r.Wake = earliest(r.Wake, due)

@@ -24,7 +24,7 @@ func Whole[T appsv1.Deployment | corev1.PersistentVolumeClaim](o Object) (*T, er
 		err = faults[0]
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s:%d: %s", o.Place.File, o.Place.Line, status.Clip(fmt.Sprintf("%s %s: %v", o.Object.Kind, o.Object.Name, err)))
+		return nil, fmt.Errorf("%s:%d: %s", o.File, o.Line, status.Clip(fmt.Sprintf("%s %s: %v", o.Object.Kind, o.Object.Name, err)))
 	}
 	return whole, nil
 }

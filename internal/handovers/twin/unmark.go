@@ -48,7 +48,7 @@ func unmarking(d *appsv1.Deployment) *marks {
 	for _, entry := range d.ManagedFields {
 		if entry.Manager != kube.CommandManager {
 			change.ManagedFields = append(change.ManagedFields, entry)
-		} else if entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:`+keys.Settle+`"`)) {
+		} else if entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+keys.Settle+`"`)) {
 			change.Annotations[keys.Settle] = nil
 		}
 	}

@@ -15,7 +15,7 @@ func TestEveryAnnotationOfASlotIsKnown(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	elsewhere := []string{keys.Workload, keys.Coordinator, keys.Drained}
+	elsewhere := []string{keys.Workload, keys.Slot, keys.Coordinator, keys.Drained}
 	names := regexp.MustCompile(`Prefix \+ "([\w-]+)"`).FindAllStringSubmatch(string(source), -1)
 	if len(names) < len(otherKeys) {
 		t.Fatalf("only %d keys were found", len(names))
