@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
 )
@@ -139,4 +140,20 @@ func TestAnOwnerIsNamedInsteadOfOverruled(t *testing.T) {
 	handover.AwaitSeen(edge.Pair)
 	scenario.MustExit(t, handover.CLI("release", "edge", "--image", "shop:2"), 2, "its owner edge names the active slot")
 	scenario.MustExit(t, handover.CLI("rollback", "edge"), 2, "make the change there")
+}
+
+func TestAReleaseRightAfterInitWaitsForTheCoordinator(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t)
+	s.App(scenario.AppOptions{})
+	link := s.Proxy()
+	handover := s.Run(scenario.RunOptions{Proxy: link})
+	catchUp := link.HoldWatches(proxy.Resource("deployments"))
+	handover.Do("init", "web")
+	command := handover.Background("release", "web", "--image", "shop:2")
+	s.Await("the command to wait", func() bool { return strings.Contains(command.Tail(1), "Waiting for the coordinator") })
+	catchUp()
+	s.Await("the release to end", func() bool { return strings.Contains(command.Tail(1), "web is on web-b") })
+	s.Must(command.Wait())
+	scenario.MustExit(t, handover.CLI("rollback", "web"), 0, "shop:2 -> shop:1", "web is on web:")
 }

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
@@ -21,9 +19,6 @@ import (
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
-
-// errChanged says that a workload has changed since it was looked at, and that nothing was written.
-var errChanged = errors.New("its Deployments keep changing, or the coordinator has not seen their last change")
 
 // pair is one consistent look at a workload, for a release or a rollback.
 type pair struct {
@@ -43,57 +38,22 @@ type pair struct {
 	flags   *following
 }
 
-// handOver lets act decide on a fresh look until its write holds, and then follows the replicas to the slot that it names, if any.
-func (t *target) handOver(command *cobra.Command, f *following, args []string, act func(context.Context, *pair) (slot string, err error)) error {
-	if f.timeout < 0 {
-		return errors.New("--timeout cannot be negative")
+// readPair reads a workload's status and then its objects, so equal generations show that all are of one moment.
+func (t *target) readPair(ctx context.Context, filter status.Filter, p *pair) (err error) {
+	if p.status, p.silence, err = t.lookAtPair(ctx, filter); err != nil {
+		return err
 	}
-	ctx, cancel := context.WithTimeout(command.Context(), 2*requestTimeout)
-	defer cancel()
-	key := t.key(args)
-	var leaders remote.Leaders
-	for first := ""; ; awaitChange(ctx, nil) {
-		w, seen, err := t.lookAtOne(ctx, &leaders, status.Filter(key))
-		if err != nil {
-			return err
-		}
-		p, slot := &pair{status: *w, silence: seen.silence, command: command, flags: f}, ""
-		if err = t.readPair(ctx, p); err == nil {
-			first = cmp.Or(first, p.From.Name)
-			p.overtaken = p.From.Name != first
-			slot, err = act(ctx, p)
-		}
-		switch deadline, _ := ctx.Deadline(); {
-		case errors.Is(err, errChanged) && time.Until(deadline) > requestTimeout:
-		case err != nil:
-			return fmt.Errorf("%s: %w", key, err)
-		case slot == "" || f.dryRun:
-			return nil
-		default:
-			return t.follow(command, f, status.Filter(key), slot)
-		}
-	}
-}
-
-// readPair adds the objects to a workload's status. They are read after it, so equal generations show that all are of one moment.
-func (t *target) readPair(ctx context.Context, p *pair) (err error) {
 	w := p.status
-	if w.Source == status.SourceProtection {
-		return errors.New("it is a single Deployment or StatefulSet; `handover init` gives a Deployment a twin")
-	}
 	if p.client, err = t.client(); err != nil {
 		return err
 	}
-	if p.subject, err = t.subject(ctx, status.Filter{Namespace: w.Namespace, Name: w.Name}); err != nil {
+	if p.subject, err = t.subject(ctx, filter); err != nil {
 		return err
 	}
 	if p.silence != nil {
 		// One that holds a Lease needs no way from here to it.
 		_, err := t.leaders(ctx)
 		p.unattended = errors.Is(err, remote.ErrNoLeader) && !errors.Is(err, remote.ErrHidden)
-	}
-	if len(w.Slots) < 2 {
-		return fmt.Errorf("it has only one Deployment; `handover init %s -n %s` gives that a twin", w.Slots[0].Name, w.Namespace)
 	}
 	var slots [2]*appsv1.Deployment
 	for i, slot := range w.Slots {
@@ -125,6 +85,26 @@ func (t *target) readPair(ctx context.Context, p *pair) (err error) {
 	// Following reads the autoscalers, and a right that is missing has to show before the write.
 	_, err = knowsDeclaration(ctx, p.client, w)
 	return err
+}
+
+// lookAtPair returns the status of a workload that has two slots, and why no coordinator answered, if none did.
+func (t *target) lookAtPair(ctx context.Context, filter status.Filter) (w status.Workload, silence, err error) {
+	seen, err := t.look(ctx, new(remote.Leaders), filter)
+	if err != nil {
+		return w, nil, err
+	}
+	if i := slices.IndexFunc(seen.Workloads, func(w status.Workload) bool { return len(w.Slots) == 2 }); i >= 0 {
+		w = seen.Workloads[i]
+		w.Findings = seen.Findings
+		return w, seen.silence, nil
+	}
+	switch s, err := t.subject(ctx, filter); {
+	case err == nil && s.Slots[1].Name != "":
+		return w, nil, errUnseen
+	case len(seen.Workloads) == 0:
+		return w, nil, fmt.Errorf("%w. `handover init` makes one of a Deployment", seen.missing(filter))
+	}
+	return w, nil, fmt.Errorf("it has no twin; `handover init %s -n %s` gives a Deployment one", filter.Name, filter.Namespace)
 }
 
 // target is the slot of a handover that is asked for, queued or moving replicas, and otherwise empty.
