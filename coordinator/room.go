@@ -56,7 +56,8 @@ func (r *room) note(key workload.Key, state fsm.State, limit int) []workload.Key
 	before := len(r.taken) + len(r.line)
 	delete(r.taken, key)
 	delete(r.line, key)
-	if state.TakesRoom() {
+	// One that only settles keeps its place, since a new release turns it around with no wait.
+	if state.Handover != nil {
 		r.taken[key] = true
 	} else if state.Phase == fsm.Queued {
 		r.line[key] = state.Since

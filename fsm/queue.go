@@ -15,8 +15,5 @@ func (v *view) isWayBack(to *slot) bool {
 	return s.Verb == VerbRollback || to.Template != "" && to.Template == v.state.Served[to.index]
 }
 
-// TakesRoom says that a handover counts against a limit on those in flight. One that only settles has no pods to spare.
-func (s State) TakesRoom() bool { return s.Handover != nil && s.Phase != Settling }
-
 // rests says that no handover is in flight, and that none is in trouble.
 func (p Phase) rests() bool { return p == Steady || p == Queued }
