@@ -177,7 +177,7 @@ func TestOnlyTheBoundsOfAnExistingHPAAreSet(t *testing.T) {
 
 	s.reload(rule("{minReplicas: 9}"))
 	s.awaitBounds(name, 9, 9)
-	s.AwaitEvent("AutoscalerUpdated", "past the maximum of 8")
+	s.AwaitEvent("AutoscalerUpdated", "above the maximum of 8")
 
 	s.reload("workloads:\n- {name: web, deployments: [blue, green]}\n")
 	s.AwaitSyncs(2)
