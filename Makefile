@@ -20,12 +20,17 @@ demo: build ## Finish a stuck upgrade, explain a stuck rollout and protect anoth
 
 test: test-unit test-e2e ## Run all tests
 
-test-unit: ## Run the unit tests under the race detector
-	go test -race ./...
+# The compiler, the linter and the tests spend less time on garbage. Handover itself gets none of this environment.
+test-unit test-e2e lint apidiff: export GOGC = 400
+test-unit test-e2e lint apidiff: export GOMEMLIMIT = 3GiB
 
-# The scenarios build the binary themselves, so Go's test cache would miss a change to it.
+test-unit: ## Run the unit tests under the race detector
+	go test -race -vet=off ./...
+
+# The binary is linked once for all packages. Go's test cache would miss a change to it.
 test-e2e: plane ## Run the scenarios on a real control plane; RUN=regexp picks some
-	go test -tags e2e -parallel 8 -count 1 -timeout 30m $(if $(RUN),-run '$(RUN)') ./e2e/...
+	go build -tags failpoints -buildvcs=false -ldflags '-s -w' -o bin/handover-failpoints ./cmd/handover
+	HANDOVER_BINARY=$${HANDOVER_BINARY:-$(CURDIR)/bin/handover-failpoints} go test -tags e2e -vet=off -parallel 8 -count 1 -timeout 30m $(if $(RUN),-run '$(RUN)') ./e2e/...
 
 soak: plane ## Run a million simulated histories of each machine, and 200 real handovers under random faults
 	go test ./fsm/simulation/... -run TestHistories -v -count 1 -timeout 0 -rapid.seed 0 -rapid.checks $(HISTORIES)

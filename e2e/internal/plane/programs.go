@@ -27,7 +27,8 @@ func (p *Plane) run(ctx context.Context, slot **Process, tool tools.Tool, ready 
 	}
 	cmd := exec.Command(path, args...)
 	// A bare environment keeps the user's KUBECONFIG, proxies and ETCD_ settings out.
-	cmd.Env = []string{"HOME=" + p.Dir, "PATH=" + os.Getenv("PATH"), "ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH}
+	// The plane is short of processor time, not of memory, so it collects garbage less often.
+	cmd.Env = []string{"HOME=" + p.Dir, "PATH=" + os.Getenv("PATH"), "ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH, "GOGC=300"}
 	cmd.Dir = p.Dir
 
 	p.mu.Lock()
