@@ -57,7 +57,7 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 		if !slot.Missing {
 			shown.Generation = o.Slots[i].Generation
 		}
-		if state.Active != "" && slot.Name != state.Active && !state.TakesRoom() {
+		if state.Active != "" && slot.Name != state.Active && (state.Handover == nil || state.Phase == fsm.Settling) {
 			w.Forecast = new(d.Forecast(slot.Name))
 		}
 		w.Slots = append(w.Slots, shown)
