@@ -15,7 +15,7 @@ func TestCallersAndDriftAreOnRecord(t *testing.T) {
 	const secret = "hunter2"
 	s := newSite(t, scenario.PairOptions{})
 	s.run("defaults: {steps: [{percent: 30, approval: true}, {percent: 60, approval: true}]}")
-	s.web.Patch(green, `{"spec":{"template":{"spec":{"containers":[{"name":"app","env":[{"name":"TOKEN","value":"`+secret+`"}]}]}}}}`)
+	s.Paste("kubectl set env deployment/green -n " + s.Namespace + " TOKEN=" + secret)
 	atRest := s.handover.Do("explain", "web")
 
 	s.handover.Do("switch", "web", "--to", "green", "--reason", "a new token")
