@@ -6,7 +6,7 @@ BENCH ?= .
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .DEFAULT_GOAL := build
-.PHONY: soak bench build dist manifests monitoring screenshots demo test test-unit test-e2e lint apidiff diagram help plane
+.PHONY: soak bench build dist manifests monitoring screenshots demo test test-race test-unit test-e2e lint apidiff diagram help plane
 
 build: ## Build bin/handover
 	go build -o bin/handover ./cmd/handover
@@ -21,10 +21,15 @@ demo: build ## Finish a stuck upgrade, explain a stuck rollout and protect anoth
 test: test-unit test-e2e ## Run all tests
 
 # The compiler, the linter and the tests spend less time on garbage. Handover itself gets none of this environment.
-test-unit test-e2e lint apidiff: export GOGC = 400
-test-unit test-e2e lint apidiff: export GOMEMLIMIT = 3GiB
+test-unit test-race test-e2e lint apidiff: export GOGC = 400
+test-unit test-race test-e2e lint apidiff: export GOMEMLIMIT = 3GiB
 
-test-unit: ## Run the unit tests under the race detector
+# The race detector needs a build of its own, which for client-go takes minutes. These packages do without that.
+test-unit: ## Run the unit tests, those of the store and the status also under the race detector
+	go test -vet=off ./...
+	go test -race -vet=off ./store ./internal/output/status
+
+test-race: ## Run all unit tests under the race detector
 	go test -race -vet=off ./...
 
 # The binary is linked once for all packages. Go's test cache would miss a change to it.
@@ -32,7 +37,7 @@ test-e2e: plane ## Run the scenarios on a real control plane; RUN=regexp picks s
 	go build -tags failpoints -buildvcs=false -ldflags '-s -w' -o bin/handover-failpoints ./cmd/handover
 	HANDOVER_BINARY=$${HANDOVER_BINARY:-$(CURDIR)/bin/handover-failpoints} go test -tags e2e -vet=off -parallel 8 -count 1 -timeout 30m $(if $(RUN),-run '$(RUN)') ./e2e/...
 
-soak: plane ## Run a million simulated histories of each machine, and 200 real handovers under random faults
+soak: plane test-race ## Run a million simulated histories of each machine, and 200 real handovers under random faults
 	go test ./fsm/simulation/... -run TestHistories -v -count 1 -timeout 0 -rapid.seed 0 -rapid.checks $(HISTORIES)
 	go test -tags e2e,soak -run Soak -parallel 6 -v -count 1 -timeout 60m ./e2e/faults
 
