@@ -24,10 +24,10 @@ test: test-unit test-e2e ## Run all tests
 test-unit test-race test-e2e lint apidiff: export GOGC = 400
 test-unit test-race test-e2e lint apidiff: export GOMEMLIMIT = 3GiB
 
-# The race detector needs a build of its own, which for client-go takes minutes. These packages do without that.
-test-unit: ## Run the unit tests, those of the store and the status also under the race detector
+# The race detector needs a build of its own, which for client-go takes minutes. The store does without that.
+test-unit: ## Run the unit tests, the store's also under the race detector
 	go test -vet=off ./...
-	go test -race -vet=off ./store ./internal/output/status
+	go test -race -vet=off ./store
 
 test-race: ## Run all unit tests under the race detector
 	go test -race -vet=off ./...

@@ -32,10 +32,12 @@ func riseOf(h *autoscalingv2.HorizontalPodAutoscaler) fsm.Rise {
 func OverTarget(h *autoscalingv2.HorizontalPodAutoscaler, metric int) (ratio float64, known bool) {
 	spec, current := &h.Spec.Metrics[metric], h.Status.CurrentMetrics
 	target := config.MetricTargets(spec)[spec.Type]
-	if target == nil || len(current) != len(h.Spec.Metrics) || current[metric].Type != spec.Type {
+	if target == nil || len(current) != len(h.Spec.Metrics) {
 		return 0, false
 	}
-	return overTarget(currentValue(current[metric]), *target), true
+	// A metric that could not be read keeps its place, with no value.
+	value := currentValue(current[metric])
+	return overTarget(value, *target), value != autoscalingv2.MetricValueStatus{}
 }
 
 func currentValue(m autoscalingv2.MetricStatus) autoscalingv2.MetricValueStatus {
