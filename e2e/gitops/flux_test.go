@@ -176,6 +176,8 @@ func TestWithTheDocumentedRulesFluxLeavesAProtectionAndAPauseAlone(t *testing.T)
 	r.awaitFrozen()
 	r.web.LoadFor(4)
 	r.Await("a minimum for the real load", func() bool { return *r.web.HPA(0).Spec.MinReplicas == 4 })
+	// Flux would take the HPA controller's write between its two reads for drift, too.
+	r.Await("the count to follow", func() bool { return *r.web.Deployment(blue).Spec.Replicas == 4 })
 	r.leavesItAlone()
 	r.mustBeFrozen()
 	r.letPodsGo()
