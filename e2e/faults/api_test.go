@@ -212,6 +212,13 @@ func TestAHandoverIsNotDoneUntilTheHPAIsRestored(t *testing.T) {
 
 	s.web.Annotate(blue, "handover.dev/progress-deadline", "10m")
 	refused.Remove()
+	// Tries have backed off by now, so do as the stall says.
+	handover.AwaitStatus(s.web, "to go on", func(w status.Workload) bool {
+		if w.Stall != nil {
+			handover.Do("continue", "web")
+		}
+		return s.restsOn(green)(w)
+	})
 	s.finish(handover)
 	handover.AwaitNoMetric(pauseStart)
 }
