@@ -43,7 +43,7 @@ type Options struct {
 	Name string
 	// Namespaces is empty for all.
 	Namespaces []string
-	// Selector, unless nil, narrows the work to the Deployments that it matches.
+	// Selector, unless nil, narrows the work to the Deployments and StatefulSets that it matches.
 	Selector labels.Selector
 	// ConfigFile may be empty.
 	ConfigFile string

@@ -64,7 +64,7 @@ func (c *coordinator) protect(key workload.Key) (err error) {
 		p.gather(h)
 	}
 	switch {
-	case h == nil, !c.catalog.InShard(key.Namespace, h.Slot()) && p.entry.state.Protection == nil, !p.objects.Concerned() && p.entry.state.Protection == nil:
+	case h == nil, p.entry.state.Protection == nil && (!p.inShard() || !p.objects.Concerned()):
 		p.drop()
 		return nil
 	case p.term == nil:
@@ -123,6 +123,15 @@ func (p *protection) gather(h *kube.HPA) {
 	if p.catalog.Has(workload.Key{Namespace: h.Namespace, Name: p.objects.Name}) {
 		p.objects.QualifyName()
 	}
+}
+
+// inShard goes by the target's labels. One that is missing, or of another kind, has none.
+func (p *protection) inShard() bool {
+	var set kube.Labels
+	if target := p.objects.Target; target != nil {
+		set = target.Labels
+	}
+	return p.Selector.Matches(set)
 }
 
 func (p *protection) drop() {

@@ -138,3 +138,15 @@ func TestAnHPAThatAControllerOwnsIsAFinding(t *testing.T) {
 	s.handover.AwaitStall(s.web.Pair, fsm.AutoscalerOwned)
 	s.web.Untouched(s.mark)
 }
+
+func TestAStatefulSetBelongsToTheShardOfItsLabels(t *testing.T) {
+	t.Parallel()
+	s := stage(t, scenario.AppOptions{StatefulSet: true, Labels: map[string]string{"shard": "east"}, Annotations: scenario.Protect(warmUp)})
+	rest := s.Run(scenario.RunOptions{Flags: []string{"--name", "rest", "--selector", "shard!=east"}})
+	s.run(scenario.RunOptions{Flags: []string{"--name", "east", "--selector", "shard=east"}})
+	s.midway("shop:2")
+	s.handover.AwaitPhase(s.web.Pair, fsm.Protecting)
+	if shown := rest.Status().Workloads; len(shown) > 0 {
+		t.Errorf("the other shard shows %+v", shown)
+	}
+}

@@ -15,7 +15,7 @@ config: {}
 
 # The namespaces to watch, each through a Role. Empty is the whole cluster, through a ClusterRole.
 namespaces: []
-# Only Deployments with these labels. With this or `namespaces`, each release is one shard.
+# Only Deployments and StatefulSets with these labels. With this or `namespaces`, each release is one shard.
 selector: ""
 
 # One copy leads, and the others stand by.
