@@ -21,12 +21,6 @@ func (c *coordinator) makeControllers(ctx context.Context) kube.Handlers {
 		c.enqueue(c.catalog.KeysOf(namespace, target)...)
 		c.targetChanged(namespace, target)
 	}
-	c.cache.OnStatefulSet = func(s *kube.Meta) {
-		c.targetChanged(s.Namespace, kube.OwnerKey(kube.StatefulSetKind.Kind, s.Name))
-		if c.catalog.Config().ProtectsByRule() {
-			c.wakeRules()
-		}
-	}
 	host := controller.Host{
 		Client: c.client, Cache: c.cache, Catalog: c.catalog, Latest: c.latest, Metrics: c.metrics, Log: c.Log, DryRun: c.DryRun,
 		Shard: c.Selector, Troubles: &c.troubles, Event: c.events.on, WhileLeading: c.whileLeading,
@@ -48,7 +42,15 @@ func joinHandlers(first, second kube.Handlers) kube.Handlers {
 		HPA:          join(first.HPA, second.HPA),
 		ScaledObject: join(first.ScaledObject, second.ScaledObject),
 		Service:      join(first.Service, second.Service),
+		StatefulSet:  join(first.StatefulSet, second.StatefulSet),
+		Denied:       first.Denied,
 		Custom:       first.Custom,
+	}
+	if second.Denied != nil {
+		both.Denied = func(resource string) {
+			first.Denied(resource)
+			second.Denied(resource)
+		}
 	}
 	if second.Custom != nil {
 		both.Custom = func(resource kube.Resource, namespace, name string) {

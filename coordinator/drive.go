@@ -30,6 +30,10 @@ func (p apiServer) Read(ctx context.Context, listPods bool) (objects workload.Ob
 	if objects, err = cached.Refresh(ctx, p.client, listPods); err != nil {
 		p.fail("cannot read the workload: " + err.Error())
 	}
+	// Other failures of a read pass by themselves, and are no reason for a stall.
+	if p.podsDenied = nil; objects.Problem() != "" && p.entry.state.Handover == nil {
+		p.podsDenied = p.client.PodsDenied(ctx, p.key.Namespace)
+	}
 	return objects, objects.CouldListPods(), err
 }
 
@@ -44,7 +48,7 @@ func (p handoverMachine) Decide(objects workload.Objects) (driver.Plan, error) {
 	e := p.entry
 	p.objects = objects
 	p.decide()
-	if e.readError = objects.Problem(); e.readError != "" && e.state.Handover == nil && !p.description.Marked() {
+	if e.readError = objects.Problem(); e.readError != "" && e.state.Handover == nil && !p.description.Marked() && p.podsDenied == nil {
 		// Nothing is under way, so nothing has to be decided on what may be old.
 		p.fail(e.readError)
 		return driver.Plan{}, errors.New(e.readError)

@@ -30,6 +30,9 @@ type pass struct {
 	// adopt stays as it was at the start until the API server has been read.
 	adopt bool
 
+	// podsDenied is why no handover can start, if the last read has found that out.
+	podsDenied error
+
 	objects     workload.Objects
 	description workload.Description
 	decision    fsm.Decision
@@ -104,6 +107,10 @@ func (p *pass) observe() {
 	obs.Drift = e.drift.Of(p.objects.Slots)
 	obs.Coordinator, obs.Adopt, obs.WriteError = p.Name, p.adopt, e.writeError
 	e.writer.AddDenials(obs.Autoscalers)
+	if p.podsDenied != nil && obs.Unfit == nil {
+		obs.Unfit = &fsm.Stall{Reason: fsm.ReadFailed, Message: status.Clip("cannot read the pods: " + p.podsDenied.Error()),
+			Next: "let Handover list and watch pods, as its chart does; the handover then starts"}
+	}
 	// A standby whose watches were cut can have missed a whole handover, so what
 	// it remembers is no better than a store.
 	obs.AfterGap = !e.seen || p.term != nil && !p.DryRun && e.looked != p.term

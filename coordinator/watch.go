@@ -37,6 +37,15 @@ func (c *coordinator) handlers() kube.Handlers {
 				c.enqueue(append(c.catalog.InFlight(s.Namespace), c.catalog.Switching(s.Namespace, s.Name)...)...)
 			}
 		},
+		StatefulSet: func(old, now *kube.Rollable) {
+			s := cmp.Or(now, old)
+			c.targetChanged(s.Namespace, s.Key())
+			if c.catalog.Config().ProtectsByRule() {
+				c.wakeRules()
+			}
+		},
+		// A handover learns of a missing right by its own reads.
+		Denied: func(string) {},
 		Custom: func(_ kube.Resource, namespace, name string) {
 			if name == "" {
 				c.enqueueAll()
@@ -65,7 +74,7 @@ func (c *coordinator) autoscalerChanged(old, now *kube.HPA) {
 
 // cached is an object that a handler hears of.
 type cached interface {
-	kube.Deployment | kube.ReplicaSet | kube.HPA | kube.Service
+	kube.Deployment | kube.ReplicaSet | kube.HPA | kube.Service | kube.Rollable
 }
 
 func present[T cached](objects ...*T) []*T {

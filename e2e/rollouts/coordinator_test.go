@@ -96,7 +96,7 @@ func TestMissingRightsAreSaidOnceAndTheRestIsDone(t *testing.T) {
 	s := scenario.New(t)
 	s.User = plane.Unprivileged(s.Namespace)
 	reading := func(group string, resources ...string) rbacv1.PolicyRule {
-		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: resources, Verbs: []string{"list", "watch"}}
+		return rule(group, "list watch", resources...)
 	}
 	s.Grant(reading("apps", "deployments", "replicasets"), reading("autoscaling", "horizontalpodautoscalers"), reading("", "pods", "services"))
 	w := watched{s, s.Run(scenario.RunOptions{Config: twoSecondsOfPatience})}
@@ -108,12 +108,51 @@ func TestMissingRightsAreSaidOnceAndTheRestIsDone(t *testing.T) {
 	s.Grant(reading("", "events"), reading("apps", "statefulsets"))
 	w.awaitState("mount", status.Rolling, "VolumeMount")
 	w.awaitState("db", status.Stuck, "CrashLoop")
-	for _, resource := range []string{"events", "statefulsets"} {
-		said := slices.DeleteFunc(w.handover.Log(), func(l scenario.LogLine) bool {
-			return !containsAll(l.Message, "no permission to list and watch "+resource)
-		})
-		if len(said) != 1 {
-			t.Errorf("the missing right to %s was said %d times", resource, len(said))
-		}
+	w.saidOnce("events")
+	w.saidOnce("statefulsets")
+}
+
+func TestWithoutTheRightToPodsAHandoverStallsAndTheRestIsDone(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t)
+	s.User = plane.Unprivileged(s.Namespace)
+	s.Grant(
+		rule("apps", "get list watch patch", "deployments", "deployments/scale", "replicasets", "statefulsets"),
+		rule("autoscaling", "get list watch patch", "horizontalpodautoscalers"), rule("", "list watch create patch", "services", "events"),
+	)
+	web := s.Pair(scenario.PairOptions{Replicas: 2})
+	w := watched{s, s.Run(scenario.RunOptions{Config: twoSecondsOfPatience})}
+	w.handover.AwaitLog("no permission to list and watch pods")
+	w.handover.AwaitSeen(web)
+
+	mark := web.Mark()
+	web.Release(scenario.Green, "shop:2")
+	scenario.MustContain(t, w.handover.AwaitStall(web, fsm.ReadFailed).Message, "pods is forbidden")
+	w.deploy("pull", "shop:imagepull", func(d *appsv1.Deployment) { d.Spec.ProgressDeadlineSeconds = new(int32(1)) })
+	w.awaitState("pull", status.Stuck, "Unknown")
+	s.Paste("kubectl autoscale deployment pull --min 2 --max 2 -n " + s.Namespace)
+	s.Paste("kubectl autoscale deployment pull --min 2 --max 2 --name again -n " + s.Namespace)
+	w.handover.AwaitFinding("DuplicateAutoscalers")
+	if writes, _ := w.handover.Metric("handover_writes_total"); writes > 0 {
+		t.Errorf("it made %v writes without seeing the pods", writes)
+	}
+
+	s.Grant(rule("", "list watch", "pods"))
+	w.awaitState("pull", status.Stuck, "ImagePull")
+	w.handover.AwaitEnd(web, mark, scenario.Green)
+	w.saidOnce("pods")
+}
+
+func rule(group, verbs string, resources ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: resources, Verbs: strings.Fields(verbs)}
+}
+
+func (w watched) saidOnce(resource string) {
+	w.Helper()
+	said := slices.DeleteFunc(w.handover.Log(), func(l scenario.LogLine) bool {
+		return !containsAll(l.Message, "no permission to list and watch "+resource)
+	})
+	if len(said) != 1 {
+		w.Errorf("the missing right to %s was said %d times", resource, len(said))
 	}
 }

@@ -2,8 +2,10 @@ package kube
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -20,9 +22,8 @@ type Cache struct {
 	Services *Table[*Service]
 	Customs  *Customs
 	Pods     *Pods
-	// StatefulSets is filled by WatchStatefulSets, which tells OnStatefulSet of each change.
-	StatefulSets  *Table[*Rollable]
-	OnStatefulSet func(*Meta)
+	// StatefulSets may be filled later than the others, and is empty without the right.
+	StatefulSets *Table[*Rollable]
 
 	statefulSetWatches []*followed[*Rollable]
 	client             *Client
@@ -36,6 +37,9 @@ type Handlers struct {
 	HPA          func(old, now *HPA)
 	ScaledObject func(old, now *HPA)
 	Service      func(old, now *Service)
+	StatefulSet  func(old, now *Rollable)
+	// Denied hears of each try that fails for want of a right that Handover can run without.
+	Denied func(resource string)
 	// Custom hears of one object, or with an empty name that its kind became
 	// readable or stopped being so.
 	Custom func(resource Resource, namespace, name string)
@@ -86,9 +90,9 @@ func (c *Cache) ServicesOf(d *Deployment) []*Service {
 	return found
 }
 
-// Probe checks that the cluster answers and that all that Watch needs is allowed.
+// Probe checks that the cluster answers and that all that Watch cannot do without is allowed.
 func (c *Cache) Probe(ctx context.Context) error {
-	return c.probe(ctx, c.client.deployments().probe, c.client.replicaSets().probe, c.client.hpas().probe, c.client.services().probe, c.client.pods("").probe)
+	return c.probe(ctx, c.client.deployments().probe, c.client.replicaSets().probe, c.client.hpas().probe, c.client.services().probe)
 }
 
 func (c *Cache) probe(ctx context.Context, probes ...func(ctx context.Context, namespace string) error) error {
@@ -107,6 +111,8 @@ func (c *Cache) Watch(ctx context.Context, on Handlers) <-chan struct{} {
 	c.Customs.ctx, c.Customs.changed, c.Pods.ctx = ctx, on.Custom, ctx
 	filled := &countdown{zero: make(chan struct{})}
 	defer filled.add()()
+	c.watchStatefulSets(ctx, on)
+	go c.probePods(ctx, on.Denied)
 	watchAll(ctx, "deployments", c.Deployments, c.client.deployments(), c.namespaces, on.Deployment, filled)
 	watchAll(ctx, "replicasets", c.ReplicaSets, c.client.replicaSets(), c.namespaces, on.ReplicaSet, filled)
 	watchAll(ctx, "horizontalpodautoscalers", c.HPAs, c.client.hpas(), c.namespaces, on.HPA, filled)
@@ -115,6 +121,26 @@ func (c *Cache) Watch(ctx context.Context, on Handlers) <-chan struct{} {
 		go c.watchScaledObjects(ctx, namespace, on.ScaledObject, filled.add())
 	}
 	return filled.zero
+}
+
+func (c *Cache) watchStatefulSets(ctx context.Context, on Handlers) {
+	for _, namespace := range c.namespaces {
+		i := &informer[*Rollable]{table: c.StatefulSets, from: c.client.statefulSets(), namespace: namespace, changed: on.StatefulSet}
+		c.statefulSetWatches = append(c.statefulSetWatches, follow(ctx, "statefulsets", i, func() {}, on.Denied))
+	}
+}
+
+// AwaitsTarget says that an autoscaler's target is a StatefulSet, and that those are yet to be listed.
+func (c *Cache) AwaitsTarget(h *HPA) bool {
+	unlisted := func(w *followed[*Rollable]) bool { return Sight(w.sight.Load()) == Unlisted }
+	return h.Target().GroupKind() == StatefulSetKind && slices.ContainsFunc(c.statefulSetWatches, unlisted)
+}
+
+// probePods tells of a missing right at the start, since pods are not watched until something rolls.
+func (c *Cache) probePods(ctx context.Context, denied func(resource string)) {
+	if apierrors.IsForbidden(c.probe(ctx, c.client.pods("").probe)) {
+		denied("pods")
+	}
 }
 
 // Observe is Watch for a command: it watches only Deployments and HPAs, and

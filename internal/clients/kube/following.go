@@ -3,7 +3,6 @@ package kube
 import (
 	"context"
 	"maps"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -29,23 +28,6 @@ type RolloutHandlers struct {
 	Changed func(namespace string)
 	// Denied hears of each try that fails for want of a right.
 	Denied func(resource string)
-
-	object func(*Meta)
-}
-
-// WatchStatefulSets keeps a table of them current until ctx ends.
-func (c *Cache) WatchStatefulSets(ctx context.Context, on RolloutHandlers) *Table[*Rollable] {
-	on.object = c.OnStatefulSet
-	for _, namespace := range c.namespaces {
-		c.statefulSetWatches = append(c.statefulSetWatches, follow(ctx, "statefulsets", c.StatefulSets, c.client.statefulSets(), namespace, on))
-	}
-	return c.StatefulSets
-}
-
-// AwaitsTarget says that an autoscaler's target is a StatefulSet, and that those are yet to be listed.
-func (c *Cache) AwaitsTarget(h *HPA) bool {
-	unlisted := func(w *followed[*Rollable]) bool { return Sight(w.sight.Load()) == Unlisted }
-	return h.Target().GroupKind() == StatefulSetKind && slices.ContainsFunc(c.statefulSetWatches, unlisted)
 }
 
 // followed is a watch that Handover can do without.
@@ -56,30 +38,28 @@ type followed[T object] struct {
 	stop  context.CancelFunc
 }
 
-func follow[T object](ctx context.Context, resource string, table *Table[T], from source[T], namespace string, on RolloutHandlers) *followed[T] {
+// follow runs an informer whenever the right allows. Sighted hears of each change of its Sight.
+func follow[T object](ctx context.Context, resource string, i *informer[T], sighted func(), denied func(resource string)) *followed[T] {
 	ctx, stop := context.WithCancel(ctx)
-	f := &followed[T]{table: table, began: time.Now(), stop: stop}
-	changed := func(old, now T) {
-		var none T
-		if now == none {
-			now = old
-		}
-		if on.Changed(now.meta().Namespace); on.object != nil {
-			on.object(now.meta())
-		}
-	}
+	f := &followed[T]{table: i.table, began: time.Now(), stop: stop}
 	see := func(sight Sight) {
-		if f.sight.Swap(int32(sight)) != int32(sight) && namespace != "" {
-			on.Changed(namespace)
+		if f.sight.Swap(int32(sight)) != int32(sight) {
+			sighted()
 		}
 	}
-	i := &informer[T]{table: table, from: from, namespace: namespace, changed: changed}
 	go keepWatching(ctx, func() error { return i.runWhileInReach(ctx, resource, func() { see(Listed) }) }, func(error) {
 		see(Barred)
-		table.replace(namespace, nil, changed)
-		on.Denied(resource)
+		i.table.replace(i.namespace, nil, i.changed)
+		denied(resource)
 	})
 	return f
+}
+
+// followFor starts one watch of a Following.
+func followFor[T object](f *Following, resource string, table *Table[T], from source[T]) *followed[T] {
+	changed := func() { f.on.Changed(f.namespace) }
+	i := &informer[T]{table: table, from: from, namespace: f.namespace, changed: func(_, _ T) { changed() }}
+	return follow(f.ctx, resource, i, changed, f.on.Denied)
 }
 
 // Following watches the pods and Events of one namespace's rollouts. It is for one goroutine at a time.
@@ -120,7 +100,7 @@ func (f *Following) Only(selectors sets.Set[string]) {
 		if selector != "" {
 			from = from.asCached()
 		}
-		f.pods[selector] = follow(f.ctx, "pods", newTable(func(p *PodReport) string { return p.Owner }), from, f.namespace, f.on)
+		f.pods[selector] = followFor(f, "pods", newTable(func(p *PodReport) string { return p.Owner }), from)
 	}
 	if len(selectors) == 0 && f.events != nil {
 		f.events.stop()
@@ -141,7 +121,7 @@ func (f *Following) Pods(of *Rollable) ([]*PodReport, Sight) {
 // WatchEvents starts that watch if there is none, and says how far it has come since when.
 func (f *Following) WatchEvents() (sight Sight, began time.Time) {
 	if f.events == nil {
-		f.events = follow(f.ctx, "events", newTable(func(e *Event) string { return e.About }), f.client.events(), f.namespace, f.on)
+		f.events = followFor(f, "events", newTable(func(e *Event) string { return e.About }), f.client.events())
 	}
 	return Sight(f.events.sight.Load()), f.events.began
 }

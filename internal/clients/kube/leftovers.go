@@ -81,13 +81,17 @@ func (l *Leftovers) start(namespace, selector string) *leftoverWatch {
 			l.changed(namespace)
 		}
 	}
-	i.listed = func(err error) {
-		if err == nil {
+	watch := func() error {
+		return i.runWhileInReach(ctx, "leftover pods", func() {
 			w.listed.Store(true)
 			l.changed(namespace)
-		}
+		})
 	}
-	go i.run(ctx, "leftover pods")
+	go keepWatching(ctx, watch, func(error) {
+		if w.listed.Swap(false) {
+			l.changed(namespace)
+		}
+	})
 	return w
 }
 

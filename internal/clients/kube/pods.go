@@ -2,9 +2,9 @@ package kube
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 )
 
 // PodCount is a Deployment's pods that have not ended.
@@ -21,11 +21,10 @@ type Pods struct {
 }
 
 type podWatch struct {
-	// of has the slots' own selectors, and tables their pods.
-	of       [2]string
-	tables   [2]*Table[*Pod]
-	unlisted atomic.Int32
-	stop     context.CancelFunc
+	// of has the slots' own selectors, and slots their pods.
+	of    [2]string
+	slots [2]*followed[*Pod]
+	stop  context.CancelFunc
 }
 
 // Watch keeps up with the pods of a workload's slots, in place of what it watched
@@ -52,9 +51,9 @@ func (p *Pods) Watch(workload string, slots [2]*Deployment, changed func()) {
 		switch {
 		case d == nil:
 		case i == 1 && selectors[1] == selectors[0]:
-			w.tables[1] = w.tables[0]
+			w.slots[1] = w.slots[0]
 		default:
-			w.tables[i] = w.start(ctx, p.client.pods(selectors[i]).asCached(), d.Namespace, changed)
+			w.slots[i] = watchPods(ctx, p.client.pods(selectors[i]).asCached(), d.Namespace, changed)
 		}
 	}
 }
@@ -62,23 +61,19 @@ func (p *Pods) Watch(workload string, slots [2]*Deployment, changed func()) {
 // Forget stops watching a workload.
 func (p *Pods) Forget(workload string) { p.Watch(workload, [2]*Deployment{}, nil) }
 
-func (w *podWatch) start(ctx context.Context, from source[*Pod], namespace string, changed func()) *Table[*Pod] {
-	w.unlisted.Add(1)
-	listed := sync.OnceFunc(func() { w.unlisted.Add(-1) })
+func watchPods(ctx context.Context, from source[*Pod], namespace string, changed func()) *followed[*Pod] {
 	i := &informer[*Pod]{table: newTable[*Pod](nil), from: from, namespace: namespace}
 	i.changed = func(old, now *Pod) {
 		if old == nil || now == nil || old.Terminating != now.Terminating {
 			changed()
 		}
 	}
-	i.listed = func(err error) {
-		if err == nil {
-			listed()
-			changed()
-		}
-	}
-	go i.run(ctx, "pods")
-	return i.table
+	// With no count a pass lists the pods itself, and reports the refusal.
+	return follow(ctx, "pods", i, changed, func(string) {})
+}
+
+func (w *podWatch) listed() bool {
+	return !slices.ContainsFunc(w.slots[:], func(f *followed[*Pod]) bool { return f != nil && Sight(f.sight.Load()) != Listed })
 }
 
 // Count returns the pods of a workload's slots, if they are watched and listed.
@@ -86,12 +81,12 @@ func (p *Pods) Count(workload string, slots [2]*Deployment) (counts [2]*PodCount
 	p.mu.Lock()
 	w := p.watches[workload]
 	p.mu.Unlock()
-	if w == nil || w.unlisted.Load() > 0 {
+	if w == nil || !w.listed() {
 		return counts
 	}
 	for i, d := range slots {
 		if d != nil && d.Selector == w.of[i] {
-			counts[i] = countPods(d, w.tables[i].List(d.Namespace))
+			counts[i] = countPods(d, w.slots[i].table.List(d.Namespace))
 		}
 	}
 	return counts

@@ -57,6 +57,14 @@ func (c *Client) PodsOf(ctx context.Context, slots [2]*Deployment) (counts [2]*P
 	return counts, nil
 }
 
+// PodsDenied returns the API server's answer if it forbids a list of a namespace's pods, and otherwise nil.
+func (c *Client) PodsDenied(ctx context.Context, namespace string) error {
+	if _, err := c.pods("").list(ctx, namespace, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) {
+		return err
+	}
+	return nil
+}
+
 // ReplicaSetsLag says that the ReplicaSets of a Deployment may still make pods for
 // an earlier count. One reports a count as observed only after it has made its pods.
 func (c *Client) ReplicaSetsLag(ctx context.Context, d *Deployment) (bool, error) {

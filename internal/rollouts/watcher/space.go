@@ -103,7 +103,7 @@ func (s *space) gather(now time.Time) sets.Set[string] {
 			take(d.Rollable(s.Cache.ReplicaSets.Find(s.namespace, d.Name)))
 		}
 	}
-	for _, r := range s.statefulSets.List(s.namespace) {
+	for _, r := range s.Cache.StatefulSets.List(s.namespace) {
 		if wanted(r) {
 			take(*r)
 		}

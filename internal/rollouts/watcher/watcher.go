@@ -17,15 +17,13 @@ const workers = 4
 // losses says what goes without each right.
 var losses = map[string]string{
 	"statefulsets": "their rollouts are not reported",
-	"pods":         "most causes of a stuck rollout cannot be named",
+	"pods":         "handovers stall, and most causes of a stuck rollout cannot be named",
 	"events":       "failed mounts, refused pods of StatefulSets and nodes on their way are not seen",
 }
 
 type watcher struct {
 	controller.Host
-	queue        *controller.Queue
-	on           kube.RolloutHandlers
-	statefulSets *kube.Table[*kube.Rollable]
+	queue *controller.Queue
 
 	mu sync.Mutex
 	// spaces has an entry only for a namespace with a rollout.
@@ -35,17 +33,16 @@ type watcher struct {
 
 // New returns the rollouts' controller.
 func New(ctx context.Context, host controller.Host) controller.Controller {
-	w := &watcher{Host: host, queue: controller.NewQueue(ctx, "the reports on rollouts", host.Log), spaces: map[string]*space{}, denied: map[string]bool{}}
-	w.on = kube.RolloutHandlers{Changed: w.queue.Wake, Denied: w.sayDenied}
-	w.statefulSets = host.Cache.WatchStatefulSets(ctx, w.on)
-	return w
+	return &watcher{Host: host, queue: controller.NewQueue(ctx, "the reports on rollouts", host.Log), spaces: map[string]*space{}, denied: map[string]bool{}}
 }
 
 func (w *watcher) Run() { w.queue.Run(workers, w.round) }
 
 func (w *watcher) Handlers() kube.Handlers {
 	return kube.Handlers{
-		Deployment: func(old, now *kube.Deployment) { w.queue.Wake(cmp.Or(now, old).Namespace) },
+		Deployment:  func(old, now *kube.Deployment) { w.queue.Wake(cmp.Or(now, old).Namespace) },
+		StatefulSet: func(old, now *kube.Rollable) { w.queue.Wake(cmp.Or(now, old).Namespace) },
+		Denied:      w.sayDenied,
 		ReplicaSet: func(old, now *kube.ReplicaSet) {
 			if now != nil && (old == nil || old.Revision != now.Revision) {
 				w.queue.Wake(now.Namespace)
@@ -58,7 +55,7 @@ func (w *watcher) WakeAll() {
 	w.mu.Lock()
 	known := slices.Collect(maps.Keys(w.spaces))
 	w.mu.Unlock()
-	for _, namespace := range slices.Concat(known, w.Cache.Deployments.Namespaces(), w.statefulSets.Namespaces()) {
+	for _, namespace := range slices.Concat(known, w.Cache.Deployments.Namespaces(), w.Cache.StatefulSets.Namespaces()) {
 		w.queue.Wake(namespace)
 	}
 }
@@ -83,7 +80,8 @@ func (w *watcher) round(namespace string) {
 	}
 	w.WhileLeading(func(term context.Context) {
 		if s == nil {
-			s = &space{watcher: w, namespace: namespace, term: term, following: w.Client.Follow(term, namespace, w.on), cases: map[string]*known{}}
+			on := kube.RolloutHandlers{Changed: w.queue.Wake, Denied: w.sayDenied}
+			s = &space{watcher: w, namespace: namespace, term: term, following: w.Client.Follow(term, namespace, on), cases: map[string]*known{}}
 		}
 		w.keep(namespace, s) // a bug in the review must not orphan its watches
 		s.review()
