@@ -41,6 +41,8 @@ func (f *file) collect(node *yaml.Node, inherited kube.Ref) {
 	ref := kube.Ref{APIVersion: cmp.Or(textAt(node, "apiVersion"), inherited.APIVersion), Kind: cmp.Or(textAt(node, "kind"), inherited.Kind), Name: textAt(node, "metadata", "name")}
 	kind, isList := strings.CutSuffix(ref.Kind, "List")
 	switch {
+	case at(node) == nil:
+		// An empty document, or the items of an empty list as Go writes them.
 	case resolved(node).Kind == yaml.SequenceNode:
 		for _, item := range items(node) {
 			f.collect(item, inherited)
@@ -48,6 +50,8 @@ func (f *file) collect(node *yaml.Node, inherited kube.Ref) {
 	case isList && fields(node)["items"] != nil:
 		f.lists++
 		f.collect(fields(node)["items"], kube.Ref{APIVersion: ref.APIVersion, Kind: kind})
+	case inherited.Kind != "" && fields(node) == nil:
+		f.Errors = append(f.Errors, fmt.Errorf("%s:%d: an item of a %sList is no object", f.name, node.Line, status.Clip(inherited.Kind)))
 	case ref.APIVersion != "" && ref.Kind != "":
 		object, err := f.object(node, ref)
 		if err != nil {
@@ -57,7 +61,7 @@ func (f *file) collect(node *yaml.Node, inherited kube.Ref) {
 		f.Objects = append(f.Objects, object)
 	case (ref.APIVersion != "" || ref.Kind != "") && ref.Name != "" && at(node, "spec") != nil:
 		f.Errors = append(f.Errors, fmt.Errorf("%s:%d: %s needs both apiVersion and kind", f.name, node.Line, status.Clip(ref.Name)))
-	case at(node) != nil:
+	default:
 		f.stray = cmp.Or(f.stray, node.Line)
 	}
 }
