@@ -65,6 +65,10 @@ func (l *Latest) Put(w Workload) *Workload {
 	key := [2]string{w.Namespace, w.Name}
 	old := l.workloads[key]
 	w.dateFindings(old)
+	// Readers of the API range over it, so it must not be null.
+	if w.Slots == nil {
+		w.Slots = []Slot{}
+	}
 	if l.leader && !reflect.DeepEqual(old, &w) {
 		l.workloads[key] = &w
 		l.bump()
