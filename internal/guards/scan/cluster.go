@@ -35,7 +35,11 @@ func (c Cluster) Check(ctx context.Context) (Report, error) {
 		return Report{}, err
 	}
 	seen.dropYoung(time.Now(), c.Config.Guards.Wait())
-	seen.notes = append(seen.notes, guard.ReplicaFight+" and "+guard.AutoscalerChurn+" show only over time; add --observe 5m to look for them")
+	observe := "handover check --observe 5m"
+	if c.Namespace != "" {
+		observe += " -n " + c.Namespace
+	}
+	seen.notes = append(seen.notes, fmt.Sprintf("%s and %s show only over time; look for them with `%s`", guard.ReplicaFight, guard.AutoscalerChurn, observe))
 	return seen.report(), nil
 }
 
