@@ -72,7 +72,7 @@ func (r *rules) unmatched(deployments []*kube.Deployment, watched []string) (mis
 		if len(misses) < mostExplained {
 			why = search{rule, absent, all, watched}.explain()
 		}
-		misses = append(misses, why.miss(rule, i, len(matches[rule]) > 0))
+		misses = append(misses, why.miss(rule, r.config.PlaceOf(i), len(matches[rule]) > 0))
 	}
 	return misses
 }

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -63,5 +64,12 @@ func TestAMistypedNamespaceShowsBesideTheWorkloadThatWasMeant(t *testing.T) {
 	got := fmt.Sprintf("%s/%s: %s", miss.Namespace, miss.Workload, miss.Message)
 	if want := `shop/web: workloads[0] in the config has no effect: this coordinator does not watch the namespace "shpo"; did you mean "shop"?`; got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestARuleThatMissesIsKnownByItsPlaceInTheFile(t *testing.T) {
+	miss := missesInAShop(t, "{name: blue, protect: true}, {selector: app=search, groupBy: [tenant]}")[0]
+	if miss.Name != "workloads[1]" || !strings.HasPrefix(miss.Message, "workloads[1] ") {
+		t.Errorf("got %s: %s", miss.Name, miss.Message)
 	}
 }

@@ -30,6 +30,8 @@ type Config struct {
 
 	// protections are the rules with Protect, which name no pair.
 	protections []Rule
+	// protectedAt has the place of each of those in the file's list.
+	protectedAt []int
 	// written says that the file has a document.
 	written bool
 }

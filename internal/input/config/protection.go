@@ -45,15 +45,25 @@ func (c *Config) ProtectsByRule() bool { return len(c.protections) > 0 }
 
 // setProtectionsApart leaves in Workloads only the rules that name pairs.
 func (c *Config) setProtectionsApart() {
-	for _, rule := range c.Workloads {
+	for i, rule := range c.Workloads {
 		if rule.Protect {
 			if rule.Deployments == nil && rule.Selector == nil {
 				rule.Deployments = []string{rule.Name}
 			}
-			c.protections = append(c.protections, rule)
+			c.protections, c.protectedAt = append(c.protections, rule), append(c.protectedAt, i)
 		}
 	}
 	c.Workloads = slices.DeleteFunc(c.Workloads, func(rule Rule) bool { return rule.Protect })
+}
+
+// PlaceOf turns an index into Workloads into the rule's place in the file, where those that protect count too.
+func (c *Config) PlaceOf(index int) int {
+	for _, place := range c.protectedAt {
+		if place <= index {
+			index++
+		}
+	}
+	return index
 }
 
 func (r *Rule) checkProtection() error {
