@@ -2,7 +2,6 @@ package workload
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -105,44 +104,6 @@ func (d *Description) readMail(object fsm.Object, annotations map[string]string)
 	}
 	if text := annotations[keys.Request]; text != "" && d.Request.Text == "" {
 		d.Request = fsm.Request{On: object, Text: status.Clip(text)}
-	}
-}
-
-// check finds the faults in how a workload is described.
-func (o Objects) check(d *Description, first *kube.Deployment, declared config.Declared, settings config.Settings) {
-	const cure = "correct the annotation; no handover starts until then"
-	if p := declared.Problem; p != nil {
-		o.unfit(d, status.Finding{Kind: p.Kind, Name: p.Name, Message: p.Message, Cure: cure})
-	}
-	invalid := func(message, cure string) {
-		o.unfit(d, status.Finding{Kind: string(fsm.KindSlot), Name: first.Name, Message: message, Cure: cure})
-	}
-	if err := settings.Check(); err != nil {
-		invalid(err.Error(), cure)
-	}
-	if len(o.members) > 2 {
-		invalid(fmt.Sprintf("a workload is two Deployments, but %d are named: %s", len(o.members), status.Clip(strings.Join(o.members, ", "))),
-			"remove the label from the others, or narrow the rule with groupBy")
-	}
-	switch {
-	case declared.Active == "":
-	case d.Owner != nil:
-		if declared.Active != d.Named {
-			invalid(fmt.Sprintf("%s names %q, but %s names %s", keys.Active, status.Clip(declared.Active), d.Owner.Name, d.Named), cure)
-		}
-	case !slices.Contains(o.Names[:], declared.Active):
-		d.Named = ""
-		if o.Names[1] != "" {
-			invalid(fmt.Sprintf("%s names %q, which is neither %s nor %s", keys.Active, status.Clip(declared.Active), o.Names[0], o.Names[1]), cure)
-		}
-	}
-}
-
-func (o Objects) unfit(d *Description, finding status.Finding) {
-	finding.Namespace, finding.Workload, finding.Finding = o.Key.Namespace, o.Key.Name, string(fsm.InvalidSettings)
-	if d.Unfit == nil {
-		d.Unfit = &fsm.Stall{Reason: fsm.InvalidSettings, Message: finding.Message, Next: finding.Cure}
-		d.Findings = append(d.Findings, finding)
 	}
 }
 

@@ -1,15 +1,57 @@
 package workload
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
+
+const annotationCure = "correct the annotation; no handover starts until then"
+
+// check finds the faults in how a workload is described.
+func (o Objects) check(d *Description, first *kube.Deployment, declared config.Declared, settings config.Settings) {
+	if p := declared.Problem; p != nil {
+		o.unfit(d, status.Finding{Kind: p.Kind, Name: p.Name, Message: p.Message, Cure: annotationCure})
+	}
+	invalid := func(message, cure string) {
+		o.unfit(d, status.Finding{Kind: string(fsm.KindSlot), Name: first.Name, Message: message, Cure: cure})
+	}
+	if err := settings.Check(); err != nil {
+		invalid(err.Error(), annotationCure)
+	}
+	if len(o.members) > 2 {
+		invalid(fmt.Sprintf("a workload is two Deployments, but %d are named: %s", len(o.members), status.Clip(strings.Join(o.members, ", "))),
+			"remove the label from the others, or narrow the rule with groupBy")
+	}
+	switch {
+	case declared.Active == "":
+	case d.Owner != nil:
+		if declared.Active != d.Named {
+			invalid(fmt.Sprintf("%s names %q, but %s names %s", keys.Active, status.Clip(declared.Active), d.Owner.Name, d.Named), annotationCure)
+		}
+	case !slices.Contains(o.Names[:], declared.Active):
+		d.Named = ""
+		if o.Names[1] != "" {
+			invalid(fmt.Sprintf("%s names %q, which is neither %s nor %s", keys.Active, status.Clip(declared.Active), o.Names[0], o.Names[1]), annotationCure)
+		}
+	}
+}
+
+func (o Objects) unfit(d *Description, finding status.Finding) {
+	finding.Namespace, finding.Workload, finding.Finding = o.Key.Namespace, o.Key.Name, string(fsm.InvalidSettings)
+	if d.Unfit == nil {
+		d.Unfit = &fsm.Stall{Reason: fsm.InvalidSettings, Message: finding.Message, Next: finding.Cure}
+		d.Findings = append(d.Findings, finding)
+	}
+}
 
 // Invalid lists the InvalidSettings that a coordinator would report in a namespace.
 func (c *Catalog) Invalid(namespace string) []status.Finding {
@@ -50,7 +92,7 @@ func (c *Catalog) InvalidInFiles(namespace string, scaledObjects []*kube.ScaleIn
 			d = c.Gather(key, fsm.State{}).Describe()
 		}
 		if p := config.ReadAnnotations(annotated).Problem; p != nil {
-			Objects{Key: key}.unfit(&d, status.Finding{Kind: p.Kind, Name: p.Name, Message: p.Message, Cure: "correct the annotation; no handover starts until then"})
+			Objects{Key: key}.unfit(&d, status.Finding{Kind: p.Kind, Name: p.Name, Message: p.Message, Cure: annotationCure})
 		}
 		findings = append(findings, d.Findings...)
 	}
