@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -133,9 +134,12 @@ func lastForecast(f fsm.Forecast, p twin.Pair) fsm.Forecast {
 	return f
 }
 
+// timeoutMargin allows for the client's rate limiter, which fails a request ahead of a deadline that it would miss.
+const timeoutMargin = 100 * time.Millisecond
+
 // timedOut gives the end of --timeout its exit code, whichever request it cut short.
 func timedOut(ctx context.Context, err error) error {
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) && !errors.As(err, new(exit)) {
+	if deadline, set := ctx.Deadline(); err != nil && set && time.Until(deadline) < timeoutMargin && !errors.As(err, new(exit)) {
 		return exit{exitTimeout, errors.New("timed out; run it again to go on")}
 	}
 	return err

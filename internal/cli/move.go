@@ -74,7 +74,7 @@ func (t *target) move(command *cobra.Command, n twin.Namespace, from, to string,
 			continue
 		}
 		if _, err := n.Unmark(ctx, d.Name); err != nil {
-			return fmt.Errorf("%w; to finish, run %s", err, again)
+			return fmt.Errorf("%w\nThe replicas have moved. To remove Handover's marks, run %s", timedOut(ctx, err), again)
 		}
 	}
 	done := fmt.Sprintf("%s/%s: moved to %s.", n.Name, from, to)
@@ -121,6 +121,9 @@ func (t *target) beginMove(command *cobra.Command, n twin.Namespace, from, to st
 	forecast := moveForecast(w.Observation, to, m.Begun())
 	switch {
 	case options.dryRun:
+		if t.configFile == "" {
+			warn(command, "The plan goes by annotations and built-in settings, not by the coordinator's own defaults; to count those, pass its file as --config.")
+		}
 		printPlan(ctx, command, n.Client, m.From, m.To, lastForecast(forecast, m.Pair))
 		return m, nil
 	case forecast.Obstacle != "" && !m.Begun():

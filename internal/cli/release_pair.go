@@ -165,14 +165,17 @@ func (p *pair) obstacle() error {
 
 // busy is the answer to one who finds another's handover under way.
 func (p *pair) busy() error {
-	state := ""
+	doing, state := "is under way", ""
+	if p.status.Queued != "" {
+		doing = "waits for its turn"
+	}
 	if stall := p.status.Stall; stall != nil {
 		state = fmt.Sprintf(", and is stalled (%s)", stall.Reason)
 	} else if p.subject.Hold != "" {
 		state = ", and is on hold"
 	}
-	return fmt.Errorf("a handover to %s (%s) is under way%s%s; wait for it with %s, or turn it back with %s", p.To.Name, releasing.Images(&p.To.Spec.Template),
-		p.asker(), state, p.subject.command("wait --drained"), p.subject.command("rollback"))
+	return fmt.Errorf("a handover to %s (%s) %s%s%s; wait for it with %s, or turn it back with %s", p.To.Name, releasing.Images(&p.To.Spec.Template),
+		doing, p.asker(), state, p.subject.command("wait --drained"), p.subject.command("rollback"))
 }
 
 // asker is a clause on who asked for the latest handover. It is empty for one that an edit started.

@@ -29,6 +29,9 @@ func (p *pair) start(ctx context.Context, verb string, next *appsv1.Deployment, 
 	if err := p.obstacle(); err != nil {
 		return "", err
 	}
+	if *p.From.Spec.Replicas == 0 && forecast.N == 0 {
+		warn(p.command, fmt.Sprintf("Warning: %s has no replicas, so no pod tries the template before %s is active.", p.From.Name, p.To.Name))
+	}
 	if p.flags.dryRun {
 		if p.silence != nil {
 			warn(p.command, "The plan goes by annotations, built-in settings and --config, since "+p.silence.Error()+".")

@@ -63,9 +63,12 @@ func activeAndIdle(w status.Workload) (active, idle status.Slot) {
 	return active, idle
 }
 
-// progress says in a line where the replicas are, and what a step waits for.
+// progress says in a line where the replicas are, and what a step or a queued handover waits for.
 func progress(w status.Workload) string {
 	line := fmt.Sprintf("%s: %s", w.Phase, slotCounts(w))
+	if w.Queued != "" {
+		line += "; it waits for its turn, since maxConcurrent others are in flight"
+	}
 	if h := w.Handover; h != nil && w.Phase == fsm.Waiting && h.Step != "" {
 		if line += "; " + h.Step; h.Next != "" {
 			line += ". Next: " + h.Next

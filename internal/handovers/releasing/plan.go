@@ -53,7 +53,11 @@ func (p Plan) autoscaling() string {
 	if p.Autoscaler == "" {
 		return "none"
 	}
-	return fmt.Sprintf("%s is %s until %s is full; then it scales %s, with a minimum of %d for %s", p.Autoscaler, p.Autoscaling, p.To.Name, p.To.Name, p.N, p.Settle)
+	text := fmt.Sprintf("%s is %s until %s is full; then it scales %s", p.Autoscaler, p.Autoscaling, p.To.Name, p.To.Name)
+	if p.N == 0 || p.Settle == "0s" {
+		return text
+	}
+	return fmt.Sprintf("%s, with a minimum of %d for %s", text, p.N, p.Settle)
 }
 
 // Difference names the fields in which two templates differ. Only images come with their values.
