@@ -42,7 +42,7 @@ func (p *pass) startCheck() {
 		result.Verdict, result.Detail = promcheck.Run(ctx, server, query)
 		result.Detail = status.Clip(result.Detail)
 		if p.metrics.Checked(result.Verdict); result.Verdict != state.result().Verdict {
-			p.log(zerolog.InfoLevel).Str("verdict", string(result.Verdict)).Str("detail", result.Detail).Msg("checked")
+			p.announcer().log(zerolog.InfoLevel).Str("verdict", string(result.Verdict)).Str("detail", result.Detail).Msg("checked")
 		}
 		state.latest.Store(&result)
 		state.running.Store(false)

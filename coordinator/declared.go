@@ -108,6 +108,6 @@ func (p *pass) applyDeclared(ctx context.Context) (err error) {
 	}
 	memory.tries[change.Reason] = fsm.Tries{Count: memory.tries[change.Reason].Count + 1, Last: p.now}
 	p.entry.writeError = ""
-	p.note(fsm.Note{Reason: change.Reason, Message: "As the config declares: " + change.Says})
+	p.announcer().note(fsm.Note{Reason: change.Reason, Message: "As the config declares: " + change.Says})
 	return nil
 }

@@ -77,5 +77,5 @@ func (p handoverMachine) Learn(attempt driver.Attempt) {
 		return
 	}
 	p.entry.writeError = ""
-	p.announceWrite(attempt.Action)
+	p.announcer().wrote(attempt.Action)
 }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/driver"
@@ -72,14 +70,12 @@ func (c *coordinator) protect(key workload.Key) (err error) {
 		return nil
 	}
 	// The cache only says whether there is anything to do.
-	if _, err := p.Decide(p.objects.Describe()); err != nil {
-		return err
-	}
+	p.decide(p.objects.Describe())
 	atRest := p.entry.state.Protection == nil && p.decision.State.Protection == nil
 	unchanged := reflect.DeepEqual(p.decision.State, p.entry.state) && p.entry.verified == p.term
 	switch {
 	case c.DryRun:
-		p.sayWhatItWould()
+		p.announceDryRun()
 		return nil
 	case len(p.decision.Actions) == 0 && p.entry.writeError == "" && (atRest || unchanged):
 		p.Save()
@@ -92,20 +88,16 @@ func (c *coordinator) protect(key workload.Key) (err error) {
 
 // broke keeps a bug to the autoscaler that met it, and gives that back as `handover restore` would.
 func (p *protection) broke(h *kube.HPA, cause error, stack []byte) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			p.log(zerolog.ErrorLevel).Msgf("cannot give the autoscaler back: %v", cause)
-		}
-	}()
+	defer p.announcer().survive()
 	if p.entry.fault == nil {
 		p.entry.fault = &fault{cause: cause, since: time.Now()}
-		p.log(zerolog.ErrorLevel).Err(cause).Bytes("stack", stack).Msg("a bug stops this protection; the others go on")
+		p.announcer().broke(cause, stack)
 	}
 	if p.term == nil || h == nil {
 		return nil
 	}
 	p.entry.shownAs = p.objects.Name
-	p.latest.Put(p.entry.fault.report(h.Namespace, p.objects.Name))
+	p.announcer().showStall("ProtectionStalled", p.entry.fault.report(h.Namespace, p.objects.Name))
 	if p.DryRun || !protected.IsHeld(h) {
 		return nil
 	}
@@ -140,7 +132,13 @@ func (p *protection) drop() {
 }
 
 // Decide implements [driver.Machine].
-func (p *protection) Decide(obs fsm.Protected) (plan driver.Plan, err error) {
+func (p *protection) Decide(obs fsm.Protected) (driver.Plan, error) {
+	p.decide(obs)
+	return driver.Plan{Actions: p.decision.Actions}, nil
+}
+
+// decide panics on a bug in the machine, which protect deals with like any other.
+func (p *protection) decide(obs fsm.Protected) {
 	e := p.entry
 	p.now = p.nowFor(p.key, e)
 	obs.Coordinator, obs.Adopt, obs.WriteError, obs.Load = p.Name, e.verified != p.term, e.writeError, e.load.result()
@@ -151,11 +149,11 @@ func (p *protection) Decide(obs fsm.Protected) (plan driver.Plan, err error) {
 		})
 	}
 	failpoint.Decide(obs.Name)
-	if p.decision, err = fsm.Protect(e.state, obs, p.now); err != nil {
+	decision, err := fsm.Protect(e.state, obs, p.now)
+	if err != nil {
 		panic(err)
 	}
-	p.obs = obs
-	return driver.Plan{Actions: p.decision.Actions}, nil
+	p.obs, p.decision = obs, decision
 }
 
 // needsAutoscaler says that a workload has a handover, or one that waits for a freeze to end.
@@ -166,12 +164,7 @@ func needsAutoscaler(w *status.Workload) bool {
 // Save implements [driver.Machine].
 func (p *protection) Save() {
 	e, d := p.entry, p.decision
-	for _, t := range d.Transitions {
-		p.log(zerolog.InfoLevel).Str("from", string(t.From)).Str("to", string(t.To)).Str("cause", t.Cause).Msg("phase changed")
-	}
-	for _, note := range d.Notes {
-		p.note(note)
-	}
+	p.announcer().decided(d)
 	if p.obs.Autoscaler == nil || d.Forget && !p.objects.Concerned() {
 		p.drop()
 		return
@@ -199,17 +192,11 @@ func (p *protection) Learn(attempt driver.Attempt) {
 	switch attempt.Answer {
 	case driver.Accepted:
 		e.writeError = ""
-		p.log(zerolog.InfoLevel).Stringer("action", attempt.Action).Msg("wrote")
-		if writer := attempt.Action.Answers; writer != "" {
-			p.note(fsm.Note{Reason: "WriteUndone", Warning: true, Message: fmt.Sprintf("%s changed %s, so Handover had to %s", writer, p.objects.HPA.Name, attempt.Action)})
-		}
+		p.announcer().wrote(attempt.Action)
 	case driver.Outdated:
 		// The HPA controller has written its status. The next try has that.
 	default:
-		if message := status.Clip(attempt.Err.Error()); message != e.writeError {
-			e.writeError = message
-			p.log(zerolog.WarnLevel).Err(attempt.Err).Msg("a write failed, and will be tried again")
-		}
+		p.announcer().writeFailed(attempt.Err)
 		p.show()
 	}
 }

@@ -158,7 +158,7 @@ func (p *pass) keep() {
 	}
 	p.metrics.Decided(d, since)
 	p.noteRoom(p.key, d.State)
-	p.announce()
+	p.announcer().decided(d)
 	if d.Forget {
 		p.forget(p.key, e)
 		return

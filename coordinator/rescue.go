@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/workload"
@@ -45,17 +43,13 @@ func (p *pass) broke(cause error, stack []byte) error {
 		f.since, f.wait = last.since, min(2*last.wait, longestFaultRetry)
 	}
 	f.retry, p.entry.fault = now.Add(f.wait), f
-	p.log(zerolog.ErrorLevel).Err(cause).Bytes("stack", stack).Msg("a bug stops this workload; the others go on")
+	p.announcer().broke(cause, stack)
 	return p.rescue()
 }
 
 // rescue shows the stall and gives the autoscalers back, until the next try is due.
 func (p *pass) rescue() (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			p.log(zerolog.ErrorLevel).Msgf("cannot give the autoscalers back: %v", cause)
-		}
-	}()
+	defer p.announcer().survive()
 	f, state := p.entry.fault, p.entry.state
 	p.queue.AddAfter(p.key, time.Until(f.retry))
 	if p.term == nil {
@@ -63,10 +57,7 @@ func (p *pass) rescue() (err error) {
 	}
 	report := f.report(p.key.Namespace, p.key.Name)
 	report.Active = state.Active
-	before, stall := p.latest.Put(report), report.Stall
-	if before == nil || before.Stall == nil || before.Stall.Reason != reasonInternalError {
-		p.note(fsm.Note{Reason: "HandoverStalled", Warning: true, Message: fmt.Sprintf("%s: %s. Next: %s", stall.Reason, stall.Message, stall.Next)})
-	}
+	p.announcer().showStall("HandoverStalled", report)
 	if p.DryRun {
 		return nil
 	}
@@ -78,7 +69,7 @@ func (p *pass) rescue() (err error) {
 	}
 	return p.entry.writer.Write(ctx, workload.Applier{Client: p.client, Objects: &objects}, actions, func(attempt driver.Attempt) {
 		if p.metrics.Wrote(attempt.Err); attempt.Answer == driver.Accepted {
-			p.announceWrite(attempt.Action)
+			p.announcer().wrote(attempt.Action)
 		}
 	}).Err
 }

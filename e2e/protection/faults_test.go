@@ -3,7 +3,9 @@
 package protection
 
 import (
+	"os"
 	"path"
+	"path/filepath"
 	"sync"
 	"testing"
 
@@ -168,4 +170,17 @@ func TestRestoreEndsAProtection(t *testing.T) {
 			s.scalesAgain("shop:2")
 		})
 	}
+}
+
+func TestABugInAProtectionIsToldAndGivesTheHPABack(t *testing.T) {
+	t.Parallel()
+	bug := filepath.Join(t.TempDir(), "bug")
+	s := stage(t, scenario.AppOptions{}).run(scenario.RunOptions{Env: []string{"HANDOVER_FAIL_DECIDE=" + bug}})
+	s.midway("shop:2")
+	s.Must(os.WriteFile(bug, []byte(s.web.Name), 0o600))
+	s.setDeadline("1h")
+	s.handover.AwaitStall(s.web.Pair, "InternalError")
+	s.AwaitEvent("ProtectionStalled", "an injected bug")
+	s.awaitGivenBack()
+	s.web.Holds(s.mark, "shop:2")
 }

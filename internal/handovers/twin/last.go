@@ -76,7 +76,10 @@ func (n Namespace) withAutoscalers(ctx context.Context, p Pair) (Pair, error) {
 	for _, d := range p.slots() {
 		p.Autoscalers = append(p.Autoscalers, cache.AutoscalersOf(n.Name, d.Name)...)
 	}
-	if slices.ContainsFunc(p.Autoscalers, func(h *kube.HPA) bool { return h.Controller != nil && h.Controller.Kind == string(fsm.KindScaledObject) }) {
+	kedas := func(h *kube.HPA) bool {
+		return h.Controller != nil && h.Controller.Kind == string(fsm.KindScaledObject)
+	}
+	if slices.ContainsFunc(p.Autoscalers, kedas) {
 		// KEDA's HPA is listed only where its ScaledObject is not, and that is where a handover shows.
 		return p, n.require(ctx, right{"list", kube.ScaledObjectResource, ""})
 	}
