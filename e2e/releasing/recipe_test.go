@@ -3,31 +3,14 @@
 package releasing
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/e2e/internal/tools"
 )
 
 const brokenImage = "shop:imagepull"
-
-// recipe returns the two scripts of the CI recipe.
-func (s *site) recipe() (rights, job string) {
-	s.Helper()
-	root, err := tools.Root()
-	s.Must(err)
-	page, err := os.ReadFile(filepath.Join(root, "docs", "pipelines.md"))
-	s.Must(err)
-	_, section, _ := strings.Cut(string(page), "## A job that releases")
-	blocks := strings.Split(section, "```sh\n")
-	rights, _, _ = strings.Cut(blocks[1], "```")
-	job, _, _ = strings.Cut(blocks[2], "```")
-	return rights, job
-}
 
 // shell runs a script as a job does, and ends its output with the exit code.
 func (s *site) shell(script string, env ...string) string {
@@ -38,7 +21,8 @@ func (s *site) shell(script string, env ...string) string {
 func TestTheRecipeWithRightsInOneNamespace(t *testing.T) {
 	s := newSite(t)
 	s.run("guards: {patience: 1s}")
-	rights, job := s.recipe()
+	blocks := s.ShellBlocks("pipelines.md", "## A job that releases")
+	rights, job := blocks[0], blocks[1]
 	user, err := s.Plane.ServiceAccount(s.Ctx, s.Namespace, "ci")
 	s.Must(err)
 	run := func(user plane.User, image string) string {

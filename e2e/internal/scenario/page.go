@@ -18,17 +18,30 @@ const repository = "../.."
 
 var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 
+// ShellBlocks returns those of a page in docs, from the first place where it has some text, such as a heading.
+func (s *Scenario) ShellBlocks(page, from string) (blocks []string) {
+	s.Helper()
+	text, err := os.ReadFile(filepath.Join(repository, "docs", page))
+	s.Must(err)
+	_, rest, _ := strings.Cut(string(text), from)
+	for _, block := range shellBlock.FindAllStringSubmatch(rest, -1) {
+		blocks = append(blocks, block[1])
+	}
+	if blocks == nil {
+		s.Fatalf("%s has no shell block after %q", page, from)
+	}
+	return blocks
+}
+
 // FollowPage runs each line of a page's shell blocks, from the repository's root. A line must succeed,
 // unless it ends in "# exits with 1". One that ends in & runs until the test ends.
 // The result gives the output of the first line that begins with some words.
 func (s *Scenario) FollowPage(page string, env ...string) (said func(beginning string) string) {
 	s.Helper()
-	text, err := os.ReadFile(filepath.Join(repository, "docs", page))
-	s.Must(err)
 	env = append(s.shellEnv(tools.Kubectl, tools.Helm), env...)
 	var lines, outputs []string
-	for _, block := range shellBlock.FindAllStringSubmatch(string(text), -1) {
-		for line := range strings.Lines(block[1]) {
+	for _, block := range s.ShellBlocks(page, "") {
+		for line := range strings.Lines(block) {
 			line = strings.TrimSpace(line)
 			lines, outputs = append(lines, line), append(outputs, s.typeIn(line, env))
 		}
