@@ -98,6 +98,9 @@ func BenchmarkRolloutsMemory(b *testing.B) {
 	}))
 	time.Sleep(20 * time.Second)
 	requests.Remove()
+	if requests.Hits() > 0 {
+		b.Errorf("%d requests at rest", requests.Hits())
+	}
 	handover.Scrape()
 	atRest := memory(b, handover.Process(), "VmHWM")
 

@@ -25,6 +25,7 @@ type Cache struct {
 	// StatefulSets may be filled later than the others, and is empty without the right.
 	StatefulSets *Table[*Rollable]
 
+	hints              hints
 	statefulSetWatches []*followed[*Rollable]
 	client             *Client
 	namespaces         []string
@@ -111,6 +112,7 @@ func (c *Cache) Watch(ctx context.Context, on Handlers) <-chan struct{} {
 	c.Customs.ctx, c.Customs.changed, c.Pods.ctx = ctx, on.Custom, ctx
 	filled := &countdown{zero: make(chan struct{})}
 	defer filled.add()()
+	on = c.hints.listen(on, filled.zero)
 	c.watchStatefulSets(ctx, on)
 	go c.probePods(ctx, on.Denied)
 	watchAll(ctx, "deployments", c.Deployments, c.client.deployments(), c.namespaces, on.Deployment, filled)

@@ -175,11 +175,12 @@ func (c *Cache) watchScaledObjects(ctx context.Context, namespace string, change
 		i := &informer[*HPA]{table: c.ScaledObjects, from: c.client.scaledObjects(), namespace: namespace, changed: changed}
 		return i.runWhileInReach(ctx, "scaledobjects", filled)
 	}
-	keepWatching(ctx, watch, func(err error) {
+	c.hints.keepWatching(ctx, watch, func(err error) (canWait bool) {
 		if apierrors.IsNotFound(err) {
 			c.ScaledObjects.replace(namespace, nil, changed)
 		}
 		filled()
+		return len(c.ScaledObjects.List(namespace)) == 0 && !slices.ContainsFunc(c.HPAs.List(namespace), (*HPA).ofKeda)
 	})
 }
 

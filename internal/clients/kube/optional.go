@@ -12,7 +12,7 @@ import (
 
 const (
 	firstProbeGap = 500 * time.Millisecond
-	// longestProbeGap is how late a new CRD or right is noticed.
+	// longestProbeGap is how late a new CRD or right is noticed, unless the try waits for [hints].
 	longestProbeGap = 8 * time.Second
 )
 

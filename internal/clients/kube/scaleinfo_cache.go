@@ -24,6 +24,7 @@ type ScaleInfoCache struct {
 	client     *Client
 	namespaces []string
 	on         *ScaleInfoHandlers
+	hints      *hints
 
 	mu    sync.Mutex
 	kinds map[schema.GroupKind]*scaleInfoKind
@@ -50,7 +51,7 @@ type scaleInfoKind struct {
 // ScaleInfoCache returns an empty cache for the same namespaces, which lives until ctx
 // ends. With no handlers each kind is listed once; with no client it holds only what is Put.
 func (c *Cache) ScaleInfoCache(ctx context.Context, on *ScaleInfoHandlers) *ScaleInfoCache {
-	o := &ScaleInfoCache{ctx: ctx, client: c.client, namespaces: c.namespaces, on: on, kinds: map[schema.GroupKind]*scaleInfoKind{}, needs: newNeeds()}
+	o := &ScaleInfoCache{ctx: ctx, client: c.client, namespaces: c.namespaces, on: on, hints: &c.hints, kinds: map[schema.GroupKind]*scaleInfoKind{}, needs: newNeeds()}
 	if c.client != nil {
 		o.Leftovers = &Leftovers{ctx: ctx, client: c.client, watches: map[string]map[string]*leftoverWatch{}}
 	}
@@ -87,7 +88,11 @@ func (o *ScaleInfoCache) Need(namespace string, kinds sets.Set[schema.GroupKind]
 		return false
 	}
 	o.mu.Lock()
-	change := o.needs.set(namespace, kinds.Clone().Delete(DeploymentKind))
+	kinds = kinds.Clone().Delete(DeploymentKind)
+	if namespace != "" && !o.needs.by[namespace].IsSuperset(kinds) {
+		o.hints.give()
+	}
+	change := o.needs.set(namespace, kinds)
 	for _, kind := range change.stop {
 		o.kinds[kind].stop()
 		delete(o.kinds, kind)
@@ -137,10 +142,18 @@ func (o *ScaleInfoCache) load(ctx context.Context, kind schema.GroupKind, k *sca
 }
 
 func (o *ScaleInfoCache) watchUntilStopped(ctx context.Context, kind schema.GroupKind, k *scaleInfoKind, namespace string) {
-	keepWatching(ctx, func() error { return o.watch(ctx, kind, k, namespace) }, func(err error) {
+	o.hints.keepWatching(ctx, func() error { return o.watch(ctx, kind, k, namespace) }, func(err error) (canWait bool) {
 		o.setUnread(kind, k, namespace, err)
 		k.table.replace(namespace, nil, o.on.Object)
+		return errors.Is(err, ErrNotServed) && !o.ledTo(kind)
 	})
+}
+
+// ledTo says that an object of some namespace is why a kind is needed.
+func (o *ScaleInfoCache) ledTo(kind schema.GroupKind) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.needs.users[kind] > 1 || !o.needs.by[""].Has(kind)
 }
 
 // watch asks discovery anew, since a CRD may come back with another version. It
