@@ -3,6 +3,7 @@
 package protection
 
 import (
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -34,11 +35,60 @@ func TestKilledAtEveryWriteOfAProtection(t *testing.T) {
 	}
 }
 
+func TestKilledAtEachWriteOfAProtectionToTheStore(t *testing.T) {
+	t.Parallel()
+	s := stage(t, scenario.AppOptions{})
+	s.handover = s.Coordinator(scenario.RunOptions{})
+	// The failpoint counts the moments before and after each commit of a process. Each round of
+	// processes dies at the first moments in turn, and goes one further, so that some get on.
+	moment, furthest, deaths := 0, 2, 0
+	launch := func() {
+		if moment++; moment > furthest {
+			moment, furthest = 1, furthest+1
+		}
+		s.handover.Env = []string{fmt.Sprint("HANDOVER_FAIL_STORE_WRITE=", moment)}
+		s.handover.Launch()
+	}
+	launch()
+	s.revive = func() {
+		if s.wasKilled() {
+			deaths++
+			launch()
+		}
+	}
+	s.spare = s.restart
+	s.midway("shop:2")
+	s.doubleTheLoad()
+	if writes := s.finish(doubled, "shop:2"); writes > mostWrites || deaths < writes {
+		t.Errorf("%d writes, and %d kills", writes, deaths)
+	}
+	t.Logf("%d kills", deaths)
+}
+
+// wasKilled says whether the copy is dead, and fails if it ended by itself.
+func (s *story) wasKilled() bool {
+	s.Helper()
+	if s.handover.Running() {
+		return false
+	}
+	if err := s.handover.Process().Wait(); err == nil || err.Error() != "signal: killed" {
+		s.Fatalf("it ended by itself: %v", err)
+	}
+	return true
+}
+
+// restart leaves a copy that no failpoint kills.
+func (s *story) restart() {
+	s.Helper()
+	s.handover.Env = nil
+	s.handover.Restart()
+}
+
 // killAtEveryWrite kills the copy right after each write, or right before, and then lets the next process make it.
 func (s *story) killAtEveryWrite(before, storeIsLost bool) (kills func() int) {
 	// mu is also held over each start, so that a kill never meets the process before.
 	var mu sync.Mutex
-	count, spared := 0, false
+	count, spared, over := 0, false, false
 	kill := func() proxy.Verdict {
 		mu.Lock()
 		defer mu.Unlock()
@@ -46,8 +96,10 @@ func (s *story) killAtEveryWrite(before, storeIsLost bool) (kills func() int) {
 			spared = false
 			return proxy.Pass
 		}
-		count, spared = count+1, before
-		s.handover.Kill()
+		// The test can see the last write, and go on, before its answer has come by here.
+		if count, spared = count+1, before; !over {
+			s.handover.Kill()
+		}
 		return proxy.Drop
 	}
 	fault := proxy.After(func(proxy.Request, int) proxy.Verdict { return kill() })
@@ -58,16 +110,19 @@ func (s *story) killAtEveryWrite(before, storeIsLost bool) (kills func() int) {
 	s.revive = func() {
 		mu.Lock()
 		defer mu.Unlock()
-		if s.handover.Running() {
+		if !s.wasKilled() {
 			return
-		}
-		if err := s.handover.Process().Wait(); err == nil || err.Error() != "signal: killed" {
-			s.Fatalf("it ended by itself: %v", err)
 		}
 		if storeIsLost {
 			s.handover.LoseStore()
 		}
 		s.handover.Launch()
+	}
+	s.spare = func() {
+		mu.Lock()
+		over = true
+		mu.Unlock()
+		s.restart()
 	}
 	return func() int {
 		mu.Lock()

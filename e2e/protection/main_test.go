@@ -39,8 +39,8 @@ type story struct {
 	web      *scenario.App
 	handover *scenario.Coordinator
 	mark     checks.Mark
-	// revive is called while waiting, in a story whose copy keeps dying.
-	revive func()
+	// In a story whose copy keeps dying, revive is called while waiting, and spare ends the dying.
+	revive, spare func()
 }
 
 // stage creates the workload. Unless the options have annotations or labels, it is protected by its own.
@@ -49,7 +49,7 @@ func stage(t *testing.T, options scenario.AppOptions) *story {
 	if options.Annotations == nil && options.HPAAnnotations == nil && options.Labels == nil {
 		options.Annotations = scenario.Protect(warmUp)
 	}
-	s := &story{Scenario: scenario.New(t), revive: func() {}}
+	s := &story{Scenario: scenario.New(t), revive: func() {}, spare: func() {}}
 	s.Patience = 90 * time.Second
 	s.web = s.App(options)
 	s.web.WarmUp(thrice, warmUp)
@@ -134,14 +134,15 @@ func (s *story) awaitGivenBack() {
 }
 
 // finish lets the rollout end, and checks that the count went from 6 to count and no further,
-// also after the HPA had its say again. It returns the number of Handover's writes.
+// also after the HPA had its say again, and that Handover is quiet then. It returns the number of Handover's writes.
 func (s *story) finish(count int, releases ...string) (writes int) {
 	s.Helper()
 	s.proceed()
 	s.web.AwaitRolledOut(0)
 	s.awaitGivenBack()
 	writes = len(s.web.Writes(s.mark))
-	s.AwaitSyncs(2)
+	s.spare()
+	s.web.StaysQuiet(s.handover)
 	s.stayedWithin(count)
 	h := s.web.Holds(s.mark, releases...)
 	if s.web.Resource.Resource == "deployments" {
@@ -157,7 +158,6 @@ func (s *story) finishInFewWrites(count int, releases ...string) {
 	if writes := s.finish(count, releases...); writes > mostWrites {
 		s.Errorf("it took %d writes", writes)
 	}
-	s.handover.AwaitPhase(s.web.Pair, fsm.Steady)
 }
 
 func (s *story) stayedWithin(count int) {

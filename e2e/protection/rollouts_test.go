@@ -99,6 +99,9 @@ func TestAStuckRolloutGivesAutoscalingBack(t *testing.T) {
 	if stall := s.handover.AwaitStall(s.web.Pair, fsm.RolloutStuck); stall.Cause != "ImagePull" {
 		t.Errorf("the stall is %+v", stall)
 	}
+	s.AwaitEvent("ProtectionStalled", "Next: see why with")
+	s.handover.AwaitLog("ProtectionStalled")
+	s.handover.AwaitMetric(1, "handover_workload_stalled", `reason="RolloutStuck"`)
 	s.awaitGivenBack()
 	s.web.Holds(s.mark, "shop:imagepull")
 

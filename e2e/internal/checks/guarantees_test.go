@@ -93,6 +93,18 @@ func TestChecks(t *testing.T) {
 		}
 	}
 	editHPA := func(edit func(*autoscaler)) func(*story) { return func(s *story) { s.add(hpa(edit)) } }
+	kept := func(h History) error { return CountIsKept(h, hpa(nil)) }
+	scaleUnder := func(down autoscalingv2.ScalingPolicySelect, counts ...int32) func(*story) {
+		return func(s *story) {
+			s.add(hpa(func(h *autoscaler) {
+				h.Spec.ScaleTargetRef.Name = "blue"
+				h.Spec.Behavior = &autoscalingv2.HorizontalPodAutoscalerBehavior{ScaleDown: &autoscalingv2.HPAScalingRules{SelectPolicy: &down}}
+			}))
+			for _, count := range counts {
+				s.add(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "blue"}, Spec: appsv1.DeploymentSpec{Replicas: &count}})
+			}
+		}
+	}
 
 	for name, c := range map[string]struct {
 		check func(History) error
@@ -112,6 +124,13 @@ func TestChecks(t *testing.T) {
 		"setting removed":    {comesBack, editHPA(func(h *autoscaler) { h.Annotations = nil }), "its user wrote"},
 		"ownership left":     {comesBack, editHPA(func(h *autoscaler) { h.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: "handover"}} }), "owned by handover"},
 		"HPA deleted":        {comesBack, func(s *story) { s.add(hpa(nil)); s.Events[len(s.Events)-1].Deleted = true }, "is gone"},
+
+		"a rise while frozen":   {kept, scaleUnder(autoscalingv2.DisabledPolicySelect, 4, 9), ""},
+		"a fall while frozen":   {kept, scaleUnder(autoscalingv2.DisabledPolicySelect, 4, 6, 5), "fell from 6 to 5"},
+		"a fall while live":     {kept, scaleUnder(autoscalingv2.MaxChangePolicySelect, 4, 2), ""},
+		"a count out of bounds": {kept, scaleUnder(autoscalingv2.MaxChangePolicySelect, 10), "the count was 10"},
+		"a lowered minimum":     {kept, editHPA(func(h *autoscaler) { h.Spec.MinReplicas = new(int32(1)) }), "bounds 1 to 9"},
+		"a raised maximum":      {kept, editHPA(func(h *autoscaler) { h.Spec.MaxReplicas = 12 }), "bounds 2 to 12"},
 
 		"a release":             {noRestarts, func(s *story) { s.add(replicaSet("green", "new", "v2"), replicaSet("blue", "old", "v1")) }, ""},
 		"a restart":             {noRestarts, func(s *story) { s.add(replicaSet("green", "new", "v2"), replicaSet("green", "again", "v2")) }, "ReplicaSet again"},

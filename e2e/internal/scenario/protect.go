@@ -16,6 +16,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/plane"
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // App is one Deployment or StatefulSet and its HPA, as their user handles them.
@@ -151,8 +153,8 @@ func (a *App) AwaitGivenBack() {
 	a.s.Await("the HPA to be given back", a.GivenBack)
 }
 
-// Holds checks Autoscaling comes back, No restarts and Opt-in since a mark: the HPA is as its user
-// last wrote it, and Handover has written nothing else. Give the image of each new ReplicaSet.
+// Holds checks Autoscaling comes back, No restarts, Opt-in and that the count is kept since a mark: the HPA is as
+// its user last wrote it, and Handover has written nothing else. Give the image of each new ReplicaSet.
 func (a *App) Holds(mark checks.Mark, releases ...string) checks.History {
 	a.s.Helper()
 	h := a.Since(mark)
@@ -162,7 +164,23 @@ func (a *App) Holds(mark checks.Mark, releases ...string) checks.History {
 	allowed := slices.Clone(a.Others)
 	for _, hpa := range a.HPAs {
 		allowed = append(allowed, "horizontalpodautoscalers/"+hpa.Name)
+		a.s.Must(checks.CountIsKept(h, hpa))
 	}
 	a.s.Must(errors.Join(a.autoscalingComesBack(h, Blue), checks.NoRestarts(h, releases...), checks.OptIn(strict, allowed...)))
 	return h
+}
+
+// StaysQuiet checks Quiet while a copy sees a change of no meaning, and the HPA goes on syncing. It
+// leaves out Events, since those of the last rollout are sent in the background and may come late.
+func (a *App) StaysQuiet(c *Coordinator) {
+	a.s.Helper()
+	mark := a.Mark()
+	// An annotation does not count in a StatefulSet's generation.
+	a.Patch(fmt.Sprintf(`{"spec":{"revisionHistoryLimit":%d}}`, number(a.s.Object(a.Resource, a.Name), "spec", "revisionHistoryLimit")+1))
+	generation := a.s.Object(a.Resource, a.Name).GetGeneration()
+	c.AwaitStatus(a.Pair, "to be seen at rest", func(w status.Workload) bool {
+		return w.Phase == fsm.Steady && len(w.Slots) > 0 && w.Slots[0].Generation >= generation
+	})
+	a.s.AwaitSyncs(2)
+	a.Untouched(mark)
 }
