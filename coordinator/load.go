@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// The load is measured whenever the HPA reports new values, within these two gaps.
+	// The load is measured whenever the HPA reports new values, within these two gaps. The longer one is well
+	// under the HPA's usual tick of 15 s, so that a raised minimum is there by the second tick, reported or not.
 	shortestLoadGap = 500 * time.Millisecond
-	longestLoadGap  = 15 * time.Second
+	longestLoadGap  = 10 * time.Second
 )
 
 // loadMeter measures beside the turns, so that a slow metrics API holds up no write.

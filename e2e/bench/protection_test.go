@@ -5,6 +5,7 @@ package bench
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -129,6 +130,52 @@ func (t twins) roll(app *scenario.App, image string) time.Duration {
 	app.AwaitRolledOut(scenario.AppReplicas)
 	t.Await("the old pods to be gone", func() bool { return app.Now().Pods() == scenario.AppReplicas })
 	return lastPodChange(app.Since(mark)).Sub(began)
+}
+
+// BenchmarkProtectionLoad doubles the load on rollouts, each at another point of the HPA's real tick,
+// and times how soon their counts follow. It fails if one takes more than two ticks.
+func BenchmarkProtectionLoad(b *testing.B) {
+	const (
+		tick    = 15 * time.Second
+		doubled = 2 * scenario.AppReplicas
+	)
+	s := scenario.Alone(b, plane.Options{WatchCache: true, HPASyncPeriod: tick})
+	s.Patience = 2 * time.Minute
+	apps := make([]*scenario.App, max(1, 10 / *shrink))
+	for i := range apps {
+		apps[i] = s.App(scenario.AppOptions{Name: fmt.Sprint("web", i), Annotations: scenario.Protect(warmUp)})
+		apps[i].Patch(`{"spec":{"strategy":{"rollingUpdate":{"maxSurge":1,"maxUnavailable":0}}}}`)
+		apps[i].WarmUp(thrice, warmUp)
+	}
+	handover := s.Run(scenario.RunOptions{Flags: asInProduction})
+	s.Node.SetDelays(s.Namespace, 20*time.Second, 0)
+	for _, app := range apps {
+		handover.AwaitPhase(app.Pair, fsm.Steady)
+		app.Release("shop:2")
+	}
+	time.Sleep(tick)
+	marks := make([]checks.Mark, len(apps))
+	for i, app := range apps {
+		marks[i] = app.Mark()
+		app.LoadFor(doubled)
+		time.Sleep(tick / time.Duration(len(apps)))
+	}
+	// One pod short is within the HPA's tolerance.
+	followed := func(m checks.Moment) bool { return m.Slots[scenario.Blue].Replicas >= doubled-1 }
+	var took []time.Duration
+	var most int
+	for i, app := range apps {
+		s.Await("the count to follow the load", func() bool { return followed(app.Now()) })
+		if !app.Frozen() {
+			b.Fatalf("%s was no longer protected", app.Name)
+		}
+		moments := app.Since(marks[i]).Moments()
+		took, most = append(took, moments[slices.IndexFunc(moments, followed)].Time.Sub(marks[i].Time)), max(most, app.Replicas())
+	}
+	if slices.Max(took) > 2*tick {
+		b.Errorf("the counts followed after %v", took)
+	}
+	report(b, map[string]float64{"s-median": quantile(took, 0.5).Seconds(), "s-longest": slices.Max(took).Seconds(), "most": float64(most)})
 }
 
 // BenchmarkProtectionMemory runs no controller, as BenchmarkMemory. It counts writes from the start of the process.
