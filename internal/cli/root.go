@@ -16,7 +16,7 @@ import (
 	"github.com/handover-dev/handover/internal/process/version"
 )
 
-// Exit codes. Only wait and check use more than the first.
+// Exit codes. Only the commands that are marked with verdicts use more than the first.
 const (
 	exitFailed  = 1
 	exitError   = 2
@@ -58,16 +58,19 @@ func Main(ctx context.Context, args []string) int {
 func newRoot(program string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "handover",
-		Short: "Move replicas between two Deployments without losing capacity or autoscaling",
-		Long: `Handover runs beside Kubernetes operators. When a workload moves from one Deployment
-to its twin, it pauses the autoscaler, moves the replicas across, and hands the autoscaler back.`,
-		Example: `  # Name two Deployments as one workload, and start the coordinator
-  kubectl label deployment blue green ` + keys.Workload + `=web
-  handover run
+		Short: "Make releases safe around autoscalers",
+		Long: `Handover says why a rollout is stuck, keeps new pods from misleading an autoscaler, and moves
+a workload from one Deployment to its twin without losing capacity or autoscaling.`,
+		Example: `  # See what is stuck, and why
+  handover explain
 
-  # Release to the idle one, and follow it
-  kubectl set image deployment/green app=shop:v2
-  handover status --watch`,
+  # Protect the rollouts of one Deployment from its autoscaler
+  handover run &
+  kubectl annotate deployment api -n shop ` + keys.Protect + `=true
+
+  # Give a Deployment a twin, and release to it
+  handover init web -n shop
+  handover release web -n shop --image shop:v2`,
 		SilenceUsage: true, SilenceErrors: true, Version: version.String(),
 	}
 	if strings.HasPrefix(program, "kubectl-") {
