@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -20,6 +21,7 @@ var (
 	progressDesc   = workloadDesc("last_progress_timestamp_seconds", "When a handover last moved forward.")
 	pauseStartDesc = workloadDesc("pause_start_timestamp_seconds", "Since when there is no live autoscaler. Absent while there is one.")
 	pauseEndDesc   = workloadDesc("pause_end_timestamp_seconds", "When a pause by hand expires.")
+	rolledBackDesc = workloadDesc("last_rollback_timestamp_seconds", "When the last rollback ended, among the handovers that the history has.")
 	desiredDesc    = workloadDesc("desired_replicas", "A slot's spec.replicas.", "slot")
 	availableDesc  = workloadDesc("available_replicas", "A slot's available pods.", "slot")
 	leavingDesc    = workloadDesc("terminating_replicas", "A slot's terminating pods. Only during a handover.", "slot")
@@ -39,8 +41,8 @@ type workloadCollector struct{ latest *status.Latest }
 
 func (workloadCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		phaseDesc, stalledDesc, phaseStartDesc, progressDesc, pauseStartDesc, pauseEndDesc, desiredDesc, availableDesc, leavingDesc, requiredDesc,
-		minimumDesc, retryingDesc, stepDesc, trafficDesc, namedDesc, autoscalerDesc, findingDesc, stuckDesc, rolloutStartDesc,
+		phaseDesc, stalledDesc, phaseStartDesc, progressDesc, pauseStartDesc, pauseEndDesc, rolledBackDesc, desiredDesc, availableDesc, leavingDesc, requiredDesc,
+		minimumDesc, retryingDesc, stepDesc, trafficDesc, namedDesc, autoscalerDesc, findingDesc, stuckDesc, rolloutStateDesc, rolloutStartDesc,
 	} {
 		out <- desc
 	}
@@ -58,6 +60,15 @@ func (c workloadCollector) Collect(out chan<- prometheus.Metric) {
 	for _, f := range slices.CompactFunc(list.Findings, same) {
 		out <- prometheus.MustNewConstMetric(findingDesc, prometheus.GaugeValue, 1, f.Namespace, f.Kind, f.Name, f.Finding)
 	}
+}
+
+func lastRollback(handovers []fsm.Ending) (ended time.Time) {
+	for _, h := range handovers {
+		if h.Outcome == fsm.RolledBack && h.Ended.After(ended) {
+			ended = h.Ended
+		}
+	}
+	return ended
 }
 
 func collectWorkload(out chan<- prometheus.Metric, w *status.Workload) {
@@ -79,6 +90,7 @@ func collectWorkload(out chan<- prometheus.Metric, w *status.Workload) {
 	timestamp(phaseStartDesc, w.Since)
 	timestamp(progressDesc, w.LastProgress)
 	timestamp(pauseStartDesc, w.PausedSince)
+	timestamp(rolledBackDesc, lastRollback(w.Handovers))
 	if w.Pause != nil {
 		timestamp(pauseEndDesc, w.Pause.Until)
 	}

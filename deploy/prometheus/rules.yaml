@@ -95,23 +95,18 @@ groups:
         summary: "The autoscaler {{ $labels.namespace }}/{{ $labels.name }} cannot work out a count."
         description: "Its target does not follow the load. `handover explain hpa/{{ $labels.name }} -n {{ $labels.namespace }}` says what it lacks."
 
-    # It goes by the counter, since a rollback can be over between two scrapes. One that
-    # ends before a new process is first scraped shows as a counter that begins above 0.
+    # It looks back, so that it lasts while no copy leads.
     - alert: HandoverRolledBack
       expr: |
-        group by (job) (
-          increase(handover_handovers_total{job!="", outcome="rolled_back"}[900s]) > 0
-          or (
-            handover_handovers_total{job!="", outcome="rolled_back"} > 0
-            and ignoring (outcome) time() - process_start_time_seconds{job!=""} < 900
-          )
-        )
+        time() - max by (job, namespace, workload) (
+          max_over_time(handover_workload_last_rollback_timestamp_seconds{job!=""}[900s])
+        ) < 900
       labels:
         severity: warning
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverrolledback"
-        summary: A release was rolled back.
-        description: "The coordinator {{ $labels.job }} took a workload back to its earlier version. `handover status -A` shows which release was rejected."
+        summary: "A release of {{ $labels.namespace }}/{{ $labels.workload }} was rolled back."
+        description: "It is back on its earlier version. `handover history {{ $labels.workload }} -n {{ $labels.namespace }}` gives the versions and the cause."
 
     - alert: HandoverPhaseTooLong
       expr: |

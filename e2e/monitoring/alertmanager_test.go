@@ -69,14 +69,14 @@ func (p *prometheus) startAlertmanager() *pager {
 	return phone
 }
 
-// await waits for word that an alert is firing or resolved, about the object of that name if it has one.
+// await waits for word that an alert is firing or resolved, about the object or workload of that name.
 func (p *pager) await(alert, name, status string) (found notification) {
 	p.Helper()
 	p.Await(fmt.Sprintf("the pager to hear that %s %s is %s", alert, name, status), func() bool {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		for _, found = range p.got {
-			if found.Labels["alertname"] == alert && found.Labels["name"] == name && found.Status == status {
+			if found.Labels["alertname"] == alert && found.Labels["name"]+found.Labels["workload"] == name && found.Status == status {
 				return true
 			}
 		}

@@ -38,8 +38,10 @@ func (p *prometheus) checkDashboards(workload string, ofFleet, ofWorkload map[st
 	p.checkDashboard("handover-workload.json", workload, ofWorkload)
 }
 
-func (p *prometheus) checkDashboard(name, workload string, numbers map[string]float64) {
+// checkDashboard returns the row of each table, by its title.
+func (p *prometheus) checkDashboard(name, workload string, numbers map[string]float64) map[string]model.Metric {
 	p.Helper()
+	rows := map[string]model.Metric{}
 	chosen := map[string]string{"job": p.job, "namespace": p.Namespace, "workload": workload}
 	fill := strings.NewReplacer("$job", p.job, "$namespace", p.Namespace, "$workload", workload, "$__rate_interval", "5m", "$__interval", "5m").Replace
 	var d dashboard
@@ -65,6 +67,9 @@ func (p *prometheus) checkDashboard(name, workload string, numbers map[string]fl
 				}
 				// Each table has one row here, though the leader is scraped twice.
 				got := p.query(expr)
+				if len(got) == 1 && panel.Type == "table" {
+					rows[panel.Title] = got[0].Metric
+				}
 				return len(got) == 1 && (!known || panel.Type != "stat" || float64(got[0].Value) == want)
 			})
 			delete(unseen, panel.Title)
@@ -73,6 +78,7 @@ func (p *prometheus) checkDashboard(name, workload string, numbers map[string]fl
 	if len(unseen) > 0 {
 		p.Errorf("%s has no panels for %v", name, unseen)
 	}
+	return rows
 }
 
 func (p *prometheus) lastMinutes(expr string) model.Matrix {

@@ -3,9 +3,12 @@
 package monitoring
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/prometheus/common/model"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
@@ -19,6 +22,8 @@ func TestAStuckRolloutABlindAutoscalerAndARollbackReachThePager(t *testing.T) {
 		return s.Pair(scenario.PairOptions{Name: name, Replicas: 2, Layout: layout, Labels: labels.Set{}})
 	}
 	api, slow, blind := plain("api", scenario.NoHPA), plain("slow", scenario.NoHPA), plain("blind", scenario.LoneHPA)
+	paused := plain("paused", scenario.NoHPA)
+	plain("short", scenario.NoHPA)
 	web := s.Pair(scenario.PairOptions{Name: "web", Replicas: 2, Layout: scenario.NoHPA, Annotations: map[string]string{deadline: "3s", "handover.dev/on-stall": "rollback"}})
 	handover := s.Run(scenario.RunOptions{Config: "guards: {patience: 1s}"})
 	handover.AwaitSeen(web)
@@ -29,9 +34,12 @@ func TestAStuckRolloutABlindAutoscalerAndARollbackReachThePager(t *testing.T) {
 		t.Errorf("nothing has been rolled back, and yet: %+v", early)
 	}
 
-	s.Node.SetNeverReady(s.Namespace, actors.ImageContains("shop:2"))
+	s.Node.SetNeverReady(s.Namespace, func(pod *corev1.Pod) bool { return actors.ImageContains("shop:2")(pod) || pod.Labels["app"] == "short" })
+	s.FailProbes("short")
+	paused.Patch(scenario.Blue, `{"spec":{"paused":true}}`)
+	paused.Release(scenario.Blue, "shop:2")
 	web.Release(green, "shop:2")
-	slow.Release(scenario.Blue, "shop:2")
+	slow.Release(scenario.Blue, "shop:probe")
 	api.Release(scenario.Blue, "shop:imagepull")
 	blind.LoadFor(2)
 	blind.PatchHPA(0, `{"spec":{"metrics":[{"type":"Resource","resource":{"name":"memory","target":{"type":"Utilization","averageUtilization":80}}}]}}`)
@@ -40,18 +48,29 @@ func TestAStuckRolloutABlindAutoscalerAndARollbackReachThePager(t *testing.T) {
 	if want := "The rollout of Deployment " + s.Namespace + "/api-blue is stuck: ImagePull."; stuck.Annotations["summary"] != want {
 		t.Errorf("the summary is %q, want %q", stuck.Annotations["summary"], want)
 	}
-	follow := func(n notification, evidence string) {
+	follow := func(n notification, evidence ...string) {
 		t.Helper()
-		command := strings.Split(n.Annotations["description"], "`")[1]
-		// Do adds the namespace again, which does no harm.
-		if out := handover.Do(strings.Fields(strings.Replace(command, " -A", "", 1))[1:]...); !strings.Contains(out, evidence) {
-			t.Errorf("%s does not show %q:\n%s", command, evidence, out)
-		}
+		scenario.MustContain(t, handover.Paste(n.Annotations["description"]), evidence...)
 	}
 	follow(stuck, "ImagePull")
 	follow(pager.await("HandoverAutoscalerBlind", "blind", "firing"), "memory")
-	follow(pager.await("HandoverRolledBack", "", "firing"), "The release on web-green was rejected")
-	p.checkDashboard("handover-rollouts.json", "", map[string]float64{"Stuck": 1, "Rolling": 1, "Blind autoscalers": 1})
+	rolledBack := pager.await("HandoverRolledBack", "web", "firing")
+	scenario.MustContain(t, rolledBack.Annotations["summary"], s.Namespace+"/web")
+	follow(rolledBack, "shop:2", "rolled")
+
+	tables := map[string]struct{ name, cause model.LabelValue }{
+		"Stuck": {"api-blue", "ImagePull"}, "Rolling": {"slow-blue", "ProbeFailing"}, "Paused": {"paused-blue", ""}, "Short": {"short-blue", "ProbeFailing"},
+	}
+	for title, want := range tables {
+		series := fmt.Sprintf("handover_rollout_state{name=%q, state=%q, cause=%q}", want.name, strings.ToLower(title), want.cause)
+		s.Await(series+" from both targets", func() bool { return len(p.query(series)) == 2 })
+	}
+	rows := p.checkDashboard("handover-rollouts.json", "", map[string]float64{"Stuck": 1, "Rolling": 1, "Paused": 1, "Short": 1, "Blind autoscalers": 1})
+	for title, want := range tables {
+		if row := rows[title]; row["name"] != want.name || row["cause"] != want.cause {
+			t.Errorf("the table %s has %v, want %v", title, row, want)
+		}
+	}
 	p.expectOnly("HandoverRolloutStuck", "HandoverAutoscalerBlind", "HandoverRolledBack", "HandoverStalled")
 
 	api.Release(scenario.Blue, "shop:3")

@@ -10,8 +10,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/internal/clients/kube"
@@ -172,27 +170,12 @@ func TestWhatWaitsIsNotStuck(t *testing.T) {
 	w.awaitState("silenced", "", "")
 
 	w.awaitTwoAvailable("deployments", "short")
-	w.failProbes("short")
+	w.Node.SetNeverReady(w.Namespace, func(pod *corev1.Pod) bool { return pod.Labels["app"] == "short" })
+	w.FailProbes("short")
 	w.awaitState("short", status.Short, "ProbeFailing")
 	for _, line := range w.handover.Log() {
 		if line.Reason == "RolloutStuck" && !containsAll(line.Message, "pod control-") {
 			t.Errorf("a false report: %s", line.Text)
 		}
-	}
-}
-
-// failProbes makes the pods of an app look as if they had served for long, and then failed.
-func (w watched) failProbes(app string) {
-	w.Helper()
-	w.Node.SetNeverReady(w.Namespace, func(pod *corev1.Pod) bool { return pod.Labels["app"] == app })
-	pods := w.Plane.Client.CoreV1().Pods(w.Namespace)
-	list, err := pods.List(w.Ctx, metav1.ListOptions{LabelSelector: "app=" + app})
-	w.Must(err)
-	const long = `"2020-01-01T00:00:00Z"`
-	patch := `{"status":{"startTime":` + long + `,"conditions":[{"type":"Ready","status":"False"},{"type":"ContainersReady","status":"False"}],` +
-		`"containerStatuses":[{"name":"app","ready":false,"state":{"running":{"startedAt":` + long + `}}}]}}`
-	for _, pod := range list.Items {
-		_, err := pods.Patch(w.Ctx, pod.Name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{}, "status")
-		w.Must(err)
 	}
 }

@@ -122,20 +122,15 @@ spec:
       {{- $name = "HandoverRolledBack" }}
       {{- if not (has $name $r.disabled) }}
 
-      # It goes by the counter, since a rollback can be over between two scrapes. One that
-      # ends before a new process is first scraped shows as a counter that begins above 0.
+      # It looks back, so that it lasts while no copy leads.
       - alert: {{ $name }}
         expr: |
-          group by (job) (
-            increase(handover_handovers_total{ {{- $ours }}, outcome="rolled_back"}[{{ $r.rolledBackSeconds | int64 }}s]) > 0
-            or (
-              handover_handovers_total{ {{- $ours }}, outcome="rolled_back"} > 0
-              and ignoring (outcome) time() - process_start_time_seconds{ {{- $ours -}} } < {{ $r.rolledBackSeconds | int64 }}
-            )
-          )
+          time() - max by (job, namespace, workload) (
+            max_over_time(handover_workload_last_rollback_timestamp_seconds{ {{- $ours -}} }[{{ $r.rolledBackSeconds | int64 }}s])
+          ) < {{ $r.rolledBackSeconds | int64 }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
-          summary: A release was rolled back.
-          description: {{ "The coordinator {{ $labels.job }} took a workload back to its earlier version. `handover status -A` shows which release was rejected." | quote }}
+          summary: {{ printf "A release of %s was rolled back." $workload | quote }}
+          description: {{ "It is back on its earlier version. `handover history {{ $labels.workload }} -n {{ $labels.namespace }}` gives the versions and the cause." | quote }}
       {{- end }}
 
       {{- $name = "HandoverPhaseTooLong" }}
