@@ -33,6 +33,9 @@ type Action struct {
 	// Disown removes our record and our field ownership. It is a write of its
 	// own, because changing a field makes the writer its owner.
 	Disown bool
+
+	// accepts is the count that someone else gave the Aim's target, where this write is our whole answer to that.
+	accepts int32
 }
 
 // Scale sets a slot's replicas, provided that they are still From.
@@ -160,6 +163,9 @@ func (s State) Did(a Action, now time.Time) State {
 		case a.Route != nil:
 			h.Switched = true
 		case a.Aim != nil:
+			if a.accepts > 0 {
+				h.noteCount(a.Aim.Target, a.accepts)
+			}
 			if record, err := ParseRecord(a.Aim.Record); err == nil && record.Undo != nil {
 				h.noteUndo(a.Object.UID, *record.Undo)
 			}

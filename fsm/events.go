@@ -51,6 +51,7 @@ func (p *pass) takeEvents() {
 		p.start()
 	}
 	p.learnRecords()
+	p.recallOwnCuts()
 	p.raiseN()
 	p.markProgress()
 	p.restartStepsOfNewTemplate()
@@ -71,6 +72,7 @@ func (p *pass) advance() {
 		return
 	}
 	p.trackPause()
+	p.trackCap()
 	p.trackService()
 	p.trackWarmUp()
 	for more := true; more && moving(); {

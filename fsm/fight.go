@@ -58,7 +58,6 @@ func (f flight) whoseCountItUndoes(s *slot, count int32) string {
 func (f flight) whoseEditItUndoes(a *autoscaler, want placement, aim Aim, next Undo) string {
 	last, known := f.lastUndo(a)
 	target, _ := f.pair(a.slot())
-	lowersCap := want.upOnly && aim.Max != 0 && aim.Max < a.actualMax
 	// At a standstill, an HPA is paused again only because someone refilled its slot.
 	pausesAgain := f.Park != nil && want.slot == "" && !a.paused()
 	switch {
@@ -76,7 +75,7 @@ func (f flight) whoseEditItUndoes(a *autoscaler, want placement, aim Aim, next U
 		last.Idle != nil && aim.DropIdle,
 		last.ScaleUp != nil && next.ScaleUp != nil && !a.frozen:
 		return cmp.Or(a.Writer, unknownWriter)
-	case lowersCap && f.overwrote(a), pausesAgain && !last.Resumed:
+	case f.lowersCap(a, want, aim), pausesAgain && !last.Resumed:
 		return target.Writer
 	}
 	return ""

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// freezeGrace is for a sync that began before a freeze. Nothing shows that it is over.
-const freezeGrace = 5 * time.Second
+// syncGrace is for a sync that began before an edit of its HPA, such as a freeze. Nothing shows that it is over.
+const syncGrace = 5 * time.Second
 
 // freezing pauses an HPA by disabling both directions, which leaves it healthy to other tools.
 //
@@ -34,11 +34,11 @@ func (f flight) mayMissFreeze(count int32) bool {
 	})
 }
 
-// remembersFreeze says that the HPA may still know what it wanted while frozen, which is for the settle time.
+// remembersFreeze says that the HPA may still know what it wanted while frozen, which is until the end of the settle time.
 func (f flight) remembersFreeze(a *autoscaler, want placement) bool {
 	last, _ := f.lastUndo(a)
 	settling := want.floor > 0 || f.Park != nil && !f.passed(f.parkedFloorEnds())
-	return settling && (a.frozen || last.AddedBehavior)
+	return (settling || want.upOnly) && (a.frozen || last.AddedBehavior)
 }
 
 // pausesByFreezing leaves out KEDA, whose own pause looks healthy already.
@@ -53,7 +53,7 @@ func (p *pass) seeFreezes() {
 			a.record.own = false
 		}
 		if u, ok := p.anyUndo(a); ok && disabledByUs(a, u) == bothWays && u.Aim == a.Target {
-			a.frozen, a.SawTarget, a.Grace = true, true, freezeGrace
+			a.frozen, a.SawTarget, a.Grace = true, true, syncGrace
 		}
 	}
 	if p.inFlight() {

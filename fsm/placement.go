@@ -71,7 +71,11 @@ func (v *view) aim(a *autoscaler, want placement) *Action {
 	}
 	action := Action{Object: a.Object, Aim: &aim}
 	if v.inFlight() {
-		action.Answers = v.flight().whoseEditItUndoes(a, want, aim, u)
+		f := v.flight()
+		if action.Answers = f.whoseEditItUndoes(a, want, aim, u); f.lowersCap(a, want, aim) {
+			// The count that follows would otherwise make two answers of one late sync.
+			action.accepts = f.to.Spec
+		}
 	}
 	return &action
 }

@@ -51,6 +51,16 @@ func (p *pass) recoverRecord() {
 	p.adoptRejection()
 }
 
+// recallOwnCuts makes up for a store that missed a write of ours. A count that is too high in Left
+// would let a refill bring it back.
+func (p *pass) recallOwnCuts() {
+	for _, s := range p.slots {
+		if h := p.state.Handover; s.Writer == "" && !s.Missing && s.Spec < h.Left[s.Name] {
+			h.noteCount(s.Name, s.Spec)
+		}
+	}
+}
+
 // has says that a plan is of this handover, in this direction.
 func (f flight) has(plan Plan) bool {
 	return f.Plan.Started.Equal(plan.Started) && f.Plan.To == plan.To && f.Plan.Outcome == plan.Outcome

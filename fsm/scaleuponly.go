@@ -15,6 +15,7 @@ var scaleUpOnly = feature{
 		if f.scalingUp() != nil {
 			// The old slot is not grown for a rise, even where that takes the new one past its step.
 			l.newForLoad = f.Plan.N - max(f.from.Spec, f.Left[f.from.Name])
+			l.newAtMost = min(l.newAtMost, f.capInForce())
 		}
 		return l
 	},
@@ -28,10 +29,14 @@ var scaleUpOnly = feature{
 		return want
 	},
 	alarms: func(f flight) []time.Time {
-		if !f.awaitsRise() {
-			return nil
+		var alarms []time.Time
+		if f.awaitsRise() {
+			alarms = append(alarms, f.state.LastProgress.Add(riseReport))
 		}
-		return []time.Time{f.state.LastProgress.Add(riseReport)}
+		if f.cap.old < f.cap.current {
+			alarms = append(alarms, f.oldCapEnds())
+		}
+		return alarms
 	},
 }
 
@@ -77,33 +82,6 @@ func (p *pass) noteCountBeforeScalingUp() {
 	if begins && f.to.Spec > f.Left[f.to.Name] {
 		f.noteCount(f.to.Name, f.to.Spec)
 	}
-}
-
-// capFor keeps both slots together within the HPA's maximum plus surge. Only
-// pods that are overdue to end take none of that room.
-func (f flight) capFor(a *autoscaler) int32 {
-	old, overdue := f.from.pods.Footprint(), f.from.Spec == 0 && f.state.Phase == Stalled
-	if !f.usesScaleUpOnly(a) || old == 0 || overdue {
-		return 0
-	}
-	least := max(1, f.to.Spec)
-	u, _ := f.lastUndo(a)
-	// It does not fall, so that no rival can make us move it to and fro.
-	if live := a.Target == f.to.Name && (u.Resumed || u.ScaleDown != nil && u.ScaleUp == nil); live && !f.overwrote(a) {
-		least = max(least, a.actualMax)
-	}
-	if f.operatorScales() {
-		least = max(least, f.from.Spec)
-	}
-	return max(least, a.Max+f.bounds().Ceiling-f.Plan.N-old-f.to.pods.Leaving())
-}
-
-// overwrote says that a sync which began before our last write to the new slot
-// has put a lower count over it. The pods that this ends take up room. A rival
-// can make it seem so again and again, so our answers to it count as a fight.
-func (f flight) overwrote(a *autoscaler) bool {
-	lowered := f.to.autoscaled() && f.to.Spec < f.Left[f.to.Name] && f.to.pods.Leaving() > 0
-	return lowered && f.scalesUpNewSlot(a) && !f.outOfAnswers()
 }
 
 // riseOfBothSlots applies the HPA's latest rise to both slots. It sees only the new

@@ -126,6 +126,8 @@ type Handover struct {
 	// Asked is the highest count of each slot whose pods may still be in the making.
 	// It is not stored, since a restart takes longer than they do.
 	Asked map[string]int32 `json:"-"`
+	// cap is not stored either.
+	cap capHistory
 	// Undos are the last good records by HPA UID, for when one is stripped.
 	Undos map[string]Undo `json:"undos,omitempty"`
 	// Autoscalers names those of the last look, by UID, to tell when one is gone.
@@ -229,7 +231,7 @@ func (s *State) timers() []*time.Time {
 		timers = append(timers, &p.Started, &p.ReadyAt, &p.BlindSince, &p.FailingSince, &p.ThawedAt)
 	}
 	if h := s.Handover; h != nil {
-		timers = append(timers, &h.FullAt, &h.ZeroAt, &h.SeenAt, &h.SwitchedAt)
+		timers = append(timers, &h.FullAt, &h.ZeroAt, &h.SeenAt, &h.SwitchedAt, &h.cap.raised)
 		if h.Gate != nil {
 			timers = append(timers, &h.Gate.Since)
 		}

@@ -90,8 +90,8 @@ func (w *world) refilled() {
 		return
 	}
 	count, floor := w.slots[0].spec+w.slots[1].spec, o.least()-w.unavailable()
-	if from := w.slot(o.from); from != nil && !from.missing && !o.back() && o.outcome != fsm.Reversed && !w.Service {
-		// New pods that are not ready make up for nothing.
+	if from := w.slot(o.from); from != nil && !from.missing && !o.back() && o.outcome != fsm.Reversed && !w.Service && !w.onlyRises() {
+		// New pods that are not ready make up for nothing, unless the old slot must not be revived.
 		count, floor = from.spec+w.twin(from).count(ready, available), min(floor, w.maximumOn(from.name))
 	}
 	if count < floor {

@@ -168,17 +168,21 @@ func (w *world) gates(a fsm.Action) {
 // noRevival holds that in scale-up-only a rise in load goes to the new slot.
 func (w *world) noRevival(a fsm.Action) {
 	o := &w.oracle
-	onlyRises := func(h *hpa) bool {
-		return h.scaleDown == disabled && h.scaleUp != disabled && w.ScaleUpOnly && h.target == o.to && h.record != ""
-	}
 	if !w.advances(a) || o.givingUp || o.forged {
 		return
 	}
 	// Where a rival holds the new slot down, the old one has to carry the load.
 	heldDown := w.slot(o.to).writer == "gitops"
-	if a.Object.Name == o.from && a.Scale.To > o.allowed[o.from] && slices.ContainsFunc(w.hpas, onlyRises) && !heldDown {
+	if a.Object.Name == o.from && a.Scale.To > o.allowed[o.from] && w.onlyRises() && !heldDown {
 		w.fail("scale-up-only", a.String()+" revives the old slot")
 	}
+}
+
+// onlyRises says that an HPA is live on the new slot, in scale-up-only.
+func (w *world) onlyRises() bool {
+	return w.ScaleUpOnly && slices.ContainsFunc(w.hpas, func(h *hpa) bool {
+		return h.scaleDown == disabled && h.scaleUp != disabled && h.target == w.oracle.to && h.record != ""
+	})
 }
 
 // staysRejected holds that a version that was rolled back or aborted gets no replicas again unasked.

@@ -132,4 +132,10 @@ var regressions = map[string]history{
 	"the repair of a misaimed HPA does not roll back onto the empty slot": {setup{Naming: 1, Replicas: 5, Surge: 2, Unavailable: 2, RollBack: true, Service: true, Seed: 0x165}, []move{
 		{"release", 0, 106}, {"release", 0, 62}, {"kill -9, and a wait for the old Lease", 2, 80}, {"abort", 8, 30}, {"time passes", 5, 39}, {"GitOps reverts an HPA", 4, 12}, {"release a broken image", 4, 1},
 	}},
+	"an HPA that goes from a freeze to scale-up-only still forgets": {setup{Replicas: 2, Surge: 25, SurgePercent: true, ScaleUpOnly: true, Freeze: true}, []move{
+		{"release", 0, 2}, {"release", 0, 2}, {"the load changes", 2, 3}, {"the load changes", 0, 0},
+	}},
+	"a cut of ours that the store missed does not revive the old slot": {setup{Replicas: 2, RollBack: true, NoSettle: true, ScaleUpOnly: true, Steps: true, Freeze: true, Behavior: 1, Seed: 0x1dff50}, []move{
+		{"release", 0, 2}, {"a pod crashes", 5, 35}, {"a standby copies the store", 11, 33}, {"the load changes", 7, 5}, {"a standby takes over with its outdated store", 11, 39}, {"pods stop ending, or end again", 6, 32},
+	}},
 }

@@ -1,0 +1,67 @@
+package fsm
+
+import "time"
+
+// capHistory is the maximum of an HPA that scales up the new slot. A sync that began before
+// that was raised still goes by the old one, and would cut a higher count down to it.
+type capHistory struct {
+	current, old int32
+	raised       time.Time
+}
+
+// capFor keeps both slots together within the HPA's maximum plus surge. Only
+// pods that are overdue to end take none of that room.
+func (f flight) capFor(a *autoscaler) int32 {
+	old, overdue := f.from.pods.Footprint(), f.from.Spec == 0 && f.state.Phase == Stalled
+	if !f.usesScaleUpOnly(a) || old == 0 || overdue {
+		return 0
+	}
+	least := max(1, f.to.Spec)
+	u, _ := f.lastUndo(a)
+	// It does not fall, so that no rival can make us move it to and fro.
+	if live := a.Target == f.to.Name && (u.Resumed || u.ScaleDown != nil && u.ScaleUp == nil); live && !f.overwrote(a) {
+		least = max(least, a.actualMax)
+	}
+	if f.operatorScales() {
+		least = max(least, f.from.Spec)
+	}
+	return max(least, a.Max+f.bounds().Ceiling-f.Plan.N-old-f.to.pods.Leaving())
+}
+
+// overwrote says that a sync which began before our last write to the new slot
+// has put a lower count over it. The pods that this ends take up room. A rival
+// can make it seem so again and again, so our answers to it count as a fight.
+func (f flight) overwrote(a *autoscaler) bool {
+	lowered := f.to.autoscaled() && f.to.Spec < f.Left[f.to.Name] && f.to.pods.Leaving() > 0
+	return lowered && f.scalesUpNewSlot(a) && !f.outOfAnswers()
+}
+
+// lowersCap says that a patch makes room for the pods that an overwritten count has ended.
+func (f flight) lowersCap(a *autoscaler, want placement, aim Aim) bool {
+	return want.upOnly && aim.Max != 0 && aim.Max < a.actualMax && f.overwrote(a)
+}
+
+// trackCap keeps the history of the cap.
+func (p *pass) trackCap() {
+	f := p.flight()
+	switch a := f.scalingUp(); {
+	case a == nil:
+		f.cap = capHistory{}
+	case f.cap.current != 0 && a.actualMax > f.cap.current:
+		f.cap = capHistory{current: a.actualMax, old: f.capInForce(), raised: p.now}
+	default:
+		f.cap.current = a.actualMax
+	}
+}
+
+// capInForce is the highest count that no sync of the HPA will lower.
+func (f flight) capInForce() int32 {
+	if f.passed(f.oldCapEnds()) {
+		return f.cap.current
+	}
+	return min(f.cap.old, f.cap.current)
+}
+
+func (f flight) oldCapEnds() time.Time {
+	return f.cap.raised.Add(min(syncGrace, f.obs.Settings.ProgressDeadline/2))
+}
