@@ -115,6 +115,7 @@ func (p *pass) turn(outcome Outcome, cause string) {
 		f.Plan.Started, f.Jumped, f.Plan.N = p.startTime(), 0, p.withinMaximum(from.Spec)
 		f.Plan.Cause, f.Plan.Detail, f.Summarized = "", "", false
 		f.noteCount(from.Name, from.Spec)
+		f.noteCount(to.Name, to.Spec)
 		p.noteServed(from)
 	}
 	if p.isRejected(to.Name) {

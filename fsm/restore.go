@@ -49,7 +49,7 @@ func (p *pass) restore() {
 
 func (v *view) operatorTakesOver() bool { return v.obs.Released && v.obs.Owner != nil }
 
-// fullerSide is the slot with more pods available; on a tie, the preferred one.
+// fullerSide is the slot with more pods available; on a tie, or against a rejected release, the preferred one.
 // An operator that takes over the scaling keeps the slot that it names.
 func (v *view) fullerSide(preferred string) *slot {
 	if v.operatorTakesOver() && v.obs.Named != "" {
@@ -64,7 +64,7 @@ func (v *view) fullerSide(preferred string) *slot {
 		}
 	}
 	switch {
-	case other.Missing:
+	case other.Missing, v.isRejected(other.Name) && side.pods.Serving() > 0:
 		return side
 	case side.Missing, other.pods.Serving() > side.pods.Serving(), side.Spec == 0 && other.Spec > 0 && !v.inFlight():
 		return other

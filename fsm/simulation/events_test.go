@@ -153,6 +153,7 @@ func (w *world) toggleSlot(d *deployment) {
 func (w *world) jump(by time.Duration) {
 	w.now = w.now.Add(by)
 	w.shiftMemories(by)
+	w.oracle.clockJumped = w.oracle.clockJumped || by > 0
 	w.copy.state, w.copy.resting = w.copy.state.Shift(by), false
 }
 

@@ -13,6 +13,8 @@ const (
 	disabled = "Disabled"
 	// freezeGrace is how long the docs say that a freeze waits for a sync.
 	freezeGrace = 5 * time.Second
+	// fightAnswers is how many reverts the docs say are answered.
+	fightAnswers = 3
 	// memory is how long an HPA knows what it wanted. That is settle, as by default, less the moments from a decision to its write.
 	memory = settle - 5*time.Second
 )
@@ -106,7 +108,7 @@ func (w *world) noJump(a fsm.Action) {
 	if a.Aim == nil || a.Aim.ScaleDown == nil || *a.Aim.ScaleDown != "" || w.NoSettle || w.unlabelled || w.hold == fsm.HoldByRestore {
 		return
 	}
-	if o.reverted || o.forged || w.reverter != nil {
+	if o.reverted || o.forged || o.timeLost || w.reverter != nil || w.copy.state.Fight.Count >= fightAnswers {
 		return
 	}
 	h := w.written(a)
@@ -118,7 +120,7 @@ func (w *world) noJump(a fsm.Action) {
 // warmedUp holds that a release gets its autoscaler only when its pods are past their warm-up.
 func (w *world) warmedUp(a fsm.Action) {
 	o := &w.oracle
-	if !w.WarmUp || a.Aim == nil || o.outcome != fsm.Completed || o.forged || o.resumed {
+	if !w.WarmUp || a.Aim == nil || o.outcome != fsm.Completed || o.forged || o.resumed || o.timeLost {
 		return
 	}
 	if record, err := fsm.ParseRecord(a.Aim.Record); err == nil && record.Undo.Resumed && (o.fullAt.IsZero() || w.now.Sub(o.fullAt) < warmUp) {

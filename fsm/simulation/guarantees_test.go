@@ -188,8 +188,8 @@ func (w *world) onlyRises() bool {
 // staysRejected holds that a version that was rolled back or aborted gets no replicas again unasked.
 func (w *world) staysRejected(a fsm.Action) {
 	o, d := &w.oracle, w.slot(a.Object.Name)
-	// On the way back it may still have to stand in for pods that the other slot has lost.
-	standsIn := a.Scale.From > 0 && o.back() && o.from == d.name
+	// While the replicas leave it, it may still have to stand in for pods that the other slot lacks.
+	standsIn := a.Scale.From > 0 && o.from == d.name
 	if a.Scale.To > a.Scale.From && o.rejected[d.name] == d.version && !standsIn && !o.forged {
 		w.fail("a rejected release stays down", fmt.Sprintf("%s, though nobody has asked for v%d again", a, d.version))
 	}
@@ -233,6 +233,10 @@ func (w *world) checkStep() {
 func (w *world) neverSilent() {
 	s := w.copy.state
 	if s.Phase == fsm.Steady || s.Phase == "" || s.Phase == fsm.Stalled || s.Phase == fsm.Held || s.Phase == fsm.Waiting || w.unlabelled {
+		return
+	}
+	// A pause that is confirmed gets its grace, even if the deadline passed while no copy ran.
+	if h := s.Handover; s.Phase == fsm.Pausing && w.now.Sub(h.SeenAt) <= freezeGrace {
 		return
 	}
 	if idle := w.now.Sub(s.LastProgress); idle > deadline+settle+w.settings.ServiceDelay+w.settings.WarmUp {

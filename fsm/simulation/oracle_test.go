@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -48,6 +49,8 @@ type oracle struct {
 	forged bool
 	// freezeForgotten says that a new process has met a frozen HPA after that.
 	freezeForgotten bool
+	// timeLost says that a process began after the clock had jumped ahead, and so takes the jump for time that passed.
+	clockJumped, timeLost bool
 	// reverted says that someone has undone a write of ours during this handover.
 	reverted bool
 	writes   int
@@ -75,6 +78,16 @@ func directionIn(text string) (d direction, found bool) {
 	}
 	record, err := fsm.ParseRecord(text)
 	return direction{record.Started, record.From, record.To, record.Outcome}, err == nil
+}
+
+// newer picks among the slots' records, of which one is outdated after a turn.
+func newer(a, b string) string {
+	first, _ := fsm.ParseRecord(a)
+	second, _ := fsm.ParseRecord(b)
+	if cmp.Or(first.Started.Compare(second.Started), cmp.Compare(first.Revision, second.Revision)) > 0 {
+		return a
+	}
+	return b
 }
 
 func recordIn(a fsm.Action) string {
@@ -160,9 +173,8 @@ func (o *oracle) looked(w *world, obs *fsm.Observation, writes []fsm.Action) {
 			o.turn(w, h.record)
 			o.freezeForgotten = o.freezeForgotten || o.forged && h.frozen()
 		}
-		for _, d := range w.slots {
-			o.turn(w, d.record)
-		}
+		o.turn(w, newer(w.slots[0].record, w.slots[1].record))
+		o.timeLost = o.timeLost || o.clockJumped
 	}
 	before := o.direction
 	for _, a := range writes {

@@ -138,4 +138,19 @@ var regressions = map[string]history{
 	"a cut of ours that the store missed does not revive the old slot": {setup{Replicas: 2, RollBack: true, NoSettle: true, ScaleUpOnly: true, Steps: true, Freeze: true, Behavior: 1, Seed: 0x1dff50}, []move{
 		{"release", 0, 2}, {"a pod crashes", 5, 35}, {"a standby copies the store", 11, 33}, {"the load changes", 7, 5}, {"a standby takes over with its outdated store", 11, 39}, {"pods stop ending, or end again", 6, 32},
 	}},
+	"a freeze gets its grace though the deadline passed while no copy ran": {setup{Naming: 3, Replicas: 2, Surge: 100, DrainStep: 2, SurgePercent: true, RollBack: true, ScaleUpOnly: true, Freeze: true, Behavior: 1, Seed: 0x8b}, []move{
+		{"release", 0, 59}, {"time passes", 11, 78}, {"the next answer is lost", 0, 39}, {"the load changes", 1, 30}, {"the user edits an HPA's minimum", 11, 49}, {"release a broken image", 4, 19}, {"the clock jumps", 7, 1}, {"kill -9, and a wait for the old Lease", 2, 1},
+	}},
+	"a release that follows at once does not refill a slot that never ran": {setup{Naming: 3, Replicas: 4, Surge: 1, Unavailable: 1, DrainStep: 2, ScaleUpOnly: true, Behavior: 1, Seed: 0x69ed3}, []move{
+		{"release", 0, 109}, {"a sync of the HPA hangs", 0, 46}, {"kill -9, and a wait for the old Lease", 0, 51}, {"release", 6, 6}, {"release", 10, 14},
+	}},
+	"a stall does not roll back onto a rejected release": {setup{Naming: 4, Replicas: 5, Surge: 25, DrainStep: 2, SurgePercent: true, RollBack: true, ScaleUpOnly: true, Behavior: 2, Seed: 0x15}, []move{
+		{"release", 0, 43}, {"release a broken image", 9, 31}, {"time passes", 11, 3}, {"remove or return the label", 1, 35}, {"remove or return the label", 2, 0},
+	}},
+	"letting go in an abort does not grow the rejected release": {setup{Layout: 2, Naming: 1, Replicas: 5, Surge: 2, DrainStep: 1, NoSettle: true, ScaledObjects: true, Freeze: true, Behavior: 1, Seed: 0x4}, []move{
+		{"release", 0, 57}, {"abort", 0, 1}, {"hold", 1, 0}, {"the pod watch falls behind", 9, 8}, {"kill -9, and a wait for the old Lease", 7, 12}, {"time passes", 0, 54}, {"remove or return the label", 0, 2},
+	}},
+	"after a turn with no HPA, the newer record counts": {setup{Layout: 2, Replicas: 8, Surge: 2, NoSettle: true, Steps: true, Behavior: 1}, []move{
+		{"release", 0, 70}, {"time passes", 4, 60}, {"release a broken image", 1, 57}, {"the store is lost", 3, 49}, {"a pod crashes", 2, 3},
+	}},
 }
