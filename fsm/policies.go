@@ -73,3 +73,12 @@ func patchPolicies(a *autoscaler, want placement, aim *Aim, u *Undo) {
 func disabledByUs(a *autoscaler, u Undo) Directions {
 	return Directions{Up: u.ScaleUp != nil && a.ScaleUp == undo.PolicyDisabled, Down: u.ScaleDown != nil && a.ScaleDown == undo.PolicyDisabled}
 }
+
+// Frozen says that a protection, or a pause by hand, keeps the autoscaler from scaling one way or both.
+func (a Autoscaler) Frozen() bool {
+	if a.Freeze == "" {
+		return false
+	}
+	freeze, _ := undo.ParseFreeze(a.Freeze) // one that cannot be read has disabled nothing
+	return disabledByUs(&autoscaler{Autoscaler: a}, freeze.Undo).any()
+}

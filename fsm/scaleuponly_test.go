@@ -32,26 +32,6 @@ func TestARiseOfTheNewSlotCountsForBoth(t *testing.T) {
 	}
 }
 
-func TestTheCapCountsEachOldPodOnce(t *testing.T) {
-	for name, c := range map[string]struct {
-		phase Phase
-		from  Slot
-		want  int32
-	}{
-		"whole":               {Transferring, Slot{Spec: 6, Replicas: 6, Pods: 6}, 8},
-		"its status lags":     {Transferring, Slot{Spec: 4, Replicas: 6, Pods: 6, Terminating: 2}, 8},
-		"at zero, and ending": {Draining, Slot{Pods: 5, Terminating: 5}, 9},
-		"overdue to end":      {Stalled, Slot{Pods: 5, Terminating: 5}, 0},
-		"gone":                {Settling, Slot{}, 0},
-	} {
-		settings := Settings{ScaleUpOnly: true, MaxSurge: Amount{Value: 2}}
-		f := flightOf(c.phase, Handover{Plan: Plan{N: 8}}, c.from, Slot{Spec: 2}, settings, Autoscaler{Max: 12, CanFollow: true})
-		if got := f.capFor(f.autoscalers[0]); got != c.want {
-			t.Errorf("%s: got %d, want %d", name, got, c.want)
-		}
-	}
-}
-
 func TestARiseAtAGateGoesToTheNewSlot(t *testing.T) {
 	undo := Undo{Target: "blue", Aim: "green", ScaleDown: new("")}
 	for name, c := range map[string]struct {

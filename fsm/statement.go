@@ -24,8 +24,12 @@ type Statement struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-// VerbRollback is that of a statement whose handover is a way back.
-const VerbRollback = "rollback"
+const (
+	// VerbRollback is that of a statement whose handover is a way back.
+	VerbRollback = "rollback"
+	// VerbMove is that of one whose handover is between two Deployments that were no workload before.
+	VerbMove = "move"
+)
 
 func (s Statement) String() string {
 	text := s.Verb + " by " + s.By
