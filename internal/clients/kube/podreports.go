@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -163,7 +164,7 @@ func containerReports(specs []corev1.Container, statuses []corev1.ContainerStatu
 			continue
 		}
 		s := &statuses[at]
-		r := ContainerReport{Name: intern(s.Name), Init: init && spec.RestartPolicy == nil, Ready: s.Ready, Restarts: s.RestartCount}
+		r := ContainerReport{Name: intern(s.Name), Init: init && ptr.Deref(spec.RestartPolicy, "") != corev1.ContainerRestartPolicyAlways, Ready: s.Ready, Restarts: s.RestartCount}
 		if done := r.Init && s.State.Terminated != nil && s.State.Terminated.ExitCode == 0; done || s.Ready && s.RestartCount == 0 {
 			continue
 		}
