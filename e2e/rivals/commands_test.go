@@ -3,6 +3,8 @@
 package rivals
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
@@ -29,4 +31,30 @@ func TestTheCommandsOfStallsWorkWhenPasted(t *testing.T) {
 
 	s.web.Delete(green)
 	mustContain(t, s.handover.Paste(s.handover.AwaitStall(s.web, fsm.SlotMissing).Next), "abort requested")
+}
+
+func TestTheRestoreThatAStallSuggestsEndsTheHandover(t *testing.T) {
+	t.Parallel()
+	for reason, reach := range map[fsm.Reason]func(*story){
+		fsm.OtherCoordinator: func(s *story) { s.handover.Flags = []string{"--name", "other"} },
+		fsm.NewerRecord:      func(s *story) { s.writeRecord(`{"version":99}`, "{}") },
+		"InternalError": func(s *story) {
+			bug := filepath.Join(s.TempDir(), "bug")
+			s.Must(os.WriteFile(bug, []byte(s.web.Name), 0o600))
+			s.handover.Env = []string{"HANDOVER_FAIL_DECIDE=" + bug}
+		},
+	} {
+		t.Run(string(reason), func(t *testing.T) {
+			t.Parallel()
+			s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
+			s.halfway()
+			s.handover.Kill()
+			s.handover.LoseStore()
+			reach(s)
+			s.handover.Start()
+			s.handover.Paste(s.handover.AwaitStall(s.web, reason).Next)
+			s.awaitNoRecord()
+			s.web.AwaitHPAOn(blue)
+		})
+	}
 }

@@ -74,11 +74,12 @@ func TestAPolicyThatRefusesThePauseIsQuoted(t *testing.T) {
 	const message = "the target of an HPA must exist"
 	policy := s.Refuse(kube.HPAResource, message, func(object string) bool { return strings.Contains(object, `"name":"blue_handover-paused_`) })
 	s.web.Release(green, second)
-	mustContain(t, s.handover.AwaitStall(s.web, fsm.WriteFailed).Message, message)
+	stall := s.handover.AwaitStall(s.web, fsm.WriteFailed)
+	mustContain(t, stall.Message, message)
 	s.awaitAutoscaling(blue)
 
 	policy.Stop()
-	s.handover.Do("continue", "web")
+	s.handover.Paste(stall.Next)
 	s.finish(fsm.Completed, threeOn(green))
 }
 

@@ -139,7 +139,11 @@ func TestARejectionOutlastsTheStoreUntilSomeoneContinues(t *testing.T) {
 			s.handover.AwaitPhase(s.web, c.phase)
 			s.staysEmpty(green)
 
-			s.handover.Do("continue", "web")
+			if c.phase == fsm.Stalled {
+				s.handover.Paste(s.handover.AwaitStall(s.web, fsm.RolledBackReason).Next)
+			} else {
+				s.handover.Do("continue", "web")
+			}
 			s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 4})
 			s.awaitNoRejection(green)
 		})
@@ -165,8 +169,12 @@ func TestAdviceNeverNamesASlotWhosePodsFail(t *testing.T) {
 	web := s.Pair(scenario.PairOptions{Replicas: 2})
 	web.Release(green, "shop:broken")
 	web.Scale(green, 2)
-	next := s.Run(scenario.RunOptions{}).AwaitStatus(web, "to advise blue alone", func(w status.Workload) bool {
+	handover := s.Run(scenario.RunOptions{})
+	next := handover.AwaitStatus(web, "to advise blue alone", func(w status.Workload) bool {
 		return w.Stall != nil && w.Stall.Reason == fsm.AmbiguousActive && !strings.Contains(w.Stall.Next, "green")
 	}).Stall.Next
-	mustContain(t, next, "handover switch web --to blue -n "+s.Namespace)
+
+	mark := web.Mark()
+	handover.Paste(next)
+	handover.AwaitEnd(web, mark, blue)
 }
