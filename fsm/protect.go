@@ -134,7 +134,8 @@ func (g *guardian) trackRollout() {
 		p.Template, p.Best, p.ReadyAt, g.progressed = t.Template, 0, time.Time{}, true
 	}
 	if ready := min(t.Updated, t.Ready); t.Observed && ready > p.Best && !g.stillTroubled() {
-		p.Best, g.progressed = ready, true
+		// One more pod is warming up, even if nobody saw it start.
+		p.Best, p.ReadyAt, g.progressed = ready, time.Time{}, true
 	}
 	g.progressed = g.progressed && !missed
 	if g.progressed {
@@ -150,6 +151,7 @@ func (g *guardian) trackRollout() {
 	if !p.ThawedAt.IsZero() && (g.frozenByUs().any() || g.Adopt) {
 		p.ThawedAt = g.now
 	}
+	p.Rollout = p.Rollout && g.protects()
 	if s.Phase == Paused {
 		p.Rollout = g.rolloutShows() || p.Rollout && !g.warmedUp()
 	}

@@ -108,7 +108,7 @@ func (w *world) takeOver(store []byte, arg int) {
 	w.oracle.rollout = w.oracle.rollout || store != nil
 	w.oracle.due = false
 	w.restart(time.Duration(arg) * tick)
-	w.oracle.movedAt, w.oracle.unattended = w.now, true
+	w.oracle.movedAt, w.oracle.unattended, w.oracle.behind = w.now, true, 0
 }
 
 // editMinimum is a server-side apply, so a minimum that equals ours is known to be the user's too.

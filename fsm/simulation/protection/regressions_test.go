@@ -20,5 +20,7 @@ var regressions = map[string]history{
 	"a pause that ends with no coordinator is no rollout":             {plainHPA, []move{{"pause", 0, 1}, {"store lost", 5, 0}}},
 	"an expired pause in a manifest does not hold up the thaw":        {plainHPA, []move{{"release", 0, 2}, {"self-heal", 3, 0}}},
 	"a restart does not freeze a stuck rollout again":                 {plainHPA, []move{{"broken release", 0, 40}, {"restart", 0, 0}}},
+	"a pod that starts unseen gets its warm-up":                       {setup{Replicas: 2, Protect: true}, []move{{"release", 0, 2}, {"store lost", 0, 2}, {"load", 1, 1}, {"restart", 2, 0}}},
+	"a deleted target takes its rollout along":                        {setup{Spec: 4, Replicas: 10, Protect: true}, []move{{"release", 8, 20}, {"mishap", 3, 5}, {"target deleted or made", 9, 7}, {"target deleted or made", 4, 0}}},
 	"a stripped record does not cut the settling short":               {plainHPA, []move{{"release", 0, 21}, {"record stripped", 0, 0}}},
 }
