@@ -89,7 +89,7 @@ func (c *coordinator) protect(key workload.Key) (err error) {
 // broke keeps a bug to the autoscaler that met it, and gives that back as `handover restore` would.
 func (p *protection) broke(h *kube.HPA, cause error, stack []byte) (err error) {
 	defer p.announcer().survive()
-	if p.entry.fault == nil {
+	if last := p.entry.fault; last == nil || last.cause.Error() != cause.Error() {
 		p.entry.fault = &fault{cause: cause, since: time.Now()}
 		p.announcer().broke(cause, stack)
 	}

@@ -95,7 +95,7 @@ func (o Objects) Protect() bool {
 
 // Concerned says that the machine has anything to do with it.
 func (o Objects) Concerned() bool {
-	misspelt := o.declared.Problem != nil && strings.Contains(o.declared.Problem.Message, keys.Protect)
+	misspelt := o.declared.Problem != nil && o.declared.Problem.Key == keys.Protect
 	return o.Protect() || IsHeld(o.HPA) || misspelt
 }
 

@@ -2,7 +2,6 @@ package protected
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
@@ -89,7 +88,7 @@ func Invalid(namespace string, autoscaler, target config.Annotated, byRule bool)
 	if declared.Protect != nil {
 		byRule = *declared.Protect
 	}
-	if p := declared.Problem; p != nil && (byRule || strings.Contains(p.Message, keys.Protect)) {
+	if p := declared.Problem; p != nil && (byRule || p.Key == keys.Protect) {
 		return []status.Finding{invalid(namespace, target.Name, p)}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding"
 	"fmt"
 	"maps"
@@ -60,6 +61,8 @@ type Declared struct {
 type Problem struct {
 	Kind, Name string
 	Message    string
+	// Key is the annotation, or the one that a misspelt key is taken to mean.
+	Key string
 }
 
 // ReadAnnotations merges the annotations of a workload's objects.
@@ -73,7 +76,7 @@ func ReadAnnotations(objects []Annotated) Declared {
 				seen[key], first = object, object
 			}
 			if err := d.read(key, object, first); err != nil && d.Problem == nil {
-				d.Problem = &Problem{object.Kind, object.Name, fmt.Sprintf("annotation %s on %s %s: %v", key, object.Kind, object.Name, err)}
+				d.Problem = &Problem{object.Kind, object.Name, fmt.Sprintf("annotation %s on %s %s: %v", key, object.Kind, object.Name, err), cmp.Or(meantAnnotation(key), key)}
 			}
 		}
 	}
@@ -124,14 +127,28 @@ func (d *Declared) read(key string, object, first Annotated) error {
 	return nil
 }
 
-// unknownAnnotation compares without the prefix, which would make any two keys look alike.
+// meantAnnotation compares without the prefix, which would make any two keys look alike.
+func meantAnnotation(key string) string {
+	valid := append(slices.Sorted(maps.Keys(settingKeys)), otherKeys...)
+	if slices.Contains(valid, key) {
+		return key
+	}
+	if meant, found := spelling.Meant(strings.TrimPrefix(key, keys.Prefix), withoutPrefix(valid)); found {
+		return keys.Prefix + meant
+	}
+	return ""
+}
+
 func unknownAnnotation(key string) error {
-	var names []string
-	for _, valid := range append(slices.Sorted(maps.Keys(settingKeys)), otherKeys...) {
-		names = append(names, strings.TrimPrefix(valid, keys.Prefix))
+	if meant := meantAnnotation(key); meant != "" {
+		return fmt.Errorf("unknown annotation; did you mean %s?", meant)
 	}
-	if meant, found := spelling.Meant(strings.TrimPrefix(key, keys.Prefix), names); found {
-		return fmt.Errorf("unknown annotation; did you mean %s?", keys.Prefix+meant)
+	return fmt.Errorf("unknown annotation; the settings are %s", strings.Join(withoutPrefix(slices.Sorted(maps.Keys(settingKeys))), ", "))
+}
+
+func withoutPrefix(annotations []string) (names []string) {
+	for _, key := range annotations {
+		names = append(names, strings.TrimPrefix(key, keys.Prefix))
 	}
-	return fmt.Errorf("unknown annotation; the settings are %s", strings.Join(names[:len(settingKeys)], ", "))
+	return names
 }

@@ -24,7 +24,7 @@ func annotated(name string, pairs ...string) Annotated {
 func TestReadAnnotations(t *testing.T) {
 	minute := new(Duration(time.Minute))
 	problem := func(name, key, text string) *Problem {
-		return &Problem{"Deployment", name, "annotation " + keys.Prefix + key + " on Deployment " + name + ": " + text}
+		return &Problem{"Deployment", name, "annotation " + keys.Prefix + key + " on Deployment " + name + ": " + text, keys.Prefix + key}
 	}
 	for name, c := range map[string]struct {
 		blue, green []string
@@ -53,7 +53,7 @@ func TestReadAnnotations(t *testing.T) {
 		"a key like no other": {[]string{"color=red"}, nil,
 			Declared{Problem: problem("blue", "color", "unknown annotation; the settings are autoscaling, drain-step, max-surge, max-unavailable, on-stall, pause, progress-deadline, settle, warm-up")}},
 		"a misspelled key": {[]string{"maxSurge=1"}, nil,
-			Declared{Problem: problem("blue", "maxSurge", "unknown annotation; did you mean handover.dev/max-surge?")}},
+			Declared{Problem: &Problem{"Deployment", "blue", "annotation handover.dev/maxSurge on Deployment blue: unknown annotation; did you mean handover.dev/max-surge?", keys.MaxSurge}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if diff := cmp.Diff(c.want, ReadAnnotations([]Annotated{annotated("blue", c.blue...), annotated("green", c.green...)})); diff != "" {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -70,6 +71,9 @@ func (r *Rule) checkProtection() error {
 	forPairs := len(r.GroupBy) > 0 || r.Owner != nil || r.Service != "" || r.Autoscaler != nil || r.Steps != nil
 	if forPairs {
 		return at("protect", errors.New("such a rule protects each object by itself and names no pair, so it takes no groupBy, owner, service, autoscaler or steps"))
+	}
+	if s := r.Settings; !reflect.DeepEqual(s, Settings{WarmUp: s.WarmUp, ProgressDeadline: s.ProgressDeadline, Settle: s.Settle}) {
+		return at("protect", errors.New("of the settings, such a rule takes only warmUp, progressDeadline and settle, since Kubernetes does the rolling"))
 	}
 	return nil
 }
