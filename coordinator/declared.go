@@ -61,7 +61,7 @@ func (p *pass) declare() {
 		delete(memory.tries, plan.Change.Reason)
 	case tries.Count >= declaredTries:
 		rival := cmp.Or(plan.Change.Rival, "another writer")
-		p.find(findingDeclarationReverted, fmt.Sprintf("%s keeps undoing it when we %s", rival, plan.Change.Says),
+		p.find(findingDeclarationReverted, fmt.Sprintf("%s keeps undoing it when Handover tries to %s", rival, plan.Change.Says),
 			"declare the autoscaler in one place only: in Handover's config, or there", rival)
 		p.queue.AddAfter(p.key, left)
 		return
