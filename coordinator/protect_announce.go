@@ -6,6 +6,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/workload"
 )
 
 func (p *protection) announcer() announcer {
@@ -22,9 +23,15 @@ func (p *protection) leaveEvent(note fsm.Note) {
 }
 
 func (p *protection) hide() {
-	if p.entry.shownAs != "" {
-		p.latest.Remove(p.key.Namespace, p.entry.shownAs)
-		p.entry.shownAs = ""
+	if p.entry.shownAs == "" {
+		return
+	}
+	shown := workload.Key{Namespace: p.key.Namespace, Name: p.entry.shownAs}
+	p.latest.Remove(shown.Namespace, shown.Name)
+	p.entry.shownAs = ""
+	// A pair that has come to have the name may have taken the place already.
+	if p.catalog.Has(shown) {
+		p.enqueue(shown)
 	}
 }
 

@@ -161,6 +161,8 @@ func (p *pass) keep() {
 	p.announcer().decided(d)
 	if d.Forget {
 		p.forget(p.key, e)
+		// The protection of a slot may have taken the name, and its place in the status, already.
+		p.wakeProtections(p.objects.HPAs...)
 		return
 	}
 	p.show(cmp.Or(e.writeError, e.readError))
