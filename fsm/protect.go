@@ -151,9 +151,12 @@ func (g *guardian) trackRollout() {
 	if !p.ThawedAt.IsZero() && (g.frozenByUs().any() || g.Adopt) {
 		p.ThawedAt = g.now
 	}
-	p.Rollout = p.Rollout && g.protects()
-	if s.Phase == Paused {
+	switch s.Phase {
+	case Paused:
 		p.Rollout = g.rolloutShows() || p.Rollout && !g.warmedUp()
+	case Settling:
+		// The record may still tell of one whose target has gone since.
+		p.Rollout = p.Rollout && g.protects()
 	}
 }
 

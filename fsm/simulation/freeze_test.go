@@ -92,6 +92,10 @@ func (w *world) refilled() {
 		return
 	}
 	count, floor := w.slots[0].spec+w.slots[1].spec, o.least()-w.unavailable()
+	if w.Service {
+		// The traffic is on one slot, and a frozen HPA goes on enforcing its user's maximum there.
+		floor = min(floor, w.maximumOn(w.routed))
+	}
 	if from := w.slot(o.from); from != nil && !from.missing && !o.back() && o.outcome != fsm.Reversed && !w.Service && !w.onlyRises() {
 		// New pods that are not ready make up for nothing, unless the old slot must not be revived.
 		count, floor = from.spec+w.twin(from).count(ready, available), min(floor, w.maximumOn(from.name))
@@ -123,7 +127,7 @@ func (w *world) warmedUp(a fsm.Action) {
 	if !w.WarmUp || a.Aim == nil || o.outcome != fsm.Completed || o.forged || o.resumed || o.timeLost {
 		return
 	}
-	if record, err := fsm.ParseRecord(a.Aim.Record); err == nil && record.Undo.Resumed && (o.fullAt.IsZero() || w.now.Sub(o.fullAt) < warmUp) {
+	if record, err := fsm.ParseRecord(a.Aim.Record); err == nil && record.Undo.Resumed && w.slot(o.to).spec > 0 && (o.fullAt.IsZero() || w.now.Sub(o.fullAt) < warmUp) {
 		w.fail("warm-up", a.String()+" comes while the new pods warm up")
 	}
 }

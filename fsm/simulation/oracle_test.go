@@ -80,14 +80,16 @@ func directionIn(text string) (d direction, found bool) {
 	return direction{record.Started, record.From, record.To, record.Outcome}, err == nil
 }
 
-// newer picks among the slots' records, of which one is outdated after a turn.
-func newer(a, b string) string {
-	first, _ := fsm.ParseRecord(a)
-	second, _ := fsm.ParseRecord(b)
-	if cmp.Or(first.Started.Compare(second.Started), cmp.Compare(first.Revision, second.Revision)) > 0 {
-		return a
+// newest picks among the workload's records, of which some are outdated after a turn.
+func (w *world) newest(records []string) (found string) {
+	var best fsm.Record
+	for _, text := range records {
+		r, err := fsm.ParseRecord(text)
+		if err == nil && w.slot(r.To) != nil && cmp.Or(r.Started.Compare(best.Started), cmp.Compare(r.Revision, best.Revision)) > 0 {
+			best, found = r, text
+		}
 	}
-	return b
+	return found
 }
 
 func recordIn(a fsm.Action) string {
@@ -169,11 +171,12 @@ func (o *oracle) looked(w *world, obs *fsm.Observation, writes []fsm.Action) {
 	if obs.Adopt {
 		o.grown = 0
 		delete(o.rejected, o.unwritten)
+		records := []string{w.slots[0].record, w.slots[1].record}
 		for _, h := range w.hpas {
-			o.turn(w, h.record)
+			records = append(records, h.record)
 			o.freezeForgotten = o.freezeForgotten || o.forged && h.frozen()
 		}
-		o.turn(w, newer(w.slots[0].record, w.slots[1].record))
+		o.turn(w, w.newest(records))
 		o.timeLost = o.timeLost || o.clockJumped
 	}
 	before := o.direction

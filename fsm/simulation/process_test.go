@@ -120,7 +120,8 @@ func (w machine) Save() {
 		}
 	}
 	w.oracle.looked(w.world, &p.shown, d.Actions)
-	if n := len(d.Transitions); n > 0 {
+	// The checks learn of a handover from its record, which a fight can hold back.
+	if n, h := len(d.Transitions), d.State.Handover; n > 0 && (h == nil || h.Plan.Started.Equal(w.oracle.started)) {
 		w.oracle.reported(w.world, d.Transitions[n-1])
 	}
 	p.state, p.pending, p.wake, p.adopt, p.afterGap = d.State, len(d.Actions) > 0, d.Wake, false, false
