@@ -52,7 +52,7 @@ func (f flight) healthySide() *slot {
 		return f.to
 	case f.Filled && f.to.pods.Serving() >= max(1, f.from.pods.Serving()):
 		return f.to
-	case known.pods.Serving() == 0 && other.pods.Serving() > 0:
+	case min(known.Available, known.pods.TakingLoad()) == 0 && other.pods.Serving() > 0:
 		return other
 	}
 	return known

@@ -58,8 +58,8 @@ func (w *world) shiftMemories(by time.Duration) {
 			h.late.began = h.late.began.Add(by)
 		}
 	}
-	if o := &w.oracle; !o.fullAt.IsZero() {
-		o.fullAt = o.fullAt.Add(by)
+	for slot, at := range w.oracle.fullAt {
+		w.oracle.fullAt[slot] = at.Add(by)
 	}
 }
 
@@ -127,7 +127,8 @@ func (w *world) warmedUp(a fsm.Action) {
 	if !w.WarmUp || a.Aim == nil || o.outcome != fsm.Completed || o.forged || o.resumed || o.timeLost {
 		return
 	}
-	if record, err := fsm.ParseRecord(a.Aim.Record); err == nil && record.Undo.Resumed && w.slot(o.to).spec > 0 && (o.fullAt.IsZero() || w.now.Sub(o.fullAt) < warmUp) {
+	fullAt, full := o.fullAt[o.to]
+	if record, err := fsm.ParseRecord(a.Aim.Record); err == nil && record.Undo.Resumed && w.slot(o.to).spec > 0 && (!full || w.now.Sub(fullAt) < warmUp) {
 		w.fail("warm-up", a.String()+" comes while the new pods warm up")
 	}
 }

@@ -189,8 +189,8 @@ func (w *world) onlyRises() bool {
 func (w *world) staysRejected(a fsm.Action) {
 	o, d := &w.oracle, w.slot(a.Object.Name)
 	// While the replicas leave it, it may still have to stand in for pods that the other slot lacks.
-	// And a Service that is held on it would otherwise have no pod at all.
-	standsIn := a.Scale.From > 0 && o.from == d.name || w.routed == d.name && w.reverter != nil
+	// And a Service that still selects it would otherwise have no pod at all.
+	standsIn := a.Scale.From > 0 && o.from == d.name || w.routed == d.name
 	if a.Scale.To > a.Scale.From && o.rejected[d.name] == d.version && !standsIn && !o.forged {
 		w.fail("a rejected release stays down", fmt.Sprintf("%s, though nobody has asked for v%d again", a, d.version))
 	}

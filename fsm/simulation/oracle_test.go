@@ -25,8 +25,8 @@ type oracle struct {
 	allowed map[string]int32
 	// served is the most pods that each slot has had available since the direction was set.
 	served map[string]int32
-	// fullAt is when we could first see the new slot with N available.
-	fullAt time.Time
+	// fullAt is when we could first see each slot with N available, since it last had no pod.
+	fullAt map[string]time.Time
 	// resumed says that a slot has been given its autoscaler in this handover.
 	resumed bool
 	// handedBack is the slot on which we last left autoscaling as its user wrote it.
@@ -67,7 +67,7 @@ type direction struct {
 }
 
 func newOracle() oracle {
-	return oracle{allowed: map[string]int32{}, served: map[string]int32{}, rejected: map[string]int{}}
+	return oracle{allowed: map[string]int32{}, served: map[string]int32{}, rejected: map[string]int{}, fullAt: map[string]time.Time{}}
 }
 
 func (d direction) back() bool { return d.outcome == fsm.RolledBack || d.outcome == fsm.Aborted }
@@ -195,13 +195,15 @@ func (o *oracle) looked(w *world, obs *fsm.Observation, writes []fsm.Action) {
 	}
 	for _, d := range w.slots {
 		o.served[d.name] = max(o.served[d.name], d.count(available))
+		if len(d.pods) == 0 {
+			delete(o.fullAt, d.name)
+		} else if o.fullAt[d.name].IsZero() && o.filled(d) {
+			o.fullAt[d.name] = w.now
+		}
 		// To make a slot anew is to ask for it, and with the other one deleted it is all that can serve.
 		if d.missing || w.twin(d).missing {
 			delete(o.rejected, d.name)
 		}
-	}
-	if to := w.slot(o.to); to != nil && o.fullAt.IsZero() && o.filled(to) {
-		o.fullAt = w.now
 	}
 	o.passed = o.passed || obs.Check.Verdict == fsm.Passed
 	o.approved = o.approved || strings.HasPrefix(w.request, "continue")
@@ -228,7 +230,7 @@ func (o *oracle) turn(w *world, record string) {
 		o.ungated, o.passed, o.approved, o.reverted = from.spec == 0 || to.spec > 0, false, false, false
 		o.allowed[from.name], o.allowed[to.name], o.handedBack, o.resumed = from.spec, to.spec, "", false
 	}
-	o.direction, o.fullAt = next, time.Time{}
+	o.direction = next
 	clear(o.served)
 }
 

@@ -153,4 +153,7 @@ var regressions = map[string]history{
 	"after a turn with no HPA, the newer record counts": {setup{Layout: 2, Replicas: 8, Surge: 2, NoSettle: true, Steps: true, Behavior: 1}, []move{
 		{"release", 0, 70}, {"time passes", 4, 60}, {"release a broken image", 1, 57}, {"the store is lost", 3, 49}, {"a pod crashes", 2, 3},
 	}},
+	"a gate stays on an old slot that is only in mid-update": {setup{Layout: 1, Naming: 1, Replicas: 4, Surge: 25, Unavailable: 2, SurgePercent: true, NoSettle: true, Steps: true, Behavior: 4, Seed: 0x4}, []move{
+		{"release", 0, 50}, {"kill -9, and a wait for the old Lease", 5, 11}, {"the load changes", 1, 55}, {"release", 11, 5}, {"release", 0, 2},
+	}},
 }
