@@ -55,7 +55,9 @@ func (p *pass) recoverRecord() {
 // would let a refill bring it back.
 func (p *pass) recallOwnCuts() {
 	for _, s := range p.slots {
-		if h := p.state.Handover; s.Writer == "" && !s.Missing && s.Spec < h.Left[s.Name] {
+		// A scale to zero can leave the field with no owner, whoever made it.
+		ours := s.Writer == "" && (s.Spec > 0 || s.Ours)
+		if h := p.state.Handover; ours && s.Spec < h.Left[s.Name] {
 			h.noteCount(s.Name, s.Spec)
 		}
 	}
