@@ -24,6 +24,8 @@ func TestAPauseHoldsShowsAndSurvivesARestart(t *testing.T) {
 
 	succeedsQuietly(t, handover.CLI("pause", "hpa/web", "--for", "2h", "--reason", "migration 42"), "hpa/web: paused by person until", "(migration 42)")
 	s.expectDisabled("up down")
+	// A sync that began before the freeze must not see the new load.
+	s.AwaitSyncs(2)
 	s.staysAt(3, 6)
 	paused := s.awaitPhase(handover, "blue", fsm.Paused)
 	scenario.MustContain(t, handover.Do("status"), "Paused", "PAUSED for", "left", "Autoscaling is paused by person until", "(migration 42)")
