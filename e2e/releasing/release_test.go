@@ -64,7 +64,7 @@ func TestOneOfTwoCallersWinsAndAKilledOneGoesOn(t *testing.T) {
 	scenario.MustContain(t, loser(), "failed: ", "a handover to blue (shop:2) is under way: release by person (ticket 7)")
 	winner.Kill()
 
-	s.says(3, append(change, "--timeout", "1ms"), "this release is under way", "timed out")
+	s.says(3, append(change, "--timeout", "1ns"), "this release is under way", "timed out")
 	again := s.handover.Background(append(change, "web")...)
 	s.Await("the same release to be followed", func() bool { return strings.Contains(again.Tail(1), "handover continue web") })
 	s.handover.Do("continue", "web")
