@@ -3,6 +3,7 @@
 package adopting
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
@@ -50,8 +51,14 @@ func TestUndoKeepsTheVersionThatServes(t *testing.T) {
 	killed := handover.Background("init", "web", "--undo")
 	s.Await("the original to get replicas", func() bool { return *s.web.Deployment(first).Spec.Replicas > 0 })
 	killed.Kill()
+	// The second run writes while the original stands still, since each change of its status is a conflict.
+	handover.AwaitPhase(s.web, fsm.Transferring)
+	again := handover.Background("init", "web", "--undo")
+	s.Await("the second run to follow the way back", func() bool { return strings.Contains(again.Tail(10), string(fsm.Transferring)) })
 	s.Node.SetNeverReady(s.Namespace, nil)
-	scenario.MustContain(t, handover.Do("init", "web", "--undo"), "deleted its twin web-b", "one Deployment again")
+	s.Await("the second run to end", func() bool { return strings.Contains(again.Tail(10), "one Deployment again") })
+	s.Must(again.Wait())
+	scenario.MustContain(t, again.Tail(10), "deleted its twin web-b")
 	if d := s.web.Deployment(first); d.Spec.Template.Spec.Containers[0].Image != "shop:2" || s.web.Deployment(second) != nil {
 		t.Errorf("want only web, with shop:2; got %v", d)
 	}
