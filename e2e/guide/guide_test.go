@@ -4,19 +4,38 @@
 package guide
 
 import (
+	"context"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 )
 
 func TestMain(m *testing.M) { os.Exit(scenario.Main(m)) }
 
+// holdUntilProtected keeps the pods of an image from getting ready until a protection has begun.
+// Real pods take seconds, and on a busy machine these could be rolled out before Handover looks.
+func holdUntilProtected(s *scenario.Scenario, image string) {
+	s.Node.SetNeverReady("shop", actors.ImageContains(image))
+	go func() {
+		// It fails only once the test has ended.
+		_ = wait.PollUntilContextCancel(s.Ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+			events, err := s.Plane.Client.CoreV1().Events("shop").List(ctx, metav1.ListOptions{FieldSelector: "reason=ProtectionStarted"})
+			return err == nil && len(events.Items) > 0, nil
+		})
+		s.Node.SetNeverReady("shop", nil)
+	}()
+}
+
 func TestGettingStarted(t *testing.T) {
 	s := scenario.New(t)
+	holdUntilProtected(s, "nginx:1.27")
 	said := s.FollowPage("getting-started.md")
 	for command, parts := range map[string][]string{
 		"handover wait deployment/web -n shop --patience": {"ImagePull"},
