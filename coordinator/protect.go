@@ -158,7 +158,7 @@ func (p *protection) decide(obs fsm.Protected) {
 
 // needsAutoscaler says that a workload has a handover, or one that waits for a freeze to end.
 func needsAutoscaler(w *status.Workload) bool {
-	return w != nil && (w.Handover != nil || w.Stall != nil && w.Stall.Reason == fsm.AutoscalerPinned)
+	return w != nil && (w.Handover != nil || w.Stall != nil && (w.Stall.Reason == fsm.AutoscalerPinned || w.Stall.Reason == fsm.AutoscalerProtected))
 }
 
 // Save implements [driver.Machine].

@@ -68,7 +68,7 @@ func (v *view) unfitAutoscalers() *Stall {
 				Next: "wait, or run `handover resume " + a.Argument() + v.inNamespace() + "`"}
 		}
 		if a.Freeze != "" && !a.marked() {
-			return &Stall{Reason: AutoscalerPinned, Message: a.title() + " is held by a protection", Next: "nothing; it gives way in a moment"}
+			return &Stall{Reason: AutoscalerProtected, Message: a.title() + " is held by a protection", Next: "nothing; it gives way in a moment"}
 		}
 	}
 	if a := v.findAutoscaler(func(a *autoscaler) bool { return a.TooOld != "" }); a != nil {

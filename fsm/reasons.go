@@ -19,6 +19,7 @@ const (
 	CheckFailed          Reason = "CheckFailed"
 	CheckInconclusive    Reason = "CheckInconclusive"
 	AutoscalerPinned     Reason = "AutoscalerPinned"
+	AutoscalerProtected  Reason = "AutoscalerProtected"
 	AutoscalerTooOld     Reason = "AutoscalerTooOld"
 	OverlappingSelectors Reason = "OverlappingSelectors"
 	WriteFailed          Reason = "WriteFailed"

@@ -149,6 +149,18 @@ func TestWaitIsNotFooledByASteadyFromBeforeTheRelease(t *testing.T) {
 	}
 }
 
+func TestWaitGivesTheCoordinatorTimeToSeeANewWorkload(t *testing.T) {
+	t.Parallel()
+	s := scenario.New(t)
+	between := s.Proxy()
+	handover := s.Run(scenario.RunOptions{Proxy: between})
+	catchUp := between.HoldWatches(proxy.All)
+	s.Pair(scenario.PairOptions{Replicas: 1})
+	mustExit(t, handover.CLI("wait", "web", "--timeout", "2s"), 3, "timed out")
+	catchUp()
+	mustExit(t, handover.CLI("wait", "web"), 0, "web is on blue")
+}
+
 func TestWaitForAnImageFailsBeforeTheDeadline(t *testing.T) {
 	t.Parallel()
 	s := start(t, scenario.PairOptions{Annotations: map[string]string{"handover.dev/progress-deadline": "1h"}}, scenario.RunOptions{})

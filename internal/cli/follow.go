@@ -45,5 +45,5 @@ func (t *target) follow(command *cobra.Command, f *following, filter status.Filt
 		ctx, cancel = context.WithTimeout(ctx, f.timeout)
 		defer cancel()
 	}
-	return t.wait(ctx, command, filter, goal{to: slot, drained: true, failsEarly: true, patience: cfg.Guards.Wait()})
+	return timedOut(ctx, t.wait(ctx, command, filter, goal{to: slot, drained: true, failsEarly: true, patience: cfg.Guards.Wait()}))
 }

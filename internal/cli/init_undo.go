@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -132,15 +131,4 @@ func lastForecast(f fsm.Forecast, p twin.Pair) fsm.Forecast {
 		f.Settle = "0s"
 	}
 	return f
-}
-
-// timeoutMargin allows for the client's rate limiter, which fails a request ahead of a deadline that it would miss.
-const timeoutMargin = 100 * time.Millisecond
-
-// timedOut gives the end of --timeout its exit code, whichever request it cut short.
-func timedOut(ctx context.Context, err error) error {
-	if deadline, set := ctx.Deadline(); err != nil && set && time.Until(deadline) < timeoutMargin && !errors.As(err, new(exit)) {
-		return exit{exitTimeout, errors.New("timed out; run it again to go on")}
-	}
-	return err
 }

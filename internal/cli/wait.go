@@ -62,7 +62,7 @@ Exit codes: 0 done; 1 stalled, held, rolled back, aborted, invalid settings, or 
 			case o.kind != kindWorkload:
 				return t.waitForRollout(ctx, command, o, g)
 			}
-			return t.wait(ctx, command, status.Filter(t.key(args)), g)
+			return timedOut(ctx, t.wait(ctx, command, status.Filter(t.key(args)), g))
 		},
 	}
 	flags := command.Flags()
@@ -87,6 +87,9 @@ func (t *target) wait(ctx context.Context, command *cobra.Command, filter status
 	state, began := "no answer", time.Now()
 	for first := true; ; first = false {
 		w, seen, err := t.lookAtOne(ctx, &leaders, filter)
+		if first && w == nil && t.awaitListing(ctx, client, &leaders, filter) {
+			w, seen, err = t.lookAtOne(ctx, &leaders, filter)
+		}
 		if w != nil && w.IsProtection() {
 			return t.waitForRollout(ctx, command, activeObject(*w), g)
 		}
@@ -151,6 +154,20 @@ func (t *target) lookAtOne(ctx context.Context, leaders *remote.Leaders, filter 
 	w := &seen.Workloads[0]
 	w.Findings = seen.Findings
 	return w, seen, nil
+}
+
+// awaitListing gives a coordinator time to see a workload that has just been installed, and says whether it has.
+func (t *target) awaitListing(ctx context.Context, client *kube.Client, leaders *remote.Leaders, filter status.Filter) bool {
+	labelled := metav1.ListOptions{LabelSelector: keys.Workload + "=" + filter.Name, Limit: 1}
+	if slots, err := client.Typed.AppsV1().Deployments(filter.Namespace).List(ctx, labelled); err != nil || len(slots.Items) == 0 {
+		return false
+	}
+	for began := time.Now(); time.Since(began) < 2*reactionTime; awaitChange(ctx, *leaders) {
+		if seen, err := t.look(ctx, leaders, filter); err != nil || len(seen.Workloads) > 0 {
+			return err == nil
+		}
+	}
+	return false
 }
 
 // verdict judges the handover by the coordinator's word, and then the pods by the

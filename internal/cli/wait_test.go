@@ -59,6 +59,7 @@ func TestWaitVerdicts(t *testing.T) {
 		"drained to another image":  {goal{drained: true, image: "shop:3"}, steady(moving, settling), waiting},
 		"drained on the way back":   {goal{drained: true}, steady(moving, settling, back), waiting},
 		"stalled":                   {goal{}, steady(moving, stalled), "web is stalled (PodsNotReady): green is not ready. Next: look at it"},
+		"a protection gives way":    {goal{}, steady(moving, stalled, func(w *status.Workload) { w.Stall.Reason = fsm.AutoscalerProtected }), waiting},
 		"held":                      {goal{}, steady(held), "web is on hold: incident. Next: handover continue web -n shop"},
 		"invalid settings":          {goal{to: "green"}, steady(invalid), "web can start no handover (InvalidSettings): why. Next: how"},
 		"invalid in flight":         {goal{}, steady(moving, invalid), waiting},

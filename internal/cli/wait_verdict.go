@@ -93,7 +93,7 @@ func (g goal) judge(w status.Workload) verdict {
 	undone := w.Last != nil && w.Last.Outcome != fsm.Completed && w.Last.Outcome != fsm.Reversed && (g.image == "" || slices.Contains(idle.Images, g.image))
 	state := progress(w)
 	switch fault := invalidSettings(w); {
-	case w.Stall != nil && w.Stall.Reason == standalone.NoCoordinator:
+	case w.Stall != nil && (w.Stall.Reason == standalone.NoCoordinator || w.Stall.Reason == fsm.AutoscalerProtected):
 		return verdict{state: w.Stall.Message}
 	case w.Stall != nil:
 		return g.blocked(w, fmt.Sprintf("is stalled (%s): %s. Next: %s", w.Stall.Reason, w.Stall.Message, w.Stall.Next))

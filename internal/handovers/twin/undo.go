@@ -3,10 +3,12 @@ package twin
 import (
 	"context"
 	"fmt"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/handover-dev/handover/fsm"
@@ -63,9 +65,12 @@ func (n Namespace) MayUndo(ctx context.Context, u Undoing) error {
 	return n.require(ctx, rights...)
 }
 
+// whileStatusChanges tries for some seconds, since each pod that starts or ends changes a Deployment's version.
+var whileStatusChanges = wait.Backoff{Steps: 15, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
+
 // Return gives the original the template of wanted, and in the same write asks for the replicas.
 func (n Namespace) Return(ctx context.Context, u Undoing, wanted *appsv1.Deployment, request []fsm.Annotate) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	return retry.RetryOnConflict(whileStatusChanges, func() error {
 		d, err := n.Get(ctx, u.To.Name)
 		if err != nil {
 			return err
@@ -84,7 +89,7 @@ func (n Namespace) Return(ctx context.Context, u Undoing, wanted *appsv1.Deploym
 
 // DeleteTwin waits until the twin is empty and at rest, and deletes it only as it was seen then.
 func (n Namespace) DeleteTwin(ctx context.Context, u Undoing) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	return retry.RetryOnConflict(whileStatusChanges, func() error {
 		p, err := n.AwaitRest(ctx, u.Pair)
 		if err != nil {
 			return err

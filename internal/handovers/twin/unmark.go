@@ -61,7 +61,7 @@ func unmarking(d *appsv1.Deployment) *marks {
 
 // Unmark takes a Deployment at rest out of its workload, and says whether there was anything to remove.
 func (n Namespace) Unmark(ctx context.Context, name string) (changed bool, err error) {
-	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	err = retry.RetryOnConflict(whileStatusChanges, func() error {
 		d, err := n.Get(ctx, name)
 		if err != nil {
 			return err
