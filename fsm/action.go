@@ -23,6 +23,8 @@ type Action struct {
 	Object Object
 	// Answers names the writer whose change this write undoes.
 	Answers string
+	// Accepts is the count that this writer gave the Aim's target, where the Aim is our whole answer to it.
+	Accepts int32
 
 	Scale    *Scale
 	Aim      *Aim
@@ -33,9 +35,6 @@ type Action struct {
 	// Disown removes our record and our field ownership. It is a write of its
 	// own, because changing a field makes the writer its owner.
 	Disown bool
-
-	// accepts is the count that someone else gave the Aim's target, where this write is our whole answer to that.
-	accepts int32
 }
 
 // Scale sets a slot's replicas, provided that they are still From.
@@ -163,8 +162,8 @@ func (s State) Did(a Action, now time.Time) State {
 		case a.Route != nil:
 			h.Switched = true
 		case a.Aim != nil:
-			if a.accepts > 0 {
-				h.noteCount(a.Aim.Target, a.accepts)
+			if a.Accepts > 0 {
+				h.noteCount(a.Aim.Target, a.Accepts)
 			}
 			if record, err := ParseRecord(a.Aim.Record); err == nil && record.Undo != nil {
 				h.noteUndo(a.Object.UID, *record.Undo)

@@ -5,8 +5,8 @@ import "time"
 // capHistory is the maximum of an HPA that scales up the new slot. A sync that began before
 // that was raised still goes by the old one, and would cut a higher count down to it.
 type capHistory struct {
-	current, old int32
-	raised       time.Time
+	Current, Old int32
+	Raised       time.Time
 }
 
 // capFor keeps both slots together within the HPA's maximum plus surge. Only
@@ -46,22 +46,22 @@ func (p *pass) trackCap() {
 	f := p.flight()
 	switch a := f.scalingUp(); {
 	case a == nil:
-		f.cap = capHistory{}
-	case f.cap.current != 0 && a.actualMax > f.cap.current:
-		f.cap = capHistory{current: a.actualMax, old: f.capInForce(), raised: p.now}
+		f.Cap = capHistory{}
+	case f.Cap.Current != 0 && a.actualMax > f.Cap.Current:
+		f.Cap = capHistory{Current: a.actualMax, Old: f.capInForce(), Raised: p.now}
 	default:
-		f.cap.current = a.actualMax
+		f.Cap.Current = a.actualMax
 	}
 }
 
 // capInForce is the highest count that no sync of the HPA will lower.
 func (f flight) capInForce() int32 {
 	if f.passed(f.oldCapEnds()) {
-		return f.cap.current
+		return f.Cap.Current
 	}
-	return min(f.cap.old, f.cap.current)
+	return min(f.Cap.Old, f.Cap.Current)
 }
 
 func (f flight) oldCapEnds() time.Time {
-	return f.cap.raised.Add(min(syncGrace, f.obs.Settings.ProgressDeadline/2))
+	return f.Cap.Raised.Add(min(syncGrace, f.obs.Settings.ProgressDeadline/2))
 }

@@ -38,7 +38,7 @@ func scalingUpTo(limit int32, h Handover, green Slot) *pass {
 }
 
 func TestTheNewSlotPassesAnOldCapOnlyAfterTheGrace(t *testing.T) {
-	p := scalingUpTo(10, Handover{Plan: Plan{N: 12}, cap: capHistory{current: 5}}, Slot{Spec: 5, Pods: 5})
+	p := scalingUpTo(10, Handover{Plan: Plan{N: 12}, Cap: capHistory{Current: 5}}, Slot{Spec: 5, Pods: 5})
 	p.trackCap()
 	if got := p.flight().limits().newCount(); got != 5 {
 		t.Errorf("at once it may have %d, want the old cap of 5", got)

@@ -125,7 +125,7 @@ func (p *pass) turn(outcome Outcome, cause string) {
 	f.Plan.Revision++
 	f.Plan.Step, f.Plan.Ungated = 0, false
 	f.Best, f.Retries, f.Switched = Marks{}, 0, false
-	f.FullAt, f.Grown = time.Time{}, false
+	f.FullAt, f.Grown, f.BeganEmpty = time.Time{}, false, from.Spec == 0
 	p.state.Wanted = nil
 	p.take(p.flight().try(cause))
 	p.tell("HandoverTurned", fmt.Sprintf("Moving %d replicas from %s to %s instead: %s", f.Plan.N, from.Name, to.Name, cause))

@@ -31,7 +31,9 @@ func (p *pass) takeCountOf(a *autoscaler, n int32) int32 {
 		f.Carried = min(f.Carried, twin.pods.TakingLoad(), max(0, n-f.Left[own.Name]))
 	}
 	// A count of our own making is no news about the load.
-	if own.Spec > f.Left[own.Name] && (!a.paused() || count+f.Carried > n) {
+	// Nor, in a pause, is one that leaves N as it is: to accept a rival's would hide a fight.
+	raisesN := count > n || own.autoscaled() && count+f.Carried > n
+	if own.Spec > f.Left[own.Name] && (!a.paused() || raisesN) {
 		f.noteCount(own.Name, own.Spec)
 		// With a metric per pod, an HPA sees the twin's pods as carrying their share.
 		switch {

@@ -38,7 +38,7 @@ func (f flight) parkedSideIsLost() bool {
 // healthySide prefers the slot whose version is known to work.
 func (f flight) healthySide() *slot {
 	known, other := f.from, f.to
-	if goesBack(f.Plan) {
+	if f.trustsNewSlot() {
 		known, other = f.to, f.from
 	}
 	switch {

@@ -74,7 +74,7 @@ func (v *view) aim(a *autoscaler, want placement) *Action {
 		f := v.flight()
 		if action.Answers = f.whoseEditItUndoes(a, want, aim, u); f.lowersCap(a, want, aim) {
 			// The count that follows would otherwise make two answers of one late sync.
-			action.accepts = f.to.Spec
+			action.Accepts = f.to.Spec
 		}
 	}
 	return &action

@@ -23,8 +23,11 @@ func (f flight) refillWhileMoving() refill {
 }
 
 func (f flight) refillsNewSlot() bool {
-	return goesBack(f.Plan) || f.from.Missing || f.hasAllTraffic(f.to)
+	return f.trustsNewSlot() || f.from.Missing || f.hasAllTraffic(f.to)
 }
+
+// trustsNewSlot says that the new slot's version is the one that is known to work, if either is.
+func (f flight) trustsNewSlot() bool { return goesBack(f.Plan) || f.BeganEmpty && f.from.Spec == 0 }
 
 // refill reports whether it takes a write.
 func (p *pass) refill(r refill) bool {

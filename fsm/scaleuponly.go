@@ -33,7 +33,7 @@ var scaleUpOnly = feature{
 		if f.awaitsRise() {
 			alarms = append(alarms, f.state.LastProgress.Add(riseReport))
 		}
-		if f.cap.old < f.cap.current {
+		if f.Cap.Old < f.Cap.Current {
 			alarms = append(alarms, f.oldCapEnds())
 		}
 		return alarms

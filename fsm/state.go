@@ -89,6 +89,8 @@ type Handover struct {
 	// NoSurge says that pods beyond N were refused, and that the settings allow
 	// moving without them.
 	NoSurge bool `json:"noSurge,omitempty"`
+	// BeganEmpty says that the old slot had no replicas to give, so its version is not known to work.
+	BeganEmpty bool `json:"beganEmpty,omitempty"`
 	// Finishing says that only the raised minimum and the records remain to be removed.
 	Finishing bool `json:"finishing,omitempty"`
 	// FullAt is since when the new slot has N available, while there is a warm-up to wait for.
@@ -126,8 +128,8 @@ type Handover struct {
 	// Asked is the highest count of each slot whose pods may still be in the making.
 	// It is not stored, since a restart takes longer than they do.
 	Asked map[string]int32 `json:"-"`
-	// cap is not stored either.
-	cap capHistory
+	// Cap is not stored either.
+	Cap capHistory `json:"-"`
 	// Undos are the last good records by HPA UID, for when one is stripped.
 	Undos map[string]Undo `json:"undos,omitempty"`
 	// Autoscalers names those of the last look, by UID, to tell when one is gone.
@@ -231,7 +233,7 @@ func (s *State) timers() []*time.Time {
 		timers = append(timers, &p.Started, &p.ReadyAt, &p.BlindSince, &p.FailingSince, &p.ThawedAt)
 	}
 	if h := s.Handover; h != nil {
-		timers = append(timers, &h.FullAt, &h.ZeroAt, &h.SeenAt, &h.SwitchedAt, &h.cap.raised)
+		timers = append(timers, &h.FullAt, &h.ZeroAt, &h.SeenAt, &h.SwitchedAt, &h.Cap.Raised)
 		if h.Gate != nil {
 			timers = append(timers, &h.Gate.Since)
 		}

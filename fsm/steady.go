@@ -132,6 +132,7 @@ func (p *pass) start() {
 		Started: p.startTime(), Outcome: Completed, FromImages: from.Images, Revision: 1,
 		Ungated: len(p.obs.Settings.Steps) > 0 && noRelease,
 	}, wish.Cause)
+	p.state.Handover.BeganEmpty = from.Spec == 0
 	p.tell("HandoverStarted", fmt.Sprintf("Moving %d replicas from %s to %s: %s%s", n, from.Name, to.Name, wish.Cause, p.drift()))
 }
 

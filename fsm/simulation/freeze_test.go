@@ -128,7 +128,7 @@ func (w *world) warmedUp(a fsm.Action) {
 		return
 	}
 	fullAt, full := o.fullAt[o.to]
-	if record, err := fsm.ParseRecord(a.Aim.Record); err == nil && record.Undo.Resumed && w.slot(o.to).spec > 0 && (!full || w.now.Sub(fullAt) < warmUp) {
+	if record, err := fsm.ParseRecord(a.Aim.Record); err == nil && record.Undo.Resumed && record.N > 0 && (!full || w.now.Sub(fullAt) < warmUp) {
 		w.fail("warm-up", a.String()+" comes while the new pods warm up")
 	}
 }

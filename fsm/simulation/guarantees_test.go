@@ -191,7 +191,8 @@ func (w *world) staysRejected(a fsm.Action) {
 	// While the replicas leave it, it may still have to stand in for pods that the other slot lacks.
 	// And a Service that still selects it would otherwise have no pod at all.
 	standsIn := a.Scale.From > 0 && o.from == d.name || w.routed == d.name
-	if a.Scale.To > a.Scale.From && o.rejected[d.name] == d.version && !standsIn && !o.forged {
+	bothRejected := o.rejected[w.twin(d).name] == w.twin(d).version
+	if a.Scale.To > a.Scale.From && o.rejected[d.name] == d.version && !standsIn && !bothRejected && !o.forged {
 		w.fail("a rejected release stays down", fmt.Sprintf("%s, though nobody has asked for v%d again", a, d.version))
 	}
 }

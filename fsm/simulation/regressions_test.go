@@ -156,4 +156,10 @@ var regressions = map[string]history{
 	"a gate stays on an old slot that is only in mid-update": {setup{Layout: 1, Naming: 1, Replicas: 4, Surge: 25, Unavailable: 2, SurgePercent: true, NoSettle: true, Steps: true, Behavior: 4, Seed: 0x4}, []move{
 		{"release", 0, 50}, {"kill -9, and a wait for the old Lease", 5, 11}, {"the load changes", 1, 55}, {"release", 11, 5}, {"release", 0, 2},
 	}},
+	"the repair of a misaimed HPA does not refill the empty slot": {setup{Naming: 4, Replicas: 6, Surge: 100, DrainStep: 2, SurgePercent: true, NoSettle: true, ScaleUpOnly: true, Steps: true, Seed: 0x7f8}, []move{
+		{"release", 0, 2}, {"kill -9, and a wait for the old Lease", 8, 47}, {"release", 8, 28}, {"abort", 0, 60}, {"time passes", 1, 21}, {"a sync of the HPA hangs", 2, 46}, {"GitOps reverts an HPA", 2, 0}, {"release a broken image", 6, 6}, {"the load changes", 0, 47},
+	}},
+	"a pinned count that a quota refuses is a fight, also before the pause is confirmed": {setup{Layout: 1, Replicas: 8, Surge: 100, Unavailable: 2, DrainStep: 1, SurgePercent: true, RollBack: true, Freeze: true, Behavior: 3, Seed: 0x388}, []move{
+		{"release", 0, 50}, {"GitOps pins a count for ever", 2, 2}, {"a quota", 6, 1}, {"time passes", 7, 6}, {"release", 9, 9},
+	}},
 }
