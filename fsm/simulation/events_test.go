@@ -239,6 +239,10 @@ func (w *world) forge(arg int) {
 	own := h.wanted.target
 	h.record = []string{"{", fmt.Sprintf(lie, own, "payments", 5, own), fmt.Sprintf(lie, own, w.twin(w.slot(own)).name, 5000, own)}[arg%3]
 	h.version, w.oracle.forged = w.next(), true
+	// Over a handover that was taken from the same lie, it passes for our own record.
+	if d, found := directionIn(h.record); found && d.started.Equal(w.oracle.started) && h.frozen() {
+		w.oracle.freezeForgotten = true
+	}
 }
 
 // heal ends every fault, and answers what Handover asks.
