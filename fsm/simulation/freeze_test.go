@@ -96,7 +96,7 @@ func (w *world) refilled() {
 		// The traffic is on one slot, and a frozen HPA goes on enforcing its user's maximum there.
 		floor = min(floor, w.maximumOn(w.routed))
 	}
-	if from := w.slot(o.from); from != nil && !from.missing && !o.back() && o.outcome != fsm.Reversed && !w.Service && !w.onlyRises() {
+	if from := w.slot(o.from); from != nil && !from.missing && !o.beganEmpty && !o.back() && o.outcome != fsm.Reversed && !w.Service && !w.onlyRises() {
 		// New pods that are not ready make up for nothing, unless the old slot must not be revived.
 		count, floor = from.spec+w.twin(from).count(ready, available), min(floor, w.maximumOn(from.name))
 	}

@@ -33,6 +33,8 @@ type oracle struct {
 	handedBack string
 	// givingUp says that a write is due which lets an HPA scale down again.
 	givingUp bool
+	// beganEmpty says that the old slot had no replicas when the direction was set, so it is no place to refill.
+	beganEmpty bool
 	// ungated says that no release is being tried, so no step applies.
 	ungated bool
 	// passed and approved say that a check has passed, and that a user has said to continue.
@@ -230,7 +232,7 @@ func (o *oracle) turn(w *world, record string) {
 		o.ungated, o.passed, o.approved, o.reverted = from.spec == 0 || to.spec > 0, false, false, false
 		o.allowed[from.name], o.allowed[to.name], o.handedBack, o.resumed = from.spec, to.spec, "", false
 	}
-	o.direction = next
+	o.direction, o.beganEmpty = next, o.seen[slices.Index(w.slots[:], from)].Spec == 0
 	clear(o.served)
 }
 
