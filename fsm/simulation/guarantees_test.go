@@ -73,7 +73,9 @@ func (w *world) unavailable() int32 {
 func percentOf(n, percent int32) int32 { return (n*percent + 99) / 100 }
 
 func (w *world) capacity(a fsm.Action, before exposure, floor int32) {
-	if after := w.exposure(); after.available < before.available && after.available < floor {
+	// A slot that the Service has left may make room for a refill of the one that has the traffic.
+	makesRoom := w.Service && w.routed != a.Object.Name && w.slot(w.routed).spec < floor && a.Scale.To >= floor
+	if after := w.exposure(); after.available < before.available && after.available < floor && !makesRoom {
 		w.fail("Capacity", fmt.Sprintf("%s leaves %d available, below %d", a, after.available, floor))
 	}
 	d := w.slot(a.Object.Name)
