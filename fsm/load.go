@@ -1,6 +1,9 @@
 package fsm
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // raiseN raises N by what a live autoscaler has added, a sync that outlived the pause included.
 func (p *pass) raiseN() {
@@ -16,6 +19,10 @@ func (p *pass) raiseN() {
 		}
 	}
 	if n = p.withinMaximum(p.outlastLoweredMaximum(n)); n != f.Plan.N {
+		if n > f.Plan.N {
+			// The warm-up is of N pods, and the added ones may come at a standstill.
+			f.FullAt = time.Time{}
+		}
 		f.Plan.N = n
 		f.Plan.Revision++
 	}
