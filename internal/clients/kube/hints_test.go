@@ -3,6 +3,7 @@ package kube
 import (
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -10,9 +11,16 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 )
+
+func TestMain(m *testing.M) {
+	// One of them sleeps by a moment of the real clock, which in a test's own time is decades ahead.
+	utilruntime.ErrorHandlers = nil
+	os.Exit(m.Run())
+}
 
 // refuser answers every request with one code, and counts them.
 type refuser struct {
