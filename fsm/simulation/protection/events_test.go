@@ -183,6 +183,9 @@ func (w *world) restore(int) {
 	if w.runCommand(true); w.reverter == nil {
 		w.asWritten()
 	}
-	w.excuse()
+	// A copy that starts now finds no record, and gives a rollout that is still on a new deadline.
+	if w.excuse(); !w.leader.begun {
+		w.oracle.movedAt = w.now
+	}
 	w.countEdit()
 }
