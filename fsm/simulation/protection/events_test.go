@@ -183,9 +183,6 @@ func (w *world) restore(int) {
 	if w.runCommand(true); w.reverter == nil {
 		w.asWritten()
 	}
-	// A copy that starts now finds no record, and gives a rollout that is still on a new deadline.
-	if w.excuse(); !w.leader.begun {
-		w.oracle.movedAt = w.now
-	}
+	w.excuse()
 	w.countEdit()
 }

@@ -137,6 +137,10 @@ func (r *run) Decide(obs fsm.Protected) (plan driver.Plan, err error) {
 
 func (r *run) Save() {
 	d, w := r.decision, r.world
+	// A copy that finds no record at its start gives a rollout that is still on a new deadline.
+	if !r.begun && !r.command && w.leader.seen.object.freeze == "" {
+		w.oracle.movedAt = w.now
+	}
 	worthStoring := d.State.Protection != nil || r.state.Protection != nil || len(d.Transitions) > 0
 	if r.state, r.begun = d.State, true; len(d.Actions) == 0 {
 		r.writeError = ""
