@@ -55,6 +55,8 @@ func (p *pass) takeEvents() {
 	p.raiseN()
 	p.markProgress()
 	p.restartStepsOfNewTemplate()
+	// Pods come and go at a standstill too.
+	p.trackWarmUp()
 	switch phase := p.state.Phase; {
 	case p.flight().onHold():
 		p.take(p.hold())

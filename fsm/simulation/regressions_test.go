@@ -165,4 +165,7 @@ var regressions = map[string]history{
 	"pods that a stall adds get their warm-up": {setup{Naming: 1, Replicas: 1, Surge: 25, SurgePercent: true, ScaledObjects: true, WarmUp: true}, []move{
 		{"release", 0, 0}, {"time passes", 5, 0}, {"a sync of the HPA hangs", 8, 0}, {"a manifest sets replicas", 1, 41}, {"an HPA is replaced", 2, 6}, {"time passes", 3, 11},
 	}},
+	"pods that are made anew in a stall get their warm-up": {setup{Naming: 3, Replicas: 1, Surge: 25, SurgePercent: true, ScaledObjects: true, WarmUp: true}, []move{
+		{"release", 0, 0}, {"kill -9, and a wait for the old Lease", 0, 3}, {"release", 0, 9}, {"kill -9, and a wait for the old Lease", 0, 2}, {"GitOps keeps a nudge for ever", 10, 34}, {"a slot is deleted, or made anew", 6, 18},
+	}},
 }
