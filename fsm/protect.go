@@ -137,7 +137,8 @@ func (g *guardian) trackRollout() {
 		// One more pod is warming up, even if nobody saw it start.
 		p.Best, p.ReadyAt, g.progressed = ready, time.Time{}, true
 	}
-	g.progressed = g.progressed && !missed
+	// A rollout that ended unseen starts no protection, but one that is on must not keep an older rollout's deadline.
+	g.progressed = g.progressed && (!missed || s.Phase == Protecting)
 	if g.progressed {
 		s.LastProgress = g.now
 	}

@@ -24,5 +24,6 @@ var regressions = map[string]history{
 	"a deleted target takes its rollout along":                        {setup{Spec: 4, Replicas: 10, Protect: true}, []move{{"release", 8, 20}, {"mishap", 3, 5}, {"target deleted or made", 9, 7}, {"target deleted or made", 4, 0}}},
 	"a pause with no coordinator keeps the rollout in the record":     {setup{Replicas: 5, Protect: true}, []move{{"release", 0, 8}, {"store lost", 7, 2}, {"pause", 0, 12}}},
 	"a restore just before a start ends within one more deadline":     {setup{Replicas: 2, Protect: true}, []move{{"release", 0, 0}, {"broken release", 0, 15}, {"restart", 0, 0}, {"restore", 0, 0}}},
+	"an old store does not bring an old deadline":                     {setup{Replicas: 2, Protect: true}, []move{{"release", 0, 1}, {"failover", 0, 12}, {"release", 0, 3}, {"failover", 2, 2}, {"load", 1, 0}}},
 	"a stripped record does not cut the settling short":               {plainHPA, []move{{"release", 0, 21}, {"record stripped", 0, 0}}},
 }
