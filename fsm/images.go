@@ -117,12 +117,18 @@ func (v *view) ambiguity() string {
 func (v *view) switchAdvice() string {
 	var commands []string
 	for _, s := range v.slots {
-		if failing := s.Spec > 0 && s.Observed && s.pods.Proven() == 0; !failing && !s.Missing && !v.isRejected(s.Name) {
+		if !s.failing() && !s.Missing && !v.isRejected(s.Name) {
 			commands = append(commands, "`"+v.command("switch", "--to", s.Name)+"`")
 		}
 	}
 	if len(commands) == 0 {
-		return "neither has a pod available; find out why with `kubectl get pods" + v.inNamespace() + "`"
+		return "neither is fit to serve; find out why with `kubectl get pods" + v.inNamespace() + "`"
 	}
 	return "say where the replicas belong: " + strings.Join(commands, " or ")
+}
+
+// failing says that it has replicas and no good pod, or a fault that waiting will not cure.
+func (s *slot) failing() bool {
+	noGoodPod := s.Available == 0 || s.Observed && s.pods.Proven() == 0
+	return s.Spec > 0 && (noGoodPod || s.Trouble.Hard)
 }

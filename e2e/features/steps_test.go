@@ -16,6 +16,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -31,13 +32,19 @@ func stepsConfig(address, settings string) string {
 // withSteps releases newImage under the given defaults.
 func withSteps(t *testing.T, settings string) *site {
 	t.Helper()
+	s := beforeSteps(t, settings, scenario.PairOptions{})
+	s.web.Release(green, newImage)
+	return s
+}
+
+func beforeSteps(t *testing.T, settings string, pair scenario.PairOptions) *site {
+	t.Helper()
 	address, err := sharedPrometheus()
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := newSite(t, scenario.PairOptions{})
+	s := newSite(t, pair)
 	s.run(stepsConfig(address, settings))
-	s.web.Release(green, newImage)
 	return s
 }
 
@@ -117,6 +124,30 @@ func TestAFailedCheckRollsBackInMidSoak(t *testing.T) {
 	s.ends(blue, fsm.RolledBack, 6, 8)
 	s.web.AwaitCounts(6, 0)
 	s.AwaitEvent("HandoverStalled", "is above 0.01")
+}
+
+// The rejected pods would turn ready and take traffic, and their check would now pass.
+func TestAReleaseThatFailedItsCheckStaysRejectedWithoutTheStore(t *testing.T) {
+	t.Parallel()
+	s := beforeSteps(t, "onStall: rollback, steps: [{percent: 50, "+errorCheck+"}]", scenario.PairOptions{Annotations: map[string]string{keys.Active: "blue"}})
+	s.setErrorRatio(0.2)
+	s.web.Release(green, newImage)
+	s.web.Annotate(blue, keys.Active, "green")
+	s.ends(blue, fsm.RolledBack, 6, 8)
+
+	mark := s.web.Mark()
+	s.setErrorRatio(0)
+	s.crash()
+	s.handover.AwaitStatus(s.web, "to know of the rejection", func(w status.Workload) bool { return w.Rejected == "green" })
+	s.handover.AwaitNewPass(s.web)
+	for _, moment := range s.web.Since(mark).Moments() {
+		if count := moment.Slots[green].Replicas; count > 0 {
+			t.Fatalf("green was given %d replicas that nobody asked for", count)
+		}
+	}
+
+	s.handover.Do("continue", "web")
+	s.handover.AwaitEnd(s.web, mark, green)
 }
 
 func TestAnEmptyOrNaNAnswerNeverPasses(t *testing.T) {

@@ -127,6 +127,14 @@ func TestStructure(t *testing.T) {
 	}.run(t)
 }
 
+// From 1.34 the API server refuses such a target, but keeps those that it has stored.
+func TestATargetWithNoGroup(t *testing.T) {
+	cases{
+		"v1":   {"AutoscalerBlind h", deployment("web", 2), hpaOn("v1 Deployment", "h", "web", 2, 0)},
+		"none": {"AutoscalerBlind h", deployment("web", 2), hpaOn(`"" Deployment`, "h", "web", 2, 0)},
+	}.run(t)
+}
+
 func TestFiles(t *testing.T) {
 	const banana = "annotations: {handover.dev/max-surge: banana}"
 	quantity := func(text string) string {
