@@ -44,8 +44,13 @@ func TestABlindAutoscalerNamesTheContainer(t *testing.T) {
 	s.add(deployments, "web", strings.Replace(pods("web", 1), "}}}]", "}}}, {name: proxy, image: proxy}]", 1))
 	s.hpa("web", "web", 1, 3)
 	s.run(impatient)
-	finding := s.found("AutoscalerBlind", hpaKind, "web", "set resources.requests.cpu on container proxy")
-	s.says(s.handover.Paste(finding.Cure), "missing request for cpu in container proxy")
+	cure, evidence := "set resources.requests.cpu on ", "missing request for cpu"
+	// Older HPA controllers name no container.
+	if s.AtLeast("1.28") {
+		cure, evidence = cure+"container proxy", evidence+" in container proxy"
+	}
+	finding := s.found("AutoscalerBlind", hpaKind, "web", cure)
+	s.says(s.handover.Paste(finding.Cure), evidence)
 
 	s.patch(hpas, "web", "metadata: {annotations: {handover.dev/ignore: AutoscalerBlind}}")
 	s.cleared("AutoscalerBlind", hpaKind, "web")

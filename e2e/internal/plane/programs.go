@@ -136,7 +136,8 @@ func (p *Plane) startControllers(ctx context.Context) error {
 		"--horizontal-pod-autoscaler-cpu-initialization-period=0s",
 		"--horizontal-pod-autoscaler-initial-readiness-delay=0s",
 	}
-	parallel, err := p.SyncsHPAsInParallel()
+	// Before 1.26 there is one HPA worker, and a metrics answer held back in one namespace stops the HPAs of all.
+	parallel, err := p.AtLeast("1.26")
 	if err != nil {
 		return err
 	}
@@ -146,9 +147,8 @@ func (p *Plane) startControllers(ctx context.Context) error {
 	return p.run(ctx, &p.controllers, tools.KubeControllerManager, p.controllersWork, args...)
 }
 
-// SyncsHPAsInParallel reports whether this Kubernetes has more than one HPA worker. Before 1.26
-// it has not, and a metrics answer held back in one namespace stops the HPAs of all.
-func (p *Plane) SyncsHPAsInParallel() (bool, error) {
+// AtLeast reports whether this Kubernetes is of a version such as "1.26", or later.
+func (p *Plane) AtLeast(wanted string) (bool, error) {
 	info, err := p.Client.Discovery().ServerVersion()
 	if err != nil {
 		return false, fmt.Errorf("ask the API server for its version: %w", err)
@@ -157,7 +157,7 @@ func (p *Plane) SyncsHPAsInParallel() (bool, error) {
 	if err != nil {
 		return false, fmt.Errorf("read the API server's version: %w", err)
 	}
-	return running.AtLeast(version.MajorMinor(1, 26)), nil
+	return running.AtLeast(version.MustParseGeneric(wanted)), nil
 }
 
 // controllersWork stands in for a health check, as the controllers have no port: it makes a quota,

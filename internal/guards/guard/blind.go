@@ -37,8 +37,8 @@ func lacksGroup(h *kube.HPA) bool {
 }
 
 // missingRequest is how the HPA controller names the container. It knows better than the
-// template, which lacks injected sidecars and the defaults of a LimitRange.
-var missingRequest = regexp.MustCompile(`missing request for ([a-z]{1,63}) in container ([a-z0-9-]{1,63})`)
+// template, which lacks injected sidecars and the defaults of a LimitRange. Older ones name none.
+var missingRequest = regexp.MustCompile(`missing request for ([a-z]{1,63})(?: in container ([a-z0-9-]{1,63}))?`)
 
 func (s *scene) blindness(h *kube.HPA) (message, cure string) {
 	target, failure := h.Spec.ScaleTargetRef, h.Activity.Failure

@@ -76,6 +76,11 @@ func (u Utilization) lacking(texts []Manifest) (container string, place Place) {
 	return "", Place{}
 }
 
+// requestCure takes an empty container for one that is not known.
 func requestCure(container, resource string) string {
-	return fmt.Sprintf("set resources.requests.%s on container %s, or give the HPA a target of type AverageValue", resource, container)
+	where := "container " + container
+	if container == "" {
+		where = "every container, sidecars included"
+	}
+	return fmt.Sprintf("set resources.requests.%s on %s, or give the HPA a target of type AverageValue", resource, where)
 }

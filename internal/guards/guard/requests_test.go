@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/internal/guards/scan"
 	"github.com/handover-dev/handover/internal/input/config"
@@ -39,6 +40,19 @@ func TestFilesNameTheContainerThatLacksARequest(t *testing.T) {
 		}
 		if !strings.Contains(got, c[0]) || c[0] == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", name, got, c[0])
+		}
+	}
+}
+
+func TestTheCureGoesByWhatTheHPAControllerSays(t *testing.T) {
+	for message, want := range map[string]string{
+		"missing request for cpu in container proxy of Pod web-1": "resources.requests.cpu on container proxy,",
+		"missing request for memory":                              "resources.requests.memory on every container,",
+	} {
+		view := live(t, deployment("web", 2), hpa("h", "web"))
+		view.HPAs[0].Activity.Failure = kube.Failure{Reason: "FailedGetResourceMetric", Message: message}
+		if faults := guard.Inspect(view); len(faults) != 1 || !strings.Contains(faults[0].Cure, want) {
+			t.Errorf("%s: got %+v, want a cure with %q", message, faults, want)
 		}
 	}
 }
