@@ -4,10 +4,12 @@ package monitoring
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/prometheus/common/model"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -53,6 +55,12 @@ func TestAStuckRolloutABlindAutoscalerAndARollbackReachThePager(t *testing.T) {
 		scenario.MustContain(t, handover.Paste(n.Annotations["description"]), evidence...)
 	}
 	follow(stuck, "ImagePull")
+	// It is blind from the start, for want of a load, so the alert does not show that it has seen the new metric.
+	s.Await("the HPA to miss its request for memory", func() bool {
+		return slices.ContainsFunc(blind.HPA(0).Status.Conditions, func(c autoscalingv2.HorizontalPodAutoscalerCondition) bool {
+			return strings.Contains(c.Message, "memory")
+		})
+	})
 	follow(pager.await("HandoverAutoscalerBlind", "blind", "firing"), "memory")
 	rolledBack := pager.await("HandoverRolledBack", "web", "firing")
 	scenario.MustContain(t, rolledBack.Annotations["summary"], s.Namespace+"/web")
