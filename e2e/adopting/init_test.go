@@ -59,7 +59,7 @@ func TestAnAppWorksOnEitherSlot(t *testing.T) {
 		t.Fatal("a dry run wrote")
 	}
 	scenario.MustContain(t, handover.Do("init", "deployment/web", "--reason", "ticket 7"), "labelled Deployment web", "created its twin web-b")
-	s.AwaitEvent("Requested", "init by person (ticket 7)")
+	s.AwaitEvent("Requested", "init "+s.ByPerson()+" (ticket 7)")
 	writes := s.writes()
 	scenario.MustContain(t, handover.Do("init", "web"), "nothing to do")
 	if s.writes() > writes {

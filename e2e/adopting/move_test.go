@@ -40,7 +40,7 @@ func TestMoveToANewSelector(t *testing.T) {
 
 	s.Node.SetNeverReady(s.Namespace, actors.AllPods)
 	killed := handover.Background("move", "web", "--to", "store", "--reason", "new chart")
-	s.AwaitEvent("HandoverStarted", "move by person (new chart)")
+	s.AwaitEvent("HandoverStarted", "move "+s.ByPerson()+" (new chart)")
 	killed.Kill()
 	scenario.MustContain(t, handover.Do("move", "web", "--to", "store", "--no-wait"), "to remove its labels")
 	scenario.MustExit(t, handover.CLI("move", "web", "--to", "store", "--timeout", "1ns"), 3, "timed out")

@@ -34,7 +34,8 @@ func TestCallersAndDriftAreOnRecord(t *testing.T) {
 	s.handover.Do("abort", "web", "--reason", "it was not fine")
 	s.handover.AwaitEnd(s.web, s.mark, blue)
 
-	said := []string{"switch by person (a new token)", "approve by person (looks fine)", "hold by person (incident", "abort by person (it was not fine)"}
+	by := s.ByPerson()
+	said := []string{"switch " + by + " (a new token)", "approve " + by + " (looks fine)", "hold " + by + " (incident", "abort " + by + " (it was not fine)"}
 	for _, words := range said {
 		s.AwaitEvent("Requested", words)
 	}

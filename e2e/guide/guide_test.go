@@ -42,7 +42,7 @@ func TestGettingStarted(t *testing.T) {
 		"handover explain": {"ImagePull", "nginx:imagepull"},
 		"handover status":  {"web"},
 		"handover release web -n shop --image nginx:1.28 --dry-run": {"nginx:1.27", "nginx:1.28"},
-		"handover history": {"release by person (first release)", "rollback by person (only trying)"},
+		"handover history": {"release " + s.ByPerson() + " (first release)", "rollback " + s.ByPerson() + " (only trying)"},
 	} {
 		scenario.MustContain(t, said(command), parts...)
 	}

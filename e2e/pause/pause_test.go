@@ -22,13 +22,13 @@ func TestAPauseHoldsShowsAndSurvivesARestart(t *testing.T) {
 	s := newSite(t, scenario.LoneHPA)
 	handover := s.Run(scenario.RunOptions{})
 
-	succeedsQuietly(t, handover.CLI("pause", "hpa/web", "--for", "2h", "--reason", "migration 42"), "hpa/web: paused by person until", "(migration 42)")
+	succeedsQuietly(t, handover.CLI("pause", "hpa/web", "--for", "2h", "--reason", "migration 42"), "hpa/web: paused "+s.ByPerson()+" until", "(migration 42)")
 	s.expectDisabled("up down")
 	// A sync that began before the freeze must not see the new load.
 	s.AwaitSyncs(2)
 	s.staysAt(3, 6)
 	paused := s.awaitPhase(handover, "blue", fsm.Paused)
-	scenario.MustContain(t, handover.Do("status"), "Paused", "PAUSED for", "left", "Autoscaling is paused by person until", "(migration 42)")
+	scenario.MustContain(t, handover.Do("status"), "Paused", "PAUSED for", "left", "Autoscaling is paused "+s.ByPerson()+" until", "(migration 42)")
 	scenario.MustContain(t, handover.Do("explain", "hpa/web"), "(migration 42)", "is paused by hand")
 	scenario.MustContain(t, handover.Do("history", "blue"), "Paused", "(migration 42)")
 	if page := s.overview(handover).Workloads; len(page) != 1 || page[0].Group != status.GroupWaiting || page[0].Pause.By != "person" || page[0].Pause.Reason != "migration 42" {
@@ -67,7 +67,7 @@ func TestAPauseOfOneDirectionIsReplacedAndExpires(t *testing.T) {
 	s.web.LoadFor(5)
 	s.web.AwaitCounts(5, 0)
 	s.staysAt(5, 2)
-	scenario.MustContain(t, handover.Do("status"), "scaling down PAUSED", "Autoscaling down is paused by person")
+	scenario.MustContain(t, handover.Do("status"), "scaling down PAUSED", "Autoscaling down is paused "+s.ByPerson())
 
 	succeedsQuietly(t, handover.CLI("pause", "blue", "--only", "up"), "scaling up is paused")
 	s.expectDisabled("up")
@@ -87,7 +87,7 @@ func TestAScaledObjectIsPausedAndEndsAsWritten(t *testing.T) {
 	handover := s.Run(scenario.RunOptions{})
 
 	fails(t, handover.CLI("pause", "hpa/keda-hpa-web"), "name scaledobject/web instead")
-	succeedsQuietly(t, handover.CLI("pause", "deployment/blue"), "scaledobject/web: paused by person")
+	succeedsQuietly(t, handover.CLI("pause", "deployment/blue"), "scaledobject/web: paused "+s.ByPerson())
 	s.Await("KEDA to pass the freeze on", func() bool {
 		hpa, err := s.Plane.Client.AutoscalingV2().HorizontalPodAutoscalers(s.Namespace).Get(s.Ctx, "keda-hpa-web", metav1.GetOptions{})
 		return err == nil && disabled(hpa.Spec.Behavior) == "up down"
@@ -117,7 +117,7 @@ func TestWithNoCoordinatorAPauseWarnsAndCommandsEndIt(t *testing.T) {
 
 	scenario.MustExit(t, s.Ask("pause", "hpa/web", "--reason", "incident"), 0, "Nothing ends this pause until `handover run` is running", "handover resume hpa/web -n "+s.Namespace)
 	s.expectDisabled("up down")
-	scenario.MustExit(t, s.Ask("status"), 0, "Paused", "paused by person", "(incident)")
+	scenario.MustExit(t, s.Ask("status"), 0, "Paused", "paused "+s.ByPerson(), "(incident)")
 	fails(t, s.Ask("hold", "blue"), "is no pair")
 	succeedsQuietly(t, s.Ask("resume", "hpa/web"), "resumed")
 	s.awaitAsWritten()
@@ -173,7 +173,7 @@ func TestAPauseGoesByTheCallersRights(t *testing.T) {
 	s.awaitAsWritten()
 
 	grant("patch")
-	scenario.MustExit(t, as("pause", "deployment/blue"), 0, "paused by "+tenant.User.Name, "your rights do not show whether there is one")
+	scenario.MustExit(t, as("pause", "deployment/blue"), 0, "paused by "+s.Caller(tenant.User.Name), "your rights do not show whether there is one")
 	s.expectDisabled("up down")
 	succeedsQuietly(t, as("resume", "hpa/web"), "resumed")
 	s.awaitAsWritten()
@@ -204,7 +204,7 @@ func TestAHandoverWaitsForAPause(t *testing.T) {
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains("shop:2"))
 	s.web.Release(scenario.Green, "shop:2")
 	stall := handover.AwaitStall(s.web, fsm.AutoscalerPinned)
-	scenario.MustContain(t, stall.Message, "paused by person", "(sale)")
+	scenario.MustContain(t, stall.Message, "paused "+s.ByPerson(), "(sale)")
 	handover.AwaitNewPass(s.web)
 	s.web.AwaitCounts(3, 0)
 	s.expectDisabled("up down")

@@ -19,7 +19,7 @@ func TestAReleaseThatIsQueued(t *testing.T) {
 
 	s.says(0, release("--image", "shop:2", "--no-wait"))
 	s.handover.AwaitPhase(s.web, fsm.Queued)
-	s.writesNothing(2, release("--image", "shop:3"), "a handover to green (shop:2) waits for its turn: release by person")
+	s.writesNothing(2, release("--image", "shop:3"), "a handover to green (shop:2) waits for its turn: release "+s.ByPerson())
 	s.says(0, rollback(), "web is on blue")
 	s.serves(blue, scenario.FirstImage)
 

@@ -41,7 +41,7 @@ func TestTheRecipeWithRightsInOneNamespace(t *testing.T) {
 	grant(writing, "patch deployments")
 	scenario.MustContain(t, run(user, "shop:2"), "web is on green", "exit=0")
 	s.serves(green, "shop:2")
-	s.AwaitEvent("Requested", "release by system:serviceaccount:"+s.Namespace+":ci (job 17)")
+	s.AwaitEvent("Requested", "release by "+s.Caller("system:serviceaccount:"+s.Namespace+":ci")+" (job 17)")
 
 	scenario.MustContain(t, run(user, brokenImage), "ImagePull", "turning the handover to blue back", "web is on green", "exit=1")
 	s.serves(green, "shop:2")

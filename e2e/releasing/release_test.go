@@ -40,8 +40,8 @@ func TestEachKindOfChangeIsARelease(t *testing.T) {
 	if template := s.web.Deployment(green).Spec.Template; template.Spec.NodeSelector != nil || len(template.Labels) != 2 || s.web.Selected() != "green" {
 		t.Fatalf("green has kept more or less than its own labels: %+v", template)
 	}
-	s.AwaitEvent("Requested", "release by person (ticket 42)")
-	s.says(0, release("--image", "shop:2"), "has just been made: release by person")
+	s.AwaitEvent("Requested", "release "+s.ByPerson()+" (ticket 42)")
+	s.says(0, release("--image", "shop:2"), "has just been made: release "+s.ByPerson())
 
 	s.says(0, release("-f", s.file(strings.Replace(manifest, `"shop:1"`, `"shop:2", env: [{name: MODE, value: fast}]`, 1))), "env[MODE]")
 	s.serves(blue, "shop:2 MODE=fast")
@@ -61,7 +61,7 @@ func TestOneOfTwoCallersWinsAndAKilledOneGoesOn(t *testing.T) {
 	loser := s.delayed("bob", release("--image", "shop:3"))
 	winner := s.handover.Background(append(change, "web", "--reason", "ticket 7")...)
 	s.Await("the progress line to show the step", func() bool { return strings.Contains(winner.Tail(1), "handover continue web") })
-	scenario.MustContain(t, loser(), "failed: ", "a handover to blue (shop:2) is under way: release by person (ticket 7)")
+	scenario.MustContain(t, loser(), "failed: ", "a handover to blue (shop:2) is under way: release "+s.ByPerson()+" (ticket 7)")
 	winner.Kill()
 
 	s.says(3, append(change, "--timeout", "1ns"), "this release is under way", "timed out")

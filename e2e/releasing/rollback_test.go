@@ -24,7 +24,7 @@ func TestARollbackTellsVersionsOfOneImageApart(t *testing.T) {
 	s.writesNothing(0, rollback("--dry-run"), "from green to blue", "env[MODE]", "Steps:      none")
 	s.says(0, rollback("--reason", "incident 9"))
 	s.serves(blue, "shop:2 MODE=a")
-	s.AwaitEvent("Requested", "rollback by person (incident 9)")
+	s.AwaitEvent("Requested", "rollback "+s.ByPerson()+" (incident 9)")
 
 	s.rest()
 	s.web.Patch(blue, `{"metadata": {"annotations": {"`+steps+`": null}}}`)

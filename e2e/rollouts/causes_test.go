@@ -133,8 +133,11 @@ func TestStatefulSets(t *testing.T) {
 	w.paste(cure)
 	w.awaitState("db", "", "")
 
-	r := w.awaitState("refused", status.Stuck, "Refused", "no PriorityClass")
-	scenario.MustContain(t, w.paste(r.Problems[0].Next), "no PriorityClass")
+	// Earlier controllers may write no status while a pod is refused.
+	if w.AtLeast("1.26") {
+		r := w.awaitState("refused", status.Stuck, "Refused", "no PriorityClass")
+		scenario.MustContain(t, w.paste(r.Problems[0].Next), "no PriorityClass")
+	}
 }
 
 func TestWhatWaitsIsNotStuck(t *testing.T) {

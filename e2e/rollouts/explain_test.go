@@ -61,11 +61,15 @@ func (u *tenant) apply(manifests ...string) {
 
 // twoPods is a manifest.
 func twoPods(kind, name, image string) string {
+	service := ""
+	if kind == "StatefulSet" {
+		service = "serviceName: " + name + ", "
+	}
 	return fmt.Sprintf(`apiVersion: apps/v1
 kind: %s
 metadata: {name: %s}
-spec: {replicas: 2, selector: {matchLabels: {app: %[2]s}},
-  template: {metadata: {labels: {app: %[2]s}}, spec: {containers: [{name: app, image: %[3]q, resources: {requests: {cpu: 100m}}}]}}}`, kind, name, image)
+spec: {%[4]sreplicas: 2, selector: {matchLabels: {app: %[2]s}},
+  template: {metadata: {labels: {app: %[2]s}}, spec: {containers: [{name: app, image: %[3]q, resources: {requests: {cpu: 100m}}}]}}}`, kind, name, image, service)
 }
 
 func TestExplainTellsTheStory(t *testing.T) {

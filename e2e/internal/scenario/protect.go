@@ -175,8 +175,12 @@ func (a *App) Holds(mark checks.Mark, releases ...string) checks.History {
 func (a *App) StaysQuiet(c *Coordinator) {
 	a.s.Helper()
 	mark := a.Mark()
-	// An annotation does not count in a StatefulSet's generation.
-	a.Patch(fmt.Sprintf(`{"spec":{"revisionHistoryLimit":%d}}`, number(a.s.Object(a.Resource, a.Name), "spec", "revisionHistoryLimit")+1))
+	// An annotation does not count in a StatefulSet's generation, and older Kubernetes refuses a change of its history limit.
+	field := "revisionHistoryLimit"
+	if a.Resource.Resource == "statefulsets" {
+		field = "minReadySeconds"
+	}
+	a.Patch(fmt.Sprintf(`{"spec":{%q:%d}}`, field, number(a.s.Object(a.Resource, a.Name), "spec", field)+1))
 	generation := a.s.Object(a.Resource, a.Name).GetGeneration()
 	c.AwaitStatus(a.Pair, "to be seen at rest", func(w status.Workload) bool {
 		return w.Phase == fsm.Steady && len(w.Slots) > 0 && w.Slots[0].Generation >= generation
