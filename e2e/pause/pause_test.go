@@ -31,7 +31,7 @@ func TestAPauseHoldsShowsAndSurvivesARestart(t *testing.T) {
 	scenario.MustContain(t, handover.Do("status"), "Paused", "PAUSED for", "left", "Autoscaling is paused "+s.ByPerson()+" until", "(migration 42)")
 	scenario.MustContain(t, handover.Do("explain", "hpa/web"), "(migration 42)", "is paused by hand")
 	scenario.MustContain(t, handover.Do("history", "blue"), "Paused", "(migration 42)")
-	if page := s.overview(handover).Workloads; len(page) != 1 || page[0].Group != status.GroupWaiting || page[0].Pause.By != "person" || page[0].Pause.Reason != "migration 42" {
+	if page := s.overview(handover).Workloads; len(page) != 1 || page[0].Group != status.GroupWaiting || page[0].Pause.By != s.Caller("person") || page[0].Pause.Reason != "migration 42" {
 		t.Errorf("the page gets %+v", page)
 	}
 	handover.AwaitMetric(float64(paused.Pause.Until.Unix()), "handover_workload_pause_end_timestamp_seconds", `workload="blue"`)
