@@ -3,14 +3,14 @@ package fsm
 import "time"
 
 // park gives a handover that stands still a healthy side, which gets the autoscaler
-// back. It stays there unless that side loses all its pods.
+// back. It stays there unless that side loses all its pods, or only stood in for the old slot.
 func (p *pass) park() {
 	f := p.flight()
 	var side *slot
 	switch {
 	case f.Park == nil:
 		side = f.healthySide()
-	case f.parkedSideIsLost():
+	case f.parkedSideIsLost(), f.oldSlotIsBack():
 		_, side = f.parkedSides()
 	default:
 		return
@@ -33,6 +33,12 @@ func (f flight) parkedSideIsLost() bool {
 	}
 	emptied := side.Spec == 0 && other.Spec > 0
 	return emptied && !f.refillsParkedSide() && !f.hasAllTraffic(side)
+}
+
+// oldSlotIsBack says that the new slot need not stand in any longer, which would take it past its step.
+func (f flight) oldSlotIsBack() bool {
+	_, gated := f.step()
+	return gated && f.parkedOn(f.to) && f.from.pods.Serving() > 0 && f.healthySide() == f.from
 }
 
 // healthySide prefers the slot whose version is known to work.

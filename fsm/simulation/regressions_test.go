@@ -162,6 +162,9 @@ var regressions = map[string]history{
 	"a pinned count that a quota refuses is a fight, also before the pause is confirmed": {setup{Layout: 1, Replicas: 8, Surge: 100, Unavailable: 2, DrainStep: 1, SurgePercent: true, RollBack: true, Freeze: true, Behavior: 3, Seed: 0x388}, []move{
 		{"release", 0, 50}, {"GitOps pins a count for ever", 2, 2}, {"a quota", 6, 1}, {"time passes", 7, 6}, {"release", 9, 9},
 	}},
+	"a gate goes back to an old slot that was down for a moment": {setup{Naming: 4, Replicas: 5, NoSettle: true, Steps: true, Seed: 0x5f}, []move{
+		{"release", 0, 78}, {"the load changes", 0, 8}, {"update a slot in place", 0, 61}, {"kill -9, and a wait for the old Lease", 0, 4}, {"kill -9, and a wait for the old Lease", 0, 12}, {"a pod crashes", 3, 50},
+	}},
 	"pods that a stall adds get their warm-up": {setup{Naming: 1, Replicas: 1, Surge: 25, SurgePercent: true, ScaledObjects: true, WarmUp: true}, []move{
 		{"release", 0, 0}, {"time passes", 5, 0}, {"a sync of the HPA hangs", 8, 0}, {"a manifest sets replicas", 1, 41}, {"an HPA is replaced", 2, 6}, {"time passes", 3, 11},
 	}},
