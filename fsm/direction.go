@@ -128,5 +128,5 @@ func (p *pass) turn(outcome Outcome, cause string) {
 	f.FullAt, f.Grown, f.BeganEmpty = time.Time{}, false, from.Spec == 0
 	p.state.Wanted = nil
 	p.take(p.flight().try(cause))
-	p.tell("HandoverTurned", fmt.Sprintf("Moving %d replicas from %s to %s instead: %s", f.Plan.N, from.Name, to.Name, cause))
+	p.tell("HandoverTurned", fmt.Sprintf("Moving %d replicas from %s to %s instead: %s%s", f.Plan.N, from.Name, to.Name, cause, p.drift()))
 }
