@@ -133,9 +133,9 @@ func (g *guardian) trackRollout() {
 	if p.Template != t.Template {
 		p.Template, p.Best, p.ReadyAt, g.progressed = t.Template, 0, time.Time{}, true
 	}
-	if ready := min(t.Updated, t.Ready); t.Observed && ready > p.Best && !g.stillTroubled() {
+	if t.Observed && t.advance() > p.Best && !g.stillTroubled() {
 		// One more pod is warming up, even if nobody saw it start.
-		p.Best, p.ReadyAt, g.progressed = ready, time.Time{}, true
+		p.Best, p.ReadyAt, g.progressed = t.advance(), time.Time{}, true
 	}
 	// A rollout that ended unseen starts no protection, but one that is on must not keep an older rollout's deadline.
 	g.progressed = g.progressed && (!missed || s.Phase == Protecting)

@@ -69,10 +69,18 @@ type Target struct {
 	// Replacing says that old pods are left, and that its controller will replace them.
 	Replacing bool
 	// Waiting says that its user decides when its pods are replaced.
-	Waiting              bool
-	Spec, Updated, Ready int32
-	Trouble              Trouble
+	Waiting bool
+	// Updated counts the pods of the current template, Old the others, and Ready the available ones of both.
+	Spec, Updated, Old, Ready int32
+	Trouble                   Trouble
 }
+
+// surelyReady is how many new pods are ready even if all the old ones are.
+func (t Target) surelyReady() int32 { return max(0, t.Ready-t.Old) }
+
+// advance grows with each new pod that turns ready. The status does not count those, so it adds the
+// fewest that there can be, which grows while old pods work, and the most, which grows while they do not.
+func (t Target) advance() int32 { return t.surelyReady() + min(t.Updated, t.Ready) }
 
 // Load is how many pods the real load needs, or why that is Unknown.
 type Load struct {
@@ -86,7 +94,7 @@ type Protection struct {
 	Started time.Time `json:"started"`
 	// Rollout says that a rollout is to be protected, now or once a pause by hand is over.
 	Rollout bool `json:"rollout,omitempty"`
-	// Template is that of the rollout, and Best the most of its pods that were ready.
+	// Template is that of the rollout, and Best the furthest that it has advanced.
 	Template string `json:"template,omitempty"`
 	Best     int32  `json:"best,omitempty"`
 	// Floor is the count that real load has called for.

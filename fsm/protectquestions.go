@@ -173,7 +173,7 @@ func (g *guardian) rolloutDeadline() time.Time {
 	}
 	// New pods that did come may still be warming up.
 	sooner := slices.MaxFunc([]time.Time{last.Add(g.Settings.Patience), trouble.Since.Add(g.Settings.Patience)}, time.Time.Compare)
-	if g.state.Protection.Best > 0 {
+	if g.Target.surelyReady() > 0 {
 		sooner = slices.MaxFunc([]time.Time{sooner, last.Add(g.Settings.WarmUp)}, time.Time.Compare)
 	}
 	return slices.MinFunc([]time.Time{deadline, sooner}, time.Time.Compare)

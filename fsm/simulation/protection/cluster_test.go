@@ -93,7 +93,7 @@ func (t *target) describe() fsm.Target {
 	}
 	d := fsm.Target{
 		Kind: "deployment", Name: "web", UID: strconv.Itoa(t.uid), Template: strconv.Itoa(t.template), Observed: t.observed,
-		Replacing: t.observed && t.count(t.isOld) > 0, Spec: t.spec, Updated: t.count(t.isNew), Ready: t.count(isReady),
+		Replacing: t.observed && t.count(t.isOld) > 0, Spec: t.spec, Updated: t.count(t.isNew), Old: t.count(t.isOld), Ready: t.count(isReady),
 	}
 	if i := slices.IndexFunc(t.pods, func(p pod) bool { return t.isNew(p) && !isReady(p) }); i >= 0 {
 		d.Trouble = fsm.Trouble{Cause: "ProbeFailing", Since: t.pods[i].created}

@@ -118,7 +118,8 @@ func (o Objects) Describe() fsm.Protected {
 		left := t.Current - t.Updated - t.Kept
 		obs.Target = fsm.Target{
 			Kind: strings.ToLower(t.Kind), Name: t.Name, UID: t.UID, Template: t.Template, Observed: t.Observed,
-			Replacing: left > 0 && !t.Paused, Waiting: t.Paused || t.Kept >= t.Replicas, Spec: t.Replicas, Updated: t.Updated, Ready: t.Available,
+			Replacing: left > 0 && !t.Paused, Waiting: t.Paused || t.Kept >= t.Replicas,
+			Spec: t.Replicas, Updated: t.Updated, Old: t.Current - t.Updated, Ready: t.Available,
 		}
 	}
 	return obs
