@@ -58,3 +58,37 @@ func TestARollbackNeverLeadsToAFailedRelease(t *testing.T) {
 	s.says(0, rollback(), "undone already")
 	s.holds(blue, 5, "shop:2", "shop:bad", "shop:3")
 }
+
+func TestAVersionThatWasRolledBackCanServeAgain(t *testing.T) {
+	s := newSite(t)
+	s.run("")
+	s.says(0, release("--image", "shop:2"))
+	s.says(0, rollback())
+	for _, image := range []string{"shop:3", "shop:2", "shop:4"} {
+		s.says(0, release("--image", image))
+	}
+	s.says(0, rollback(), "shop:4 -> shop:2")
+	s.serves(blue, "shop:2")
+	s.says(0, rollback(), "undone already")
+}
+
+func TestAnEditAfterARollbackIsNotTakenForAWayBack(t *testing.T) {
+	s := newSite(t)
+	s.Node.SetNeverReady(s.Namespace, actors.ImageContains("shop:bad"))
+	s.run("")
+	s.says(0, release("--image", "shop:2"))
+	s.says(0, rollback())
+	s.says(0, []string{"switch", "--to", "green"})
+	s.says(0, []string{"wait", "--to", "green", "--drained"})
+	s.rest()
+
+	s.web.Release(blue, "shop:bad")
+	s.handover.AwaitPhase(s.web, fsm.Transferring)
+	s.says(0, rollback(), "turning the handover to blue back")
+	s.serves(green, "shop:2")
+
+	s.rest()
+	s.web.Release(blue, "shop:3")
+	s.says(0, []string{"wait", "--image", "shop:3", "--drained"})
+	s.says(0, rollback(), "shop:3 -> shop:1")
+}

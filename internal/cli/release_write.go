@@ -42,7 +42,7 @@ func (p *pair) start(ctx context.Context, verb string, next *appsv1.Deployment, 
 	annotations := map[string]string{}
 	maps.Copy(annotations, p.To.Annotations)
 	asking := p.subject.Asking(string(fsm.Switch)+" "+p.To.Name, p.subject.Sign(ctx, verb, p.flags.reason))
-	for _, a := range append(asking, p.Leaving(verb == fsm.VerbRollback)) {
+	for _, a := range append(asking, p.Leaving(&next.Spec.Template, verb == fsm.VerbRollback)) {
 		if annotations[a.Key] = a.Value; a.Value == "" {
 			delete(annotations, a.Key)
 		}

@@ -51,7 +51,7 @@ func (p Past) Earlier() (Earlier, error) {
 		last = p.Endings[len(p.Endings)-1].Outcome
 	}
 	e := Earlier{Undone: p.Rejected != "" || cmp.Or(last, fsm.Completed) != fsm.Completed, Latest: true}
-	left := slices.Concat(withdrawn(p.From), withdrawn(p.To))
+	withdrawn := p.withdrawals()
 	for _, version := range p.served() {
 		template, err := p.templateOf(version)
 		known := []string{version.fingerprint}
@@ -60,8 +60,8 @@ func (p Past) Earlier() (Earlier, error) {
 		}
 		switch {
 		case err == nil && p.Serves(template):
-		case slices.ContainsFunc(known, func(f string) bool { return slices.Contains(left, f) }):
-			e.Undone = true
+		case slices.ContainsFunc(known, func(f string) bool { return slices.Contains(withdrawn.Left, f) }):
+			e.Undone = e.Undone || withdrawn.restored(p.From)
 		case p.Rejected != "" && slices.Contains(known, p.Rejected):
 		default:
 			e.Template, e.Latest = template, e.Latest && version.slot == p.To

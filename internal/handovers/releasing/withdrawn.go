@@ -1,10 +1,11 @@
 package releasing
 
 import (
+	"encoding/json"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/keys"
@@ -13,20 +14,47 @@ import (
 // mostWithdrawn is more than the history has versions.
 const mostWithdrawn = 10
 
-// withdrawn lists the fingerprints of the twin's templates that a rollback to this slot has left.
-func withdrawn(d *appsv1.Deployment) []string { return strings.Fields(d.Annotations[keys.Withdrawn]) }
-
-// Withdraws says that a rollback to To has left the template of From.
-func (s Slots) Withdraws() bool {
-	return slices.Contains(withdrawn(s.To), Fingerprint(&s.From.Spec.Template))
+// withdrawals are what rollbacks have done, by fingerprints. A command writes only to the idle slot,
+// so each slot may have a copy, and the later one counts. The JSON names are a stored format.
+type withdrawals struct {
+	Serial int `json:"serial"`
+	// Left are the templates that a rollback has left, and that have not been left in good standing since.
+	Left []string `json:"left,omitempty"`
+	// Restored is the template that this write has put on its slot, if it was a rollback.
+	Restored string `json:"restored,omitempty"`
 }
 
-// Leaving returns the annotation for To that says how the template of From is left: by a rollback, or in good standing.
-func (s Slots) Leaving(byRollback bool) fsm.Annotate {
-	left := Fingerprint(&s.From.Spec.Template)
-	all := slices.DeleteFunc(withdrawn(s.To), func(fingerprint string) bool { return fingerprint == left })
-	if byRollback {
-		all = append(all, left)
+func (s Slots) withdrawals() (latest withdrawals) {
+	for _, d := range []*appsv1.Deployment{s.From, s.To} {
+		var w withdrawals
+		if json.Unmarshal([]byte(d.Annotations[keys.Withdrawn]), &w) == nil && w.Serial > latest.Serial {
+			latest = w
+		}
 	}
-	return fsm.Annotate{Key: keys.Withdrawn, Value: strings.Join(all[max(0, len(all)-mostWithdrawn):], " ")}
+	return latest
+}
+
+func (w withdrawals) restored(d *appsv1.Deployment) bool {
+	return w.Restored == Fingerprint(&d.Spec.Template)
+}
+
+// Withdraws says that the last command was a rollback from the template of From to that of To.
+func (s Slots) Withdraws() bool {
+	w := s.withdrawals()
+	return w.restored(s.To) && slices.Contains(w.Left, Fingerprint(&s.From.Spec.Template))
+}
+
+// Leaving returns the annotation for To that says how the template of From is left for the next: by a rollback, or in good standing.
+func (s Slots) Leaving(next *corev1.PodTemplateSpec, byRollback bool) fsm.Annotate {
+	before, same := s.withdrawals(), s.fingerprints(&s.From.Spec.Template)
+	if before.Serial == 0 && !byRollback {
+		return fsm.Annotate{Key: keys.Withdrawn}
+	}
+	w := withdrawals{Serial: before.Serial + 1, Left: slices.DeleteFunc(before.Left, func(left string) bool { return slices.Contains(same, left) })}
+	if byRollback {
+		w.Left, w.Restored = append(w.Left, Fingerprint(&s.From.Spec.Template)), Fingerprint(next)
+	}
+	w.Left = w.Left[max(0, len(w.Left)-mostWithdrawn):]
+	text, _ := json.Marshal(w) // plain fields: it cannot fail
+	return fsm.Annotate{Key: keys.Withdrawn, Value: string(text)}
 }
