@@ -148,6 +148,12 @@ func (p Pause) String() string {
 	return text
 }
 
+// FrozenForRollout says that its record tells of a rollout, for which it stays frozen after a pause by hand.
+func (a Autoscaler) FrozenForRollout() bool {
+	freeze, _ := undo.ParseFreeze(a.Freeze) // one that cannot be read tells of none
+	return freeze.Rollout
+}
+
 // FrozenByOther says that another coordinator than the named one has frozen the autoscaler.
 func (a Autoscaler) FrozenByOther(coordinator string) bool {
 	freeze, _ := undo.ParseFreeze(a.Freeze) // one that cannot be read is nobody's

@@ -10,7 +10,10 @@ import (
 	"sync"
 	"testing"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/handover-dev/handover/e2e/internal/actors"
+	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
@@ -225,6 +228,22 @@ func TestRestoreEndsAProtection(t *testing.T) {
 			s.scalesAgain("shop:2")
 		})
 	}
+}
+
+func TestAResumeThatSeesNoCoordinatorLeavesAProtectionOn(t *testing.T) {
+	t.Parallel()
+	s := newStory(t, scenario.AppOptions{})
+	tenant := *s.Scenario
+	tenant.User = plane.Unprivileged("tenant-" + s.Namespace)
+	tenant.Grant(rbacv1.PolicyRule{APIGroups: []string{"autoscaling"}, Resources: []string{"horizontalpodautoscalers"}, Verbs: []string{"patch", "get", "list"}})
+	s.midway("shop:2")
+	s.handover.Do("pause", "hpa/web")
+	s.handover.AwaitPhase(s.web.Pair, fsm.Paused)
+
+	resumed := s.Exec([]string{"KUBECONFIG=" + s.Kubeconfig(tenant.User, "")}, "resume", "hpa/web")
+	scenario.MustExit(t, resumed, 0, "stays held for a rollout", "handover restore web -n "+s.Namespace)
+	s.handover.AwaitPhase(s.web.Pair, fsm.Protecting)
+	s.finish(replicas, "shop:2")
 }
 
 func TestABugInAProtectionIsToldAndGivesTheHPABack(t *testing.T) {

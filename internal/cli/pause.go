@@ -134,6 +134,9 @@ func (t *target) resume(ctx context.Context, s pausable) (outcome string, err er
 		}) {
 			return outcome, nil
 		}
+		if s.hidden() && s.heldForRollout(ctx) {
+			return fmt.Sprintf("the pause is over; its count stays held for a rollout. If no coordinator runs to end that, use `handover restore %s -n %s`", s.Objects.Name, h.Namespace), nil
+		}
 	}
 	return outcome, (&protected.Command{Restore: true}).Run(ctx, s.Cluster)
 }
@@ -160,6 +163,12 @@ func (s pausable) hidden() bool {
 func (s pausable) thawed(ctx context.Context) bool {
 	h, err := s.Client.Autoscaler(ctx, s.Objects.HPA)
 	return err == nil && (h == nil || !workload.Autoscaler(h).Frozen())
+}
+
+// heldForRollout says that a coordinator would keep the autoscaler frozen, now that its pause is over.
+func (s pausable) heldForRollout(ctx context.Context) bool {
+	h, err := s.Client.Autoscaler(ctx, s.Objects.HPA)
+	return err == nil && h != nil && workload.Autoscaler(h).FrozenForRollout()
 }
 
 // phaseOfPause is empty unless a coordinator lists the autoscaler.
