@@ -54,7 +54,8 @@ func (w Workload) report() (status.Workload, error) {
 	switch records := w.records(); {
 	case report.Handover == nil, report.Phase == fsm.Held:
 	case !obs.Marked():
-		report.Phase, report.Stall = fsm.Stalled, &status.Stall{Reason: NoCoordinator, Message: "a handover is due and has not begun", Next: "if this lasts, start `handover run`"}
+		report.Phase, report.Stall = fsm.Stalled, &status.Stall{Reason: NoCoordinator, Message: "a handover is due and has not begun",
+			Next: "if this lasts and it is not queued behind others, start `handover run`"}
 	case report.Stall == nil && len(records) > 0:
 		readPhase(&report, records)
 	}
