@@ -1,5 +1,7 @@
 package fsm
 
+import "time"
+
 // LeastAvailable is how many available pods the two slots should have between
 // them now: N less maxUnavailable, or less where a live autoscaler has found
 // that the load needs less. It is zero outside a handover.
@@ -34,4 +36,24 @@ func (s State) Retrying() bool {
 		return false
 	}
 	return h.Park == nil && h.Gate == nil && !h.Filled
+}
+
+// WarmUpEnds is when the autoscaler is given back, if only the warm-up of the new pods is left to wait for.
+func (s State) WarmUpEnds(obs Observation) time.Time {
+	if s.Handover == nil || s.Phase != Transferring && s.Phase != RollingBack {
+		return time.Time{}
+	}
+	v := newView(s, obs, time.Time{})
+	return v.flight().warmUpEnds()
+}
+
+// ReviewsRejection says that the rejected slot has another template, and that its ReplicaSet
+// has yet to tell whether that is a new release.
+func (s State) ReviewsRejection(obs Observation) bool {
+	for _, slot := range obs.Slots {
+		if r := s.Refused; r != nil && r.Slot == slot.Name {
+			return slot.Template != r.Template && !slot.Missing && !slot.Paused && slot.Release.Created.IsZero()
+		}
+	}
+	return false
 }

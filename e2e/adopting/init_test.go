@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -82,6 +83,23 @@ func TestAnAppWorksOnEitherSlot(t *testing.T) {
 		handover.AwaitEnd(s.web, mark, stop.slot)
 		s.worksOn(stop.slot, stop.replicas)
 	}
+}
+
+func TestAProtectedAppStaysProtectedOnItsTwin(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "web-b")
+	s.web.Annotate(first, "handover.dev/protect", "true")
+	handover, mark := s.Run(scenario.RunOptions{}), s.web.Mark()
+	handover.Do("init", "web")
+	handover.Do("release", "web", "--image", "shop:2", "--no-wait")
+	handover.AwaitStatus(s.web, "to wait for the warm-up", func(w status.Workload) bool { return w.Handover != nil && !w.Handover.WarmUpEnds.IsZero() })
+	scenario.MustContain(t, handover.Do("status", "web"), "The new pods warm up until")
+	s.web.Annotate(first, "handover.dev/warm-up", "1s")
+	handover.AwaitEnd(s.web, mark, second)
+
+	s.Node.SetDelays(s.Namespace, time.Hour, 0)
+	s.web.Release(second, "shop:3")
+	s.AwaitEvent("ProtectionStarted", "web-b is rolling out")
 }
 
 func TestInitGoesOnAfterItsFirstWrite(t *testing.T) {
@@ -159,6 +177,7 @@ func TestInitWarnsAndRefuses(t *testing.T) {
 		_, err := s.Plane.Client.AppsV1().Deployments(s.Namespace).Create(s.Ctx, deployment("probe", 0, appLabels), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return apierrors.IsForbidden(err)
 	})
+	scenario.MustExit(t, handover.CLI("init", "web", "--twin", "green", "--dry-run"), 2, "the cluster would refuse the twin", "quota")
 	scenario.MustExit(t, handover.CLI("init", "web", "--twin", "green"), 2, "the cluster would refuse the twin", "quota")
 	if found := s.Object(deployments, "web").GetLabels(); len(found) > 0 {
 		t.Errorf("web was left with %v", found)

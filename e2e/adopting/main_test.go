@@ -96,12 +96,12 @@ func (s site) served() (names []string) {
 	return names
 }
 
-// writes counts what commands have tried to write in the namespace.
+// writes counts what commands have tried to store in the namespace.
 func (s site) writes() int {
 	s.Helper()
 	writes, err := s.Plane.Writes("person")
 	s.Must(err)
-	return len(slices.DeleteFunc(slices.Clone(writes), func(w plane.Write) bool { return w.Namespace != s.Namespace }))
+	return len(slices.DeleteFunc(slices.Clone(writes), func(w plane.Write) bool { return w.Namespace != s.Namespace || w.DryRun }))
 }
 
 // mustBeUnmarked looks at the Deployments, their templates and ReplicaSets, and the HPA.

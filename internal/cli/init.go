@@ -163,7 +163,11 @@ func (t *target) adopt(command *cobra.Command, n twin.Namespace, name string, op
 		warn(command, "Warning: "+warning)
 	}
 	label, create := "would label ", "would create "
-	if !options.dryRun {
+	if options.dryRun {
+		if err := n.Rehearse(ctx, a); err != nil {
+			return err
+		}
+	} else {
 		statement := fsm.Statement{At: time.Now().UTC(), Verb: "init", By: n.Client.Caller(ctx), Reason: status.Clip(options.reason)}
 		if err := n.Adopt(ctx, a, standalone.Workload{}.Stating(statement)); err != nil {
 			return err

@@ -194,6 +194,9 @@ func (p *page) detail(w status.Workload, now time.Time) {
 	if w.Owner != "" && w.Named != "" {
 		p.line(fmt.Sprintf("  Its owner %s names %s as active", w.Owner, w.Named))
 	}
+	if h := w.Handover; h != nil && !h.WarmUpEnds.IsZero() {
+		p.line("  The new pods warm up until " + timestamp(h.WarmUpEnds) + "; autoscaling comes back then")
+	}
 	if h := w.Handover; h != nil && h.Step != "" {
 		p.line("  At " + h.Step)
 		if h.Next != "" && w.Phase == fsm.Waiting {

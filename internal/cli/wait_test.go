@@ -69,6 +69,7 @@ func TestWaitVerdicts(t *testing.T) {
 		"rolled back":               {goal{image: "shop:2"}, steady(ended(fsm.RolledBack)), "web is back on blue (rolled_back)"},
 		"aborted":                   {goal{}, steady(ended(fsm.Aborted)), "web is back on blue (aborted)"},
 		"the abort was the goal":    {goal{to: "blue"}, steady(ended(fsm.Aborted)), done},
+		"a fix is being looked at":  {goal{image: "shop:2"}, steady(ended(fsm.RolledBack), func(w *status.Workload) { w.Reviewing = true }), waiting},
 		"another image rolled back": {goal{image: "shop:3"}, steady(ended(fsm.RolledBack)), waiting},
 	} {
 		t.Run(name, func(t *testing.T) {

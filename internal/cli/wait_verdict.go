@@ -63,11 +63,14 @@ func activeAndIdle(w status.Workload) (active, idle status.Slot) {
 	return active, idle
 }
 
-// progress says in a line where the replicas are, and what a step or a queued handover waits for.
+// progress says in a line where the replicas are, and what a step, a warm-up or a queued handover waits for.
 func progress(w status.Workload) string {
 	line := fmt.Sprintf("%s: %s", w.Phase, slotCounts(w))
 	if w.Queued != "" {
 		line += "; it waits for its turn, since maxConcurrent others are in flight"
+	}
+	if h := w.Handover; h != nil && !h.WarmUpEnds.IsZero() {
+		line += "; the new pods warm up until " + timestamp(h.WarmUpEnds)
 	}
 	if h := w.Handover; h != nil && w.Phase == fsm.Waiting && h.Step != "" {
 		if line += "; " + h.Step; h.Next != "" {
@@ -93,6 +96,8 @@ func (g goal) judge(w status.Workload) verdict {
 	undone := w.Last != nil && w.Last.Outcome != fsm.Completed && w.Last.Outcome != fsm.Reversed && (g.image == "" || slices.Contains(idle.Images, g.image))
 	state := progress(w)
 	switch fault := invalidSettings(w); {
+	case w.Reviewing && w.Phase != fsm.Held:
+		return verdict{state: w.Rejected + " has a new template, and no ReplicaSet for it yet"}
 	case w.Stall != nil && (w.Stall.Reason == standalone.NoCoordinator || w.Stall.Reason == fsm.AutoscalerProtected):
 		return verdict{state: w.Stall.Message}
 	case w.Stall != nil:

@@ -12,11 +12,8 @@ import (
 	"github.com/handover-dev/handover/internal/keys"
 )
 
-const (
-	// keyPrefix has characters that no workload's name has.
-	keyPrefix     = "protection of "
-	defaultWarmUp = time.Minute
-)
+// keyPrefix has characters that no workload's name has.
+const keyPrefix = "protection of "
 
 // KeyOf names an autoscaler in the work queue and in the store.
 func KeyOf(h *kube.HPA) workload.Key {
@@ -49,7 +46,19 @@ func MayConcern(cache *kube.Cache, cfg *config.Config, h *kube.HPA) bool {
 		return true
 	}
 	target := cache.TargetOf(h)
-	return target != nil && len(target.Annotations) > 0
+	return target != nil && (len(target.Annotations) > 0 || originalOf(cache, target) != nil)
+}
+
+// originalOf returns the Deployment that `handover init` made a twin of, whose settings count for both, or nil.
+func originalOf(cache *kube.Cache, twin *kube.Rollable) *kube.Deployment {
+	name := twin.Labels.Get(keys.Workload)
+	if twin.Kind != kube.DeploymentKind.Kind || name == "" || name == twin.Name {
+		return nil
+	}
+	if d := cache.Deployments.Get(twin.Namespace, name); d != nil && d.Labels.Get(keys.Workload) == name {
+		return d
+	}
+	return nil
 }
 
 // Objects are an autoscaler and its target.
@@ -72,6 +81,9 @@ func Gather(cache *kube.Cache, cfg *config.Config, h *kube.HPA) Objects {
 	if t := o.Target; t != nil {
 		o.rule = cfg.ProtectionOf(t.Namespace, t.Name, t.Labels)
 		annotated = append(annotated, config.Annotated{Kind: t.Kind, Name: t.Name, Annotations: t.Annotations})
+		if d := originalOf(cache, t); d != nil {
+			annotated = append(annotated, config.Annotated{Kind: t.Kind, Name: d.Name, Annotations: d.Annotations})
+		}
 	}
 	if h.Slot() == "" && cache.Deployments.Get(h.Namespace, o.Name) != nil {
 		o.QualifyName()
@@ -107,7 +119,7 @@ func (o Objects) Describe() fsm.Protected {
 	}
 	settings = o.declared.Settings.Over(settings)
 	base := config.Builtin
-	if base.WarmUp = defaultWarmUp; settings.ProgressDeadline == nil {
+	if base.WarmUp = config.ProtectedWarmUp; settings.ProgressDeadline == nil {
 		base.Patience = max(time.Second, o.config.Guards.Wait())
 	}
 	obs := fsm.Protected{

@@ -53,7 +53,7 @@ func (n Namespace) PlanAdoption(ctx context.Context, name, asked string) (a Adop
 // Adopt makes the writes that are still due. The original is labelled first: a coordinator
 // that saw the empty twin alone would take it for the active slot.
 func (n Namespace) Adopt(ctx context.Context, a Adoption, statement fsm.Annotate) (err error) {
-	if err := n.rehearse(ctx, a); err != nil {
+	if err := n.Rehearse(ctx, a); err != nil {
 		return err
 	}
 	if !a.Labelled {
@@ -73,8 +73,8 @@ func (n Namespace) Adopt(ctx context.Context, a Adoption, statement fsm.Annotate
 	return nil
 }
 
-// rehearse finds what would stop Adopt between its writes: rights, a quota or admission.
-func (n Namespace) rehearse(ctx context.Context, a Adoption) error {
+// Rehearse finds what would stop Adopt between its writes: rights, a quota or admission. It stores nothing.
+func (n Namespace) Rehearse(ctx context.Context, a Adoption) error {
 	var rights []right
 	if !a.Labelled {
 		rights = append(rights, right{"patch", kube.DeploymentResource, a.Original.Name})

@@ -69,6 +69,9 @@ func (o Objects) Describe() Description {
 	if claim.source == FromMilvus {
 		base, below = milvusProfile.Base(), o.describeMilvus(&d, first).Over(below)
 	}
+	if declared.Protect != nil && *declared.Protect {
+		base.WarmUp = config.ProtectedWarmUp
+	}
 	settings := declared.Settings.Over(below)
 	if first != nil && !d.Released {
 		o.check(&d, first, declared, settings)

@@ -36,13 +36,13 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 		w.Handovers = append(w.Handovers, *last)
 	}
 	if state.Refused != nil {
-		w.Rejected = state.Refused.Slot
+		w.Rejected, w.Reviewing = state.Refused.Slot, state.ReviewsRejection(d.Observation)
 	}
 	if h := state.Handover; h != nil {
 		w.Handover = &status.Handover{From: h.Plan.From, To: h.Plan.To, N: h.Plan.N, Started: h.Started(), Back: h.Plan.Outcome != fsm.Completed}
 		w.Handover.MinAvailable, w.Handover.Retrying = state.LeastAvailable(d.Observation), state.Retrying()
 		w.Handover.Cause, w.Handover.Detail = status.Clip(h.Plan.Cause), status.Clip(h.Plan.Detail)
-		w.Drift = d.Drift
+		w.Handover.WarmUpEnds, w.Drift = state.WarmUpEnds(d.Observation), d.Drift
 		o.reportProgress(w.Handover, d, h)
 	}
 	for i, slot := range d.Slots {

@@ -33,6 +33,9 @@ var Builtin = fsm.Settings{
 	ServiceDelay:     30 * time.Second,
 }
 
+// ProtectedWarmUp takes the place of the built-in warm-up for what is protected.
+const ProtectedWarmUp = time.Minute
+
 // Over lays s over a lower layer.
 func (s Settings) Over(lower Settings) Settings {
 	if s.Steps == nil {

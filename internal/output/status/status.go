@@ -42,6 +42,8 @@ type Workload struct {
 	Named string `json:"named,omitempty"`
 	// Rejected is the slot whose release was rolled back or aborted, and is not tried again unasked.
 	Rejected string `json:"rejected,omitempty"`
+	// Reviewing says that this slot has just got another template, which may be a new release.
+	Reviewing bool `json:"reviewing,omitempty"`
 	// Owner names the active slot.
 	Owner string `json:"owner,omitempty"`
 	// OwnerScales says that its operator would refill the new slot after an abort.
@@ -133,6 +135,8 @@ type Handover struct {
 	MinAvailable int32 `json:"minAvailable"`
 	// Retrying says that it stalled, and a new try has got no further yet.
 	Retrying bool `json:"retrying,omitempty"`
+	// WarmUpEnds is set while the new slot is full, and its autoscaler waits for the pods to warm up.
+	WarmUpEnds time.Time `json:"warmUpEnds,omitzero"`
 	// StepNumber counts from 1, and Step says what that step waits for. Next is
 	// the command that approves it.
 	StepNumber int32  `json:"stepNumber,omitempty"`

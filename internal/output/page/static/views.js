@@ -1,6 +1,6 @@
 // How a workload, a rollout and a finding look.
 
-import { advice, age, command, el, hasCommand, quoted } from "./dom.js";
+import { advice, age, command, el, hasCommand, moment, quoted } from "./dom.js";
 import { history, phaseBadge } from "./history.js";
 
 /** Above this many pods, the gaps between them would hide the bar. */
@@ -85,6 +85,7 @@ function reasons(w) {
   const lines = [
     w.owner && line("Owner", w.named ? `${w.owner} names ${w.named} as active` : w.owner),
     h?.step && line("Step", h.step),
+    h?.warmUpEnds && line("Warm-up", "autoscaling comes back at ", moment(h.warmUpEnds)),
     w.queued && line("Queue", `the handover to ${w.queued} waits for its turn, since maxConcurrent others are in flight`),
     w.drift?.length > 0 && line("Drift", `the slots differ in ${w.drift.join(", ")}`),
     w.protection && line(w.pause ? "Pause" : "Protection", w.protection),
