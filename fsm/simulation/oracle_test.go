@@ -25,6 +25,9 @@ type oracle struct {
 	allowed map[string]int32
 	// served is the most pods that each slot has had available since the direction was set.
 	served map[string]int32
+	// former is the direction before, with what had served by then. A crash loses a turn that was not written.
+	former       direction
+	formerServed map[string]int32
 	// fullAt is when we could first see each slot with N available, since it last had no pod.
 	fullAt map[string]time.Time
 	// resumed says that a slot has been given its autoscaler in this handover.
@@ -55,7 +58,8 @@ type oracle struct {
 	clockJumped, timeLost bool
 	// reverted says that someone has undone a write of ours during this handover.
 	reverted bool
-	writes   int
+	// reports are those of the writes that only brought a slot's record up to date.
+	writes, reports int
 	// seen is the slots as the coordinator last read them.
 	seen [2]fsm.Slot
 	// unseen is a write of the HPA since then.
@@ -178,7 +182,10 @@ func (o *oracle) looked(w *world, obs *fsm.Observation, writes []fsm.Action) {
 			records = append(records, h.record)
 			o.freezeForgotten = o.freezeForgotten || o.forged && h.frozen()
 		}
-		o.turn(w, w.newest(records))
+		former, served := o.former, o.formerServed
+		if o.turn(w, w.newest(records)); o.direction == former && served != nil {
+			o.served = served
+		}
 		o.timeLost = o.timeLost || o.clockJumped
 	}
 	before := o.direction
@@ -232,14 +239,16 @@ func (o *oracle) turn(w *world, record string) {
 		o.ungated, o.passed, o.approved, o.reverted = from.spec == 0 || to.spec > 0, false, false, false
 		o.allowed[from.name], o.allowed[to.name], o.handedBack, o.resumed = from.spec, to.spec, "", false
 	}
+	o.former, o.formerServed, o.served = o.direction, o.served, map[string]int32{}
 	o.direction, o.beganEmpty = next, o.seen[slices.Index(w.slots[:], from)].Spec == 0
-	clear(o.served)
 }
 
 // wrote is called when a write of ours has been made and judged.
 func (o *oracle) wrote(w *world, a fsm.Action) {
 	o.writes++
 	switch {
+	case a.Annotate != nil && recordIn(a) != "" && a.Answers == "":
+		o.reports++
 	case a.Scale != nil:
 		if o.allowed[a.Object.Name] = a.Scale.To; a.Scale.To > a.Scale.From {
 			o.grown = min(max(o.grown, a.Scale.To), w.maximum())

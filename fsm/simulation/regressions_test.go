@@ -171,4 +171,13 @@ var regressions = map[string]history{
 	"pods that are made anew in a stall get their warm-up": {setup{Naming: 3, Replicas: 1, Surge: 25, SurgePercent: true, ScaledObjects: true, WarmUp: true}, []move{
 		{"release", 0, 0}, {"kill -9, and a wait for the old Lease", 0, 3}, {"release", 0, 9}, {"kill -9, and a wait for the old Lease", 0, 2}, {"GitOps keeps a nudge for ever", 10, 34}, {"a slot is deleted, or made anew", 6, 18},
 	}},
+	"passed steps count again when a crash loses a turn": {setup{Naming: 4, Replicas: 2, Surge: 25, Unavailable: 1, SurgePercent: true, Steps: true}, []move{
+		{"release", 0, 0}, {"time passes", 3, 0}, {"release", 0, 1}, {"a slot is deleted, or made anew", 1, 2}, {"release", 0, 0}, {"kill -9, and a wait for the old Lease", 0, 0},
+	}},
+	"a pinned count beside the parked side is a fight": {setup{Naming: 4, Replicas: 2, ScaleUpOnly: true, Steps: true}, []move{
+		{"release", 0, 0}, {"kill -9, and a wait for the old Lease", 0, 0}, {"kill -9, and a wait for the old Lease", 0, 26}, {"release", 0, 6}, {"release a broken image", 4, 19}, {"GitOps pins a count for ever", 7, 41}, {"a pod crashes", 11, 13},
+	}},
+	"a record may tell of a fight that others have": {setup{Layout: 2, Naming: 3, Replicas: 2}, []move{
+		{"release", 0, 0}, {"kill -9, and a wait for the old Lease", 0, 9}, {"GitOps pins a count for ever", 0, 0}, {"a Service selects one slot", 0, 0},
+	}},
 }

@@ -213,8 +213,11 @@ func (w *world) quiesce() {
 	w.copy.pending, w.copy.read, w.copy.stalePods = false, false, nil
 	idle := 0
 	for range maxRounds {
+		o := &w.oracle
+		provoked, moves := o.disturbed, o.writes-o.reports
 		changed := w.passCoordinator()
-		if idle++; changed {
+		// To tell of what others keep doing is no part in their fight.
+		if idle++; changed && (!provoked || o.writes-o.reports > moves) {
 			idle = 0
 		}
 		changed = w.runOperator() || changed

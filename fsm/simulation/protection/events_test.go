@@ -104,9 +104,7 @@ func (w *world) takeOver(store []byte, arg int) {
 		return
 	}
 	w.leader.store, w.oracle.recordSeen = store, ""
-	// An old store may tell of a rollout, which costs one warm-up.
-	w.oracle.rollout = w.oracle.rollout || store != nil
-	w.oracle.due = false
+	w.oracle.oldStore, w.oracle.due = store != nil, false
 	w.restart(time.Duration(arg) * tick)
 	w.oracle.movedAt, w.oracle.unattended, w.oracle.behind = w.now, true, 0
 }

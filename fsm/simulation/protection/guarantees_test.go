@@ -23,6 +23,8 @@ type oracle struct {
 	// due says that a release is to be protected. That is owed once the coordinator has seen it,
 	// and for one that was broken, once a pod of it is ready.
 	due, owed, broken bool
+	// oldStore says that the store is another copy's, and has not been written since.
+	oldStore bool
 	// movedAt is the last moment from which a deadline may be counted.
 	movedAt time.Time
 	// unattended says that the last tick had no coordinator at work.

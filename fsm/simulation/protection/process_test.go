@@ -94,6 +94,8 @@ func (w *world) restart(after time.Duration) {
 	if p.store == nil {
 		return
 	}
+	// An old store may tell of a rollout, which costs one warm-up.
+	w.oracle.rollout = w.oracle.rollout || w.oracle.oldStore
 	if err := json.Unmarshal(p.store, &p.state); err != nil {
 		w.fail("the store", err.Error())
 	}
@@ -153,6 +155,7 @@ func (r *run) Save() {
 	}
 	if w.oracle.recordSeen = w.leader.seen.object.freeze; worthStoring {
 		w.leader.store, _ = json.Marshal(r.state) // plain fields
+		w.oracle.oldStore = false
 	}
 }
 

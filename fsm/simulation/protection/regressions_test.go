@@ -26,4 +26,7 @@ var regressions = map[string]history{
 	"a restore just before a start ends within one more deadline":     {setup{Replicas: 2, Protect: true}, []move{{"release", 0, 0}, {"broken release", 0, 15}, {"restart", 0, 0}, {"restore", 0, 0}}},
 	"an old store does not bring an old deadline":                     {setup{Replicas: 2, Protect: true}, []move{{"release", 0, 1}, {"failover", 0, 12}, {"release", 0, 3}, {"failover", 2, 2}, {"load", 1, 0}}},
 	"a stripped record does not cut the settling short":               {plainHPA, []move{{"release", 0, 21}, {"record stripped", 0, 0}}},
+	"an old store that is read again costs a warm-up": {setup{Spec: 1, Replicas: 2, Protect: true}, []move{
+		{"release", 0, 11}, {"release", 0, 0}, {"failover", 0, 11}, {"failover", 0, 0}, {"load", 1, 1}, {"restart", 0, 0},
+	}},
 }
