@@ -40,8 +40,8 @@ func (p *pass) takeCountOf(a *autoscaler, n int32) int32 {
 	// A count of our own making is no news about the load.
 	// Nor, in a pause, is one that leaves N as it is: to accept a rival's would hide a fight.
 	raisesN := count > n || own.autoscaled() && count+f.Carried > n
-	// The same goes for a rival's count on the slot that a standstill has set aside.
-	setAside := f.parkedOn(twin) && !own.autoscaled()
+	// The same goes for the slot that a standstill has set aside.
+	setAside := f.parkedOn(twin)
 	if own.Spec > f.Left[own.Name] && (!a.paused() && !setAside || raisesN) {
 		f.noteCount(own.Name, own.Spec)
 		// With a metric per pod, an HPA sees the twin's pods as carrying their share.

@@ -37,8 +37,7 @@ func (p *pass) refill(r refill) bool {
 	}
 	// Pods that are not ready give way. Where removing them is not safe, or
 	// not lasting, capacity comes before surge.
-	lasting := !p.operatorScales() && (!p.outOfAnswers() || !other.autoscaled())
-	if room := ceiling - want; other.Spec > room && !other.pods.Updating() && lasting {
+	if room := ceiling - want; other.Spec > room && !other.pods.Updating() && !p.operatorScales() {
 		p.scale(other, room)
 		want = ceiling - other.Spec
 	}

@@ -180,4 +180,7 @@ var regressions = map[string]history{
 	"a record may tell of a fight that others have": {setup{Layout: 2, Naming: 3, Replicas: 2}, []move{
 		{"release", 0, 0}, {"kill -9, and a wait for the old Lease", 0, 9}, {"GitOps pins a count for ever", 0, 0}, {"a Service selects one slot", 0, 0},
 	}},
+	"a refill makes room, also beside an HPA that it has given way to": {setup{Layout: 1, Replicas: 1, Surge: 25, SurgePercent: true, Freeze: true, WarmUp: true}, []move{
+		{"release", 0, 51}, {"GitOps reverts an HPA for ever", 1, 0},
+	}},
 }
