@@ -16,6 +16,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
+	"github.com/handover-dev/handover/fsm"
 )
 
 const (
@@ -116,15 +117,24 @@ func (st *stage) goAway(c *scenario.Coordinator) {
 	st.Must(c.Proxy.Back())
 }
 
-// revertFirstPause has GitOps put back the target of the first HPA of a pair that is written to.
+// revertFirstPause has GitOps put back the target of the first HPA of a pair that it sees paused.
+// Another fault may hide that write from it. The next one is the resume, whose revert would refill the old slot.
 func (st *stage) revertFirstPause(pair *scenario.Pair, from scenario.Slot) (end func() bool) {
 	targets := map[string]string{pair.Name: pair.Slots[from], pair.Slots[blue]: pair.Slots[blue], pair.Slots[green]: pair.Slots[green]}
 	hpas := st.Plane.Client.AutoscalingV2().HorizontalPodAutoscalers(st.Namespace)
+	isPaused := func(name string) bool {
+		hpa, err := hpas.Get(st.Ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return false
+		}
+		_, paused := fsm.SlotOf(hpa.Spec.ScaleTargetRef.Name)
+		return paused
+	}
 	var tried atomic.Bool
 	result := make(chan error, 1)
 	return st.injectAll(proxy.And(proxy.Writes, proxy.Resource("horizontalpodautoscalers")), func(*scenario.Coordinator) proxy.Fault {
 		return proxy.After(func(r proxy.Request, code int) proxy.Verdict {
-			if target := targets[r.Name]; target != "" && code == http.StatusOK && !tried.Swap(true) {
+			if target := targets[r.Name]; target != "" && code == http.StatusOK && isPaused(r.Name) && !tried.Swap(true) {
 				patch := fmt.Appendf(nil, `{"spec":{"scaleTargetRef":{"name":%q}}}`, target)
 				_, err := hpas.Patch(st.Ctx, r.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "gitops"})
 				result <- err
