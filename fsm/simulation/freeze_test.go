@@ -82,7 +82,7 @@ func (w *world) written(a fsm.Action) *hpa {
 // outlivesFreeze has the only syncs during which a slot may shrink: one that is slower than the grace of a freeze,
 // and one of a frozen HPA, which goes on enforcing its user's maximum.
 func (w *world) outlivesFreeze(h *hpa) bool {
-	return h.late.knewOfFreeze || h.frozen() && w.now.Sub(h.late.began) >= freezeGrace
+	return h.late.knewOfFreeze || h.frozen() && (w.now.Sub(h.late.began) >= freezeGrace || w.oracle.timeLost)
 }
 
 // refilled holds whenever nothing is left to do at this moment: what a late sync took away has been asked for again.

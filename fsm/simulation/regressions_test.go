@@ -183,4 +183,7 @@ var regressions = map[string]history{
 	"a refill makes room, also beside an HPA that it has given way to": {setup{Layout: 1, Replicas: 1, Surge: 25, SurgePercent: true, Freeze: true, WarmUp: true}, []move{
 		{"release", 0, 51}, {"GitOps reverts an HPA for ever", 1, 0},
 	}},
+	"a clock that jumps before a restart ends the grace of a freeze": {setup{Naming: 2, Replicas: 1, Surge: 25, Unavailable: 1, SurgePercent: true, Freeze: true}, []move{
+		{"release", 0, 1}, {"a sync of the HPA hangs", 1, 11}, {"the clock jumps", 7, 0}, {"kill -9, and a wait for the old Lease", 0, 0},
+	}},
 }
