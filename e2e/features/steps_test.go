@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
@@ -140,10 +141,8 @@ func TestAReleaseThatFailedItsCheckStaysRejectedWithoutTheStore(t *testing.T) {
 	s.crash()
 	s.handover.AwaitStatus(s.web, "to know of the rejection", func(w status.Workload) bool { return w.Rejected == "green" })
 	s.handover.AwaitNewPass(s.web)
-	for _, moment := range s.web.Since(mark).Moments() {
-		if count := moment.Slots[green].Replicas; count > 0 {
-			t.Fatalf("green was given %d replicas that nobody asked for", count)
-		}
+	if count := scenario.Most(s.web.Since(mark), func(m checks.Moment) int { return m.Slots[green].Replicas }); count > 0 {
+		t.Fatalf("green was given %d replicas that nobody asked for", count)
 	}
 
 	s.handover.Do("continue", "web")

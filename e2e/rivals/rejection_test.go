@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
@@ -118,21 +116,14 @@ func TestWaitFollowsTheFixOfARejectedRelease(t *testing.T) {
 			t.Parallel()
 			s := start(t, pair, scenario.RunOptions{})
 			s.failRelease(green, second, func() { s.release(green, second) })
-			quotas := s.Plane.Client.CoreV1().ResourceQuotas(s.Namespace)
-			_, err := quotas.Create(s.Ctx, &corev1.ResourceQuota{
-				ObjectMeta: metav1.ObjectMeta{Name: "none"}, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"count/replicasets.apps": resource.MustParse("0")}},
-			}, metav1.CreateOptions{})
-			s.Must(err)
-			s.Await("the quota to count", func() bool {
-				quota, err := quotas.Get(s.Ctx, "none", metav1.GetOptions{})
-				return err == nil && len(quota.Status.Used) > 0
-			})
+			// Each slot has its first ReplicaSet, and green that of the rejected release.
+			s.limit("count/replicasets.apps", 3)
 
 			s.web.Release(green, third)
 			s.handover.AwaitStatus(s.web, "to review the rejection", func(w status.Workload) bool { return w.Reviewing })
 			scenario.MustExit(t, s.handover.CLI("wait", "web", "--image", third, "--timeout", "2s"), 3)
 
-			s.Must(quotas.Delete(s.Ctx, "none", metav1.DeleteOptions{}))
+			s.Must(s.Plane.Client.CoreV1().ResourceQuotas(s.Namespace).Delete(s.Ctx, "tight", metav1.DeleteOptions{}))
 			// The Deployment controller has backed off, and an edit wakes it.
 			s.web.Annotate(green, "example.com/retry", "now")
 			scenario.MustExit(t, s.handover.CLI("wait", "web", "--image", third), 0)

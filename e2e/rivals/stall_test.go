@@ -48,26 +48,26 @@ func TestAnOldSlotThatNeverRanIsNoObstacle(t *testing.T) {
 	s.handover.Holds(s.web, s.mark, scenario.Expect{On: green, Floor: 0, Ceiling: 4, Releases: []string{second}})
 }
 
-// limitPods sets a quota, and waits until the API server enforces it.
-func (s *story) limitPods(count int64) {
+// limit sets the quota "tight" to as many as there are, and waits until the API server enforces it.
+func (s *story) limit(what corev1.ResourceName, count int64) {
 	s.Helper()
 	quotas := s.Plane.Client.CoreV1().ResourceQuotas(s.Namespace)
 	_, err := quotas.Create(s.Ctx, &corev1.ResourceQuota{
 		ObjectMeta: metav1.ObjectMeta{Name: "tight"},
-		Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(count, resource.DecimalSI)}},
+		Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{what: *resource.NewQuantity(count, resource.DecimalSI)}},
 	}, metav1.CreateOptions{})
 	s.Must(err)
 	s.Await("the quota to be counted", func() bool {
 		quota, err := quotas.Get(s.Ctx, "tight", metav1.GetOptions{})
 		s.Must(err)
-		return quota.Status.Used.Pods().Value() == count
+		return quota.Status.Used.Name(what, resource.DecimalSI).Value() == count
 	})
 }
 
 func TestAFullQuotaStallsUntilAPodMayBeUnavailable(t *testing.T) {
 	t.Parallel()
 	s := start(t, scenario.PairOptions{Replicas: 6}, scenario.RunOptions{})
-	s.limitPods(6)
+	s.limit(corev1.ResourcePods, 6)
 	s.web.Release(green, second)
 	s.handover.AwaitPhase(s.web, fsm.Transferring)
 	s.Await("green's pods to be refused", func() bool {

@@ -112,7 +112,7 @@ func (t *target) resume(ctx context.Context, s pausable) (outcome string, err er
 	switch {
 	case h.Annotations[keys.ManualPause] != "":
 	case workload.Autoscaler(h).Frozen():
-		return fmt.Sprintf("not paused by hand, but held for a rollout; `handover restore %s -n %s` ends that", s.Objects.Name, h.Namespace), nil
+		return fmt.Sprintf("not paused by hand, but held for a rollout; `%s` ends that", s.Objects.RestoreCommand()), nil
 	default:
 		return "not paused by hand; nothing to do", nil
 	}
@@ -135,7 +135,7 @@ func (t *target) resume(ctx context.Context, s pausable) (outcome string, err er
 			return outcome, nil
 		}
 		if s.hidden() && s.heldForRollout(ctx) {
-			return fmt.Sprintf("the pause is over; its count stays held for a rollout. If no coordinator runs to end that, use `handover restore %s -n %s`", s.Objects.Name, h.Namespace), nil
+			return fmt.Sprintf("the pause is over; its count stays held for a rollout. If no coordinator runs to end that, use `%s`", s.Objects.RestoreCommand()), nil
 		}
 	}
 	return outcome, (&protected.Command{Restore: true}).Run(ctx, s.Cluster)

@@ -127,11 +127,11 @@ func (o Objects) Describe() fsm.Protected {
 	}
 	if t := o.Target; t != nil && !t.Deleting {
 		// Its user decides when a paused Deployment goes on, or the pods of OnDelete.
-		left := t.Current - t.Updated - t.Kept
+		old := t.Current - t.Updated
 		obs.Target = fsm.Target{
 			Kind: strings.ToLower(t.Kind), Name: t.Name, UID: t.UID, Template: t.Template, Observed: t.Observed,
-			Replacing: left > 0 && !t.Paused, Waiting: t.Paused || t.Kept >= t.Replicas,
-			Spec: t.Replicas, Updated: t.Updated, Old: t.Current - t.Updated, Ready: t.Available,
+			Replacing: old > t.Kept && !t.Paused, Waiting: t.Paused || t.Kept >= t.Replicas,
+			Spec: t.Replicas, Updated: t.Updated, Old: old, Ready: t.Available,
 		}
 	}
 	return obs

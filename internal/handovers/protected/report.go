@@ -42,6 +42,11 @@ func (o Objects) ResumeCommand() string {
 	return fmt.Sprintf("handover resume %s -n %s", o.HPA.Object(o.HPA.Kind()).Argument(), o.HPA.Namespace)
 }
 
+// RestoreCommand gives the autoscaler back at once, also in mid-rollout.
+func (o Objects) RestoreCommand() string {
+	return fmt.Sprintf("handover restore %s -n %s", o.Name, o.HPA.Namespace)
+}
+
 // KeyOfReport is the [KeyOf] the autoscaler that a report is about.
 func KeyOfReport(w *status.Workload) workload.Key {
 	return workload.Key{Namespace: w.Namespace, Name: keyPrefix + w.Autoscalers[0].Kind + " " + w.Autoscalers[0].Name}

@@ -81,7 +81,7 @@ func reportProtection(o *protected.Objects, now time.Time) (status.Workload, err
 	if state.Phase == fsm.Steady && report.Protection != "" {
 		report.Protection += ", if a coordinator runs then"
 	} else if state.Phase == fsm.Protecting {
-		report.Protection = fmt.Sprintf("The count is held for a rollout. If no coordinator runs to end that, use `handover restore %s -n %s`", o.Name, o.HPA.Namespace)
+		report.Protection = fmt.Sprintf("The count is held for a rollout. If no coordinator runs to end that, use `%s`", o.RestoreCommand())
 	}
 	return report, nil
 }
