@@ -59,21 +59,25 @@ var columnGap = regexp.MustCompile(`  +`)
 // terminal, else as one line.
 func (s screen) follow(frames io.Reader) {
 	const rowFormat = "%-14s %-20s %s"
-	drawn, last := 0, ""
+	drawn, last, inWorkloads := 0, "", false
 	if !s.terminal {
 		s.say(fmt.Sprintf(rowFormat, "PHASE", "AVAILABLE", "AUTOSCALING"))
 	}
 	for lines := bufio.NewScanner(frames); lines.Scan(); {
 		line := lines.Text()
+		// A frame begins with the table of workloads. That of rollouts has as many columns.
+		cells := columnGap.Split(line, -1)
+		begins := len(cells) > 1 && cells[0] == "NAMESPACE" && cells[1] == "WORKLOAD"
+		inWorkloads = begins || inWorkloads && line != ""
 		if s.terminal {
-			if strings.HasPrefix(line, "NAMESPACE") && drawn > 0 {
+			if begins && drawn > 0 {
 				s.print(fmt.Sprintf("\x1b[%dA\x1b[J", drawn))
 				drawn = 0
 			}
 			// A line that wrapped would spoil the count, so wrapping is off for it.
 			s.print("\x1b[?7l" + indent + line + "\x1b[?7h\n")
 			drawn++
-		} else if cells := columnGap.Split(line, -1); len(cells) == 6 && cells[0] == namespace {
+		} else if inWorkloads && len(cells) == 6 && cells[0] == namespace {
 			if row := fmt.Sprintf(rowFormat, cells[2], cells[4], cells[5]); row != last {
 				s.say(row)
 				last = row
