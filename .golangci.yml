@@ -24,7 +24,7 @@ linters:
         pure-fsm:
           list-mode: strict
           files: ["${base-path}/fsm/**", "!$test"]
-          # It only decides: no client, no I/O, and nothing of ours but the keys.
+          # It only decides: no client, no I/O, and nothing of ours but the keys and the cleaning of text.
           allow:
             - bytes
             - cmp
@@ -47,6 +47,7 @@ linters:
             - github.com/looplab/fsm
             - github.com/handover-dev/handover/fsm
             - github.com/handover-dev/handover/internal/keys
+            - github.com/handover-dev/handover/internal/process/plaintext
         bottom:
           list-mode: lax
           files: ["${base-path}/internal/{keys,process}/**"]

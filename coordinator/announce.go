@@ -10,6 +10,7 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // reasonOwnerUnreadable is a stall that the machine never sees: without the
@@ -40,7 +41,7 @@ func (p *pass) fail(message string) {
 	if p.term != nil && p.term.ctx.Err() != nil {
 		return
 	}
-	if before := p.show(status.Clip(message)); before == nil || before.Error == "" {
+	if before := p.show(plaintext.Clip(message)); before == nil || before.Error == "" {
 		p.announcer().log(zerolog.WarnLevel).Msg(message)
 	}
 }
@@ -68,7 +69,7 @@ func (p *pass) showUnreadableOwner() {
 	report := p.objects.Report(p.description, p.entry.state)
 	resource := p.objects.OwnerResource.GroupResource().String()
 	report.Phase, report.Stall = fsm.Stalled, &status.Stall{
-		Reason: reasonOwnerUnreadable, Message: status.Clip(fmt.Sprintf("cannot list %s: %v", resource, p.objects.OwnerError)),
+		Reason: reasonOwnerUnreadable, Message: plaintext.Clip(fmt.Sprintf("cannot list %s: %v", resource, p.objects.OwnerError)),
 		Next: "install its CRD, and let Handover get, list, watch and patch " + resource,
 	}
 	p.announcer().showStall("HandoverStalled", report)

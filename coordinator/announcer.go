@@ -10,6 +10,7 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // announcer tells the log and the cluster's Events what one turn of either machine has come to.
@@ -51,7 +52,7 @@ func (a announcer) wrote(action fsm.Action) {
 
 // writeFailed keeps the error in the entry, and warns only of one that is new.
 func (a announcer) writeFailed(err error) {
-	level, message := zerolog.WarnLevel, status.Clip(err.Error())
+	level, message := zerolog.WarnLevel, plaintext.Clip(err.Error())
 	if apierrors.IsConflict(err) || message == a.entry.writeError {
 		level = zerolog.DebugLevel
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/promcheck"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // checks is an entry's queries. They run beside the passes, so that a slow
@@ -40,7 +40,7 @@ func (p *pass) startCheck() {
 	}
 	go func() {
 		result.Verdict, result.Detail = promcheck.Run(ctx, server, query)
-		result.Detail = status.Clip(result.Detail)
+		result.Detail = plaintext.Clip(result.Detail)
 		if p.metrics.Checked(result.Verdict); result.Verdict != state.result().Verdict {
 			p.announcer().log(zerolog.InfoLevel).Str("verdict", string(result.Verdict)).Str("detail", result.Detail).Msg("checked")
 		}

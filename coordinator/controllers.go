@@ -24,8 +24,10 @@ func (c *coordinator) makeControllers(ctx context.Context) kube.Handlers {
 	host := controller.Host{
 		Client: c.client, Cache: c.cache, Catalog: c.catalog, Latest: c.latest, Metrics: c.metrics, Log: c.Log, DryRun: c.DryRun,
 		Shard: c.Selector, Troubles: &c.troubles, Event: c.events.on, WhileLeading: c.whileLeading,
+		Denied: func(resource string) { c.denied(ctx, resource) },
 	}
 	handlers := c.handlers()
+	handlers.Denied = host.Denied
 	for _, newController := range controllers {
 		made := newController(ctx, host)
 		c.controllers = append(c.controllers, made)

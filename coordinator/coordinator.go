@@ -48,7 +48,8 @@ type coordinator struct {
 	events   *events
 	election *election.Election
 	clock    clock
-	doubts   doubts
+	doubts   *doubts
+	scope    scope
 	store    atomic.Pointer[store.Store]
 	ready    atomic.Bool
 	// controllers run beside the handovers.
@@ -110,7 +111,7 @@ func Run(ctx context.Context, options Options) error {
 func newCoordinator(options Options, cfg *config.Config) (*coordinator, error) {
 	c := &coordinator{
 		Options: options, latest: status.NewLatest(options.Name), clock: newClock(), entries: map[workload.Key]*entry{},
-		rulesDue: make(chan struct{}, 1), doubts: make(doubts, 1),
+		rulesDue: make(chan struct{}, 1), doubts: &doubts{raised: make(chan struct{}, 1)}, scope: scope{unreadable: map[string]bool{}},
 	}
 	c.Cluster = rest.CopyConfig(options.Cluster)
 	c.Cluster.Wrap(c.doubts.wrap)
@@ -121,6 +122,7 @@ func newCoordinator(options Options, cfg *config.Config) (*coordinator, error) {
 		return nil, err
 	}
 	c.cache = kube.NewCache(c.client, options.Namespaces)
+	c.changeScope(func(*scope) {})
 	c.catalog = workload.NewShard(c.cache, cfg, c.Selector)
 	c.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[workload.Key](firstRetry, longestRetry))
 	c.metrics = metrics.New(metrics.Sources{Board: c.latest, Store: c.storeHealth, QueueDepth: c.queue.Len})
@@ -159,6 +161,7 @@ func (c *coordinator) run(ctx context.Context, address string, file *config.File
 	case <-ctx.Done():
 		return nil
 	}
+	c.changeScope(func(s *scope) { s.filled = true })
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer c.queue.ShutDown()
@@ -195,10 +198,20 @@ func (c *coordinator) campaign(ctx context.Context, address string, startWorkers
 	if err != nil {
 		return err
 	}
-	c.election = election.New(leases.Typed, c.LeaseNamespace, c.Name, election.Self(address), c.LeaseDuration)
-	return c.election.Run(ctx, election.Callbacks{
+	self := election.Self(address).Watching(c.Namespaces, c.Selector.String())
+	rivals := election.WatchRivals(ctx, leases.Typed, c.Name)
+	defer rivals.Stop()
+	self.Blind = rivals == nil
+	c.election = election.New(leases.Typed, c.LeaseNamespace, c.Name, self, c.LeaseDuration)
+	return c.election.RunAmong(ctx, rivals, election.Callbacks{
 		Lead:  func(ctx context.Context) { c.lead(ctx, startWorkers) },
 		Stand: startWorkers,
+		StandBack: func(why string) {
+			if c.latest.SetStandsBack(why); why != "" {
+				c.Log.Warn().Msg(why)
+				startWorkers()
+			}
+		},
 	})
 }
 

@@ -36,6 +36,8 @@ type entry struct {
 	declaration declaration
 	checks      *checks
 	drift       drift.Memo
+	// followed is the slot whose restarts are watched.
+	followed string
 	// shownAs and load are a protection's: its name in the status, and its measurements.
 	shownAs string
 	load    *loadMeter
@@ -81,10 +83,24 @@ func (c *coordinator) setState(key workload.Key, e *entry, state fsm.State) {
 	e.state, e.savedTo = state, 0
 }
 
+// followRestarts watches those of one slot of a workload, or with an empty name of none.
+func (c *coordinator) followRestarts(key workload.Key, e *entry, slot string) {
+	if e.followed == slot {
+		return
+	}
+	if e.followed != "" {
+		c.troubles.Follow(key.Namespace, e.followed, false)
+	}
+	if e.followed = slot; slot != "" {
+		c.troubles.Follow(key.Namespace, slot, true)
+	}
+}
+
 // forget drops all that is kept of a workload.
 func (c *coordinator) forget(key workload.Key, e *entry) {
 	c.latest.Remove(key.Namespace, key.Name)
 	c.cache.Pods.Forget(key.String())
+	c.followRestarts(key, e, "")
 	c.noteRoom(key, fsm.State{})
 	c.catalog.Pin(key, e.state.Slots, false)
 	if s := c.store.Load(); s != nil && e.state.Phase != "" && !c.commit(s, store.Change{Key: key.String()}) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // events sends Kubernetes Events in the background.
@@ -37,7 +38,7 @@ func (e *events) on(object *corev1.ObjectReference, note fsm.Note) {
 	if note.Warning {
 		kind = corev1.EventTypeWarning
 	}
-	e.recorder.Event(object, kind, note.Reason, note.Message)
+	e.recorder.Event(object, kind, note.Reason, plaintext.Printable(note.Message))
 }
 
 func (e *events) stop() { e.broadcaster.Shutdown() }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/handovers/protected"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 const (
@@ -67,7 +67,7 @@ func (p *protection) measureLoad() {
 		defer cancel()
 		var load fsm.Load
 		if usage, err := c.client.Usage(ctx, target.Namespace, name, target.Selector); err != nil {
-			load.Unknown = status.Clip("Handover cannot read the HPA or its pods: " + err.Error())
+			load.Unknown = plaintext.Clip("Handover cannot read the HPA or its pods: " + err.Error())
 		} else {
 			load = protected.Judge(usage, target.Replicas, warmUp, time.Now())
 		}

@@ -51,6 +51,9 @@ type Options struct {
 	StateDir string
 	// Listen is the address of the HTTP server. Empty is DefaultListen.
 	Listen string
+	// PageHosts are host names under which the page and the HTTP API answer on every address, with no login;
+	// "*" is any. With none they answer only on loopback, and other addresses serve only metrics and probes.
+	PageHosts []string
 	// NoServer opens no port, and so leaves out the page, the HTTP API and the probes.
 	NoServer bool
 	// LeaseNamespace is empty for no election. A caller with an election of its

@@ -143,7 +143,7 @@ func (p *protection) decide(obs fsm.Protected) {
 	p.now = p.nowFor(p.key, e)
 	obs.Coordinator, obs.Adopt, obs.WriteError, obs.Load = p.Name, e.verified != p.term, e.writeError, e.load.result()
 	if target := p.objects.Target; target != nil {
-		obs.Target.Trouble = workload.TroubleOf(p.troubles.Of(target))
+		obs.Target.Trouble = workload.TroubleOf(p.troubles.Of(target).First)
 		obs.HandoverDue = slices.ContainsFunc(p.catalog.KeysOf(target.Namespace, p.objects.HPA.Slot()), func(key workload.Key) bool {
 			return needsAutoscaler(p.latest.Workload(key.Namespace, key.Name))
 		})

@@ -13,8 +13,8 @@ import (
 	"github.com/handover-dev/handover/internal/handovers/declared"
 	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/handovers/workload"
-	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/failpoint"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // adoptWindow is how long after a takeover the cache may still lack the last
@@ -102,13 +102,13 @@ func (p *pass) observe() {
 	e := p.entry
 	p.now = p.nowFor(p.key, e)
 	p.description = p.objects.Describe()
-	p.description.AddTroubles(p.rolloutOf)
+	p.addPodNews()
 	obs := &p.description.Observation
 	obs.Drift = e.drift.Of(p.objects.Slots)
-	obs.Coordinator, obs.Adopt, obs.WriteError = p.Name, p.adopt, e.writeError
+	obs.Coordinator, obs.Lease, obs.Adopt, obs.WriteError = p.Name, p.LeaseNamespace, p.adopt, e.writeError
 	e.writer.AddDenials(obs.Autoscalers)
 	if p.podsDenied != nil && obs.Unfit == nil {
-		obs.Unfit = &fsm.Stall{Reason: fsm.ReadFailed, Message: status.Clip("cannot read the pods: " + p.podsDenied.Error()),
+		obs.Unfit = &fsm.Stall{Reason: fsm.ReadFailed, Message: plaintext.Clip("cannot read the pods: " + p.podsDenied.Error()),
 			Next: "let Handover list and watch pods, as its chart does; the handover then starts"}
 	}
 	// A standby whose watches were cut can have missed a whole handover, so what
@@ -116,13 +116,13 @@ func (p *pass) observe() {
 	obs.AfterGap = !e.seen || p.term != nil && !p.DryRun && e.looked != p.term
 }
 
-func (p *pass) rolloutOf(slot string) *status.Rollout {
-	for _, d := range p.objects.Slots {
-		if d != nil && d.Name == slot {
-			return p.troubles.Of(new(d.Rollable(nil)))
+func (p *pass) addPodNews() {
+	for i, d := range p.objects.Slots {
+		if d != nil {
+			slot, news := &p.description.Slots[i], p.troubles.Of(new(d.Rollable(nil)))
+			slot.Trouble, slot.Restart, slot.RestartsUnknown = workload.TroubleOf(news.First), news.Restart, news.Template == ""
 		}
 	}
-	return nil
 }
 
 // decide panics on a bug in the machine, which reconcile deals with like any other.
@@ -184,6 +184,7 @@ func (p *pass) watchPods() {
 	}
 	queue, key := p.queue, p.key
 	p.cache.Pods.Watch(key.String(), slots, func() { queue.Add(key) })
+	p.followRestarts(key, p.entry, p.decision.WatchRestarts)
 }
 
 // watchOnly is the pass of a copy that may not write: it keeps up with releases,
@@ -196,6 +197,7 @@ func (p *pass) watchOnly() error {
 		return nil
 	}
 	p.cache.Pods.Forget(p.key.String())
+	p.followRestarts(p.key, e, "")
 	p.setState(p.key, e, fsm.Follow(e.state, p.description.Observation, p.now))
 	e.seen = true
 	p.save(p.key, e, nil)

@@ -10,6 +10,7 @@ import (
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 const (
@@ -30,7 +31,7 @@ type fault struct {
 
 func (f *fault) report(namespace, name string) status.Workload {
 	return status.Workload{Namespace: namespace, Name: name, Phase: fsm.Stalled, Since: f.since, Stall: &status.Stall{
-		Reason: reasonInternalError, Message: status.Clip("a bug in Handover stops this workload: " + f.cause.Error()), Since: f.since,
+		Reason: reasonInternalError, Message: plaintext.Clip("a bug in Handover stops this workload: " + f.cause.Error()), Since: f.since,
 		Next: fmt.Sprintf("report it with the stack in Handover's log. It is tried again; to end the handover, run `handover restore %s -n %s`", name, namespace),
 	}}
 }

@@ -3,7 +3,6 @@ package coordinator
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 
 	"github.com/handover-dev/handover/fsm"
@@ -16,17 +15,17 @@ func (c *coordinator) serve() (address string, stop func(), err error) {
 	if c.NoServer {
 		return "", func() {}, nil
 	}
-	listener, err := net.Listen("tcp", c.Listen)
+	listeners, err := server.Listen(c.Listen)
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot listen: %w; choose another address with --listen", err)
 	}
 	web := server.New(server.Sources{
-		Latest: c.latest, Metrics: c.metrics.Handler(),
+		Latest: c.latest, Metrics: c.metrics.Handler(), PageHosts: c.PageHosts, Asked: c.doubts.raiseIfSilent,
 		Ready: func() error {
 			if !c.ready.Load() {
 				return errors.New("the caches are not filled yet")
 			}
-			return nil
+			return c.latest.Outdated()
 		},
 		History: func(namespace, name string) ([]fsm.Transition, error) {
 			key := workload.Key{Namespace: namespace, Name: name}
@@ -39,10 +38,12 @@ func (c *coordinator) serve() (address string, stop func(), err error) {
 			return []fsm.Transition{}, nil
 		},
 	})
-	go func() {
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			c.Log.Error().Err(err).Msg("the HTTP server stopped")
-		}
-	}()
-	return listener.Addr().String(), func() { _ = web.Close() }, nil
+	for _, listener := range listeners {
+		go func() {
+			if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+				c.Log.Error().Err(err).Msg("the HTTP server stopped")
+			}
+		}()
+	}
+	return listeners[0].Addr().String(), func() { _ = web.Close() }, nil
 }

@@ -17,6 +17,9 @@ func (c *coordinator) handlers() kube.Handlers {
 				c.enqueue(c.catalog.Classify(d.Namespace, d.Name)...)
 				c.targetChanged(d.Namespace, d.Name)
 			}
+			if old == nil || now == nil {
+				c.objectsCameOrWent()
+			}
 			if old == nil || now == nil || old.Labels != now.Labels {
 				c.wakeRules()
 			}
@@ -38,14 +41,15 @@ func (c *coordinator) handlers() kube.Handlers {
 			}
 		},
 		StatefulSet: func(old, now *kube.Rollable) {
+			if old == nil || now == nil {
+				c.objectsCameOrWent()
+			}
 			s := cmp.Or(now, old)
 			c.targetChanged(s.Namespace, s.Key())
 			if c.catalog.Config().ProtectsByRule() {
 				c.wakeRules()
 			}
 		},
-		// A handover learns of a missing right by its own reads.
-		Denied: func(string) {},
 		Custom: func(_ kube.Resource, namespace, name string) {
 			if name == "" {
 				c.enqueueAll()

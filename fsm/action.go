@@ -65,7 +65,11 @@ type Aim struct {
 type Route struct{ Slot, Selector string }
 
 // Annotate sets an annotation, or removes it when Value is empty.
-type Annotate struct{ Key, Value string }
+type Annotate struct {
+	Key, Value string
+	// AsRead makes the write fail if the object has changed since it was read.
+	AsRead bool
+}
 
 func (a Action) String() string {
 	switch {

@@ -40,8 +40,12 @@ func (v *view) lastUndo(a *autoscaler) (Undo, bool) {
 // anyUndo also takes a record of other slots. That is no guide to the target,
 // but an HPA that was aimed elsewhere in mid-handover must still lose our floor.
 func (v *view) anyUndo(a *autoscaler) (Undo, bool) {
-	if u, ok := v.lastUndo(a); ok || a.record.Undo == nil {
-		return u, ok
+	if u, ok := v.lastUndo(a); ok {
+		return u, true
+	}
+	if a.record.Undo == nil {
+		u := a.salvage()
+		return u, a.Record != "" && a.record.err != nil && (u.ScaleUp != nil || u.ScaleDown != nil)
 	}
 	u := *a.record.Undo
 	u.Target = a.slot()

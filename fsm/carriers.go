@@ -95,6 +95,8 @@ func (f flight) recordOnSlotWrites() []Action {
 		return nil
 	}
 	action := annotate(carrier.Object, AnnotationRecord, undo.Text(f.Plan, nil))
+	// Of two coordinators that begin at once, one must find the other's record.
+	action.Annotate.AsRead = !f.Recorded
 	if f.RecordOnSlot && len(f.carriers()) == 0 {
 		action.Answers = unknownWriter
 	}

@@ -37,6 +37,7 @@ func Decide(state State, obs Observation, now time.Time) (Decision, error) {
 		p.planWrites()
 		p.holdBackFights()
 		p.stallIfStuck()
+		p.refreshStall()
 		p.nudgeOperator()
 	}
 	// These go first: a rejection has to be in the cluster before its record is gone.
@@ -54,6 +55,8 @@ type Decision struct {
 	// Check asks the caller to run a step's query, unless it is under way, and
 	// to pass the result in later observations.
 	Check *Check
+	// WatchRestarts names the slot whose [Slot.Restart] the caller has to keep current, if any.
+	WatchRestarts string
 	// Ended is set in the pass that ends a handover.
 	Ended *Ending
 	// Wake is when to decide again even if nothing changes; zero is never.

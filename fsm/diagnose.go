@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 const (
@@ -46,6 +48,9 @@ func (f flight) diagnose(writes []Action) event {
 			cure = "if a policy wants the target to exist, set handover.dev/pause: freeze. Otherwise " + cure
 		}
 		return stalled(Stall{Reason: WriteFailed, Message: denial, Next: cure + "; then run `" + f.command("continue") + "`"})
+	}
+	if f.failsLate() {
+		return stalled(f.lateStall())
 	}
 	pending := len(writes)+len(f.rejectionWrites()) > 0
 	onlyWaits := (f.state.Phase == Settling || f.state.Phase == Waiting) && !pending
@@ -137,7 +142,29 @@ func (f flight) podsStall() Stall {
 	case newSlotDone:
 		return f.stallOn(from, PodsNotReady, fmt.Sprintf("%s has %d of %d pods available and cannot shrink", from.Name, from.Available, from.Spec), "")
 	}
-	return f.stallOn(to, PodsNotReady, fmt.Sprintf("%s has %d of %d pods available", to.Name, to.pods.Proven(), to.Spec), "; the handover goes on when they are ready")
+	return f.stallOn(to, PodsNotReady, fmt.Sprintf("%s has %d of %d pods available", to.Name, to.pods.Proven(), to.Spec), f.whenNotReady())
+}
+
+// whenNotReady ends the advice on new pods that do not come.
+func (f flight) whenNotReady() string {
+	advice := "; the handover goes on when they are ready"
+	if f.to.Trouble.Cause == "Unschedulable" && f.bounds().Keep == f.Plan.N {
+		advice += ". If old pods hold their room, let one go first with `kubectl annotate deployment " + f.to.Name + f.inNamespace() + " --overwrite " + keys.MaxUnavailable + "=1`"
+	}
+	if goesBack(f.Plan) {
+		return advice
+	}
+	return advice + ". Or " + f.wayBackAdvice()
+}
+
+// refreshStall keeps a stall about pods true as they come and go, so that its command names one that exists.
+func (p *pass) refreshStall() {
+	if !p.inFlight() || p.flight().failsLate() || !p.stalledBy(PodsNotReady, PodsRefused, PodsTerminating) {
+		return
+	}
+	if now := p.flight().podsStall(); p.stalledBy(now.Reason) {
+		p.state.Stall.Message, p.state.Stall.Next = now.Message, now.Next
+	}
 }
 
 func (f flight) terminatingStall(s *slot) Stall {

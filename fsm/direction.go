@@ -89,6 +89,10 @@ func (p *pass) redirect() {
 	case len(gained) > 0 && !goesBack(f.Plan) && worthGoingBack:
 		p.turn(Reversed, releaseOf(f.from, gained)+" too, so it was one edit to both slots")
 	}
+	if noSettle := p.obs.Request.has(NoSettle); verb == Switch && f.Plan.NoSettle != noSettle {
+		f.Plan.NoSettle = noSettle
+		f.Plan.Revision++
+	}
 	if verb == Continue {
 		p.continueInFlight()
 	}
@@ -109,14 +113,22 @@ func (f flight) outcomeOfTurn() Outcome {
 func (p *pass) turn(outcome Outcome, cause string) {
 	f := p.flight()
 	from, to := f.to, f.from
+	f.Plan.Fallback, f.Plan.NoSettle = "", false
 	if f.allMoved() {
-		// The count has been the autoscaler's since, so this is the next handover.
-		p.reportEnd(f.Plan.Outcome, from.Name)
-		f.Plan.Started, f.Jumped, f.Plan.N = p.startTime(), 0, p.withinMaximum(from.Spec)
-		f.Plan.Cause, f.Plan.Detail, f.Summarized = "", "", false
+		// The count has been the autoscaler's since.
+		f.Plan.N = p.withinMaximum(from.Spec)
 		f.noteCount(from.Name, from.Spec)
 		f.noteCount(to.Name, to.Spec)
+	}
+	if f.allMoved() && outcome != RolledBack {
+		// The release has not failed, so this is the next handover.
+		p.reportEnd(f.Plan.Outcome, from.Name)
+		f.Plan.Started, f.Jumped = p.startTime(), 0
+		f.Plan.Cause, f.Plan.Detail, f.Summarized = "", "", false
 		p.noteServed(from)
+		if f.FailingSince.IsZero() {
+			f.Plan.Fallback = p.fallbackFrom(from)
+		}
 	}
 	if p.isRejected(to.Name) {
 		p.setRejection(nil)
@@ -125,7 +137,7 @@ func (p *pass) turn(outcome Outcome, cause string) {
 	f.Plan.Revision++
 	f.Plan.Step, f.Plan.Ungated = 0, false
 	f.Best, f.Retries, f.Switched = Marks{}, 0, false
-	f.FullAt, f.Grown, f.BeganEmpty = time.Time{}, false, from.Spec == 0
+	f.FullAt, f.SoakBegan, f.Grown, f.BeganEmpty = time.Time{}, time.Time{}, false, from.Spec == 0
 	p.state.Wanted = nil
 	p.take(p.flight().try(cause))
 	p.tell("HandoverTurned", fmt.Sprintf("Moving %d replicas from %s to %s instead: %s%s", f.Plan.N, from.Name, to.Name, cause, p.drift()))

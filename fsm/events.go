@@ -57,6 +57,7 @@ func (p *pass) takeEvents() {
 	p.restartStepsOfNewTemplate()
 	// Pods come and go at a standstill too.
 	p.trackWarmUp()
+	p.trackFailure()
 	switch phase := p.state.Phase; {
 	case p.flight().onHold():
 		p.take(p.hold())
@@ -176,7 +177,7 @@ func (p *pass) restartPlan() {
 	f := p.flight()
 	f.Quiet, f.Filled, f.NoSurge, f.Finishing, f.Beside = false, false, false, false, 0
 	f.Park, f.Gate = nil, nil
-	f.ZeroAt, f.SeenAt, f.SwitchedAt = time.Time{}, time.Time{}, time.Time{}
+	f.ZeroAt, f.SeenAt, f.SwitchedAt, f.FailingSince = time.Time{}, time.Time{}, time.Time{}, time.Time{}
 	f.Best.NewSpec, f.Best.OldSpec, f.Best.OldPods = f.to.Spec, f.from.Spec, f.from.pods.Footprint()
 	p.state.LastProgress = p.now
 }

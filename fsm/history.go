@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 const (
 	// historyLength is how many endings the cluster keeps.
 	historyLength = 5
-	// longestDetail keeps them, and the record, small.
-	longestDetail = 400
 )
 
 // History returns the last handovers that the slots' annotations know of, oldest first.
@@ -35,7 +35,7 @@ func lastOf(endings []Ending) []Ending {
 
 // ending describes the handover as if it ended now.
 func (f flight) ending(outcome Outcome, at string) Ending {
-	version := func(images []string) string { return clip(strings.Join(images, ", ")) }
+	version := func(images []string) string { return plaintext.Clip(strings.Join(images, ", ")) }
 	// At a turn the images of the slot that the replicas leave are noted anew.
 	before, after := version(f.Plan.FromImages), version(f.to.Images)
 	if goesBack(f.Plan) {
@@ -46,13 +46,6 @@ func (f flight) ending(outcome Outcome, at string) Ending {
 		e.OldTemplate, e.NewTemplate = f.state.Served[f.from.index], f.to.Template
 	}
 	return e
-}
-
-func clip(text string) string {
-	if len(text) <= longestDetail {
-		return text
-	}
-	return strings.ToValidUTF8(text[:longestDetail], "") + "..."
 }
 
 // historyWrites add this handover, and the one before if that ended with no write of its own.
@@ -80,7 +73,7 @@ func (p *pass) noteStall(stall *Stall) {
 	case stall != nil && (plan.Stalled != string(stall.Reason) || stall.Cause != "" && plan.Cause != stall.Cause && !goesBack(*plan)):
 		// On the way back, what led to it is the news.
 		if plan.Stalled = string(stall.Reason); !goesBack(*plan) || plan.Cause == "" {
-			plan.Cause, plan.Detail = cmp.Or(stall.Cause, plan.Stalled), clip(stall.Message)
+			plan.Cause, plan.Detail = cmp.Or(stall.Cause, plan.Stalled), plaintext.Clip(stall.Message)
 		}
 		plan.Revision++
 	}

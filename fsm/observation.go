@@ -11,6 +11,8 @@ type Observation struct {
 	Namespace, Workload string
 	// Coordinator is the name under which the caller writes records.
 	Coordinator string
+	// Lease is the namespace of its Lease, which tells it from another install of the same name.
+	Lease string
 	// Slots are in listed order. The second has no name while the workload
 	// has only one Deployment.
 	Slots       [2]Slot
@@ -35,6 +37,8 @@ type Observation struct {
 	Statements []Statement
 	// Drift names the fields in which the slots' templates differ, as far as that is known.
 	Drift []string
+	// KeepIdleEmpty says that the replicas in a slot's manifest are those of the whole workload, as after `handover init`.
+	KeepIdleEmpty bool
 	// NoRoom says that as many other handovers are in flight as may be.
 	NoRoom bool
 	// Unfit is a fault in how the workload is described. It keeps a handover
@@ -98,6 +102,9 @@ type Slot struct {
 	// Refusal is the API server's reason for refusing new pods.
 	Refusal string
 	Trouble Trouble
+	// Restart is the latest in the pods of its template. RestartsUnknown says that those have not been looked at yet.
+	Restart         Restart
+	RestartsUnknown bool
 
 	Images []string
 	// Template is a fingerprint of the pod template.
@@ -127,6 +134,13 @@ type Trouble struct {
 	// Hard says that waiting will not cure it.
 	Hard  bool
 	Since time.Time
+}
+
+// Restart is the end of a container that is meant to keep running.
+type Restart struct {
+	At             time.Time
+	Pod, Container string
+	ExitCode       int32
 }
 
 // Release describes the ReplicaSet of a slot's current template.
@@ -184,8 +198,9 @@ type Autoscaler struct {
 	Writers Writers
 	// MinShared says that someone else applied the very minimum that we set.
 	MinShared bool
-	// Ours says that we own a field of the HPA.
-	Ours bool
+	// Ours says that we own a field of the HPA. OurPolicies and OurMin say which, for when a record is damaged.
+	Ours, OurMin bool
+	OurPolicies  Directions
 	// Record is the text of the undo record, if the HPA carries one.
 	Record string
 	// Freeze is the text of the record of [Protect], and Pause that of a [Pause].

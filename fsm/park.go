@@ -16,6 +16,7 @@ func (p *pass) park() {
 		return
 	}
 	f.Park, f.Filled, f.Quiet = &Park{Side: side.Name, Since: p.now}, false, false
+	f.FailingSince = time.Time{}
 	f.CarriedFor, f.Carried = side.Name, max(0, min(f.sharingLoad(f.twin(side)), f.Plan.N-side.Spec))
 }
 

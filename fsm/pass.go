@@ -102,6 +102,9 @@ func (p *pass) decision() (Decision, error) {
 	} else if p.state.PausedSince.IsZero() {
 		p.state.PausedSince = p.now
 	}
+	if p.inFlight() && (p.flight().soaks() || p.flight().mayRollBackLate()) {
+		p.out.WatchRestarts = p.state.Handover.Plan.To
+	}
 	if p.out.State, p.out.Wake = p.state, p.nextAlarm(); p.ended() {
 		p.out.Wake = p.now
 	}

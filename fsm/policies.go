@@ -79,6 +79,9 @@ func (a Autoscaler) Frozen() bool {
 	if a.Freeze == "" {
 		return false
 	}
-	freeze, _ := undo.ParseFreeze(a.Freeze) // one that cannot be read has disabled nothing
+	freeze, err := undo.ParseFreeze(a.Freeze)
+	if err != nil {
+		freeze.Undo = a.salvage()
+	}
 	return disabledByUs(&autoscaler{Autoscaler: a}, freeze.Undo).any()
 }

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,6 +29,10 @@ func Protect(state State, obs Protected, now time.Time) (Decision, error) {
 	// Each event is the answer to a new fact, and there are only so many.
 	for range len(protectionTransitions) {
 		g.take(g.classify())
+	}
+	if g.stalledBy(RolloutStuck) {
+		// The pod that it named may have gone.
+		g.state.Stall.Message = g.stuckStall().Message
 	}
 	g.followLoad()
 	g.planFreeze(state.Phase == Paused)
@@ -94,9 +99,10 @@ func (g *guardian) recoverFreeze() {
 		if s.Protection.Undo = &u; g.Adopt && u.Floor == g.a.Min {
 			s.Protection.Floor = max(s.Protection.Floor, min(u.Floor, g.a.Max))
 		}
-	case p == nil && g.a.Freeze != "":
-		s.Protection = &Protection{Started: g.now, UID: g.a.UID}
-		g.warn("RecordUnreadable", fmt.Sprintf("The record on %s is dropped, since %v. Next: compare its behavior and its minimum with your manifest", g.a.title(), g.freezeErr))
+	case (p == nil || p.Undo == nil) && g.a.Freeze != "":
+		s.Protection = cmp.Or(p, &Protection{Started: g.now, UID: g.a.UID})
+		s.Protection.Undo = new(g.a.salvage())
+		g.warn("RecordUnreadable", fmt.Sprintf("The record on %s is dropped, since %v. The directions that Handover had disabled get the default policy. Next: compare its behavior and its minimum with your manifest", g.a.title(), g.freezeErr))
 	case p == nil, p.Undo == nil:
 	case g.Adopt && (!g.a.Ours || g.a.marked()):
 		// Another copy has finished it.

@@ -8,6 +8,7 @@ import (
 	machine "github.com/looplab/fsm"
 
 	"github.com/handover-dev/handover/fsm/internal/undo"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // The phases that only a protection has. It shares Steady, Settling and Stalled with a handover.
@@ -127,7 +128,7 @@ func (a Autoscaler) ManualPause(now time.Time) (pause Pause, holds bool) {
 	if a.Pause == "" || json.Unmarshal([]byte(a.Pause), &pause) != nil {
 		return Pause{}, false
 	}
-	pause.By, pause.Reason = clip(pause.By), clip(pause.Reason)
+	pause.By, pause.Reason = plaintext.Clip(pause.By), plaintext.Clip(pause.Reason)
 	// The slack is for a caller whose clock is ahead.
 	return pause, pause.Until.After(now) && pause.Until.Before(now.Add(LongestPause+time.Hour))
 }

@@ -44,7 +44,7 @@ func (g *guardian) holding() bool { return g.state.Phase == Protecting || g.stat
 func (g *guardian) protects() bool { return g.Protect && g.Target.Kind != "" && g.Target.Spec > 0 }
 
 func (g *guardian) whileProtecting() event {
-	p, t := g.state.Protection, g.Target
+	p := g.state.Protection
 	switch {
 	case !g.protects():
 		return event{name: evThaw, cause: "there is nothing to protect any longer"}
@@ -56,14 +56,19 @@ func (g *guardian) whileProtecting() event {
 		return stalled(Stall{Reason: LoadUnknown, Message: "the autoscaler was given back in mid-rollout, since " + g.Load.Unknown,
 			Next: "shorten handover.dev/warm-up, raise handover.dev/progress-deadline, or let Handover read the metrics"})
 	case p.ReadyAt.IsZero() && g.passed(g.rolloutDeadline()):
-		stall := Stall{Reason: RolloutStuck, Cause: t.Trouble.Cause, Message: "the autoscaler was given back, since the rollout of " + t.Name + " is stuck",
-			Next: "see why with `handover explain " + t.Kind + "/" + t.Name + g.inNamespace() + "`; it is protected again when it goes on"}
-		if t.Trouble.Cause != "" {
-			stall.Message += fmt.Sprintf(": %s: %s", t.Trouble.Cause, t.Trouble.Message)
-		}
-		return stalled(stall)
+		return stalled(g.stuckStall())
 	}
 	return event{}
+}
+
+func (g *guardian) stuckStall() Stall {
+	t := g.Target
+	stall := Stall{Reason: RolloutStuck, Cause: t.Trouble.Cause, Message: "the autoscaler was given back, since the rollout of " + t.Name + " is stuck",
+		Next: "see why with `handover explain " + t.Kind + "/" + t.Name + g.inNamespace() + "`; it is protected again when it goes on"}
+	if t.Trouble.Cause != "" {
+		stall.Message += fmt.Sprintf(": %s: %s", t.Trouble.Cause, t.Trouble.Message)
+	}
+	return stall
 }
 
 // letGo thaws the autoscaler, and rests once it is as its user wrote it.

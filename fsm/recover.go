@@ -7,10 +7,19 @@ import (
 	"time"
 )
 
-// foreignRecord finds a handover that is somebody else's to finish. One that we
-// know to be ours stays ours, whatever is written over its record.
+// foreignRecord finds a handover that is somebody else's to finish. One that the cluster has
+// known to be ours stays ours, whatever other name is written over its record.
 func (v *view) foreignRecord() *Stall {
-	if v.obs.Coordinator == "" || v.inFlight() && !v.obs.Adopt {
+	if v.obs.Coordinator == "" {
+		return nil
+	}
+	// Two installs of one name may not be able to see each other's Lease. The later to start takes over, since the other may be gone.
+	if plan, found := v.newestPlan(); found && !v.obs.Adopt && plan.Coordinator == v.obs.Coordinator && plan.Lease != "" && plan.Lease != v.obs.Lease {
+		return &Stall{Reason: OtherCoordinator,
+			Message: fmt.Sprintf("another coordinator named %q, whose Lease is in namespace %s, has a handover in flight", plan.Coordinator, plan.Lease),
+			Next:    "let it finish, and have only one of the two watch this namespace; if it is gone, run `" + v.command("restore") + "`"}
+	}
+	if v.inFlight() && v.state.Handover.Recorded && !v.obs.Adopt {
 		return nil
 	}
 	for _, c := range v.carriers() {
@@ -48,6 +57,12 @@ func (p *pass) recoverRecord() {
 	case p.inFlight():
 		p.judgeUnrecorded()
 	}
+	if h := p.state.Handover; h != nil && p.obs.Coordinator != "" {
+		if plan, found := p.newestPlan(); found && plan.Lease != p.obs.Lease {
+			h.Plan.Revision++
+		}
+		h.Plan.Lease = p.obs.Lease
+	}
 	p.adoptRejection()
 }
 
@@ -71,6 +86,9 @@ func (f flight) has(plan Plan) bool {
 // catchUp takes what another copy has done since the store was written.
 func (p *pass) catchUp(plan Plan) {
 	f := p.flight()
+	if plan.Revision > f.Plan.Revision {
+		f.Plan.NoSettle = plan.NoSettle
+	}
 	f.Plan.N, f.Plan.Revision = max(f.Plan.N, plan.N), max(f.Plan.Revision, plan.Revision)
 	if plan.Tested == f.Plan.Tested && plan.Step > f.Plan.Step {
 		f.Plan.Step = plan.Step

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -15,6 +16,14 @@ const (
 	Continue Verb = "continue"
 )
 
+// The words that may follow the slot of a switch.
+const (
+	// NoSettle asks for a handover that ends as soon as the old slot is empty.
+	NoSettle = "no-settle"
+	// AfterRestore says that the fuller slot was refilled, so that the two counts are not to be added.
+	AfterRestore = "after-restore"
+)
+
 // Request is a request annotation: a verb, the slot for a switch, and then any
 // word that makes it differ from earlier requests.
 type Request struct {
@@ -25,6 +34,12 @@ type Request struct {
 func (r Request) parse() (verb Verb, slot string) {
 	words := append(strings.Fields(r.Text), "", "")
 	return Verb(words[0]), words[1]
+}
+
+// has says that a switch has one of the words that may follow its slot.
+func (r Request) has(word string) bool {
+	words := strings.Fields(r.Text)
+	return len(words) > 2 && slices.Contains(words[2:], word)
 }
 
 // time is zero unless the last word is one, as it is from a command.

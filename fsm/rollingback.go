@@ -6,12 +6,18 @@ func (f flight) whileRollingBack() event { return f.filledIfFull() }
 // mustRollBack says that a stall shows the release to be bad, and that the settings then want it undone.
 func (f flight) mustRollBack() bool {
 	switch {
-	case !f.obs.Settings.RollBackOnStall, goesBack(f.Plan), f.operatorScales(), f.from.Missing, f.isRejected(f.from.Name):
+	case !f.rollsBackOnStall():
 		return false
+	case f.stalledBy(PodsNotReady) && f.failsLate():
+		return f.mayRollBackLate()
 	case f.stalledBy(PodsNotReady, PodsRefused):
 		return f.healthySide() == f.from || f.obs.Traffic != nil && f.from.Spec > 0
 	}
 	return f.stalledBy(CheckFailed, PodsUnsteady)
+}
+
+func (f flight) rollsBackOnStall() bool {
+	return f.obs.Settings.RollBackOnStall && !goesBack(f.Plan) && !f.operatorScales() && !f.from.Missing && !f.isRejected(f.from.Name)
 }
 
 func (p *pass) rollBack() {

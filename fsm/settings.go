@@ -23,6 +23,8 @@ type Settings struct {
 	Settle *time.Duration
 	// RollBackOnStall empties the new slot when the handover stalls.
 	RollBackOnStall bool
+	// Probation is the least time for which that holds after the old slot is empty.
+	Probation time.Duration
 	// ScaleUpOnly keeps the HPA following a rise in load while the new slot fills.
 	ScaleUpOnly bool
 	// Freeze pauses an HPA by disabling both directions, and not by its target.

@@ -7,7 +7,7 @@ func (f flight) whileSettling() event {
 	switch {
 	case f.from.Spec > 0:
 		return event{name: evRevived, cause: f.from.Name + " has replicas again"}
-	case f.floor() > 0:
+	case f.floor() > 0, !f.passed(f.probationEnds()), !f.FailingSince.IsZero():
 		return event{}
 	case !f.Finishing:
 		return event{name: evSettled}
@@ -26,7 +26,12 @@ func (f flight) floor() int32 {
 	return f.Plan.N
 }
 
-func (f flight) floorEnds() time.Time { return f.ZeroAt.Add(f.settleTime(f.to)) }
+func (f flight) floorEnds() time.Time {
+	if f.Plan.NoSettle {
+		return f.ZeroAt
+	}
+	return f.ZeroAt.Add(f.settleTime(f.to))
+}
 
 func (v *view) settleTime(s *slot) time.Duration {
 	switch a := v.autoscalerFor(s); {

@@ -66,6 +66,8 @@ func (f flight) drainCanGoOn() bool {
 		return f.progressed || f.obs.WriteError == ""
 	case ReadFailed:
 		return f.progressed || f.obs.ReadError == ""
+	case PodsNotReady:
+		return f.FailingSince.IsZero()
 	case PodsTerminating:
 		return f.progressed || f.from.Terminating == 0
 	}
@@ -122,6 +124,7 @@ func (p *pass) enterStall(stall Stall) {
 	}
 	if p.state.Stall = &stall; p.inFlight() {
 		p.noteStall(&stall)
+		p.state.Handover.SoakBegan = time.Time{}
 	}
 	switch {
 	case !p.inFlight(), p.flight().keepsDraining():
@@ -137,6 +140,10 @@ func (p *pass) enterStall(stall Stall) {
 func (f flight) keepsDraining() bool {
 	if !f.Filled || f.to.Spec == 0 && f.from.Spec > 0 {
 		return false
+	}
+	if f.stalledBy(PodsNotReady) {
+		// With the old slot empty there is no healthy side to park on.
+		return f.failsLate() && !f.mayRollBackLate()
 	}
 	return f.stalledBy(PodsTerminating) || f.stalledBy(WriteFailed, ReadFailed) && f.resumed()
 }

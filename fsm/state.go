@@ -99,6 +99,11 @@ type Handover struct {
 	Grown  bool      `json:"grown,omitempty"`
 	// ZeroAt is when the old slot's spec reached zero.
 	ZeroAt time.Time `json:"zeroAt,omitzero"`
+	// FailingSince is since when the pods of the filled slot fail, and RestartedAt the last restart that prolongs their probation.
+	FailingSince time.Time `json:"failingSince,omitzero"`
+	RestartedAt  time.Time `json:"restartedAt,omitzero"`
+	// SoakBegan is when the soak of the step at hand first began. A pod that restarts makes its gate begin again.
+	SoakBegan time.Time `json:"soakBegan,omitzero"`
 	// Park is set while the handover stands still with autoscaling given back.
 	Park *Park `json:"park,omitempty"`
 	// Gate is set from when a step has its pods until the handover moves again.
@@ -233,7 +238,7 @@ func (s *State) timers() []*time.Time {
 		timers = append(timers, &p.Started, &p.ReadyAt, &p.BlindSince, &p.FailingSince, &p.ThawedAt)
 	}
 	if h := s.Handover; h != nil {
-		timers = append(timers, &h.FullAt, &h.ZeroAt, &h.SeenAt, &h.SwitchedAt, &h.Cap.Raised)
+		timers = append(timers, &h.FullAt, &h.ZeroAt, &h.SeenAt, &h.SwitchedAt, &h.Cap.Raised, &h.FailingSince, &h.RestartedAt, &h.SoakBegan)
 		if h.Gate != nil {
 			timers = append(timers, &h.Gate.Since)
 		}

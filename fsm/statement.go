@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 const (
@@ -22,6 +24,8 @@ type Statement struct {
 	Verb   string `json:"verb"`
 	By     string `json:"by"`
 	Reason string `json:"reason,omitempty"`
+	// To is the twin of an init, or the Deployment that a move or an undo ends on.
+	To string `json:"to,omitempty"`
 }
 
 const (
@@ -29,6 +33,10 @@ const (
 	VerbRollback = "rollback"
 	// VerbMove is that of one whose handover is between two Deployments that were no workload before.
 	VerbMove = "move"
+	// VerbRelease, VerbInit and VerbUndo are those of the other commands that write a template.
+	VerbRelease = "release"
+	VerbInit    = "init"
+	VerbUndo    = "init --undo"
 )
 
 func (s Statement) String() string {
@@ -52,7 +60,7 @@ func ReadStatements(texts ...string) []Statement {
 	all = slices.CompactFunc(all, func(a, b Statement) bool { return a.At.Equal(b.At) })
 	all = all[max(0, len(all)-mostStatements):]
 	for i, s := range all {
-		all[i].Verb, all[i].By, all[i].Reason = clip(s.Verb), clip(s.By), clip(s.Reason)
+		all[i].Verb, all[i].By, all[i].Reason, all[i].To = plaintext.Clip(s.Verb), plaintext.Clip(s.By), plaintext.Clip(s.Reason), plaintext.Clip(s.To)
 	}
 	return all
 }
@@ -82,4 +90,14 @@ func (p *pass) announceStatements() {
 			p.tell("Requested", s.String())
 		}
 	}
+}
+
+// LastToDirect returns the last statement of a command that said where the replicas belong, or made the workload.
+func LastToDirect(statements []Statement) (Statement, bool) {
+	for _, s := range slices.Backward(statements) {
+		if slices.Contains([]string{VerbRelease, VerbRollback, VerbMove, VerbInit, VerbUndo, string(Switch), string(Abort)}, s.Verb) {
+			return s, true
+		}
+	}
+	return Statement{}, false
 }

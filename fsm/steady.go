@@ -89,7 +89,7 @@ func (v *view) replicasToMove(to *slot) int32 {
 	mirrored := len(v.autoscalers) == 0 && v.operatorScales() && to.Spec >= from.Spec
 	// Likewise in a move, where the user has given each Deployment the whole count.
 	asker, _ := v.requester()
-	mirrored = mirrored || len(v.autoscalers) == 0 && asker.Verb == VerbMove
+	mirrored = mirrored || len(v.autoscalers) == 0 && asker.Verb == VerbMove || v.obs.Request.has(AfterRestore)
 	if v.state.Active == "" && v.obs.Traffic == nil && !mirrored {
 		return v.withinMaximum(from.Spec + to.Spec)
 	}
@@ -120,17 +120,22 @@ func (p *pass) start() {
 	if p.state.Phase != Queued {
 		p.take(event{name: evRest, cause: "a handover can start"})
 	}
-	if from.Spec > 0 {
+	// Replicas that someone has given the idle slot do not make its template one that has served.
+	if from.Spec > 0 && p.state.Active != to.Name {
 		p.noteServed(from)
 	}
 	// Anyone can write a statement, so only the template that last served there is spared the steps.
 	asker, _ := p.requester()
 	returns := asker.Verb == VerbRollback && to.Template == p.state.Served[to.index]
 	noRelease := returns || from.Spec == 0 || p.state.Active == to.Name && to.Spec > 0
+	fallback := p.fallbackFrom(from)
+	if noRelease {
+		fallback = ""
+	}
 	p.begin(Plan{
-		Coordinator: p.obs.Coordinator, Workload: p.obs.Workload, From: from.Name, To: to.Name, N: n,
+		Coordinator: p.obs.Coordinator, Lease: p.obs.Lease, Workload: p.obs.Workload, From: from.Name, To: to.Name, N: n,
 		Started: p.startTime(), Outcome: Completed, FromImages: from.Images, Revision: 1,
-		Ungated: len(p.obs.Settings.Steps) > 0 && noRelease,
+		Ungated: len(p.obs.Settings.Steps) > 0 && noRelease, NoSettle: p.obs.Request.has(NoSettle), Fallback: fallback,
 	}, wish.Cause)
 	p.state.Handover.BeganEmpty = from.Spec == 0
 	p.tell("HandoverStarted", fmt.Sprintf("Moving %d replicas from %s to %s: %s%s", n, from.Name, to.Name, wish.Cause, p.drift()))
@@ -162,9 +167,23 @@ func (p *pass) planAtRest() {
 	}
 	if p.state.Phase == Steady {
 		p.write(p.wakeFromZeroWrites()...)
+		p.write(p.emptyIdleSlotWrites()...)
 	}
 	p.write(p.leftoverWrites()...)
 	if wish, _ := p.due(); wish == nil && !p.heldAtRest() {
 		p.clearRequest()
 	}
+}
+
+// emptyIdleSlotWrites take away the replicas that a manifest has given the idle slot, whose version nobody
+// has asked for. A count from `kubectl scale` is someone's choice, and pods that stand in for missing ones stay.
+func (v *view) emptyIdleSlotWrites() []Action {
+	active, idle := v.pair(v.state.Active)
+	switch {
+	case !v.obs.KeepIdleEmpty, v.state.Active == "", idle.Spec == 0, idle.ViaScale, v.outOfAnswers():
+		return nil
+	case active.Spec == 0, !active.complete(), v.serviceOnlyOn(idle) != "", v.hasAllTraffic(idle):
+		return nil
+	}
+	return []Action{{Object: idle.Object, Scale: &Scale{From: idle.Spec}, Answers: cmp.Or(idle.Writer, unknownWriter)}}
 }

@@ -50,6 +50,7 @@ func (f flight) share() int32 {
 func (p *pass) passStep() {
 	p.state.Handover.Plan.Step++
 	p.state.Handover.Plan.Revision++
+	p.state.Handover.SoakBegan = time.Time{}
 }
 
 // restartStepsOfNewTemplate lets no template pass on the steps of another.
@@ -60,7 +61,7 @@ func (p *pass) restartStepsOfNewTemplate() {
 	case len(p.obs.Settings.Steps) == 0, f.to.Missing, f.Filled, f.Plan.Tested == tested:
 		return
 	}
-	f.Plan.Tested, f.Plan.Step, f.Lapses = tested, 0, 0
+	f.Plan.Tested, f.Plan.Step, f.Lapses, f.SoakBegan = tested, 0, 0, time.Time{}
 	f.Plan.Revision++
 	if f.Gate != nil {
 		p.take(f.try(f.to.Name + " has a new template, or other steps"))

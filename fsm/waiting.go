@@ -41,6 +41,11 @@ const maxLapses = 3
 // whileWaiting waits at a step's gate, for its soak, its check and its approval.
 func (f flight) whileWaiting() event {
 	number := f.Plan.Step + 1
+	if r := f.to.Restart; f.restartedInSoak() {
+		return stalled(Stall{Reason: PodsUnsteady,
+			Message: fmt.Sprintf("container %s of pod %s ended with exit code %d during the soak of step %d", r.Container, r.Pod, r.ExitCode, number),
+			Next:    fmt.Sprintf("%s, or look at the pods with `handover explain deployment/%s%s`; the step is tried again later", f.wayBackAdvice(), f.to.Name, f.inNamespace())})
+	}
 	if f.lapsed() {
 		if _, pending := f.step(); !pending || f.Lapses < maxLapses {
 			return f.try("the step has lost pods or was changed, so it begins again")
@@ -77,12 +82,25 @@ func (f flight) gateAwaits() string {
 	switch check := f.latestCheck(); {
 	case !f.passed(f.soakEnds()):
 		return "soaking until " + f.soakEnds().UTC().Format(time.RFC3339)
+	case f.soaks() && f.to.RestartsUnknown:
+		return "waiting for a look at its pods"
 	case step.CheckEvery > 0 && (check.Verdict != Passed || check.At.Before(f.soakEnds())):
 		return "waiting for the check"
 	case step.Approval && !f.Gate.Approved:
 		return "waiting for approval"
 	}
 	return ""
+}
+
+// soaks says that the step at hand has a soak, and has begun it.
+func (f flight) soaks() bool {
+	step, pending := f.step()
+	return pending && step.Soak > 0 && !f.SoakBegan.IsZero()
+}
+
+func (f flight) restartedInSoak() bool {
+	at := f.to.Restart.At
+	return f.soaks() && f.Gate != nil && at.After(f.SoakBegan) && !at.After(f.soakEnds())
 }
 
 func (f flight) soakEnds() time.Time {
@@ -119,6 +137,7 @@ func (f flight) checkIsDue() bool {
 func (p *pass) openWait() {
 	f := p.flight()
 	f.Gate = &Gate{Since: p.now, Share: f.share()}
+	f.SoakBegan = since(f.SoakBegan, true, p.now)
 	p.tell("HandoverWaiting", fmt.Sprintf("Step %d of %d has its %d replicas on %s, and waits at its gate", f.Plan.Step+1, len(p.obs.Settings.Steps), f.Gate.Share, f.to.Name))
 }
 
@@ -127,7 +146,10 @@ func (p *pass) tendGate() {
 	f := p.flight()
 	switch {
 	case p.state.Phase == Waiting && f.lapsed():
-		f.Lapses++
+		if f.Lapses++; f.Gate != nil && p.passed(f.soakEnds()) {
+			// That soak was passed, so what has happened since does not fail the next.
+			f.SoakBegan = time.Time{}
+		}
 		return
 	case p.state.Phase == Waiting:
 		if awaits := f.gateAwaits(); awaits != "" && f.latestCheck().Verdict != Failed {

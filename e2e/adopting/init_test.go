@@ -162,11 +162,11 @@ func TestInitWarnsAndRefuses(t *testing.T) {
 		},
 	}, metav1.CreateOptions{})
 	s.Must(err)
-	s.PatchObject(deployments, "parent", `{"metadata":{"annotations":{"meta.helm.sh/release-name":"shop"}},"spec":{"strategy":{"type":"Recreate","rollingUpdate":null},
+	s.PatchObject(deployments, "parent", `{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null},
 		"template":{"spec":{"volumes":[{"name":"data","persistentVolumeClaim":{"claimName":"data"}}],"containers":[{"name":"app","image":"shop:1","ports":[{"containerPort":80,"hostPort":8080}]}]}}}}`)
 	file := filepath.Join(t.TempDir(), "app.yaml")
 	s.Must(os.WriteFile(file, []byte("{apiVersion: apps/v1, kind: Deployment, metadata: {name: parent}}"), 0o600))
-	scenario.MustExit(t, handover.CLI("init", "-f", file), 0, "strategy Recreate", "ReadWriteOnce claim data", "host port 8080", "Helm manages parent", "created its twin")
+	scenario.MustExit(t, handover.CLI("init", "-f", file), 0, "strategy Recreate", "ReadWriteOnce claim data", "host port 8080", "created its twin")
 
 	quotas := s.Plane.Client.CoreV1().ResourceQuotas(s.Namespace)
 	_, err = quotas.Create(s.Ctx, &corev1.ResourceQuota{

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 )
@@ -69,7 +70,7 @@ func deployment(name string, replicas int32, pods labels.Set) *appsv1.Deployment
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: pods},
 				Spec: corev1.PodSpec{Containers: []corev1.Container{{
-					Name: "app", Image: scenario.FirstImage,
+					Name: "app", Image: scenario.FirstImage, ReadinessProbe: actors.Probe(),
 					Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}},
 				}}},
 			},
@@ -124,7 +125,7 @@ func (s site) mustBeUnmarked() {
 			marks[entry.Manager] = "a field manager"
 		}
 		for key, value := range marks {
-			if strings.HasPrefix(key, "handover") {
+			if strings.Contains(key, "handover") {
 				s.Errorf("%T %s still has %s: %s", object, object.GetName(), key, value)
 			}
 		}

@@ -91,7 +91,7 @@ func TestACountThatChangesUnderOurWriteIsOnlyAConflict(t *testing.T) {
 	s.web.Release(green, "shop:2")
 	s.finish(handover)
 	s.Must(<-overtaken)
-	if line := handover.AwaitLog("cannot scale green from 0"); line.Level != "debug" || !strings.Contains(line.Text, "its count has changed") {
+	if line := handover.AwaitLog("cannot scale green from 0"); line.Level != "debug" || !strings.Contains(line.Text, "it has changed since it was read") {
 		t.Errorf("the log says %s", line.Text)
 	}
 }

@@ -63,7 +63,7 @@ func serve(t *testing.T, workloads ...status.Workload) *site {
 	}
 	s.history.Store(&[]fsm.Transition{})
 	routes := http.StripPrefix(prefix, server.New(server.Sources{
-		Latest: s.Latest, Metrics: http.NotFoundHandler(),
+		Latest: s.Latest, Metrics: http.NotFoundHandler(), Asked: func() {},
 		History: func(string, string) ([]fsm.Transition, error) { return *s.history.Load(), nil },
 	}).Handler)
 	s.web = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

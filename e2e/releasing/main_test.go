@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
-	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
@@ -108,35 +107,9 @@ func (s *site) file(text string) string {
 	return path
 }
 
-// delayed starts a command as another user, and stops it just before its write. The function lets it go on, and returns its output.
-func (s *site) delayed(user string, args []string) (finish func() string) {
+// delayed starts a command as another user, and stops it just before its first write. The function lets it go on.
+func (s *site) delayed(user string, args []string) (finish func() scenario.Result) {
 	s.Helper()
-	between, gate := s.Proxy(), make(chan struct{})
 	// The first patch is a dry run.
-	held := between.Inject(proxy.Nth(2, proxy.And(proxy.Verb("patch"), proxy.Resource("deployments"))), proxy.Before(func(proxy.Request) proxy.Verdict {
-		select {
-		case <-gate:
-			return proxy.Pass
-		case <-s.Context().Done():
-			return proxy.Drop
-		}
-	}))
-	command := s.handover.Background(append(args, "web", "--kubeconfig", s.Kubeconfig(plane.Privileged(user), between.URL))...)
-	s.Await(user+" to be about to write", func() bool { return held.Hits() > 0 })
-	return func() string {
-		s.Helper()
-		close(gate)
-		s.Await("the command of "+user+" to end", func() bool {
-			select {
-			case <-command.Done():
-				return true
-			default:
-				return false
-			}
-		})
-		if command.Wait() != nil {
-			return "failed: " + command.Tail(50)
-		}
-		return "succeeded: " + command.Tail(50)
-	}
+	return s.handover.BeginUpTo(proxy.Nth(2, proxy.And(proxy.Verb("patch"), proxy.Resource("deployments"))), user, append(args, "web")...)
 }

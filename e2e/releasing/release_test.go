@@ -25,7 +25,7 @@ spec:
     metadata: {labels: {app: web}}
     spec:
       containers:
-      - {name: app, image: "shop:1", resources: {requests: {cpu: 100m}}}
+      - {name: app, image: "shop:1", readinessProbe: {tcpSocket: {port: 80}}, resources: {requests: {cpu: 100m}}}
 `
 
 func TestEachKindOfChangeIsARelease(t *testing.T) {
@@ -61,7 +61,7 @@ func TestOneOfTwoCallersWinsAndAKilledOneGoesOn(t *testing.T) {
 	loser := s.delayed("bob", release("--image", "shop:3"))
 	winner := s.handover.Background(append(change, "web", "--reason", "ticket 7")...)
 	s.Await("the progress line to show the step", func() bool { return strings.Contains(winner.Tail(1), "handover continue web") })
-	scenario.MustContain(t, loser(), "failed: ", "a handover to blue (shop:2) is under way: release "+s.ByPerson()+" (ticket 7)")
+	scenario.MustExit(t, loser(), 2, "a handover to blue (shop:2) is under way: release "+s.ByPerson()+" (ticket 7)")
 	winner.Kill()
 
 	s.says(3, append(change, "--timeout", "1ns"), "this release is under way", "timed out")
@@ -76,7 +76,7 @@ func TestOneOfTwoCallersWinsAndAKilledOneGoesOn(t *testing.T) {
 	alone := s.delayed("alice", release("--image", "shop:4"))
 	_, err := s.Plane.Client.AppsV1().Deployments(s.Namespace).Patch(s.Ctx, "green", types.MergePatchType, []byte(`{"status": {"collisionCount": 1}}`), metav1.PatchOptions{}, "status")
 	s.Must(err)
-	scenario.MustContain(t, alone(), "succeeded: ", "web is on green")
+	scenario.MustExit(t, alone(), 0, "web is on green")
 	s.holds(green, 5, "shop:2", "shop:2", "shop:4")
 }
 

@@ -69,7 +69,7 @@ func twoPods(kind, name, image string) string {
 kind: %s
 metadata: {name: %s}
 spec: {%[4]sreplicas: 2, selector: {matchLabels: {app: %[2]s}},
-  template: {metadata: {labels: {app: %[2]s}}, spec: {containers: [{name: app, image: %[3]q, resources: {requests: {cpu: 100m}}}]}}}`, kind, name, image, service)
+  template: {metadata: {labels: {app: %[2]s}}, spec: {containers: [{name: app, image: %[3]q, readinessProbe: {tcpSocket: {port: 80}}, resources: {requests: {cpu: 100m}}}]}}}`, kind, name, image, service)
 }
 
 func TestExplainTellsTheStory(t *testing.T) {

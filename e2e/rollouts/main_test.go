@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/e2e/internal/tools"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -40,7 +41,7 @@ func newWatched(t *testing.T) watched {
 func podsOfApp(name, image string) (*metav1.LabelSelector, corev1.PodTemplateSpec) {
 	own := map[string]string{"app": name}
 	return &metav1.LabelSelector{MatchLabels: own}, corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: own}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: image}}},
+		ObjectMeta: metav1.ObjectMeta{Labels: own}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: image, ReadinessProbe: actors.Probe()}}},
 	}
 }
 

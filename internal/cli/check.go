@@ -97,7 +97,11 @@ func (f *checkFlags) check(command *cobra.Command, t *target) (scan.Report, erro
 func verdictOf(report scan.Report) error {
 	switch {
 	case len(report.Errors) > 0:
-		return errors.New(strings.Join(report.Errors, "\n"))
+		var errs several
+		for _, text := range report.Errors {
+			errs = append(errs, errors.New(text))
+		}
+		return errs
 	case len(report.Findings) > 0:
 		return exit{exitFailed, errors.New(counted(len(report.Findings), "finding"))}
 	}

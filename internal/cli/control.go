@@ -10,11 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/handovers/standalone"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // subject is the workload that a verb acts on.
@@ -48,16 +50,22 @@ func (t *target) control(command *cobra.Command, act func(context.Context, subje
 	command.Args = oneWorkload
 	reason := command.Flags().String("reason", "", "Why, for the history and the Event")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		ctx, cancel := context.WithTimeout(command.Context(), requestTimeout)
+		ctx, cancel := context.WithTimeout(command.Context(), 2*requestTimeout)
 		defer cancel()
-		s, err := t.subject(ctx, status.Filter(t.key(args)))
-		if err != nil {
+		var s subject
+		var done string
+		var writes exclusive.Command
+		if err := exclusive.Retry(ctx, func() (err error) {
+			if s, err = t.subject(ctx, status.Filter(t.key(args))); err != nil {
+				return err
+			}
+			s.Workload, s.reason = s.Under(&writes), *reason
+			if done, err = act(ctx, s); err != nil {
+				return fmt.Errorf("%s: %w", s.Key, err)
+			}
+			return nil
+		}); err != nil {
 			return err
-		}
-		s.reason = *reason
-		done, err := act(ctx, s)
-		if err != nil {
-			return fmt.Errorf("%s: %w", s.Key, err)
 		}
 		say(command, s.Key.String()+": "+done)
 		if s.shown == nil {
@@ -139,7 +147,7 @@ const noReason = "no reason given"
 
 // holdText quotes a reason that the annotation would give a meaning of its own.
 func holdText(reason string) string {
-	reason = status.Clip(cmp.Or(reason, noReason))
+	reason = plaintext.Clip(cmp.Or(reason, noReason))
 	if reason == "false" || reason == fsm.HoldByAbort || strings.HasPrefix(reason, fsm.HoldByRestore) {
 		return `"` + reason + `"`
 	}

@@ -169,7 +169,7 @@ func (t *target) addRollouts(ctx context.Context, e *explanation, asked object, 
 		case err != nil:
 			lacking = []string{err.Error()}
 		case o == asked || r.State != status.Complete || len(e.Workloads) == 0:
-			e.Rollouts = append(e.Rollouts, r)
+			e.Rollouts = append(e.Rollouts, r.Rollout)
 		}
 		for _, note := range lacking {
 			if !slices.Contains(e.Notes, note) {

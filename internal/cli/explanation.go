@@ -9,6 +9,7 @@ import (
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // explanation is the answer of explain.
@@ -36,7 +37,7 @@ type autoscalerStory struct {
 }
 
 func storyOfAutoscaler(h *kube.HPA) autoscalerStory {
-	a := autoscalerStory{Kind: string(h.Kind()), Name: h.Name, Target: status.Clip(h.Target().Name), MinReplicas: h.Min(), MaxReplicas: h.Spec.MaxReplicas}
+	a := autoscalerStory{Kind: string(h.Kind()), Name: h.Name, Target: plaintext.Clip(h.Target().Name), MinReplicas: h.Min(), MaxReplicas: h.Spec.MaxReplicas}
 	frozen := workload.Autoscaler(h).Frozen()
 	switch report := h.Activity.Report; {
 	case h.Paused():
@@ -52,7 +53,7 @@ func storyOfAutoscaler(h *kube.HPA) autoscalerStory {
 	case h.ReportsOnAPause():
 		a.Doing = "was paused for a handover, and has not looked since"
 	case report.Failure.Reason != "":
-		a.Doing = status.Clip("cannot scale: " + report.Failure.Reason + ": " + report.Failure.Message)
+		a.Doing = plaintext.Clip("cannot scale: " + report.Failure.Reason + ": " + report.Failure.Message)
 	case report.AtMaximum:
 		a.Doing = "wants more than its maximum"
 	case report.Current == 0 && report.Desired == 0:

@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/handovers/standalone"
+	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/handovers/twin"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/keys"
@@ -34,6 +33,7 @@ func initCommand(t *target) *cobra.Command {
 		Long: `Label a Deployment as a workload of the same name, and create its twin with no replicas. No pod restarts.
 The twin's pods get the same labels, so Services and PodDisruptionBudgets cover both, and the one HPA follows the replicas.
 
+It refuses a Deployment that Helm, Argo CD, Flux or an operator manages; -o yaml prints both manifests for such a tool.
 --undo brings the replicas back to the original with the version that serves now, and deletes the twin.
 It exits as ` + "`handover wait`" + ` does. Either form can be run again if it was cut short.`,
 		Example: `  handover init web -n shop
@@ -60,16 +60,6 @@ It exits as ` + "`handover wait`" + ` does. Either form can be run again if it w
 	flags.StringVarP(&options.output, "output", "o", "", "With yaml, print both Deployments and write nothing")
 	flags.BoolVar(&options.undo, "undo", false, "Return to the one Deployment")
 	return command
-}
-
-// bound lets --timeout cover a whole command. The caller defers the result.
-func (f *following) bound(command *cobra.Command) context.CancelFunc {
-	if f.timeout <= 0 {
-		return func() {}
-	}
-	ctx, cancel := context.WithTimeout(command.Context(), f.timeout)
-	command.SetContext(ctx)
-	return cancel
 }
 
 func (t *target) runInit(command *cobra.Command, args []string, options initFlags) (err error) {
@@ -100,10 +90,14 @@ func (t *target) runInit(command *cobra.Command, args []string, options initFlag
 	if n.Client, err = t.client(); err != nil {
 		return err
 	}
+	n.Command = &exclusive.Command{Client: n.Client, Verb: fsm.VerbInit}
 	if options.undo {
+		n.Command.Verb, n.Command.To = fsm.VerbUndo, name
 		return about(n, name, t.undo(command, n, name, options.following))
 	}
-	return about(n, name, t.adopt(command, n, name, options))
+	ctx, cancel := context.WithTimeout(command.Context(), answerTimeout+2*requestTimeout)
+	defer cancel()
+	return about(n, name, exclusive.Retry(ctx, func() error { return t.adopt(ctx, command, n, name, options) }))
 }
 
 func oneDeployment(command *cobra.Command, args []string) error {
@@ -133,15 +127,13 @@ func about(n twin.Namespace, name string, err error) error {
 	return fmt.Errorf("%s/%s: %w", n.Name, name, n.Client.Explain(err))
 }
 
-func (t *target) adopt(command *cobra.Command, n twin.Namespace, name string, options initFlags) error {
-	ctx, cancel := context.WithTimeout(command.Context(), answerTimeout+requestTimeout)
-	defer cancel()
+func (t *target) adopt(ctx context.Context, command *cobra.Command, n twin.Namespace, name string, options initFlags) error {
 	a, err := n.PlanAdoption(ctx, name, options.twin)
 	if err != nil {
 		return err
 	}
 	if options.output != "" {
-		return printManifests(command, a, n.Claims(ctx, a.Original))
+		return printManifests(command, a, n.Claims(ctx, a.Original.Deployment))
 	}
 	prefix := n.Name + "/" + name + ": "
 	if a.Labelled && a.Created {
@@ -152,10 +144,10 @@ func (t *target) adopt(command *cobra.Command, n twin.Namespace, name string, op
 	if err := refuseRuled(known, name); err != nil {
 		return err
 	}
-	warnings := twin.Warnings(a.Original, n.Claims(ctx, a.Original))
-	if tool := twin.Manager(a.Original); tool != "" {
-		warnings = append(warnings, fmt.Sprintf("%s manages %s but not its twin, and its next upgrade may undo a release; see docs/adopting.md", tool, name))
+	if err := twin.CheckUnmanaged(a.Original.Deployment); err != nil {
+		return err
 	}
+	warnings := twin.Warnings(a.Original.Deployment, n.Claims(ctx, a.Original.Deployment))
 	if noAnswer != nil {
 		warnings = append(warnings, "no coordinator was found, and a release needs one; see docs/install.md")
 	}
@@ -168,8 +160,7 @@ func (t *target) adopt(command *cobra.Command, n twin.Namespace, name string, op
 			return err
 		}
 	} else {
-		statement := fsm.Statement{At: time.Now().UTC(), Verb: "init", By: n.Client.Caller(ctx), Reason: status.Clip(options.reason)}
-		if err := n.Adopt(ctx, a, standalone.Workload{}.Stating(statement)); err != nil {
+		if err := n.Adopt(ctx, a, options.reason); err != nil {
 			return err
 		}
 		label, create = "labelled ", "created "

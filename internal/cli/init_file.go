@@ -7,18 +7,19 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/guards/manifest"
 	"github.com/handover-dev/handover/internal/handovers/twin"
 	"github.com/handover-dev/handover/internal/keys"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // manifests are the objects of a file that init has a use for.
 type manifests struct {
-	deployment *appsv1.Deployment
+	deployment *kube.WholeDeployment
+	place      string
 	// others are the other Deployments of its namespace.
 	others []manifest.Object
 	claims twin.Claims
@@ -30,15 +31,16 @@ func (t *target) readManifests(command *cobra.Command, path, name string) (m man
 	namespace := t.overrides.Context.Namespace
 	set := manifest.Read([]string{path}, command.InOrStdin(), namespace)
 	if len(set.Errors) > 0 {
-		return m, errors.Join(set.Errors...)
+		return m, allOf(set.Errors...)
 	}
 	found, err := pickDeployment(set.Objects, namespace, name)
 	if err != nil {
 		return m, fmt.Errorf("%s: %w", path, err)
 	}
-	if m.deployment, err = manifest.Whole[appsv1.Deployment](found); err != nil {
+	if m.deployment, err = manifest.Whole[kube.WholeDeployment](found); err != nil {
 		return m, err
 	}
+	m.place = fmt.Sprintf("%s:%d", found.File, found.Line)
 	m.claims = twin.Claims{}
 	for _, o := range set.Objects {
 		switch {
@@ -68,7 +70,7 @@ func pickDeployment(objects []manifest.Object, namespace, name string) (manifest
 			found = append(found, o)
 		}
 	}
-	switch has := status.Clip(strings.Join(all, ", ")); {
+	switch has := plaintext.Clip(strings.Join(all, ", ")); {
 	case len(found) == 1:
 		return found[0], nil
 	case len(all) == 0:
@@ -82,6 +84,9 @@ func pickDeployment(objects []manifest.Object, namespace, name string) (manifest
 
 func printFromFile(command *cobra.Command, m manifests, asked string) error {
 	d := m.deployment
+	if unknown := d.NewerFields(); len(unknown) > 0 {
+		return fmt.Errorf("%s: Deployment %s: unknown field %.200q; if it is no slip but newer than this command, leave out -f to take the Deployment from the cluster", m.place, d.Name, unknown[0])
+	}
 	name := twin.Name(d.Name, asked)
 	for _, o := range m.others {
 		// Its own output is good input, so a twin that is there already is printed anew.
@@ -92,10 +97,10 @@ func printFromFile(command *cobra.Command, m manifests, asked string) error {
 			return fmt.Errorf("%s:%d: the workload %s already has the Deployment %s; to print it anew, pass --twin %s", o.File, o.Line, d.Name, other.Name, other.Name)
 		}
 	}
-	if err := twin.Check(d, name); err != nil {
+	if err := twin.Check(d.Deployment, name); err != nil {
 		return fmt.Errorf("%s: %w", d.Name, err)
 	}
-	return printManifests(command, twin.Adoption{Original: d, Twin: twin.Of(d, name)}, m.claims)
+	return printManifests(command, twin.AdoptionOf(*d, name), m.claims)
 }
 
 func printManifests(command *cobra.Command, a twin.Adoption, claims twin.Claims) error {
@@ -103,7 +108,7 @@ func printManifests(command *cobra.Command, a twin.Adoption, claims twin.Claims)
 	if err != nil {
 		return err
 	}
-	for _, warning := range twin.Warnings(a.Original, claims) {
+	for _, warning := range twin.Warnings(a.Original.Deployment, claims) {
 		warn(command, "Warning: "+warning)
 	}
 	warn(command, "Whatever applies these again has to leave spec.replicas alone, or it empties the active one; see docs/gitops.md.")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/handovers/exclusive"
+	"github.com/handover-dev/handover/internal/handovers/releasing"
 	"github.com/handover-dev/handover/internal/handovers/standalone"
 	"github.com/handover-dev/handover/internal/handovers/twin"
 	"github.com/handover-dev/handover/internal/keys"
@@ -15,31 +18,38 @@ import (
 )
 
 func (t *target) undo(command *cobra.Command, n twin.Namespace, name string, options *following) error {
-	u, asked, err := t.beginUndo(command, n, name, options)
-	if err != nil || options.dryRun {
-		return timedOut(command.Context(), err)
-	}
 	ctx, prefix, again := command.Context(), n.Name+"/"+name+": ", fmt.Sprintf("`handover init %s --undo -n %s`", name, n.Name)
-	if asked && options.noWait {
+	var template string
+	var asked bool
+	err := exclusive.Retry(ctx, func() (err error) {
+		template, asked, err = t.beginUndo(command, n, name, options)
+		return err
+	})
+	switch {
+	case err != nil || options.dryRun:
+		return timedOut(ctx, err)
+	case asked && options.noWait:
 		say(command, "The way back was asked for. To follow it, and to delete the twin: "+again)
 		return nil
+	case asked:
+		err = t.follow(command, options, status.Filter{Namespace: n.Name, Name: name}, serving{name, template}, true)
+		n.Command.StartOver()
+	}
+	var deleted string
+	var unmarked bool
+	if err == nil {
+		deleted, unmarked, err = n.FinishUndo(ctx, name, template)
+	}
+	if deleted != "" {
+		say(command, prefix+"deleted its twin "+deleted)
 	}
 	if asked {
-		err = t.follow(command, options, status.Filter{Namespace: n.Name, Name: name}, name)
-	}
-	if err == nil && u.From != nil {
-		if err = n.DeleteTwin(ctx, u); err == nil {
-			say(command, prefix+"deleted its twin "+u.From.Name)
-		}
-	}
-	var changed bool
-	if err == nil {
-		changed, err = n.Unmark(ctx, name)
+		err = overtakenIsFailure(err)
 	}
 	switch {
 	case err != nil:
-		return fmt.Errorf("%w\nIt is still a workload. To go on, run %s", timedOut(ctx, err), again)
-	case changed:
+		return advised{timedOut(ctx, err), "It is still a workload. To go on, run " + again}
+	case unmarked:
 		say(command, prefix+"it is one Deployment again")
 	default:
 		say(command, prefix+"it is no workload; nothing to do")
@@ -48,45 +58,48 @@ func (t *target) undo(command *cobra.Command, n twin.Namespace, name string, opt
 }
 
 // beginUndo checks all that it can, and then asks for the way back if one is needed, or prints the plan.
-func (t *target) beginUndo(command *cobra.Command, n twin.Namespace, name string, options *following) (u twin.Undoing, asked bool, err error) {
+// It returns the fingerprint of the template that the original is to end with.
+func (t *target) beginUndo(command *cobra.Command, n twin.Namespace, name string, options *following) (template string, asked bool, err error) {
 	ctx, cancel := context.WithTimeout(command.Context(), answerTimeout+requestTimeout)
 	defer cancel()
-	if u, err = n.PlanUndo(ctx, name); err != nil {
-		return u, false, err
+	u, err := n.PlanUndo(ctx, name)
+	if err != nil {
+		return "", false, err
 	}
 	var s subject
 	if u.From != nil {
 		if s, err = t.subject(ctx, status.Filter{Namespace: n.Name, Name: name}); err != nil {
-			return u, false, err
+			return "", false, err
 		}
-		if err := checkUndo(s, u); err != nil {
-			return u, false, err
+		if err := cmp.Or(n.Command.Overtaken(), checkUndo(s, u)); err != nil {
+			return "", false, err
 		}
 	}
-	wanted, twinServes := u.To, s.shown != nil && s.shown.Active != name && *u.To.Spec.Replicas == 0
-	if twinServes {
-		wanted = u.WithTwinsVersion()
-	}
-	asked = u.From != nil && (twinServes || !u.Moved())
+	twinServes := s.shown != nil && s.shown.Active != name && *u.To.Spec.Replicas == 0
+	wanted := u.Version(twinServes)
+	// A run after --no-wait may find the replicas moved, and has yet to see that they work.
+	last, _ := fsm.LastToDirect(n.Command.Statements())
+	asked = u.From != nil && (twinServes || !u.Moved() || last.Verb == fsm.VerbUndo && s.shown != nil)
 	if options.dryRun {
 		if u.From != nil {
 			say(command, fmt.Sprintf("%s/%s: would delete its twin %s once that is empty", n.Name, name, u.From.Name))
 		}
 		say(command, fmt.Sprintf("%s/%s: would remove Handover's label and records", n.Name, name))
 		if asked {
-			forecast := s.Forecast(name)
-			if twinServes && s.shown.Forecast != nil {
+			forecast, to := s.Forecast(name), u.To.DeepCopy()
+			if to.Spec.Template = *wanted.PodTemplateSpec; twinServes && s.shown.Forecast != nil {
 				// The coordinator alone knows its config.
 				forecast = *s.shown.Forecast
 			}
-			printPlan(ctx, command, n.Client, u.From, wanted, lastForecast(forecast, u.Pair))
+			printPlan(ctx, command, n.Client, u.From, to, lastForecast(forecast, u.Pair))
 		}
-		return u, false, nil
+		return "", false, nil
 	}
 	if err := n.MayUndo(ctx, u); err != nil || !asked {
-		return u, false, err
+		return releasing.Fingerprint(wanted), false, err
 	}
-	return u, true, n.Return(ctx, u, wanted, s.Asking(string(fsm.Switch)+" "+name, s.Sign(ctx, "init --undo", options.reason)))
+	template, err = n.Return(ctx, u, wanted, options.reason)
+	return template, true, err
 }
 
 // checkUndo refuses while it is not clear which version serves.
@@ -101,8 +114,10 @@ func checkUndo(s subject, u twin.Undoing) error {
 		}
 		return needsCoordinator(errors.New("none was found that knows the workload"))
 	}
-	moving := w.Handover != nil && w.Phase != fsm.Settling
+	moving := w.Handover != nil && !w.Moved()
 	switch {
+	case !hasSlot(*w, u.From.Name), !caughtUp(*w, map[string]int64{original: u.To.Generation, u.From.Name: u.From.Generation}):
+		return exclusive.ErrChanged
 	case w.Hold != "":
 		return fmt.Errorf("it is on hold: %s; lift that first with %s", holdReason(w.Hold), s.command("continue"))
 	case moving && (w.Handover.To != original || !u.Alike()), w.Queued != "" && !u.Alike():

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/internal/clients/remote"
 	"github.com/handover-dev/handover/internal/guards/scan"
@@ -32,7 +33,7 @@ type sight struct {
 func (t *target) look(ctx context.Context, leaders *remote.Leaders, filter status.Filter) (s sight, err error) {
 	s.List, err = t.askKnown(ctx, leaders, filter)
 	s.namespace = filter.Namespace
-	if !errors.Is(err, remote.ErrNoLeader) || t.address != "" {
+	if !errors.Is(err, remote.ErrNoLeader) || t.address != "" && !errors.Is(err, remote.ErrUnwatched) {
 		return s, err
 	}
 	s.silence = err
@@ -53,13 +54,34 @@ func (t *target) look(ctx context.Context, leaders *remote.Leaders, filter statu
 
 // caveats are the notices, and what a coordinator says of its own gaps.
 func (s sight) caveats() []string {
+	caveats := slices.Clone(s.notices)
 	switch {
+	case s.Unauthorized:
+		caveats = append(caveats, "The cluster has refused the coordinator's credentials since "+timestamp(s.UnreachableSince)+", so its word is old.")
 	case !s.UnreachableSince.IsZero():
-		return []string{"The coordinator has not reached the cluster since " + timestamp(s.UnreachableSince) + ", so its word is old."}
+		caveats = append(caveats, "The coordinator has not reached the cluster since "+timestamp(s.UnreachableSince)+", so its word is old.")
 	case s.CatchingUp:
-		return []string{"The coordinator is catching up, so stalls, stuck rollouts and findings may be missing."}
+		caveats = append(caveats, "The coordinator is catching up, so stalls, stuck rollouts and findings may be missing.")
 	}
-	return s.notices
+	return caveats
+}
+
+// emptiness is a notice on a namespace in which nothing was found, and which has nothing that could roll.
+func (t *target) emptiness(ctx context.Context, s sight) []string {
+	client, err := t.client()
+	if err != nil || s.namespace == "" || len(s.Workloads)+len(s.Rollouts)+len(s.Findings) > 0 || len(s.Gaps(s.namespace)) > 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	one := metav1.ListOptions{Limit: 1}
+	if list, err := client.Typed.AppsV1().Deployments(s.namespace).List(ctx, one); err != nil || len(list.Items) > 0 {
+		return nil
+	}
+	if list, err := client.Typed.AppsV1().StatefulSets(s.namespace).List(ctx, one); err == nil && len(list.Items) > 0 {
+		return nil
+	}
+	return []string{"Namespace " + s.namespace + " has no Deployment and no StatefulSet; is the name right?"}
 }
 
 // missing is the error for a workload that the list lacks. While a coordinator is only
@@ -68,14 +90,23 @@ func (s sight) missing(filter status.Filter) error {
 	switch {
 	case s.silence == nil:
 		return notFound(filter)
-	case errors.Is(s.silence, remote.ErrHidden), apierrors.IsForbidden(s.silence):
+	case errors.Is(s.silence, remote.ErrHidden), errors.Is(s.silence, remote.ErrUnwatched), apierrors.IsForbidden(s.silence):
 		return fmt.Errorf("%w; for one from a config rule, pass --config or --address", notFound(filter))
 	}
 	return fmt.Errorf("no label names a workload %q in namespace %s, and %w", filter.Name, filter.Namespace, s.silence)
 }
 
-// survey is look, with the rollouts and findings that a coordinator would have added.
+// survey is all that is known of a namespace or the cluster, with a notice for each part that nobody has looked at.
 func (t *target) survey(ctx context.Context, leaders *remote.Leaders, filter status.Filter) (sight, error) {
+	s, err := t.lookAtAll(ctx, leaders, filter)
+	if err == nil && (filter.Name == "" || len(s.Workloads) == 0) {
+		s.notices = slices.Concat(s.notices, s.Gaps(s.namespace), t.emptiness(ctx, s))
+	}
+	return s, err
+}
+
+// lookAtAll is look, with the rollouts and findings that a coordinator would have added.
+func (t *target) lookAtAll(ctx context.Context, leaders *remote.Leaders, filter status.Filter) (sight, error) {
 	s, err := t.look(ctx, leaders, filter)
 	if err != nil || s.cluster == nil {
 		return s, err
@@ -105,7 +136,8 @@ func (t *target) survey(ctx context.Context, leaders *remote.Leaders, filter sta
 	}
 	s.notices = append(s.notices, lacking...)
 	slots, protections := slotsOf(s.Workloads), status.ProtectionsOf(s.Workloads)
-	for _, r := range rolling {
+	for _, reading := range rolling {
+		r := reading.Rollout
 		if r.Kind == string(kindDeployment) {
 			r.Workload = slots[[2]string{r.Namespace, r.Name}]
 		}

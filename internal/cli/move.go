@@ -1,16 +1,18 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/remote"
+	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/handovers/standalone"
 	"github.com/handover-dev/handover/internal/handovers/twin"
 	"github.com/handover-dev/handover/internal/input/config"
@@ -38,48 +40,40 @@ or with the names swapped to go back.`,
 		from, fromErr := deploymentName(args[0])
 		to, toErr := deploymentName(*target)
 		client, err := t.client()
-		if err := errors.Join(fromErr, toErr, err); err != nil {
+		if err := allOf(fromErr, toErr, err); err != nil {
 			return err
 		}
-		n := twin.Namespace{Client: client, Name: t.namespace()}
+		n := twin.Namespace{Client: client, Name: t.namespace(), Command: &exclusive.Command{Client: client, Verb: fsm.VerbMove, To: to}}
 		return about(n, from, t.move(command, n, from, to, options))
 	}
 	return command
 }
 
 func (t *target) move(command *cobra.Command, n twin.Namespace, from, to string, options *following) error {
+	ctx, again := command.Context(), fmt.Sprintf("`handover move %s --to %s -n %s`", from, to, n.Name)
 	m, err := t.beginMove(command, n, from, to, options)
 	if err != nil || options.dryRun {
-		return timedOut(command.Context(), err)
+		return timedOut(ctx, err)
 	}
-	ctx, again := command.Context(), fmt.Sprintf("`handover move %s --to %s -n %s`", from, to, n.Name)
+	asked := serving{to, kube.Fingerprint(&m.To.Spec.Template)}
 	switch {
-	case m.Moved():
+	case m.Moved() || m.From == nil:
+		err = t.waitForRollout(ctx, command, object{kindDeployment, n.Name, to}, goal{template: asked.template, patience: options.patience})
 	case options.noWait:
 		say(command, "The move was asked for. To follow it, and to remove its labels: "+again)
 		return nil
 	default:
-		if m.From != nil {
-			err = t.follow(command, options, status.Filter{Namespace: n.Name, Name: m.Workload}, to)
-		}
-		if err == nil {
-			_, err = n.AwaitRest(ctx, m.Pair)
-		}
-		if err != nil {
-			return fmt.Errorf("%w\nThe move is not over. To go back, run `handover move %s --to %s -n %s`; to go on, %s", timedOut(ctx, err), to, from, n.Name, again)
-		}
+		err = t.follow(command, options, status.Filter{Namespace: n.Name, Name: m.Workload}, asked, true)
 	}
-	for _, d := range []*appsv1.Deployment{m.From, m.To} {
-		if d == nil {
-			continue
-		}
-		if _, err := n.Unmark(ctx, d.Name); err != nil {
-			return fmt.Errorf("%w\nThe replicas have moved. To remove Handover's marks, run %s", timedOut(ctx, err), again)
-		}
+	if n.Command.StartOver(); err == nil {
+		_, err = n.FinishMove(ctx, from, to, asked.template)
+	}
+	if err != nil {
+		return advised{timedOut(ctx, overtakenIsFailure(err)), fmt.Sprintf("The move is not over. To go back, run `handover move %s --to %s -n %s`; to go on, %s", to, from, n.Name, again)}
 	}
 	done := fmt.Sprintf("%s/%s: moved to %s.", n.Name, from, to)
 	if m.Moved() && !m.Begun() {
-		done = fmt.Sprintf("%s/%s: it has no replicas to move.", n.Name, from)
+		done = fmt.Sprintf("%s/%s: it has no replicas to move, and %s serves.", n.Name, from, to)
 	}
 	if m.From != nil {
 		done += fmt.Sprintf(" To remove it: `kubectl delete deployment %s -n %s`", from, n.Name)
@@ -88,32 +82,66 @@ func (t *target) move(command *cobra.Command, n twin.Namespace, from, to string,
 	return nil
 }
 
-// beginMove checks all that it can, and then asks for the handover or prints its plan.
-func (t *target) beginMove(command *cobra.Command, n twin.Namespace, from, to string, options *following) (twin.Move, error) {
+// beginMove asks for the handover, or prints its plan. If that fails halfway, it takes its first write back.
+func (t *target) beginMove(command *cobra.Command, n twin.Namespace, from, to string, options *following) (m twin.Move, err error) {
 	ctx, cancel := context.WithTimeout(command.Context(), 4*requestTimeout)
 	defer cancel()
-	m, err := n.PlanMove(ctx, from, to)
-	if err != nil {
-		return m, err
-	}
-	known, silence := t.ask(ctx, status.Filter{Namespace: n.Name})
-	if err := refuseRuled(known, from, to); err != nil {
-		return m, err
-	}
-	if m.Moved() || m.From == nil {
-		if options.dryRun {
-			say(command, from+" has no replicas to move.")
-			return m, nil
+	var halfway *twin.Move
+	err = exclusive.Retry(ctx, func() (err error) {
+		if m, err = n.PlanMove(ctx, from, to); err != nil {
+			return err
 		}
-		return m, n.MayMove(ctx, m)
+		if due, err := t.checkMove(ctx, command, n, m, from, options); err != nil || !due {
+			return err
+		}
+		// The old Deployment is labelled first, which shows at no risk whether a coordinator answers for it.
+		filter := status.Filter{Namespace: n.Name, Name: m.Workload}
+		if !m.Begun() {
+			if err := n.JoinOld(ctx, m, options.reason); err != nil {
+				return err
+			}
+			halfway = new(m)
+			if err := t.awaitSlot(ctx, filter, from); err != nil {
+				return err
+			}
+		}
+		if err := n.JoinNew(ctx, m, options.reason); err != nil {
+			return err
+		}
+		halfway = nil
+		return t.awaitSlot(ctx, filter, to)
+	})
+	if err != nil && halfway != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+		defer cancel()
+		err = errors.Join(err, n.GiveUp(ctx, *halfway))
+	}
+	return m, err
+}
+
+// checkMove checks all that it can, and says whether a handover is to be asked for. In a dry run it prints the plan instead.
+func (t *target) checkMove(ctx context.Context, command *cobra.Command, n twin.Namespace, m twin.Move, from string, options *following) (due bool, err error) {
+	to := m.To.Name
+	known, silence := t.ask(ctx, status.Filter{Namespace: n.Name})
+	if err := cmp.Or(refuseRuled(known, from, to), n.Command.Overtaken()); err != nil {
+		return false, err
+	}
+	switch nothingToMove := m.Moved() || m.From == nil; {
+	case nothingToMove && !m.Begun() && *m.To.Spec.Replicas == 0 && len(m.Autoscalers) == 0:
+		return false, fmt.Errorf("it has no replicas to move, and %s has none either; `kubectl get deployments -n %s` shows where they are", to, n.Name)
+	case nothingToMove && options.dryRun:
+		say(command, from+" has no replicas to move.")
+		return false, nil
+	case nothingToMove:
+		return false, n.MayMove(ctx, m)
 	}
 	w, err := t.asWorkload(ctx, n.Name, m.Workload, from, to)
 	if err != nil {
-		return m, err
+		return false, err
 	}
 	budgets, err := n.BudgetsLeft(ctx, m)
 	if err != nil {
-		return m, err
+		return false, err
 	}
 	for _, budget := range budgets {
 		warn(command, fmt.Sprintf("Warning: the PodDisruptionBudget %s covers the pods of %s but not those of %s", budget, from, to))
@@ -125,36 +153,13 @@ func (t *target) beginMove(command *cobra.Command, n twin.Namespace, from, to st
 			warn(command, "The plan goes by annotations and built-in settings, not by the coordinator's own defaults; to count those, pass its file as --config.")
 		}
 		printPlan(ctx, command, n.Client, m.From, m.To, lastForecast(forecast, m.Pair))
-		return m, nil
+		return false, nil
 	case forecast.Obstacle != "" && !m.Begun():
-		return m, errors.New(forecast.Obstacle + "; nothing was changed")
+		return false, errors.New(forecast.Obstacle + "; nothing was changed")
 	case silence != nil:
-		return m, needsCoordinator(silence)
+		return false, needsCoordinator(silence)
 	}
-	if err := n.MayMove(ctx, m); err != nil {
-		return m, err
-	}
-	return m, t.pairUp(ctx, n, m, w.Asking(string(fsm.Switch)+" "+to, w.Sign(ctx, fsm.VerbMove, options.reason)))
-}
-
-// pairUp labels the old Deployment first, which shows at no risk whether a coordinator answers for it.
-func (t *target) pairUp(ctx context.Context, n twin.Namespace, m twin.Move, request []fsm.Annotate) error {
-	filter := status.Filter{Namespace: n.Name, Name: m.Workload}
-	if !m.Begun() {
-		if err := n.JoinOld(ctx, m); err != nil {
-			return err
-		}
-		if err := t.awaitSlot(ctx, filter, m.From.Name); err != nil {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
-			defer cancel()
-			_, unmarkErr := n.Unmark(ctx, m.From.Name)
-			return errors.Join(err, unmarkErr)
-		}
-	}
-	if err := n.JoinNew(ctx, m, request); err != nil {
-		return err
-	}
-	return t.awaitSlot(ctx, filter, m.To.Name)
+	return true, n.MayMove(ctx, m)
 }
 
 // awaitSlot waits until a coordinator lists a Deployment in a workload.

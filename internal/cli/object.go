@@ -3,9 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/handover-dev/handover/internal/clients/remote"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -58,10 +61,28 @@ func (t *target) object(ctx context.Context, arg string) (object, error) {
 		return object{}, fmt.Errorf("%q names nothing; write WORKLOAD or KIND/NAME, such as deployment/web, and give the namespace with -n", arg)
 	}
 	kind, isKind := objectKinds[strings.ToLower(key.Namespace)]
-	if !isKind || !strings.Contains(arg, "/") || t.hasWorkload(ctx, status.Filter(key)) {
+	switch {
+	case !isKind && !isOtherKind(key.Namespace) || !strings.Contains(arg, "/") || t.hasWorkload(ctx, status.Filter(key)):
 		return object{kindWorkload, key.Namespace, key.Name}, nil
+	case !isKind:
+		return object{}, otherKind(key.Namespace, key.Name)
 	}
 	return object{kind, t.namespace(), key.Name}, nil
+}
+
+// isOtherKind says that a word is kubectl's for a kind of Kubernetes' own, or has the dot of a custom kind's group.
+func isOtherKind(word string) bool {
+	word = strings.ToLower(word)
+	for kind := range scheme.Scheme.AllKnownTypes() {
+		if plural, singular := meta.UnsafeGuessKindToResource(kind); word == plural.Resource || word == singular.Resource {
+			return true
+		}
+	}
+	return strings.Contains(word, ".") || slices.Contains([]string{"ds", "rs", "rc", "cj", "po", "svc"}, word)
+}
+
+func otherKind(kind, name string) error {
+	return fmt.Errorf("%s/%s is of a kind that Handover does not follow, so nothing was looked at; it takes a workload, or deployment/, statefulset/, hpa/ or scaledobject/NAME", kind, name)
 }
 
 // hasWorkload counts what cannot be read as absent.

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"regexp"
 
 	"sigs.k8s.io/yaml"
 
@@ -35,12 +38,12 @@ type answer interface {
 
 func write[T answer](out io.Writer, output format, value T, text string) (err error) {
 	encoded := []byte(text)
-	switch output {
-	case "json":
+	if output != "" {
 		encoded, err = json.MarshalIndent(value, "", "  ")
-		encoded = append(encoded, '\n')
-	case "yaml":
-		encoded, err = yaml.Marshal(value)
+		encoded = append(escapeUnprintable(encoded), '\n')
+	}
+	if output == "yaml" && err == nil {
+		encoded, err = yaml.JSONToYAML(encoded)
 	}
 	if err == nil {
 		_, err = out.Write(encoded)
@@ -56,4 +59,11 @@ func writeNext[T answer](out io.Writer, output format, value T, text string) err
 		}
 	}
 	return write(out, output, value, text+"\n")
+}
+
+// unprintable is what JSON lets stand in a string, though a terminal acts on it or YAML refuses it.
+var unprintable = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
+
+func escapeUnprintable(encoded []byte) []byte {
+	return unprintable.ReplaceAllFunc(encoded, func(character []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(character)[0]) })
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 const (
@@ -57,7 +58,7 @@ A second pause takes the place of the first.`,
 		case h.Annotations[keys.Undo] != "" || h.Paused():
 			return fmt.Errorf("a handover has it now; pause it once `handover status -n %s` shows that as Steady", h.Namespace)
 		}
-		pause.By, pause.Reason = s.Client.Caller(ctx), status.Clip(pause.Reason)
+		pause.By, pause.Reason = s.Client.Caller(ctx), plaintext.Clip(pause.Reason)
 		pause.Until = time.Now().Add(length + time.Second/2).UTC().Round(time.Second)
 		if err := s.Pause(ctx, pause); err != nil {
 			return err
@@ -110,6 +111,9 @@ func resumeCommand(t *target) *cobra.Command {
 func (t *target) resume(ctx context.Context, s pausable) (outcome string, err error) {
 	h := s.Objects.HPA
 	switch {
+	case h.Annotations[keys.Freeze] != "" && workload.Autoscaler(h).Damaged():
+		return "resumed. Its record was damaged, so the directions that Handover had disabled have the default policy; compare its behavior with your manifest",
+			(&protected.Command{Restore: true}).Run(ctx, s.Cluster)
 	case h.Annotations[keys.ManualPause] != "":
 	case workload.Autoscaler(h).Frozen():
 		return fmt.Sprintf("not paused by hand, but held for a rollout; `%s` ends that", s.Objects.RestoreCommand()), nil

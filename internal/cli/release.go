@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/releasing"
+	"github.com/handover-dev/handover/internal/output/status"
 )
-
-const verbRelease = "release"
 
 func releaseCommand(t *target) *cobra.Command {
 	var change releasing.Change
@@ -47,10 +48,10 @@ Exit codes: 0 done; 1 stalled, held, rolled back, aborted, or pods that will not
 		if err != nil {
 			return err
 		}
-		return t.handOver(command, f, args, func(ctx context.Context, p *pair) (slot string, err error) {
+		return t.handOver(command, f, args, func(ctx context.Context, p *pair) (asked serving, err error) {
 			if file != "" {
 				if change.Template, err = manifests.templateOf(p); err != nil {
-					return "", err
+					return asked, err
 				}
 			}
 			return p.release(ctx, change)
@@ -59,32 +60,58 @@ Exit codes: 0 done; 1 stalled, held, rolled back, aborted, or pods that will not
 	return command
 }
 
-func (p *pair) release(ctx context.Context, change releasing.Change) (slot string, err error) {
+func (p *pair) release(ctx context.Context, change releasing.Change) (asked serving, err error) {
 	if p.underWay {
 		change = change.Again(&p.From.Spec.Template, &p.To.Spec.Template)
 	}
-	template, err := change.Apply(&p.From.Spec.Template)
+	template, err := change.Apply(p.From.Template())
 	if err != nil {
-		return "", err
+		return asked, err
 	}
 	next, err := p.try(ctx, template)
 	if err != nil {
-		return "", err
+		return asked, err
 	}
-	fingerprint, unchanged := releasing.Fingerprint(&next.Spec.Template), p.Serves(&next.Spec.Template)
+	asItIs, unchanged := next.Template().Equal(p.To.Template()), p.Serves(next.Template())
+	// A fingerprint leaves out the fields that are newer than our libraries, and the fix may be in one of those.
+	fingerprint := releasing.Fingerprint(next.Template())
+	rejected := fingerprint == p.rejected() && (asItIs || fingerprint != releasing.Fingerprint(p.To.Template()))
 	switch h := p.status.Handover; {
-	case p.underWay && fingerprint == releasing.Fingerprint(&p.To.Spec.Template):
-		return p.join(p.To.Name, "this release is under way"+p.asker())
-	case p.underWay:
-		return "", p.busy()
+	case p.underWay && asItIs:
+		return p.join(p.To, "this release is under way"+p.asker())
+	case p.underWay && (unchanged || !p.hasFailed(ctx, p.To)):
+		return asked, p.busy()
 	case unchanged && h != nil && !h.Back:
-		return p.join(p.From.Name, "this release has just been made"+p.asker())
+		return p.join(p.From, "this release has just been made"+p.asker())
 	case unchanged:
-		return "", fmt.Errorf("%s already has this template, so there is nothing to release; to replace its pods all the same, run %s", p.From.Name, p.subject.command("release --restart"))
-	case fingerprint == p.rejected():
-		return "", fmt.Errorf("this very template was rejected on %s%s; release another, or try it again with %s", p.To.Name, p.lastFailure(), p.subject.command("switch --to "+p.To.Name))
+		return asked, fmt.Errorf("%s already has this template, so there is nothing to release; to replace its pods all the same, run %s", p.From.Name, p.subject.command("release --restart"))
+	case rejected:
+		return asked, fmt.Errorf("this very template was rejected on %s%s; release another, or try it again with %s", p.To.Name, p.lastFailure(), p.subject.command("switch --to "+p.To.Name))
 	}
-	return p.start(ctx, verbRelease, next, p.forecast())
+	departure := releasing.InGoodStanding
+	if !p.underWay && p.hasFailed(ctx, p.From) {
+		departure = releasing.AfterFailure
+	}
+	return p.start(ctx, fsm.VerbRelease, next, departure, p.forecast())
+}
+
+// hasFailed says that a slot is the new one of a handover, and that its release is a bad one.
+func (p *pair) hasFailed(ctx context.Context, slot kube.WholeDeployment) bool {
+	if h := p.status.Handover; h == nil || h.Back || h.To != slot.Name {
+		return false
+	}
+	if p.stalledByRelease() {
+		return true
+	}
+	// A command's patience may end before the coordinator's. What cannot be read has not failed.
+	r, _, err := readRollout(ctx, p.client, object{kindDeployment, slot.Namespace, slot.Name}, p.flags.patience)
+	return err == nil && slices.ContainsFunc(r.Problems, func(problem status.Problem) bool { return problem.Hard })
+}
+
+// stalledByRelease says that another template may end the stall.
+func (p *pair) stalledByRelease() bool {
+	reasons := []fsm.Reason{fsm.PodsNotReady, fsm.PodsRefused, fsm.PodsUnsteady, fsm.CheckFailed, fsm.CheckInconclusive}
+	return p.status.Stall != nil && slices.Contains(reasons, p.status.Stall.Reason)
 }
 
 // lastFailure is a clause about the stall that ended the last handover, or is empty.

@@ -7,11 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/guards/manifest"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // releaseFile is the Deployments in the file of -f.
@@ -29,30 +27,30 @@ func readReleaseFile(path string, stdin io.Reader, namespace string) (releaseFil
 }
 
 // templateOf takes the Deployment that is named as the workload or as one of its slots.
-func (f releaseFile) templateOf(p *pair) (*corev1.PodTemplateSpec, error) {
+func (f releaseFile) templateOf(p *pair) (*kube.Template, error) {
 	names := []string{p.subject.Key.Name, p.From.Name, p.To.Name}
-	var template *corev1.PodTemplateSpec
+	var template *kube.Template
 	var others []string
 	for _, o := range f {
 		if o.Namespace != p.From.Namespace || !slices.Contains(names, o.Deployment.Name) {
 			others = append(others, o.Namespace+"/"+o.Deployment.Name)
 			continue
 		}
-		d, err := manifest.Whole[appsv1.Deployment](o)
+		d, err := manifest.Whole[kube.WholeDeployment](o)
 		switch {
 		case err != nil:
 			return nil, err
 		case len(d.Spec.Template.Spec.Containers) == 0:
 			return nil, fmt.Errorf("%s:%d: Deployment %s has no containers; -f takes a whole template, not a patch", o.File, o.Line, d.Name)
-		case template != nil && !p.Alike(template, &d.Spec.Template):
+		case template != nil && !p.Alike(*template, d.Template()):
 			return nil, fmt.Errorf("%s:%d: Deployment %s is the second of this workload in the file, and has another template; keep one, or make them alike", o.File, o.Line, o.Deployment.Name)
 		}
-		template = &d.Spec.Template
+		template = new(d.Template())
 	}
 	if template == nil {
 		slices.Sort(names)
 		return nil, fmt.Errorf("-f: the file is not for this workload: it needs a Deployment named %s in namespace %s, and has %s",
-			strings.Join(slices.Compact(names), " or "), p.From.Namespace, cmp.Or(status.Clip(strings.Join(others, ", ")), "none"))
+			strings.Join(slices.Compact(names), " or "), p.From.Namespace, cmp.Or(plaintext.Clip(strings.Join(others, ", ")), "none"))
 	}
 	return template, nil
 }

@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/remote"
+	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/handovers/releasing"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -30,8 +30,9 @@ type pair struct {
 	// silence is why no coordinator answered, if none did. Even so one may run, unless unattended.
 	silence    error
 	unattended bool
-	// overtaken says that another handover has moved the replicas since this command's first look.
+	// overtaken says that the replicas have moved since this command's first look, though no command may have asked for that.
 	overtaken bool
+	writes    *exclusive.Command
 
 	client  *kube.Client
 	command *cobra.Command
@@ -53,20 +54,21 @@ func (t *target) readPair(ctx context.Context, filter status.Filter, p *pair) (e
 	if p.silence != nil {
 		// One that holds a Lease needs no way from here to it.
 		_, err := t.leaders(ctx)
-		p.unattended = errors.Is(err, remote.ErrNoLeader) && !errors.Is(err, remote.ErrHidden)
+		p.unattended = errors.Is(err, remote.ErrNoLeader) && !errors.Is(err, remote.ErrHidden) || errors.Is(p.silence, remote.ErrUnwatched)
 	}
-	var slots [2]*appsv1.Deployment
+	var slots [2]kube.WholeDeployment
 	for i, slot := range w.Slots {
-		slots[i], err = p.client.Typed.AppsV1().Deployments(w.Namespace).Get(ctx, slot.Name, metav1.GetOptions{})
+		slots[i], err = p.client.ReadWholeDeployment(ctx, w.Namespace, slot.Name)
 		switch {
 		case apierrors.IsNotFound(err):
 			return fmt.Errorf("its Deployment %s does not exist; create it again", slot.Name)
 		case err != nil:
 			return p.explain(err)
 		case slots[i].Generation != slot.Generation:
-			return errChanged
+			return exclusive.ErrChanged
 		}
 	}
+	p.subject.Workload = p.subject.Under(p.writes)
 	to := p.target()
 	if p.underWay = to != ""; to == slots[0].Name || to == "" && w.Active == slots[1].Name {
 		slices.Reverse(slots[:])
@@ -113,7 +115,7 @@ func (p *pair) target() string {
 	switch {
 	case len(request) > 1 && request[0] == string(fsm.Switch) && request[1] != w.Active && hasSlot(w, request[1]):
 		return request[1]
-	case w.Handover != nil && w.Phase != fsm.Settling:
+	case w.Handover != nil && !w.Moved():
 		return w.Handover.To
 	}
 	return w.Queued
@@ -146,19 +148,19 @@ func (p *pair) obstacle() error {
 		return fmt.Errorf("another handover came first%s; see %s", p.asker(), s.command("status"))
 	case s.Hold != "":
 		return fmt.Errorf("it is on hold (%s); lift that with %s", holdReason(s.Hold), s.command("continue"))
-	case w.Stall != nil:
+	case w.Stall != nil && !p.stalledByRelease():
 		return fmt.Errorf("it is stalled (%s): %s. Next: %s", w.Stall.Reason, w.Stall.Message, w.Stall.Next)
 	case p.To.Spec.Paused:
 		return fmt.Errorf("the idle slot %s is paused, so it would start its old template; run `kubectl rollout resume %s`", p.To.Name, idle)
-	case *p.To.Spec.Replicas > 0:
+	case *p.To.Spec.Replicas > 0 && !p.underWay:
 		return fmt.Errorf("the idle slot %s has %s, which would take the new template at once; run `kubectl scale %s --replicas 0`", p.To.Name, counted(int(*p.To.Spec.Replicas), "replica"), idle)
 	case p.flags.dryRun:
 		return nil
 	case p.unattended:
 		return fmt.Errorf("%w, so nothing would move the replicas; start `handover run`, or pass --address", p.silence)
-	case s.Request.Text != "":
+	case s.Request.Text != "" && w.Queued == "":
 		// The coordinator is about to remove it. Until then it could hide ours.
-		return fmt.Errorf("the request %q still waits: %w", s.Request.Text, errChanged)
+		return fmt.Errorf("the request %q still waits: %w", s.Request.Text, exclusive.ErrChanged)
 	}
 	return nil
 }
@@ -174,7 +176,7 @@ func (p *pair) busy() error {
 	} else if p.subject.Hold != "" {
 		state = ", and is on hold"
 	}
-	return fmt.Errorf("a handover to %s (%s) %s%s%s; wait for it with %s, or turn it back with %s", p.To.Name, releasing.Images(&p.To.Spec.Template),
+	return fmt.Errorf("a handover to %s (%s) %s%s%s; wait for it with %s, or turn it back with %s", p.To.Name, releasing.Images(p.To.Template()),
 		doing, p.asker(), state, p.subject.command("wait --drained"), p.subject.command("rollback"))
 }
 
@@ -183,7 +185,7 @@ func (p *pair) asker() string {
 	for _, s := range slices.Backward(p.subject.Statements) {
 		last := p.status.Last
 		earlier := last != nil && s.At.Before(last.Started) && !p.overtaken
-		if !earlier && slices.Contains([]string{verbRelease, fsm.VerbRollback, string(fsm.Switch)}, s.Verb) {
+		if !earlier && slices.Contains([]string{fsm.VerbRelease, fsm.VerbRollback, fsm.VerbUndo, string(fsm.Switch)}, s.Verb) {
 			return fmt.Sprintf(": %s at %s", s, timestamp(s.At))
 		}
 	}

@@ -5,48 +5,55 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
-// After these nothing has been written, and another look may do better.
-var (
-	errChanged = errors.New("its Deployments keep changing, or the coordinator has not seen their last change")
-	errUnseen  = errors.New("the coordinator does not list its two Deployments; see whether it watches this namespace")
-)
+// errUnseen may pass, as a change does.
+var errUnseen = unseenError{}
 
-// handOver lets act decide on a fresh look until its write holds, and then follows the replicas to the slot that it names, if any.
-func (t *target) handOver(command *cobra.Command, f *following, args []string, act func(context.Context, *pair) (slot string, err error)) error {
+type unseenError struct{}
+
+func (unseenError) Error() string {
+	return "the coordinator does not list its two Deployments; see whether it watches this namespace"
+}
+
+func (unseenError) Unwrap() error { return exclusive.ErrChanged }
+
+// handOver lets act decide on a fresh look until its write holds, and then follows the handover that it names, if any.
+func (t *target) handOver(command *cobra.Command, f *following, args []string, act func(context.Context, *pair) (serving, error)) error {
 	if f.timeout < 0 {
 		return errors.New("--timeout cannot be negative")
 	}
 	// The last try still has a whole requestTimeout.
 	ctx, cancel := context.WithTimeout(command.Context(), 2*requestTimeout)
 	defer cancel()
-	key, began := t.key(args), time.Now()
-	for first, warned := "", false; ; awaitChange(ctx, nil) {
-		p, slot := &pair{command: command, flags: f}, ""
+	key, waiting := t.key(args), sync.OnceFunc(func() { warn(command, "Waiting for the coordinator to see both Deployments.") })
+	var writes exclusive.Command
+	var asked serving
+	var first string
+	err := exclusive.Retry(ctx, func() error {
+		p := &pair{command: command, flags: f, writes: &writes}
 		err := t.readPair(ctx, status.Filter(key), p)
+		if errors.Is(err, errUnseen) {
+			waiting()
+		}
 		if err == nil {
 			first = cmp.Or(first, p.From.Name)
 			p.overtaken = p.From.Name != first
-			slot, err = act(ctx, p)
+			asked, err = act(ctx, p)
 		}
-		if errors.Is(err, errUnseen) && !warned {
-			warn(command, "Waiting for the coordinator to see both Deployments.")
-			warned = true
-		}
-		switch passing := errors.Is(err, errChanged) || errors.Is(err, errUnseen); {
-		case passing && time.Since(began) < requestTimeout:
-		case err != nil:
-			return fmt.Errorf("%s: %w", key, err)
-		case slot == "" || f.dryRun:
-			return nil
-		default:
-			return t.follow(command, f, status.Filter(key), slot)
-		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w", key, err)
+	case asked.slot == "" || f.dryRun:
+		return nil
 	}
+	return t.follow(command, f, status.Filter(key), asked, false)
 }

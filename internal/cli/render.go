@@ -11,6 +11,7 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 const barWidth = 30
@@ -26,14 +27,14 @@ func (p *page) row(cells ...string) {
 		p.table = tabwriter.NewWriter(&p.text, 0, 0, 2, ' ', 0)
 	}
 	for i := range cells {
-		cells[i] = status.Printable(cells[i])
+		cells[i] = plaintext.Printable(cells[i])
 	}
 	_, _ = fmt.Fprintln(p.table, strings.Join(cells, "\t"))
 }
 
 func (p *page) line(text string) {
 	p.flush()
-	p.text.WriteString(status.Printable(text) + "\n")
+	p.text.WriteString(plaintext.Printable(text) + "\n")
 }
 
 func (p *page) flush() {
@@ -77,7 +78,10 @@ func renderStatus(list status.List, now time.Time, detailed bool) string {
 		p.line("")
 		p.finding("", f)
 	}
-	if !list.UnreachableSince.IsZero() {
+	if list.Unauthorized {
+		p.line("")
+		p.line("The cluster has refused the coordinator's credentials since " + timestamp(list.UnreachableSince) + ", so this is old.")
+	} else if !list.UnreachableSince.IsZero() {
 		p.line("")
 		p.line("The coordinator cannot reach the cluster since " + list.UnreachableSince.UTC().Format(time.RFC3339) + ", so this is old.")
 	} else if list.CatchingUp {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -64,7 +63,7 @@ func (t *target) restore(ctx context.Context, command *cobra.Command, args []str
 	inFlight := 0
 	for _, filter.Namespace = range options.namespaces {
 		found, err := t.restoreIn(ctx, command, filter, options)
-		inFlight, errs = inFlight+found, errors.Join(errs, err)
+		inFlight, errs = inFlight+found, allOf(errs, err)
 	}
 	if inFlight == 0 && errs == nil {
 		say(command, "No handover is in flight.")
@@ -102,7 +101,7 @@ func (t *target) restoreIn(ctx context.Context, command *cobra.Command, filter s
 		}
 	}
 	held, err := restoreHeld(ctx, command, cluster.Protections(filter, true), options)
-	return inFlight + held, errors.Join(append(errs, err)...)
+	return inFlight + held, allOf(append(errs, err)...)
 }
 
 // restoreHeld ends protections and pauses by hand.
@@ -124,7 +123,7 @@ func restoreHeld(ctx context.Context, command *cobra.Command, held []protected.C
 		err := restore.Run(ctx, one)
 		cancel()
 		if err != nil {
-			errs = errors.Join(errs, fmt.Errorf("%s: %w", name, err))
+			errs = allOf(errs, fmt.Errorf("%s: %w", name, err))
 		} else if !options.DryRun {
 			say(command, prefix+"restored")
 		}

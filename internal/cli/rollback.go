@@ -6,10 +6,9 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/releasing"
 )
 
@@ -26,8 +25,9 @@ again moves nothing, unless you give --further. The exit codes are those of rele
 	further := command.Flags().Bool("further", false, "If the last release is undone already, go back one more version")
 	f := t.follows(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		return t.handOver(command, f, args, func(ctx context.Context, p *pair) (string, error) {
-			if p.underWay {
+		return t.handOver(command, f, args, func(ctx context.Context, p *pair) (serving, error) {
+			// An undo moves the same version, so it is no release to turn back. The rollback takes its place.
+			if last, _ := fsm.LastToDirect(p.subject.Statements); p.underWay && (last.Verb != fsm.VerbUndo || !p.Serves(p.To.Template())) {
 				return p.turnBack(ctx)
 			}
 			return p.rollBack(ctx, *further)
@@ -37,48 +37,49 @@ again moves nothing, unless you give --further. The exit codes are those of rele
 }
 
 // turnBack aborts the handover that is under way, unless that is a way back itself.
-func (p *pair) turnBack(ctx context.Context) (slot string, err error) {
+func (p *pair) turnBack(ctx context.Context) (asked serving, err error) {
 	s := p.subject
 	if h := p.status.Handover; p.Withdraws() || h != nil && h.Back && h.To == p.To.Name {
-		return p.join(p.To.Name, "the replicas are already on their way back to "+p.To.Name)
+		return p.join(p.To, "the replicas are already on their way back to "+p.To.Name)
 	}
 	if p.flags.dryRun {
-		p.tell(fmt.Sprintf("would turn the handover to %s back to %s (%s), and reject its template. Nothing was written.", p.To.Name, p.From.Name, releasing.Images(&p.From.Spec.Template)))
-		return "", nil
+		p.tell(fmt.Sprintf("would turn the handover to %s back to %s (%s), and reject its template. Nothing was written.", p.To.Name, p.From.Name, releasing.Images(p.From.Template())))
+		return asked, nil
 	}
 	if err := s.lift(ctx, s.Ask(ctx, string(fsm.Abort), s.Sign(ctx, fsm.VerbRollback, p.flags.reason))); err != nil {
-		return "", err
+		return asked, err
 	}
-	return p.join(p.From.Name, "turning the handover to "+p.To.Name+" back")
+	return p.join(p.From, "turning the handover to "+p.To.Name+" back")
 }
 
-func (p *pair) rollBack(ctx context.Context, further bool) (slot string, err error) {
+func (p *pair) rollBack(ctx context.Context, further bool) (asked serving, err error) {
 	past, err := p.past(ctx)
 	if err != nil {
-		return "", err
+		return asked, err
 	}
 	earlier, err := past.Earlier()
 	switch {
 	case earlier.Undone && !further:
 		// Neither a job that is run again nor `release || rollback` may take production back by two versions.
-		news := fmt.Sprintf("the last release is undone already, and %s serves %s; nothing to do", p.From.Name, releasing.Images(&p.From.Spec.Template))
+		news := fmt.Sprintf("the last release is undone already, and %s serves %s; nothing to do", p.From.Name, releasing.Images(p.From.Template()))
 		if err == nil {
 			news += fmt.Sprintf(". To go back to the version before that (%s), run %s", releasing.Images(earlier.Template), p.subject.command("rollback --further"))
 		}
-		return p.join("", news)
+		p.tell(news)
+		return asked, nil
 	case err != nil:
-		return "", fmt.Errorf("%w; name a version with %s. `kubectl rollout history deployment %s -n %s` lists updates made in place",
+		return asked, fmt.Errorf("%w; name a version with %s. `kubectl rollout history deployment %s -n %s` lists updates made in place",
 			err, p.subject.command("release --image IMAGE"), p.From.Name, p.From.Namespace)
 	}
 	next, err := p.try(ctx, earlier.Template)
 	if err != nil {
-		return "", err
+		return asked, err
 	}
 	forecast := p.forecast()
 	if earlier.Latest {
 		forecast.Steps = nil
 	}
-	return p.start(ctx, fsm.VerbRollback, next, forecast)
+	return p.start(ctx, fsm.VerbRollback, next, releasing.ByRollback, forecast)
 }
 
 func (p *pair) past(ctx context.Context) (releasing.Past, error) {
@@ -88,16 +89,15 @@ func (p *pair) past(ctx context.Context) (releasing.Past, error) {
 	}
 	if h := p.status.Handover; h != nil && h.Back {
 		past.Settling = fsm.Reversed
-	} else if h != nil {
+	} else if h != nil && !p.underWay {
 		past.Settling = fsm.Completed
 	}
-	for _, d := range []*appsv1.Deployment{p.From, p.To} {
-		sets, err := p.client.Typed.AppsV1().ReplicaSets(d.Namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(d.Spec.Selector)})
+	for _, d := range []kube.WholeDeployment{p.From, p.To} {
+		sets, err := p.client.ListWholeReplicaSets(ctx, d.Deployment)
 		if err != nil {
 			return past, p.explain(err)
 		}
-		// The selectors may overlap.
-		past.ReplicaSets = append(past.ReplicaSets, slices.DeleteFunc(sets.Items, func(set appsv1.ReplicaSet) bool { return !metav1.IsControlledBy(&set, d) })...)
+		past.ReplicaSets = append(past.ReplicaSets, sets...)
 	}
 	return past, nil
 }

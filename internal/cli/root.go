@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handover-dev/handover/internal/keys"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 	"github.com/handover-dev/handover/internal/process/version"
 )
 
@@ -26,12 +26,6 @@ const (
 // verdicts marks a command whose exit code 1 is an answer, not an error.
 var verdicts = map[string]string{"verdicts": "true"}
 
-// exit is an error with its own exit code.
-type exit struct {
-	code int
-	error
-}
-
 // Main runs the command, and returns its exit code.
 func Main(ctx context.Context, args []string) int {
 	root := newRoot(filepath.Base(args[0]))
@@ -40,10 +34,8 @@ func Main(ctx context.Context, args []string) int {
 	if err == nil {
 		return 0
 	}
-	for line := range strings.Lines(err.Error()) {
-		if line = strings.TrimSpace(status.Printable(line)); line != "" {
-			fmt.Fprintln(os.Stderr, "handover:", line)
-		}
+	for _, line := range linesOf(err) {
+		fmt.Fprintln(os.Stderr, "handover:", line)
 	}
 	var coded exit
 	switch {
@@ -81,7 +73,7 @@ a workload from one Deployment to its twin without losing capacity or autoscalin
 	})
 	target := newTarget(root.PersistentFlags())
 	root.AddCommand(
-		runCommand(target), statusCommand(target), explainCommand(target), waitCommand(target), historyCommand(target), checkCommand(target),
+		runCommand(target), statusCommand(target), explainCommand(target), waitCommand(target), historyCommand(target), checkCommand(target), pageCommand(target),
 		switchCommand(target), holdCommand(target), continueCommand(target), abortCommand(target), restoreCommand(target),
 		releaseCommand(target), rollbackCommand(target),
 		pauseCommand(target), resumeCommand(target),
@@ -95,11 +87,11 @@ a workload from one Deployment to its twin without losing capacity or autoscalin
 }
 
 func say(command *cobra.Command, line string) {
-	_, _ = fmt.Fprintln(command.OutOrStdout(), status.Printable(line))
+	_, _ = fmt.Fprintln(command.OutOrStdout(), plaintext.Printable(line))
 }
 
 func warn(command *cobra.Command, line string) {
-	_, _ = fmt.Fprintln(command.ErrOrStderr(), status.Printable(line))
+	_, _ = fmt.Fprintln(command.ErrOrStderr(), plaintext.Printable(line))
 }
 
 // oneWorkload is cobra.ExactArgs(1) with a message that says what is missing.

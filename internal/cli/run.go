@@ -59,6 +59,7 @@ func runCommand(t *target) *cobra.Command {
 	flags.StringVarP(&f.selector, "selector", "l", "", "Only Deployments and StatefulSets with these labels; give each shard its own --name")
 	flags.StringVar(&f.StateDir, "state-dir", "", "Folder of the store (default $XDG_STATE_HOME/NAME, or ~/.local/state/NAME, with NAME from --name)")
 	flags.StringVar(&f.Listen, "listen", coordinator.DefaultListen, "Address of the read-only HTTP server")
+	flags.StringSliceVar(&f.PageHosts, "page-host", nil, "Serve the page and the API beyond loopback, with no login, under this host name, such as that of an ingress; * is any")
 	flags.StringVar(&f.Name, "name", coordinator.DefaultName, "Name of this coordinator and of its Lease, shared by its copies")
 	flags.BoolVar(&f.elect, "leader-elect", true, "Write only while holding the Lease")
 	flags.StringVar(&f.LeaseNamespace, "leader-elect-namespace", "", "Namespace of the Lease (default that of the pod or the kubeconfig's context)")

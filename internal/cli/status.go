@@ -11,6 +11,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/clients/remote"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 const (
@@ -79,7 +80,7 @@ func (t *target) watchStatus(command *cobra.Command, filter status.Filter, outpu
 			notice = err.Error() + "; trying again"
 		}
 		if redraw {
-			_ = write(out, "", list, clearScreen+renderStatus(list, time.Now(), filter.Name != "")+status.Printable(notice))
+			_ = write(out, "", list, clearScreen+renderStatus(list, time.Now(), filter.Name != "")+plaintext.Printable(notice))
 		} else if notice != told && notice != "" {
 			warn(command, notice)
 		}

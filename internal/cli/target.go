@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 	"github.com/handover-dev/handover/internal/process/version"
 )
 
@@ -38,6 +40,9 @@ type target struct {
 	address        string
 	leaseNamespace string
 	configFile     string
+	// finder is made when it is first needed. Its port-forwards listen on localPort.
+	finder    *remote.Finder
+	localPort uint16
 }
 
 func newTarget(flags *pflag.FlagSet) *target {
@@ -75,7 +80,7 @@ func (t *target) cluster() (*rest.Config, error) {
 	case clientcmd.IsEmptyConfig(err):
 		return nil, errors.New("no cluster: pass --kubeconfig, set KUBECONFIG, or run in a pod")
 	case err != nil:
-		return nil, fmt.Errorf("kubeconfig: %s", status.Printable(err.Error()))
+		return nil, fmt.Errorf("kubeconfig: %s", plaintext.Printable(err.Error()))
 	}
 	cluster.UserAgent = "handover/" + version.String()
 	cluster.QPS, cluster.Burst = defaultQPS, 2*defaultQPS
@@ -139,11 +144,20 @@ func (t *target) leaders(ctx context.Context) (remote.Leaders, error) {
 	if t.address != "" {
 		return remote.At(t.address), nil
 	}
-	client, err := t.client()
-	if err != nil {
-		return nil, err
+	if t.finder == nil {
+		cluster, err := t.cluster()
+		if err != nil {
+			return nil, err
+		}
+		client, err := kube.NewClient(cluster)
+		if err != nil {
+			return nil, err
+		}
+		// A port-forward logs each connection that ends early, as every wait for a change may.
+		utilruntime.ErrorHandlers = nil
+		t.finder = &remote.Finder{Client: client, Cluster: cluster, LocalPort: t.localPort}
 	}
-	return remote.Find(ctx, client, t.leaseNamespace, t.namespace())
+	return t.finder.Find(ctx, t.leaseNamespace, t.namespace())
 }
 
 // ask lists what the leaders say.
@@ -180,6 +194,9 @@ func (t *target) completeWorkloads(command *cobra.Command, args []string, _ stri
 func notFound(filter status.Filter) error {
 	if _, isKind := objectKinds[filter.Namespace]; isKind {
 		return fmt.Errorf("%s/%s is no workload; `handover explain` and `handover wait` take single objects", filter.Namespace, filter.Name)
+	}
+	if isOtherKind(filter.Namespace) {
+		return otherKind(filter.Namespace, filter.Name)
 	}
 	where := "any namespace"
 	if filter.Namespace != "" {

@@ -32,6 +32,7 @@ Where an operator edits the Deployments for you, give --image or --to, since it 
 
 With deployment/NAME or statefulset/NAME, wait for that object's own rollout, and fail with the cause
 once one that waiting will not cure has lasted for --patience. Neither form needs a coordinator to answer.
+A new pod that has no readiness probe, or has restarted, has to stay up for --patience.
 
 Exit codes: 0 done; 1 stalled, held, rolled back, aborted, invalid settings, or pods that will not come;
 2 error; 3 timed out.`,
@@ -46,29 +47,26 @@ Exit codes: 0 done; 1 stalled, held, rolled back, aborted, invalid settings, or 
 				ctx, cancel = context.WithTimeout(ctx, timeout)
 				defer cancel()
 			}
-			cfg, err := t.config()
-			if err != nil {
+			if err := t.completePatience(command, &g.patience); err != nil {
 				return err
 			}
-			asked := command.Flags().Changed("patience")
-			if g.failsEarly = asked || g.image != ""; !asked {
-				g.patience = cfg.Guards.Wait()
-			}
+			g.failsEarly = command.Flags().Changed("patience") || g.image != "" || g.template != ""
 			switch o, err := t.object(ctx, args[0]); {
 			case err != nil:
 				return err
-			case g.patience < 0:
-				return errors.New("--patience cannot be negative")
+			case g.template != "" && g.to == "":
+				return errors.New("--template needs --to, for the Deployment that has it")
 			case o.kind != kindWorkload:
-				return t.waitForRollout(ctx, command, o, g)
+				return timedOut(ctx, t.waitForObject(ctx, command, o, g))
 			}
 			return timedOut(ctx, t.wait(ctx, command, status.Filter(t.key(args)), g))
 		},
 	}
 	flags := command.Flags()
 	flags.DurationVar(&timeout, "timeout", time.Hour, "Give up after this long; 0 is never")
-	flags.DurationVar(&g.patience, "patience", time.Minute, "Fail once a cause that waiting will not cure, such as a bad image, has lasted this long")
+	addPatience(command, &g.patience)
 	flags.StringVar(&g.to, "to", "", "Also wait until this Deployment is the active one")
+	flags.StringVar(&g.template, "template", "", "With --to, fail unless the pod template that serves has this fingerprint, which --no-wait prints")
 	flags.StringVar(&g.image, "image", "", "Also wait until the active Deployment runs pods of this image")
 	flags.BoolVar(&g.drained, "drained", false, "End once the old Deployment is empty, while the HPA's minimum is still raised")
 	flags.BoolVar(&g.throughStalls, "through-stalls", false, "Keep waiting while the workload is stalled, held or otherwise blocked")
@@ -83,7 +81,7 @@ func (t *target) wait(ctx context.Context, command *cobra.Command, filter status
 	var leaders remote.Leaders
 	var generations map[string]int64
 	var declarationSeen bool
-	var pods podCheck
+	pods := podCheck{warn: func(note string) { warn(command, note) }}
 	state, began := "no answer", time.Now()
 	for first := true; ; first = false {
 		w, seen, err := t.lookAtOne(ctx, &leaders, filter)
@@ -92,6 +90,10 @@ func (t *target) wait(ctx context.Context, command *cobra.Command, filter status
 		}
 		if w != nil && w.IsProtection() {
 			return t.waitForRollout(ctx, command, activeObject(*w), g)
+		}
+		if dissolved := w != nil && len(w.Slots) < 2 || err != nil && seen.Workloads != nil && seen.silence == nil; dissolved && g.template != "" && generations != nil {
+			// Another command has ended the workload. What was asked for may serve all the same.
+			return t.waitForRollout(ctx, command, object{kindDeployment, filter.Namespace, g.to}, goal{template: g.template, patience: g.patience, needsPods: true})
 		}
 		if first && w != nil && seen.cluster != nil {
 			warn(command, seen.notices[0])
@@ -115,12 +117,9 @@ func (t *target) wait(ctx context.Context, command *cobra.Command, filter status
 		case g.to != "" && !hasSlot(*w, g.to):
 			return fmt.Errorf("--to: %s is not one of the Deployments of %s", g.to, w.Name)
 		case declarationSeen && caughtUp(*w, generations):
-			v := g.verdict(ctx, client, *w)
-			if !v.over {
-				v = pods.judge(ctx, client, g, *w, v)
-			}
+			v := pods.judge(ctx, client, g, *w, g.verdict(ctx, client, *w))
 			if seen.cluster != nil {
-				v = g.withoutCoordinator(seen.cluster.Workloads(filter)[0], *w, v, time.Since(began))
+				v = g.withoutCoordinator(seen.cluster.Workloads(filter)[0], *w, v, time.Since(began), state)
 			}
 			if v.over {
 				if v.err == nil {
@@ -139,7 +138,12 @@ func (t *target) wait(ctx context.Context, command *cobra.Command, filter status
 			state = now
 			warn(command, state)
 		}
-		awaitChange(ctx, leaders)
+		if pods.proving {
+			// No coordinator tells of a pod that merely stays up.
+			awaitChange(ctx, nil)
+		} else {
+			awaitChange(ctx, leaders)
+		}
 	}
 }
 
@@ -173,6 +177,9 @@ func (t *target) awaitListing(ctx context.Context, client *kube.Client, leaders 
 // verdict judges the handover by the coordinator's word, and then the pods by the
 // active Deployment's own: an update in place is no handover, and leaves the workload Steady.
 func (g goal) verdict(ctx context.Context, client *kube.Client, w status.Workload) verdict {
+	if v, settled := g.judgeAsked(ctx, client, w); settled {
+		return v
+	}
 	if v := g.judge(w); !v.over || v.err != nil {
 		return v
 	}

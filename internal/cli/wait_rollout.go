@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/rollouts"
+	"github.com/handover-dev/handover/internal/rollouts/diagnosis"
 )
 
 // waitForRollout follows one Deployment or StatefulSet, and asks no coordinator.
@@ -28,9 +28,15 @@ func (t *target) waitForRollout(ctx context.Context, command *cobra.Command, o o
 		return err
 	}
 	state := "no answer"
+	var uptime diagnosis.Uptime
 	for first := true; ; first = false {
 		r, lacking, err := readRollout(ctx, client, o, g.patience)
-		v := g.judgeRollout(o, r, time.Now())
+		v := g.judgeRollout(o, r.Rollout, time.Now())
+		if err == nil && g.template != "" && r.Template != g.template {
+			v = failedVerdict(status.Workload{Name: o.String()}, "was overtaken: it no longer has the template that was asked for, but one with "+strings.Join(r.To, ", "))
+		} else if v.over && v.err == nil {
+			v = g.judgeUptime(&uptime, r, false)
+		}
 		switch {
 		case errors.Is(ctx.Err(), context.DeadlineExceeded):
 			return exit{exitTimeout, fmt.Errorf("timed out waiting for %s: %s", o, state)}
@@ -45,7 +51,7 @@ func (t *target) waitForRollout(ctx context.Context, command *cobra.Command, o o
 		}
 		if v.over {
 			if v.err == nil {
-				say(command, fmt.Sprintf("%s is rolled out: %s", o, rolloutCounts(r)))
+				say(command, fmt.Sprintf("%s is rolled out: %s", o, rolloutCounts(r.Rollout)))
 			}
 			return v.err
 		}
@@ -65,6 +71,8 @@ func (g goal) judgeRollout(o object, r status.Rollout, now time.Time) verdict {
 		return verdict{state: fmt.Sprintf("%s does not have the image %s yet", o, g.image)}
 	case r.State == status.Complete && r.Desired == 0 && g.image != "":
 		return g.blocked(named, fmt.Sprintf("runs no pod of %s, since it has no replicas", g.image))
+	case r.State == status.Complete && r.Desired == 0 && g.needsPods:
+		return g.blocked(named, "has no replicas, so its template does not serve")
 	case r.State == status.Complete:
 		return verdict{over: true}
 	case r.State == status.Stuck && len(r.Problems) > 0:
@@ -72,40 +80,18 @@ func (g goal) judgeRollout(o object, r status.Rollout, now time.Time) verdict {
 	case r.State == status.Short && lasting >= 0:
 		r.Problems = r.Problems[lasting:]
 		return g.blocked(named, stuckText(r))
-	case len(r.Problems) > 0:
-		return verdict{state: fmt.Sprintf("%s: %s; %s", r.State, rolloutCounts(r), problemText(r.Problems[0]))}
 	}
-	return verdict{state: fmt.Sprintf("%s: %s", r.State, rolloutCounts(r))}
+	return verdict{state: rolloutProgress(r)}
+}
+
+func rolloutProgress(r status.Rollout) string {
+	if len(r.Problems) > 0 {
+		return fmt.Sprintf("%s: %s; %s", r.State, rolloutCounts(r), problemText(r.Problems[0]))
+	}
+	return fmt.Sprintf("%s: %s", r.State, rolloutCounts(r))
 }
 
 func stuckText(r status.Rollout) string {
 	first := r.Problems[0]
 	return fmt.Sprintf("is %s (%s): %s. Next: %s", r.State, first.Cause, strings.TrimSuffix(first.Message, "."), first.Next)
-}
-
-// podCheck looks at the pods of a workload's active slot, once a second at most.
-type podCheck struct {
-	at    time.Time
-	cause string
-}
-
-// judge ends a wait that would go on, if those pods have a hard cause that has lasted.
-func (c *podCheck) judge(ctx context.Context, client *kube.Client, g goal, w status.Workload, waiting verdict) verdict {
-	active, _ := activeAndIdle(w)
-	if !g.failsEarly || w.Stall != nil || active.Desired == 0 || g.image != "" && !slices.Contains(active.Images, g.image) {
-		c.cause = ""
-		return waiting
-	}
-	if time.Since(c.at) >= retryGap {
-		c.at, c.cause = time.Now(), ""
-		// Where the pods cannot be read, the handover's own deadline still ends the wait.
-		r, _, err := readRollout(ctx, client, object{kindDeployment, w.Namespace, active.Name}, g.patience)
-		if err == nil && r.State == status.Stuck && len(r.Problems) > 0 && r.Problems[0].Hard {
-			c.cause = "has a Deployment, " + active.Name + ", that " + stuckText(r)
-		}
-	}
-	if c.cause == "" {
-		return waiting
-	}
-	return g.blocked(w, c.cause)
 }

@@ -13,11 +13,16 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/handovers/standalone"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // goal is what wait waits for.
 type goal struct {
-	to, image     string
+	to, image string
+	// template is the fingerprint of what has been asked for on to. With it, no handover is still to begin.
+	template string
+	// needsPods says that a Deployment at zero is no success.
+	needsPods     bool
 	drained       bool
 	throughStalls bool
 	// patience is how long a hard cause may last. A handover is judged by it only with failsEarly.
@@ -143,7 +148,7 @@ func (g goal) judgePods(w status.Workload, d *appsv1.Deployment) verdict {
 	for _, c := range d.Status.Conditions {
 		expired = expired || c.Type == appsv1.DeploymentProgressing && c.Reason == "ProgressDeadlineExceeded"
 		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
-			state += "; new pods are refused: " + status.Clip(c.Message)
+			state += "; new pods are refused: " + plaintext.Clip(c.Message)
 		}
 	}
 	object := fmt.Sprintf("deployment %s -n %s", d.Name, d.Namespace)
@@ -169,7 +174,7 @@ func (g goal) judgePods(w status.Workload, d *appsv1.Deployment) verdict {
 const reactionTime = 5 * time.Second
 
 // withoutCoordinator holds back a verdict that may be about the release before the caller's.
-func (g goal) withoutCoordinator(objects standalone.Workload, w status.Workload, v verdict, waited time.Duration) verdict {
+func (g goal) withoutCoordinator(objects standalone.Workload, w status.Workload, v verdict, waited time.Duration, before string) verdict {
 	_, idle := activeAndIdle(w)
 	switch {
 	case !v.over:
@@ -177,7 +182,8 @@ func (g goal) withoutCoordinator(objects standalone.Workload, w status.Workload,
 		return verdict{state: "no coordinator has acted on the request to " + objects.Request.Text + " yet"}
 	case w.Stall == nil && w.Hold == "" && g.to == "" && g.image == "" && standalone.MayBeReleased(w):
 		return verdict{state: "the idle slot " + idle.Name + " has an image that may be a release which has not begun; give --image or --to"}
-	case v.err != nil && waited < reactionTime:
+	case v.err != nil && (waited < reactionTime || before != v.err.Error()):
+		// The objects were not read at one moment, so a failure has to show twice.
 		return verdict{state: v.err.Error()}
 	}
 	return v

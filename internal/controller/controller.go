@@ -49,6 +49,8 @@ type Host struct {
 	DryRun  bool
 	// Event leaves a Kubernetes Event on an object, in the background.
 	Event func(*corev1.ObjectReference, fsm.Note)
+	// Denied hears of each read that fails for want of a right.
+	Denied func(resource string)
 	// WhileLeading calls work unless this copy is a standby. Each term of leadership has
 	// one context, which ends with it. The Lease is not given up before work returns.
 	WhileLeading func(work func(term context.Context))

@@ -1,8 +1,13 @@
 // Package keys has every label and annotation of Handover's. docs/settings.md explains them.
 package keys
 
+import "strings"
+
 // Prefix begins each key.
 const Prefix = "handover.dev/"
+
+// IsOurs says whether a key is one of Handover's.
+func IsOurs(key string) bool { return strings.HasPrefix(key, Prefix) || key == Command }
 
 // Workload is the label that names two Deployments as one workload.
 const Workload = Prefix + "workload"
@@ -39,6 +44,9 @@ const (
 	Request     = Prefix + "request"
 	// By holds what the callers of the last commands said of themselves.
 	By = Prefix + "by"
+	// Command is a word that the last command to write has chosen. The next one writes only if that is as it has read it.
+	// It has a prefix of its own, since a coordinator takes an unknown key under Prefix for a slip, and may be older than the command.
+	Command = "commands.handover.dev/mark"
 	// Withdrawn holds the fingerprints of the templates that `handover rollback` has left.
 	Withdrawn = Prefix + "withdrawn"
 )

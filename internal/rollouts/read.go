@@ -36,9 +36,17 @@ type Query struct {
 	Patience time.Duration
 }
 
+// Reading is how one rollout stands.
+type Reading struct {
+	status.Rollout
+	// Template is a fingerprint, and Runs are of the pods that have it.
+	Template string
+	Runs     []diagnosis.Run
+}
+
 // Read returns the rollouts that are not complete, in order. Notes say, once each,
 // what it had no right to read and did without. It needs no right outside the namespace.
-func Read(ctx context.Context, client *kube.Client, query Query) (found []status.Rollout, notes []string, err error) {
+func Read(ctx context.Context, client *kube.Client, query Query) (found []Reading, notes []string, err error) {
 	r := &reader{client: client, Query: query}
 	spaces, err := r.subjects(ctx)
 	if err != nil {
@@ -55,7 +63,7 @@ func Read(ctx context.Context, client *kube.Client, query Query) (found []status
 		}
 		found = append(found, judged...)
 	}
-	slices.SortFunc(found, status.CompareRollouts)
+	slices.SortFunc(found, func(a, b Reading) int { return status.CompareRollouts(a.Rollout, b.Rollout) })
 	return found, r.notes, nil
 }
 
@@ -127,7 +135,7 @@ func (r *reader) doWithout(err error, resource, loss string) error {
 	return nil
 }
 
-func (r *reader) judge(ctx context.Context, namespace string, subjects []subject) (found []status.Rollout, _ error) {
+func (r *reader) judge(ctx context.Context, namespace string, subjects []subject) (found []Reading, _ error) {
 	var selector string
 	if len(subjects) == 1 {
 		selector = subjects[0].Selector
@@ -138,7 +146,7 @@ func (r *reader) judge(ctx context.Context, namespace string, subjects []subject
 	if err := cmp.Or(
 		r.doWithout(setsErr, "replicasets", "old pods are told from new ones by their images"),
 		r.doWithout(podsErr, "pods", "most causes cannot be named"),
-		r.doWithout(eventsErr, "events", "failed mounts and nodes on their way are not seen"),
+		r.doWithout(eventsErr, "events", "failed mounts, pulls under way and nodes on their way are not seen"),
 	); err != nil {
 		return nil, err
 	}
@@ -149,10 +157,11 @@ func (r *reader) judge(ctx context.Context, namespace string, subjects []subject
 	for _, e := range events {
 		about[e.About] = append(about[e.About], e)
 	}
+	scaleUp := kube.LastScaleUp(events)
 	for _, s := range subjects {
 		evidence := diagnosis.Evidence{
 			Rollable: s.Rollable, Pods: owned[kube.OwnerKey(s.Kind, s.Name)], PodsUnknown: podsErr != nil,
-			Events: func(uid string) []*kube.Event { return about[uid] },
+			Events: func(uid string) []*kube.Event { return about[uid] }, ScaleUp: scaleUp,
 		}
 		if s.deployment != nil {
 			evidence.Rollable = s.deployment.Rollable(sets)
@@ -164,7 +173,7 @@ func (r *reader) judge(ctx context.Context, namespace string, subjects []subject
 		if s.deployment != nil {
 			rollout.Workload = s.Labels.Get(keys.Workload)
 		}
-		found = append(found, rollout)
+		found = append(found, Reading{rollout, s.Template, evidence.Runs()})
 	}
 	return found, nil
 }

@@ -138,7 +138,7 @@ func (o *GatewayOperator) slot(ctx context.Context, g gateway, color string, rep
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: own},
 				Spec: corev1.PodSpec{Containers: []corev1.Container{{
-					Name: "app", Image: g.Spec.Image,
+					Name: "app", Image: g.Spec.Image, ReadinessProbe: Probe(),
 					Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}},
 				}}},
 			},

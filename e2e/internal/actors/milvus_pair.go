@@ -112,7 +112,7 @@ func (s pairSpec) template(id string) corev1.PodTemplateSpec {
 			Labels:      labels.Merge(s.group.Labels, s.selector(id)),
 			Annotations: labels.Merge(s.podAnnotations, s.group.Annotations),
 		},
-		Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: s.Component, Image: s.image, Resources: s.resources}}},
+		Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: s.Component, Image: s.image, Resources: s.resources, ReadinessProbe: Probe()}}},
 	}
 }
 

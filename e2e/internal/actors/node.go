@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
@@ -37,10 +38,17 @@ func ImageContains(text string) PodPredicate {
 
 func (p PodPredicate) picks(pod *corev1.Pod) bool { return p != nil && p(pod) }
 
+// Probe is a readiness probe for a template. The node does not run it: a pod is ready when the node says so.
+func Probe() *corev1.Probe {
+	return &corev1.Probe{ProbeHandler: corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(80)}}}
+}
+
 // podRules say how the pods of one namespace behave.
 type podRules struct {
 	startDelay, stopDelay time.Duration
 	neverReady, neverEnds PodPredicate
+	// room is how many pods get a node at a time; zero is all.
+	room int
 }
 
 var defaultPodRules = podRules{startDelay: 200 * time.Millisecond, stopDelay: 200 * time.Millisecond, neverReady: ImageContains("broken")}
@@ -50,6 +58,8 @@ var defaultPodRules = podRules{startDelay: 200 * time.Millisecond, stopDelay: 20
 type podClock struct {
 	uid               types.UID
 	started, stopping time.Time
+	// placed says that it takes up room.
+	placed bool
 }
 
 // Node is a scheduler and a kubelet for the pods of all namespaces. It runs no containers.
@@ -101,6 +111,27 @@ func (n *Node) SetNeverReady(namespace string, held PodPredicate) {
 // SetNeverEnds keeps the pods picked terminating, and releases the others.
 func (n *Node) SetNeverEnds(namespace string, held PodPredicate) {
 	n.change(namespace, func(r *podRules) { r.neverEnds = held })
+}
+
+// SetRoom gives the namespace that many nodes, with one pod on each. A pod keeps its node until it is gone.
+func (n *Node) SetRoom(namespace string, nodes int) {
+	n.change(namespace, func(r *podRules) { r.room = nodes })
+}
+
+// place says whether a pod has a node, or can have one now.
+func (n *Node) place(name cache.ObjectName, room int) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	taken := 0
+	for other, clock := range n.clocks {
+		if room > 0 && clock.placed && other.Namespace == name.Namespace {
+			taken++
+		}
+	}
+	clock := n.clocks[name]
+	clock.placed = clock.placed || room == 0 || taken < room
+	n.clocks[name] = clock
+	return clock.placed
 }
 
 func (n *Node) change(namespace string, edit func(*podRules)) {
@@ -164,7 +195,10 @@ func (n *Node) sync(ctx context.Context, name cache.ObjectName) error {
 			return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
 		}
 	case pod.Spec.NodeName == "" && refusalOf(pod) != "":
-		return n.leavePending(ctx, pod)
+		return n.leavePending(ctx, pod, refusalOf(pod))
+	case pod.Spec.NodeName == "" && !n.place(name, rules.room):
+		n.queue.AddAfter(name, rules.stopDelay)
+		return n.leavePending(ctx, pod, refusals["antiaffinity"])
 	case pod.Spec.NodeName == "":
 		return pods.Bind(ctx, &corev1.Binding{
 			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},

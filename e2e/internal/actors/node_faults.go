@@ -50,31 +50,35 @@ func faultOf(pod *corev1.Pod) *corev1.Container {
 
 func refusalOf(pod *corev1.Pod) string { return refusals[tagOf(pod.Spec.Containers[0])] }
 
-func (n *Node) leavePending(ctx context.Context, pod *corev1.Pod) error {
+func (n *Node) leavePending(ctx context.Context, pod *corev1.Pod, refusal string) error {
 	if len(pod.Status.Conditions) > 0 {
 		return nil
 	}
 	if tagOf(pod.Spec.Containers[0]) == "newnode" {
-		if err := n.tell(ctx, pod, "cluster-autoscaler", corev1.EventTypeNormal, "TriggeredScaleUp", "pod triggered scale-up: [{workers 3->4 (max: 10)}]"); err != nil {
+		if err := n.Tell(ctx, pod, "cluster-autoscaler", corev1.EventTypeNormal, "TriggeredScaleUp", "pod triggered scale-up: [{workers 3->4 (max: 10)}]"); err != nil {
 			return err
 		}
 	}
-	if err := n.tell(ctx, pod, "default-scheduler", corev1.EventTypeWarning, "FailedScheduling", refusalOf(pod)); err != nil {
+	if err := n.Tell(ctx, pod, "default-scheduler", corev1.EventTypeWarning, "FailedScheduling", refusal); err != nil {
 		return err
 	}
 	pod = pod.DeepCopy()
 	pod.Status.Conditions = []corev1.PodCondition{{
-		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: refusalOf(pod), LastTransitionTime: metav1.Now(),
+		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: refusal, LastTransitionTime: metav1.Now(),
 	}}
 	_, err := n.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 	return err
 }
 
-func (n *Node) tell(ctx context.Context, pod *corev1.Pod, from, kind, reason, message string) error {
-	now := metav1.Now()
+// Tell leaves an Event on a pod. The kubelet's name the container that has the fault.
+func (n *Node) Tell(ctx context.Context, pod *corev1.Pod, from, kind, reason, message string) error {
+	now, part := metav1.Now(), ""
+	if c := faultOf(pod); c != nil && from == "kubelet" {
+		part = "spec.containers{" + c.Name + "}"
+	}
 	_, err := n.client.CoreV1().Events(pod.Namespace).Create(ctx, &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: pod.Name + "."},
-		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
+		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, FieldPath: part},
 		Source:         corev1.EventSource{Component: from}, Type: kind, Reason: reason, Message: message,
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}, metav1.CreateOptions{})
@@ -108,7 +112,7 @@ func (n *Node) fail(ctx context.Context, pod *corev1.Pod, due func(time.Time) bo
 		}
 	}
 	if reason != "" {
-		if err := n.tell(ctx, pod, "kubelet", corev1.EventTypeWarning, reason, message); err != nil {
+		if err := n.Tell(ctx, pod, "kubelet", corev1.EventTypeWarning, reason, message); err != nil {
 			return err
 		}
 	}

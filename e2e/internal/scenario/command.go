@@ -84,9 +84,13 @@ func (c *Coordinator) Do(args ...string) string {
 // Background starts a command, such as status --watch, that runs until the test ends.
 func (c *Coordinator) Background(args ...string) *plane.Process {
 	c.s.Helper()
-	cmd := c.s.command(c.s.Ctx, c.personEnv(), append(args, "-n", c.s.Namespace)...)
-	process, err := plane.StartProcess(cmd, filepath.Join(c.s.TempDir(), "output"))
-	c.s.Must(err)
-	c.s.Cleanup(process.Kill)
+	return c.s.background(c.personEnv(), args)
+}
+
+func (s *Scenario) background(env, args []string) *plane.Process {
+	s.Helper()
+	process, err := plane.StartProcess(s.command(s.Ctx, env, append(args, "-n", s.Namespace)...), filepath.Join(s.TempDir(), "output"))
+	s.Must(err)
+	s.Cleanup(process.Kill)
 	return process
 }

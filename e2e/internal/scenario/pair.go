@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/fsm"
 )
@@ -134,7 +135,7 @@ func (p *Pair) create(slot Slot, replicas int32, options PairOptions) {
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: pods},
 				Spec: corev1.PodSpec{Containers: []corev1.Container{{
-					Name: "app", Image: FirstImage,
+					Name: "app", Image: FirstImage, ReadinessProbe: actors.Probe(),
 					Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}},
 				}}},
 			},

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/handover-dev/handover/e2e/internal/actors"
 )
 
 // AppOptions describe one workload and its HPA. The zero value is the Deployment web with 6 pods,
@@ -63,7 +65,7 @@ func (o AppOptions) Deployment() *appsv1.Deployment {
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: o.Pods()},
 				Spec: corev1.PodSpec{Containers: []corev1.Container{{
-					Name: "app", Image: FirstImage,
+					Name: "app", Image: FirstImage, ReadinessProbe: actors.Probe(),
 					Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
 						corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("100Mi"),
 					}},

@@ -55,16 +55,22 @@ type Record struct {
 // Plan is the part of the record that all objects of a workload share.
 type Plan struct {
 	Coordinator string `json:"coordinator"`
-	Workload    string `json:"workload"`
-	From        string `json:"from"`
-	To          string `json:"to"`
-	N           int32  `json:"n"`
+	// Lease is the namespace of that coordinator's Lease, if it has one.
+	Lease    string `json:"lease,omitempty"`
+	Workload string `json:"workload"`
+	From     string `json:"from"`
+	To       string `json:"to"`
+	N        int32  `json:"n"`
 	// Started also tells one handover from another.
 	Started time.Time `json:"started"`
 	// Outcome is how the handover will end if it goes on as it is.
 	Outcome Outcome `json:"outcome"`
 	// FromImages are the old slot's images when the direction was set.
 	FromImages []string `json:"fromImages,omitempty"`
+	// Fallback is the fingerprint of the old slot's template, if that served and the replicas may return to it after they have all moved.
+	Fallback string `json:"fallback,omitempty"`
+	// NoSettle says that the workload ends with this handover, so that no raised minimum may outlast it.
+	NoSettle bool `json:"noSettle,omitempty"`
 	// Step counts the steps that the template Tested has passed. Ungated says
 	// that none applies, since no release is being tried.
 	Step    int32  `json:"step,omitempty"`

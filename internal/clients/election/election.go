@@ -27,12 +27,27 @@ type Holder struct {
 	// Namespace is the pod's, and empty outside a cluster.
 	Namespace string
 	Address   string
+	// Watches is its namespaces with commas between them, or * for all, and Selector narrows that. A command watches nothing.
+	Watches, Selector string
+	// Blind says that it may not read the Leases of other namespaces.
+	Blind bool
+}
+
+// Watching returns the holder with what it watches.
+func (h Holder) Watching(namespaces []string, selector string) Holder {
+	h.Watches, h.Selector = cmp.Or(strings.Join(namespaces, ","), "*"), selector
+	return h
 }
 
 func (h Holder) identity() string {
 	where := url.Values{"listen": {h.Address}}
-	if h.Namespace != "" {
-		where.Set("namespace", h.Namespace)
+	for key, value := range map[string]string{"namespace": h.Namespace, "watches": h.Watches, "selector": h.Selector} {
+		if value != "" {
+			where.Set(key, value)
+		}
+	}
+	if h.Blind {
+		where.Set("blind", "true")
 	}
 	return h.Host + "_" + rand.String(8) + "?" + strings.ReplaceAll(where.Encode(), "%3A", ":")
 }
@@ -41,7 +56,10 @@ func (h Holder) identity() string {
 func ParseHolder(identity string) Holder {
 	name, query, _ := strings.Cut(identity, "?")
 	where, _ := url.ParseQuery(query) // a foreign identity has no address
-	return Holder{Host: name[:max(0, strings.LastIndex(name, "_"))], Namespace: where.Get("namespace"), Address: where.Get("listen")}
+	return Holder{
+		Host: name[:max(0, strings.LastIndex(name, "_"))], Namespace: where.Get("namespace"), Address: where.Get("listen"),
+		Watches: where.Get("watches"), Selector: where.Get("selector"), Blind: where.Has("blind"),
+	}
 }
 
 // Self describes this process. The environment comes first, since a pod may have
@@ -60,12 +78,13 @@ func Self(address string) Holder {
 type Election struct {
 	lock     *lock
 	duration time.Duration
+	self     install
 }
 
 // New prepares an election. A leader stops writing a third of the lease's
 // duration before a standby may take over.
 func New(client kubernetes.Interface, namespace, name string, self Holder, duration time.Duration) *Election {
-	return &Election{duration: duration, lock: &lock{timeout: duration / 3, lost: make(chan struct{}, 1), Interface: &resourcelock.LeaseLock{
+	return &Election{duration: duration, self: install{self, namespace}, lock: &lock{timeout: duration / 3, lost: make(chan struct{}, 1), Interface: &resourcelock.LeaseLock{
 		LeaseMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Labels: map[string]string{keys.Coordinator: name},
 		Client: client.CoordinationV1(), LockConfig: resourcelock.ResourceLockConfig{Identity: self.identity()},
 	}}}
@@ -91,6 +110,8 @@ type Callbacks struct {
 	Lead func(context.Context)
 	// Stand is called whenever another copy is seen to hold the Lease.
 	Stand func()
+	// StandBack hears why another install keeps this copy from leading, and with "" that it no longer does.
+	StandBack func(why string)
 }
 
 // Run campaigns until ctx ends. It fails if the Lease cannot be had at all.

@@ -46,7 +46,7 @@ func activityOf(h *autoscalingv2.HorizontalPodAutoscaler) Activity {
 	a := Activity{Stamp: maphash.Bytes(stampSeed, spec), Report: Report{Current: h.Status.CurrentReplicas, Desired: h.Status.DesiredReplicas}}
 	for _, set := range []map[string]string{h.Labels, h.Annotations} {
 		for key, value := range set {
-			if !strings.HasPrefix(key, keys.Prefix) {
+			if !keys.IsOurs(key) {
 				a.Stamp += maphash.Comparable(stampSeed, [2]string{key, value})
 			}
 		}

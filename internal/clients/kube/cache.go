@@ -2,11 +2,13 @@ package kube
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Cache holds the objects of the watched namespaces.
@@ -39,7 +41,7 @@ type Handlers struct {
 	ScaledObject func(old, now *HPA)
 	Service      func(old, now *Service)
 	StatefulSet  func(old, now *Rollable)
-	// Denied hears of each try that fails for want of a right that Handover can run without.
+	// Denied hears of each try that fails for want of a right.
 	Denied func(resource string)
 	// Custom hears of one object, or with an empty name that its kind became
 	// readable or stopped being so.
@@ -115,10 +117,10 @@ func (c *Cache) Watch(ctx context.Context, on Handlers) <-chan struct{} {
 	on = c.hints.listen(on, filled.zero)
 	c.watchStatefulSets(ctx, on)
 	go c.probePods(ctx, on.Denied)
-	watchAll(ctx, "deployments", c.Deployments, c.client.deployments(), c.namespaces, on.Deployment, filled)
-	watchAll(ctx, "replicasets", c.ReplicaSets, c.client.replicaSets(), c.namespaces, on.ReplicaSet, filled)
-	watchAll(ctx, "horizontalpodautoscalers", c.HPAs, c.client.hpas(), c.namespaces, on.HPA, filled)
-	watchAll(ctx, "services", c.Services, c.client.services(), c.namespaces, on.Service, filled)
+	watchAll(ctx, "deployments", c.Deployments, c.client.deployments(), c.namespaces, on.Deployment, on.Denied, filled)
+	watchAll(ctx, "replicasets", c.ReplicaSets, c.client.replicaSets(), c.namespaces, on.ReplicaSet, on.Denied, filled)
+	watchAll(ctx, "horizontalpodautoscalers", c.HPAs, c.client.hpas(), c.namespaces, on.HPA, on.Denied, filled)
+	watchAll(ctx, "services", c.Services, c.client.services(), c.namespaces, on.Service, on.Denied, filled)
 	for _, namespace := range c.namespaces {
 		go c.watchScaledObjects(ctx, namespace, on.ScaledObject, filled.add())
 	}
@@ -138,6 +140,16 @@ func (c *Cache) AwaitsTarget(h *HPA) bool {
 	return h.Target().GroupKind() == StatefulSetKind && slices.ContainsFunc(c.statefulSetWatches, unlisted)
 }
 
+// AwaitRight returns once a resource that [Handlers.Denied] has named may be read, or ctx ends.
+func (c *Cache) AwaitRight(ctx context.Context, resource string) {
+	probe := map[string]func(context.Context, string) error{
+		"deployments": c.client.deployments().probe, "replicasets": c.client.replicaSets().probe, "horizontalpodautoscalers": c.client.hpas().probe,
+		"services": c.client.services().probe, "statefulsets": c.client.statefulSets().probe, "pods": c.client.pods("").probe, "events": c.client.events().probe,
+	}[resource]
+	backoff := wait.Backoff{Duration: firstProbeGap, Factor: 2, Steps: math.MaxInt, Cap: longestProbeGap}
+	_ = backoff.DelayFunc().Until(ctx, false, true, func(ctx context.Context) (bool, error) { return c.probe(ctx, probe) == nil, nil }) // it fails only with ctx
+}
+
 // probePods tells of a missing right at the start, since pods are not watched until something rolls.
 func (c *Cache) probePods(ctx context.Context, denied func(resource string)) {
 	if apierrors.IsForbidden(c.probe(ctx, c.client.pods("").probe)) {
@@ -153,8 +165,8 @@ func (c *Cache) Observe(ctx context.Context, deployment func(old, now *Deploymen
 	}
 	filled := &countdown{zero: make(chan struct{})}
 	started := filled.add()
-	watchAll(ctx, "deployments", c.Deployments, c.client.deployments(), c.namespaces, deployment, filled)
-	watchAll(ctx, "horizontalpodautoscalers", c.HPAs, c.client.hpas(), c.namespaces, hpa, filled)
+	watchAll(ctx, "deployments", c.Deployments, c.client.deployments(), c.namespaces, deployment, func(string) {}, filled)
+	watchAll(ctx, "horizontalpodautoscalers", c.HPAs, c.client.hpas(), c.namespaces, hpa, func(string) {}, filled)
 	started()
 	select {
 	case <-filled.zero:

@@ -7,7 +7,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // CommandManager is the field manager of what a person asks for. It differs from the
@@ -17,10 +17,10 @@ const CommandManager = FieldManager + "-cli"
 // Caller is who the API server takes us for. Before Kubernetes 1.28 it is the local user's name.
 func (c *Client) Caller(ctx context.Context) string {
 	if review, err := c.Typed.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{}); err == nil {
-		return status.Clip(review.Status.UserInfo.Username)
+		return plaintext.Clip(review.Status.UserInfo.Username)
 	}
 	if local, err := user.Current(); err == nil {
-		return status.Clip(local.Username) + " (local user)"
+		return plaintext.Clip(local.Username) + " (local user)"
 	}
 	return "an unknown user"
 }

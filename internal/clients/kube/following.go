@@ -133,3 +133,11 @@ func (f *Following) Events(uid string) []*Event {
 	}
 	return f.events.table.Find(f.namespace, uid)
 }
+
+// LastScaleUp is the function of that name for the namespace's Events, if they are watched.
+func (f *Following) LastScaleUp() time.Time {
+	if f.events == nil {
+		return time.Time{}
+	}
+	return LastScaleUp(f.events.table.List(f.namespace))
+}

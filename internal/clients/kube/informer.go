@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -85,12 +86,14 @@ func (i *informer[T]) Resync() error { return nil }
 
 // watchAll starts an informer for each namespace, and counts filled down as
 // each has its first list.
-func watchAll[T object](ctx context.Context, name string, table *Table[T], from source[T], namespaces []string, changed func(old, now T), filled *countdown) {
+func watchAll[T object](ctx context.Context, name string, table *Table[T], from source[T], namespaces []string, changed func(old, now T), denied func(resource string), filled *countdown) {
 	for _, namespace := range namespaces {
 		done := filled.add()
 		i := &informer[T]{table: table, from: from, namespace: namespace, changed: changed, listed: func(err error) {
 			if err == nil {
 				done()
+			} else if apierrors.IsForbidden(err) {
+				denied(name)
 			}
 		}}
 		go i.run(ctx, name)

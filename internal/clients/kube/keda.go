@@ -124,7 +124,7 @@ func trimScaledObject(u *unstructured.Unstructured) *HPA {
 		ScaleTargetRef: target, MinReplicas: new(ptr.Deref(s.Spec.Min, 0)), MaxReplicas: ptr.Deref(s.Spec.Max, kedaDefaultMax), Behavior: s.Spec.Advanced.HPA.Behavior,
 	}}
 	h.TargetMissing = h.Paused() && slices.Contains(s.Status.Conditions, struct{ Type, Status string }{"Paused", "True"})
-	h.readOwnership(s.Metadata.ManagedFields, "minReplicaCount", "maxReplicaCount")
+	h.readOwnership(s.Metadata.ManagedFields, "minReplicaCount", "maxReplicaCount", "advanced", "horizontalPodAutoscalerConfig", "behavior")
 	return h
 }
 

@@ -50,15 +50,16 @@ type Deployment struct {
 	// ParkerMark says that it has the label or annotation of one of the Parkers.
 	ParkerMark bool
 
-	Replicas int32
-	ViaScale bool // its Writer wrote through /scale
-	Paused   bool
-	// UpdateSurge is the maxSurge of its own rolling updates.
-	UpdateSurge fsm.Amount
-	Selector    string
-	PodLabels   Labels
-	Images      []string
-	Template    string
+	Replicas  int32
+	ViaScale  bool // its Writer wrote through /scale
+	Paused    bool
+	Strategy  Strategy
+	Selector  string
+	PodLabels Labels
+	Images    []string
+	Template  string
+	// PodVersion is a fingerprint too, and the same for a Deployment and its twin from `handover init` if they run the same pods.
+	PodVersion string
 	// WholeSpec is set only on one that was read by itself, and never in a cache.
 	WholeSpec *appsv1.DeploymentSpec
 
@@ -106,9 +107,12 @@ type HPA struct {
 	Declared string
 	// MinShared says that another manager applied the minimum that we also own.
 	MinShared bool
-	Writers   fsm.Writers
-	Activity  Activity
-	Rise      fsm.Rise
+	// OurPolicies are the directions whose selectPolicy we have set, and OurMin says the same of the minimum.
+	OurPolicies fsm.Directions
+	OurMin      bool
+	Writers     fsm.Writers
+	Activity    Activity
+	Rise        fsm.Rise
 	// ParkerMark says that it has the annotation of one of the Parkers.
 	ParkerMark bool
 	// Keda is set for a ScaledObject.

@@ -8,14 +8,17 @@ import (
 
 // readOwnership goes by field. Changing a field takes it from all other owners,
 // while an entry's time is in whole seconds and often ties.
-func (h *HPA) readOwnership(entries []metav1.ManagedFieldsEntry, minField, maxField string) {
-	var minOurs, minApplied bool
+func (h *HPA) readOwnership(entries []metav1.ManagedFieldsEntry, minField, maxField string, behaviorPath ...string) {
+	var minApplied bool
 	var latest *metav1.Time
 	for _, entry := range entries {
 		spec := fieldsOf(entry).under("spec")
 		ownsMin, ownsMax := spec.has(minField), spec.has(maxField)
 		if entry.Manager == FieldManager {
-			h.Ours, minOurs = true, minOurs || ownsMin
+			h.Ours, h.OurMin = true, h.OurMin || ownsMin
+			behavior := spec.under(behaviorPath...)
+			h.OurPolicies.Up = h.OurPolicies.Up || behavior.under("scaleUp").has("selectPolicy")
+			h.OurPolicies.Down = h.OurPolicies.Down || behavior.under("scaleDown").has("selectPolicy")
 			continue
 		}
 		// Argo CD and Flux copy an ignored field from the cluster into what they apply.
@@ -41,5 +44,5 @@ func (h *HPA) readOwnership(entries []metav1.ManagedFieldsEntry, minField, maxFi
 			h.Writer, latest = writer, entry.Time
 		}
 	}
-	h.MinShared = minOurs && minApplied
+	h.MinShared = h.OurMin && minApplied
 }

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // PodReport is what a pod says of itself.
@@ -28,6 +28,8 @@ type PodReport struct {
 	Ready   bool
 	// ReadyChanged is when it last turned ready, or not ready.
 	ReadyChanged time.Time
+	// Unprobed says that a container has no readiness probe, so that it is ready as soon as it has started.
+	Unprobed bool
 	// Detail is nil for a pod that is ready, stays, and has had no restart.
 	Detail *PodDetail
 }
@@ -83,7 +85,7 @@ func OwnerKey(kind, name string) string { return kind + "/" + name }
 
 // trimPodReport gives no owner to the pods of other kinds, nor to those that have ended and are in nobody's way.
 func trimPodReport(p *corev1.Pod) *PodReport {
-	r := &PodReport{Meta: metaOf(p), Images: intern(strings.Join(imagesOf(&p.Spec), " ")), Created: p.CreationTimestamp.Time}
+	r := &PodReport{Meta: metaOf(p), Images: intern(strings.Join(ImagesOf(&p.Spec), " ")), Created: p.CreationTimestamp.Time}
 	switch owner := metav1.GetControllerOfNoCopy(p); {
 	case owner == nil:
 	case owner.Kind == StatefulSetKind.Kind:
@@ -95,6 +97,7 @@ func trimPodReport(p *corev1.Pod) *PodReport {
 		return &PodReport{Meta: r.Meta}
 	}
 	r.Owner, r.Revision = intern(r.Owner), intern(r.Revision)
+	r.Unprobed = slices.ContainsFunc(p.Spec.Containers, func(c corev1.Container) bool { return c.ReadinessProbe == nil })
 	ready := conditionOf(p, corev1.PodReady)
 	r.Ready, r.ReadyChanged = ready.Status == corev1.ConditionTrue && p.DeletionTimestamp == nil, ready.LastTransitionTime.Time
 	containers := append(containerReports(p.Spec.InitContainers, p.Status.InitContainerStatuses, true), containerReports(p.Spec.Containers, p.Status.ContainerStatuses, false)...)
@@ -116,16 +119,16 @@ func conditionOf(p *corev1.Pod, kind corev1.PodConditionType) corev1.PodConditio
 
 // said bounds another program's words.
 func said(reason, message string) Failure {
-	return Failure{Reason: intern(status.Clip(reason)), Message: intern(status.Clip(message))}
+	return Failure{Reason: intern(plaintext.Clip(reason)), Message: intern(plaintext.Clip(message))}
 }
 
 func detailOf(p *corev1.Pod) *PodDetail {
 	d := &PodDetail{Node: intern(p.Spec.NodeName), Nominated: p.Status.NominatedNodeName != ""}
 	if p.DeletionTimestamp != nil {
-		d.GraceEnds, d.Finalizers = p.DeletionTimestamp.Time, status.Clip(strings.Join(p.Finalizers, ", "))
+		d.GraceEnds, d.Finalizers = p.DeletionTimestamp.Time, plaintext.Clip(strings.Join(p.Finalizers, ", "))
 	}
 	if c := conditionOf(p, corev1.PodScheduled); c.Status == corev1.ConditionFalse && d.Node == "" {
-		d.Unscheduled, d.UnscheduledSince, d.Solitary = said(c.Reason, c.Message), c.LastTransitionTime.Time, solitary(p)
+		d.Unscheduled, d.UnscheduledSince, d.Solitary = said(c.Reason, c.Message), c.LastTransitionTime.Time, solitary(&p.Spec, p.Labels)
 	}
 	if p.Status.StartTime != nil {
 		d.Started = p.Status.StartTime.Time
@@ -145,14 +148,14 @@ func detailOf(p *corev1.Pod) *PodDetail {
 	return d
 }
 
-func solitary(p *corev1.Pod) bool {
-	if p.Spec.Affinity == nil || p.Spec.Affinity.PodAntiAffinity == nil {
+func solitary(pod *corev1.PodSpec, own labels.Set) bool {
+	if pod.Affinity == nil || pod.Affinity.PodAntiAffinity == nil {
 		return false
 	}
-	return slices.ContainsFunc(p.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
+	return slices.ContainsFunc(pod.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
 		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
 		// With this key, a pod minds only those of its own template.
-		return err == nil && selector.Matches(labels.Set(p.Labels)) && !slices.Contains(term.MatchLabelKeys, appsv1.DefaultDeploymentUniqueLabelKey)
+		return err == nil && selector.Matches(own) && !slices.Contains(term.MatchLabelKeys, appsv1.DefaultDeploymentUniqueLabelKey)
 	})
 }
 

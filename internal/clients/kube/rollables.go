@@ -112,10 +112,10 @@ func paceOf(d *appsv1.Deployment) Pace {
 func trimStatefulSet(s *appsv1.StatefulSet) *Rollable {
 	r := &Rollable{
 		Meta: metaOf(s), Kind: StatefulSetKind.Kind, Labels: LabelsOf(s.Labels), Ignore: s.Annotations[keys.Ignore],
-		Selector: metav1.FormatLabelSelector(s.Spec.Selector), Images: imagesOf(&s.Spec.Template.Spec), Revision: s.Status.UpdateRevision,
+		Selector: metav1.FormatLabelSelector(s.Spec.Selector), Images: ImagesOf(&s.Spec.Template.Spec), Revision: s.Status.UpdateRevision,
 		Observed: s.Status.ObservedGeneration >= s.Generation, Replicas: ptr.Deref(s.Spec.Replicas, 1),
 		Current: s.Status.Replicas, Updated: s.Status.UpdatedReplicas, Available: s.Status.AvailableReplicas,
-		Annotations: ownAnnotations(s), Template: fingerprint(&s.Spec.Template), Generation: s.Generation,
+		Annotations: ownAnnotations(s), Template: Fingerprint(&s.Spec.Template), Generation: s.Generation,
 		Ordered: s.Spec.PodManagementPolicy != appsv1.ParallelPodManagement,
 		Pace: Pace{
 			Deadline: defaultDeadline, MinReady: time.Duration(s.Spec.MinReadySeconds) * time.Second, Deleting: s.DeletionTimestamp != nil,

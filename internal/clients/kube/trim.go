@@ -1,7 +1,7 @@
 package kube
 
 import (
-	"hash/fnv"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,10 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
-	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -32,15 +30,11 @@ func TrimDeployment(d *appsv1.Deployment) *Deployment {
 		Generation: d.Generation, Revision: revisionOf(d), ParkerMark: hasParkerMark(d),
 		Replicas: ptr.Deref(d.Spec.Replicas, 1), Paused: d.Spec.Paused,
 		Selector: metav1.FormatLabelSelector(d.Spec.Selector), PodLabels: LabelsOf(d.Spec.Template.Labels),
-		Images: imagesOf(&d.Spec.Template.Spec), Template: fingerprint(&d.Spec.Template), Pace: paceOf(d),
+		Images: ImagesOf(&d.Spec.Template.Spec), Template: Fingerprint(&d.Spec.Template), Pace: paceOf(d),
 		Observed: d.Status.ObservedGeneration >= d.Generation,
 		Current:  d.Status.Replicas, Updated: d.Status.UpdatedReplicas, Ready: d.Status.ReadyReplicas, Available: d.Status.AvailableReplicas,
 	}
-	if update := d.Spec.Strategy.RollingUpdate; update != nil && update.MaxSurge != nil {
-		// Out of 100, a percentage is its own number.
-		value, _ := intstr.GetScaledValueFromIntOrPercent(update.MaxSurge, 100, true) // the API server has checked it
-		trimmed.UpdateSurge = fsm.Amount{Value: int32(value), Percent: update.MaxSurge.Type == intstr.String}
-	}
+	trimmed.PodVersion, trimmed.Strategy = versionOf(&d.Spec.Template, trimmed.Template), strategyOf(d)
 	for _, c := range d.Status.Conditions {
 		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
 			trimmed.Refusal = c.Message
@@ -73,7 +67,7 @@ func TrimHPA(h *autoscalingv2.HorizontalPodAutoscaler) *HPA {
 		}
 	}
 	trimmed.ParkerMark = hasParkerAnnotation(h)
-	trimmed.readOwnership(h.ManagedFields, "minReplicas", "maxReplicas")
+	trimmed.readOwnership(h.ManagedFields, "minReplicas", "maxReplicas", "behavior")
 	// KEDA copies a ScaledObject's annotations, our record among them.
 	if trimmed.Activity = activityOf(h); trimmed.ofKeda() {
 		trimmed.Annotations, trimmed.KedaVersion = nil, intern(h.Labels[labelVersion])
@@ -121,7 +115,7 @@ func trimCustom(u *unstructured.Unstructured) *Custom {
 func ownAnnotations(object metav1.Object) map[string]string {
 	var own map[string]string
 	for key, value := range object.GetAnnotations() {
-		if strings.HasPrefix(key, keys.Prefix) {
+		if keys.IsOurs(key) {
 			if own == nil {
 				own = map[string]string{}
 			}
@@ -144,7 +138,8 @@ func revisionOf(object metav1.Object) int64 {
 	return revision
 }
 
-func imagesOf(pod *corev1.PodSpec) []string {
+// ImagesOf lists a pod's images, sorted and each once.
+func ImagesOf(pod *corev1.PodSpec) []string {
 	images := make([]string, 0, len(pod.Containers)+len(pod.InitContainers))
 	for _, containers := range [][]corev1.Container{pod.Containers, pod.InitContainers} {
 		for i := range containers {
@@ -155,9 +150,13 @@ func imagesOf(pod *corev1.PodSpec) []string {
 	return slices.Compact(images)
 }
 
-func fingerprint(template *corev1.PodTemplateSpec) string {
-	encoded, _ := template.Marshal() // generated code that cannot fail, and sorts maps
-	hash := fnv.New64a()
-	_, _ = hash.Write(encoded)
-	return strconv.FormatUint(hash.Sum64(), 36)
+// versionOf is the template's fingerprint, unless the label of a twin has to be left out of it.
+func versionOf(template *corev1.PodTemplateSpec, fingerprint string) string {
+	if template.Labels[keys.Slot] == "" {
+		return fingerprint
+	}
+	plain := *template
+	plain.Labels = maps.Clone(plain.Labels)
+	delete(plain.Labels, keys.Slot)
+	return Fingerprint(&plain)
 }

@@ -3,17 +3,14 @@ package kube
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -99,12 +96,7 @@ func (c *Client) scale(ctx context.Context, target Target, scale fsm.Scale) erro
 		target.UID, was, scale.To)
 	err := c.Typed.AppsV1().RESTClient().Patch(types.JSONPatchType).Namespace(target.Namespace).Resource("deployments").Name(target.Name).
 		SubResource("scale").Param("fieldManager", FieldManager).Body(patch).Do(ctx).Error()
-	// A failed test gets the API server's bare 422, with none of the causes that a denial has.
-	var status *apierrors.StatusError
-	if apierrors.IsInvalid(err) && errors.As(err, &status) && strings.HasPrefix(status.ErrStatus.Message, "the server rejected our request") {
-		return apierrors.NewConflict(target.Resource.GroupResource(), target.Name, errors.New("its count has changed"))
-	}
-	return err
+	return asConflict(err, target)
 }
 
 func (c *Client) aim(ctx context.Context, target Target, aim fsm.Aim) error {
@@ -154,7 +146,8 @@ func (c *Client) Annotate(ctx context.Context, target Target, manager string, ch
 	for _, change := range changes {
 		if patch.Metadata.Annotations[change.Key] = nil; change.Value != "" {
 			patch.Metadata.Annotations[change.Key] = &change.Value
-		} else if change.Key == keys.Request || change.Key == keys.ManualPause {
+		}
+		if change.AsRead || change.Value == "" && (change.Key == keys.Request || change.Key == keys.ManualPause) {
 			patch.Metadata.ResourceVersion = target.Version
 		}
 	}

@@ -20,7 +20,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/input/config"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 const (
@@ -52,7 +52,7 @@ func Run(ctx context.Context, server config.Prometheus, check config.Check) (ver
 	}
 	// A part of the data can be on either side of a bound, so it neither passes nor fails.
 	if warnings = slices.DeleteFunc(warnings, isHint); len(warnings) > 0 {
-		return fsm.Inconclusive, "the answer may be partial, since it came with a warning: " + status.Clip(strings.Join(warnings, "; "))
+		return fsm.Inconclusive, "the answer may be partial, since it came with a warning: " + plaintext.Clip(strings.Join(warnings, "; "))
 	}
 	return judge(value, check)
 }

@@ -13,6 +13,9 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -63,7 +66,12 @@ func (all Leaders) List(ctx context.Context, filter status.Filter) (status.List,
 		merged.Rollouts, merged.CatchingUp = append(merged.Rollouts, list.Rollouts...), merged.CatchingUp || list.CatchingUp
 		merged.UnreachableSince = cmp.Or(merged.UnreachableSince, list.UnreachableSince)
 		merged.StoreErrors = append(merged.StoreErrors, list.StoreErrors...)
+		merged.Watches, merged.Unauthorized = append(merged.Watches, list.Watches...), merged.Unauthorized || list.Unauthorized
 	}
+	if filter.Namespace != "" && !merged.Covers(filter.Namespace) {
+		return status.List{}, fmt.Errorf("%w: %w namespace %s", ErrNoLeader, ErrUnwatched, filter.Namespace)
+	}
+	merged.Workloads = withoutBystanders(merged.Workloads)
 	merged.Sort()
 	// Shards that share a config find the same faults in it.
 	merged.Findings = slices.CompactFunc(merged.Findings, func(a, b status.Finding) bool {
@@ -71,6 +79,20 @@ func (all Leaders) List(ctx context.Context, filter status.Filter) (status.List,
 		return a == b
 	})
 	return merged, nil
+}
+
+// withoutBystanders drops the word of a coordinator that leaves a workload to another, where that other's is there.
+func withoutBystanders(all []status.Workload) []status.Workload {
+	leaves := func(w status.Workload) bool { return w.Stall != nil && w.Stall.Reason == fsm.OtherCoordinator }
+	led := sets.New[status.Filter]()
+	for _, w := range all {
+		if !leaves(w) {
+			led.Insert(status.Filter{Namespace: w.Namespace, Name: w.Name})
+		}
+	}
+	return slices.DeleteFunc(all, func(w status.Workload) bool {
+		return leaves(w) && led.Has(status.Filter{Namespace: w.Namespace, Name: w.Name})
+	})
 }
 
 func (l *leader) list(ctx context.Context, filter status.Filter) (status.List, error) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // blindAutoscalers finds HPAs that cannot work out a count. It covers one that a
@@ -44,7 +44,7 @@ func (s *scene) blindness(h *kube.HPA) (message, cure string) {
 	target, failure := h.Spec.ScaleTargetRef, h.Activity.Failure
 	switch {
 	case lacksGroup(h):
-		return fmt.Sprintf("HPA %s cannot find its target %s, since its apiVersion %q names no group", h.Name, named(h.Target()), status.Clip(target.APIVersion)),
+		return fmt.Sprintf("HPA %s cannot find its target %s, since its apiVersion %q names no group", h.Name, named(h.Target()), plaintext.Clip(target.APIVersion)),
 			fmt.Sprintf(`run `+"`"+`kubectl patch hpa %s -n %s -p '{"spec":{"scaleTargetRef":{"apiVersion":"apps/v1"}}}'`+"`"+`, and correct its manifest`, h.Name, s.Namespace)
 	case failure.Reason == "" || s.fromFiles():
 		return "", ""
@@ -53,7 +53,7 @@ func (s *scene) blindness(h *kube.HPA) (message, cure string) {
 	if found := missingRequest.FindStringSubmatch(failure.Message); found != nil {
 		cure = requestCure(found[2], found[1]) + "; " + cure
 	}
-	return fmt.Sprintf("HPA %s does not scale %s: %s: %s", h.Name, named(h.Target()), status.Clip(failure.Reason), status.Clip(failure.Message)), cure
+	return fmt.Sprintf("HPA %s does not scale %s: %s: %s", h.Name, named(h.Target()), plaintext.Clip(failure.Reason), plaintext.Clip(failure.Message)), cure
 }
 
 func (s *scene) describeHPA(h *kube.HPA) string {

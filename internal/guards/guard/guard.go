@@ -11,6 +11,7 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // The findings.
@@ -160,6 +161,6 @@ func repairOfHPA(h *kube.HPA, does string, edits ...kube.Edit) *Repair {
 	return &Repair{Patch: kube.Patch{Object: h.Ref(), Meta: h.Meta, Edits: edits}, Does: does}
 }
 
-func named(ref kube.Ref) string { return status.Clip(ref.Kind + " " + ref.Name) }
+func named(ref kube.Ref) string { return plaintext.Clip(ref.Kind + " " + ref.Name) }
 
 func bounds(h *kube.HPA) string { return fmt.Sprintf("%d to %d", h.Min(), h.Spec.MaxReplicas) }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // knativeOverrides finds overrides that did not become their HPA's minimum.
@@ -32,7 +32,7 @@ func knativeOverrides(s *scene) []Fault {
 		if raises {
 			cure = "upgrade the Knative operator to 1.11.7 or later, where an override becomes the HPA's minimum; or remove replicas from the override"
 		}
-		faults = append(faults, s.faultOf(ReplicasOverride, owner, status.Clip(strings.Join(problems, "; ")), cure))
+		faults = append(faults, s.faultOf(ReplicasOverride, owner, plaintext.Clip(strings.Join(problems, "; ")), cure))
 	}
 	return faults
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // kthenaAtZero finds Kthena autoscalers that have no pod left to get a metric from.
@@ -26,7 +26,7 @@ func kthenaAtZero(s *scene) []Fault {
 		}
 		f := s.faultOf(StuckAtZero, scaler,
 			fmt.Sprintf("all that %s scales is at 0 (%s) with a minimum of 0, and its metrics come only from pods, so nothing can wake it",
-				named(scaler.Ref()), status.Clip(strings.Join(names, ", "))),
+				named(scaler.Ref()), plaintext.Clip(strings.Join(names, ", "))),
 			"set minReplicas to 1, or add a Prometheus metric source")
 		if s.mayRepair(StuckAtZero, nil, involved...) {
 			f.Repair = wakeKthena(scaler)
@@ -65,5 +65,5 @@ func wakeKthena(scaler *kube.ScaleInfo) *Repair {
 			edits, names = append(edits, kube.Set(int32(1), append(slices.Clone(target.Path), "minReplicas")...)), append(names, scaledName(target))
 		}
 	}
-	return repairOf(scaler, "raise minReplicas from 0 to 1 for "+status.Clip(strings.Join(names, ", ")), edits...)
+	return repairOf(scaler, "raise minReplicas from 0 to 1 for "+plaintext.Clip(strings.Join(names, ", ")), edits...)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 const (
@@ -188,7 +189,7 @@ func (l *Ledger) Wrote(f Fault, now time.Time, patience time.Duration) {
 // Refused records that the API server would not take a repair, and returns when to look again.
 func (l *Ledger) Refused(f Fault, cause error, now time.Time, patience time.Duration) time.Time {
 	e := l.effortsOf(f, now, patience)
-	e.refusals, e.refusal = e.refusals+1, status.Clip(cause.Error())
+	e.refusals, e.refusal = e.refusals+1, plaintext.Clip(cause.Error())
 	return e.notBefore
 }
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // overlappingSelectors finds HPAs whose targets select the same pods. The HPA
@@ -29,7 +29,7 @@ func overlappingSelectors(s *scene) []Fault {
 					reported[o] = true
 					faults = append(faults, s.faultOfHPA(OverlappingSelectors, s.scaler(o.Ref()),
 						fmt.Sprintf("the selector of %s (%s) also matches the pods of %s, so neither HPA %s nor HPA %s scales",
-							named(wide.Ref()), status.Clip(wide.Selector), named(other.Ref()), s.scaler(wide.Ref()).Name, s.scaler(other.Ref()).Name),
+							named(wide.Ref()), plaintext.Clip(wide.Selector), named(other.Ref()), s.scaler(wide.Ref()).Name, s.scaler(other.Ref()).Name),
 						fmt.Sprintf("give %s a selector that matches only its own pods; a selector cannot be edited, so it has to be created again", named(wide.Ref()))))
 				}
 			}

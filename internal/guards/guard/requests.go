@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // LimitRangeKind gives requests to containers that have none.
@@ -44,7 +44,7 @@ func missingRequests(s *scene) []Fault {
 			if container == "" || slices.Contains(defaults, u.Resource) {
 				continue
 			}
-			container, resource := status.Clip(container), status.Clip(u.Resource)
+			container, resource := plaintext.Clip(container), plaintext.Clip(u.Resource)
 			f := s.faultOfHPA(AutoscalerBlind, h,
 				fmt.Sprintf("HPA %s cannot work out the utilization of %s, since container %s of %s requests none", h.Name, resource, container, named(h.Target())),
 				requestCure(container, resource)+"; if a LimitRange gives one, pass that with -f too")

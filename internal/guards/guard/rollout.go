@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // podsNamed keeps a message short. The next are named once these are gone.
@@ -58,7 +58,7 @@ func describePods(pods []*kube.Leftover) (names, states []string) {
 	for _, p := range sorted[:min(len(sorted), podsNamed)] {
 		state := string(p.Phase)
 		if p.Reason != "" {
-			state += ", " + status.Clip(p.Reason)
+			state += ", " + plaintext.Clip(p.Reason)
 		}
 		names, states = append(names, p.Name), append(states, fmt.Sprintf("%s (%s)", p.Name, state))
 	}

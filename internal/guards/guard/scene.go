@@ -68,13 +68,16 @@ func newScene(view View) *scene {
 		s.scalers[idOf(h.Target())] = append(s.scalers[idOf(h.Target())], h)
 		// On KEDA's HPA that record is a copy, which may outlast the freeze.
 		frozen := h.Annotations[keys.Freeze] != "" && !isKEDA(h)
-		if record := h.Annotations[keys.Undo]; record != "" || h.Paused() || frozen {
+		if record := h.Annotations[keys.Undo]; record != "" || h.Paused() || frozen || strings.HasSuffix(h.Target().Name, kruisePause) {
 			s.markMoving(h.Target(), record)
 		}
 	}
 	s.live = slices.DeleteFunc(hpas, func(h *kube.HPA) bool { return s.moving[idOf(h.Target())] })
 	return s
 }
+
+// kruisePause is what Kruise Rollouts adds to the target of an HPA, to pause that for a release.
+const kruisePause = "-DisableByRollout"
 
 func (s *scene) markMoving(slot kube.Ref, text string) {
 	s.moving[idOf(slot)] = true

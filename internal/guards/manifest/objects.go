@@ -19,7 +19,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/guards/guard"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // file is one input while it is read.
@@ -51,7 +51,7 @@ func (f *file) collect(node *yaml.Node, inherited kube.Ref) {
 		f.lists++
 		f.collect(fields(node)["items"], kube.Ref{APIVersion: ref.APIVersion, Kind: kind})
 	case inherited.Kind != "" && fields(node) == nil:
-		f.Errors = append(f.Errors, fmt.Errorf("%s:%d: an item of a %sList is no object", f.name, node.Line, status.Clip(inherited.Kind)))
+		f.Errors = append(f.Errors, fmt.Errorf("%s:%d: an item of a %sList is no object", f.name, node.Line, plaintext.Clip(inherited.Kind)))
 	case ref.APIVersion != "" && ref.Kind != "":
 		object, err := f.object(node, ref)
 		if err != nil {
@@ -60,7 +60,7 @@ func (f *file) collect(node *yaml.Node, inherited kube.Ref) {
 		}
 		f.Objects = append(f.Objects, object)
 	case (ref.APIVersion != "" || ref.Kind != "") && ref.Name != "" && at(node, "spec") != nil:
-		f.Errors = append(f.Errors, fmt.Errorf("%s:%d: %s needs both apiVersion and kind", f.name, node.Line, status.Clip(ref.Name)))
+		f.Errors = append(f.Errors, fmt.Errorf("%s:%d: %s needs both apiVersion and kind", f.name, node.Line, plaintext.Clip(ref.Name)))
 	default:
 		f.stray = cmp.Or(f.stray, node.Line)
 	}
@@ -77,7 +77,7 @@ type reading struct {
 
 func (r *reading) fail(node *yaml.Node, field, problem string) {
 	if r.err == nil {
-		r.err = fmt.Errorf("%s:%d: %s", r.file, node.Line, status.Clip(fmt.Sprintf("%s %s: %s %s", r.ref.Kind, r.ref.Name, field, problem)))
+		r.err = fmt.Errorf("%s:%d: %s", r.file, node.Line, plaintext.Clip(fmt.Sprintf("%s %s: %s %s", r.ref.Kind, r.ref.Name, field, problem)))
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // mostFields keeps the list fit for an Event.
@@ -46,7 +46,7 @@ func Fields(a, b *appsv1.DeploymentSpec) []string {
 	}
 	var names []string
 	comparison.Added.Union(comparison.Removed).Union(comparison.Modified).Leaves().Iterate(func(path fieldpath.Path) {
-		names = append(names, status.Clip(nameOf(path, comparison)))
+		names = append(names, plaintext.Clip(nameOf(path, comparison)))
 	})
 	slices.Sort(names)
 	if names = slices.Compact(names); len(names) > mostFields {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // Answer is what became of a write.
@@ -106,6 +106,6 @@ func (w *Writer) remember(a Attempt) {
 		if w.denials == nil {
 			w.denials = map[string]string{}
 		}
-		w.denials[a.Action.Object.UID] = status.Clip(a.Err.Error())
+		w.denials[a.Action.Object.UID] = plaintext.Clip(a.Err.Error())
 	}
 }

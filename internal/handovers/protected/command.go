@@ -1,6 +1,7 @@
 package protected
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,8 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/driver"
+	"github.com/handover-dev/handover/internal/handovers/exclusive"
+	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -22,33 +25,40 @@ const commandTries = 10
 func (c Cluster) Pause(ctx context.Context, pause fsm.Pause) error {
 	before := c.Objects.HPA.Annotations[keys.ManualPause]
 	text, _ := json.Marshal(pause) // plain fields: it cannot fail
-	if err := c.annotate(ctx, string(text)); err != nil {
+	if err := c.replacePause(ctx, before, string(text)); err != nil {
 		return err
 	}
 	err := new(Command).Run(ctx, c)
 	if err != nil && before == "" {
 		// A request that is left would come true at a time that nobody expects.
-		return errors.Join(err, c.Unpause(ctx))
+		return errors.Join(err, c.replacePause(ctx, string(text), ""))
 	}
 	return err
 }
 
-// Unpause removes a pause by hand, and leaves the thaw to the machine.
-func (c Cluster) Unpause(ctx context.Context) (err error) {
-	for range commandTries {
-		if _, _, err = c.Read(ctx, false); err == nil {
-			err = c.annotate(ctx, "")
-		}
+// Unpause removes the pause by hand that was read, and leaves the thaw to the machine.
+func (c Cluster) Unpause(ctx context.Context) error {
+	return c.replacePause(ctx, c.Objects.HPA.Annotations[keys.ManualPause], "")
+}
+
+// replacePause keeps the rule of package exclusive. There is one object, and the pause is its own mark.
+func (c Cluster) replacePause(ctx context.Context, read, pause string) error {
+	return exclusive.Retry(ctx, func() error {
+		h := c.Objects.HPA
+		_, err := c.Client.EditIf(ctx, c.writable().Target(h.Object(h.Kind())), fsm.Annotate{Key: keys.ManualPause, Value: read}, []fsm.Annotate{{Key: keys.ManualPause, Value: pause}})
 		if !apierrors.IsConflict(err) {
-			break
+			return err
 		}
-	}
-	return err
-}
-
-func (c Cluster) annotate(ctx context.Context, pause string) error {
-	h := c.Objects.HPA
-	return c.Client.Annotate(ctx, c.writable().Target(h.Object(h.Kind())), kube.CommandManager, fsm.Annotate{Key: keys.ManualPause, Value: pause})
+		obs, _, err := c.Read(ctx, false)
+		if err != nil || obs.Autoscaler == nil {
+			return cmp.Or(err, errors.New("it has just been deleted"))
+		}
+		if other, holds := obs.Autoscaler.ManualPause(time.Now()); holds && obs.Autoscaler.Pause != read {
+			return fmt.Errorf("another command came first: %s; run this one again if it is still needed", other)
+		}
+		read = obs.Autoscaler.Pause
+		return exclusive.ErrChanged
+	})
 }
 
 // Command runs the machine from the cluster alone, with the caller's rights, until it has nothing to write.
@@ -67,6 +77,7 @@ type Command struct {
 // Run writes until the machine is content.
 func (c *Command) Run(ctx context.Context, cluster Cluster) (err error) {
 	var writer driver.Writer
+	before := workload.Autoscaler(cluster.Objects.HPA)
 	for range commandTries {
 		err = (&driver.Driver[fsm.Protected]{Cluster: cluster, Machine: c, Writer: &writer}).Run(ctx)
 		if err == nil || kube.Denied(err) || ctx.Err() != nil {
@@ -75,6 +86,9 @@ func (c *Command) Run(ctx context.Context, cluster Cluster) (err error) {
 	}
 	if stall := c.decision.State.Stall; err == nil && stall != nil && stall.Reason == fsm.NewerRecord {
 		return fmt.Errorf("%s; %s", stall.Message, stall.Next)
+	}
+	if err == nil && c.Restore && !c.DryRun {
+		return before.LostMinimum(cluster.Objects.HPA.Namespace)
 	}
 	return err
 }

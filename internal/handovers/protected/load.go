@@ -12,7 +12,7 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // tolerance is the HPA controller's default: it acts only on a tenth more than its target.
@@ -41,7 +41,7 @@ func Judge(u kube.Usage, count int32, warmUp time.Duration, now time.Time) (load
 		case !known && (metric.Object != nil || metric.External != nil):
 			load.Unknown = "the HPA has no value for one of its metrics"
 		case !known && u.Unread != nil:
-			load.Unknown = status.Clip("Handover cannot read " + u.Unread.Error())
+			load.Unknown = plaintext.Clip("Handover cannot read " + u.Unread.Error())
 		case !known:
 			load.Unknown = "no pod with metrics is past its warm-up"
 		case need > tolerance*float64(count):

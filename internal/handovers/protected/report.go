@@ -9,14 +9,15 @@ import (
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // Report puts it as users see it.
 func (o Objects) Report(obs fsm.Protected, state fsm.State, now time.Time) status.Workload {
 	autoscaler, target := workload.ReportAutoscaler(o.HPA), o.HPA.Target()
-	autoscaler.Target = status.Clip(target.Name)
+	autoscaler.Target = plaintext.Clip(target.Name)
 	w := status.Workload{
-		Namespace: o.HPA.Namespace, Name: o.Name, Source: status.SourceProtection, Kind: status.Clip(target.Kind), Phase: state.Phase, Since: state.Since,
+		Namespace: o.HPA.Namespace, Name: o.Name, Source: status.SourceProtection, Kind: plaintext.Clip(target.Kind), Phase: state.Phase, Since: state.Since,
 		Active: autoscaler.Target, Slots: []status.Slot{}, Autoscalers: []status.Autoscaler{autoscaler}, LastProgress: state.LastProgress,
 		PausedSince: state.PausedSince, Protection: says(obs, state), Findings: o.findings(),
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // Unmatched lists the rules with protect that match nothing, or name something that does not exist.
@@ -35,7 +35,7 @@ func Unmatched(cache *kube.Cache, cfg *config.Config) (misses []workload.Miss) {
 		default:
 			continue
 		}
-		misses = append(misses, workload.MissOf(&rule, status.Clip(fmt.Sprintf("the rule %q in the config %s.", rule.Name, cause))))
+		misses = append(misses, workload.MissOf(&rule, plaintext.Clip(fmt.Sprintf("the rule %q in the config %s.", rule.Name, cause))))
 	}
 	return misses
 }

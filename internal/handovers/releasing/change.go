@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 // These are kubectl's.
@@ -20,7 +22,7 @@ const (
 // Change is what a release does to the active template, in the order of its fields.
 type Change struct {
 	// Template, if set, takes its place.
-	Template *corev1.PodTemplateSpec
+	Template *kube.Template
 	// Images are each [CONTAINER=]IMAGE, and Env each KEY=VALUE or KEY-.
 	Images, Env []string
 	// Restart is the time of a restart, or empty.
@@ -28,21 +30,21 @@ type Change struct {
 }
 
 // Apply returns a changed copy of the active template.
-func (c Change) Apply(active *corev1.PodTemplateSpec) (*corev1.PodTemplateSpec, error) {
-	template := active.DeepCopy()
+func (c Change) Apply(active kube.Template) (kube.Template, error) {
+	template := active.Copy()
 	if c.Template != nil {
-		template = c.Template.DeepCopy()
+		template = c.Template.Copy()
 		// No manifest has it, so its absence is no change.
 		if at := active.Annotations[restartedAt]; at != "" && template.Annotations[restartedAt] == "" {
 			metav1.SetMetaDataAnnotation(&template.ObjectMeta, restartedAt, at)
 		}
 	}
-	if err := setImages(template, c.Images); err != nil {
-		return nil, err
+	if err := setImages(template.PodTemplateSpec, c.Images); err != nil {
+		return template, err
 	}
 	for _, setting := range c.Env {
-		if err := setEnv(template, setting); err != nil {
-			return nil, err
+		if err := setEnv(template.PodTemplateSpec, setting); err != nil {
+			return template, err
 		}
 	}
 	if c.Restart != "" {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 func parse[T corev1.PodTemplateSpec | corev1.ResourceQuota](t *testing.T, text string) *T {
@@ -25,18 +26,18 @@ func parse[T corev1.PodTemplateSpec | corev1.ResourceQuota](t *testing.T, text s
 }
 
 // slot makes web, whose selector also matches its twin's pods, or that twin. A version is IMAGE or IMAGE/MODE.
-func slot(name, version string) *appsv1.Deployment {
+func slot(name, version string) kube.WholeDeployment {
 	labels := map[string]string{"app": "web"}
 	if name != "web" {
 		labels["slot"] = name
 	}
 	image, mode, _ := strings.Cut(version, "/")
-	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)}, Spec: appsv1.DeploymentSpec{
+	return kube.WholeDeployment{Deployment: &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)}, Spec: appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: maps.Clone(labels)},
 		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{
 			Containers: []corev1.Container{{Name: "app", Image: image, Env: []corev1.EnvVar{{Name: "MODE", Value: mode}}}},
 		}},
-	}}
+	}}}
 }
 
 func TestApply(t *testing.T) {
@@ -55,7 +56,7 @@ func TestApply(t *testing.T) {
 		{Change{Env: []string{"A-", "C="}}, "[{B $(A) nil} {C  nil}] [{C  nil}]"},
 		{Change{Env: []string{"A"}}, "give KEY=VALUE"},
 	} {
-		template, err := c.change.Apply(active)
+		template, err := c.change.Apply(kube.Template{PodTemplateSpec: active})
 		got := fmt.Sprint(err)
 		if err == nil {
 			got = fmt.Sprint(Images(template), template.Spec.Containers[0].Env, template.Spec.Containers[1].Env)
@@ -70,22 +71,22 @@ func TestFitKeepsOnlyWhatTellsTheSlotsApart(t *testing.T) {
 	s := Slots{From: slot("web-b", "2"), To: slot("web", "1"), Service: map[string]string{"color": "green"}}
 	maps.Copy(s.From.Spec.Template.Labels, map[string]string{"color": "green", "team": "new"})
 	maps.Copy(s.To.Spec.Template.Labels, map[string]string{"color": "blue", "team": "old", "stale": "yes"})
-	if got := fmt.Sprint(s.Fit(&s.From.Spec.Template).Labels); got != "map[app:web color:blue team:new]" {
+	if got := fmt.Sprint(s.Fit(s.From.Template()).Labels); got != "map[app:web color:blue team:new]" {
 		t.Error(got)
 	}
 }
 
 func TestEarlier(t *testing.T) {
-	on := func(name, version string) string { return Fingerprint(&slot(name, version).Spec.Template) }
-	ran := func(name string, versions ...string) (sets []appsv1.ReplicaSet) {
+	on := func(name, version string) string { return Fingerprint(slot(name, version).Template()) }
+	ran := func(name string, versions ...string) (sets []kube.WholeReplicaSet) {
 		for _, version := range versions {
 			d := slot(name, version)
 			d.Spec.Template.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = "hash"
 			owner := metav1.NewControllerRef(d, appsv1.SchemeGroupVersion.WithKind("Deployment"))
-			sets = append(sets, appsv1.ReplicaSet{
+			sets = append(sets, kube.WholeReplicaSet{ReplicaSet: &appsv1.ReplicaSet{
 				ObjectMeta: metav1.ObjectMeta{Generation: 2, OwnerReferences: []metav1.OwnerReference{*owner}},
 				Spec:       appsv1.ReplicaSetSpec{Template: d.Spec.Template},
-			})
+			}})
 		}
 		return sets
 	}

@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // ErrNoVersion says that the history has nothing to return to.
@@ -26,12 +26,12 @@ type Past struct {
 	Settling fsm.Outcome
 	// Rejected is the fingerprint of the rejected template, if there is one.
 	Rejected    string
-	ReplicaSets []appsv1.ReplicaSet
+	ReplicaSets []kube.WholeReplicaSet
 }
 
 // Earlier is the version that a rollback returns to.
 type Earlier struct {
-	Template *corev1.PodTemplateSpec
+	Template kube.Template
 	// Latest says that the idle slot had it when the replicas last left.
 	Latest bool
 	// Undone says that the last release has been turned back already. It is also set along with an error.
@@ -41,7 +41,7 @@ type Earlier struct {
 // served is a version that had all the replicas. A history from a lost store, or an earlier release of Handover, has no fingerprint.
 type served struct {
 	fingerprint, images string
-	slot                *appsv1.Deployment
+	slot                kube.WholeDeployment
 }
 
 // Earlier finds the last version that served, is not the active one, and was neither rejected nor left by a rollback.
@@ -64,10 +64,10 @@ func (p Past) Earlier() (Earlier, error) {
 			e.Undone = e.Undone || withdrawn.restored(p.From)
 		case p.Rejected != "" && slices.Contains(known, p.Rejected):
 		default:
-			e.Template, e.Latest = template, e.Latest && version.slot == p.To
+			e.Template, e.Latest = template, e.Latest && version.slot.Name == p.To.Name
 			return e, err
 		}
-		e.Latest = e.Latest && version.slot != p.To
+		e.Latest = e.Latest && version.slot.Name != p.To.Name
 	}
 	return e, ErrNoVersion
 }
@@ -98,11 +98,11 @@ func (p Past) served() (all []served) {
 	return all
 }
 
-func (p Past) templateOf(version served) (*corev1.PodTemplateSpec, error) {
-	if template := &version.slot.Spec.Template; Fingerprint(template) == version.fingerprint {
+func (p Past) templateOf(version served) (kube.Template, error) {
+	if template := version.slot.Template(); Fingerprint(template) == version.fingerprint {
 		return template, nil
 	}
-	found := slices.DeleteFunc(p.haveRun(version.slot), func(template *corev1.PodTemplateSpec) bool {
+	found := slices.DeleteFunc(p.haveRun(version.slot), func(template kube.Template) bool {
 		if version.fingerprint != "" {
 			return Fingerprint(template) != version.fingerprint
 		}
@@ -110,33 +110,31 @@ func (p Past) templateOf(version served) (*corev1.PodTemplateSpec, error) {
 	})
 	switch name := cmp.Or(version.images, "unknown images"); {
 	case len(found) == 0:
-		return nil, fmt.Errorf("the version that served before (%s) is no longer in %s or its ReplicaSets", name, version.slot.Name)
+		return kube.Template{}, fmt.Errorf("the version that served before (%s) is no longer in %s or its ReplicaSets", name, version.slot.Name)
 	case len(found) > 1 && version.fingerprint == "":
-		return nil, fmt.Errorf("%d ReplicaSets of %s have run %s, and the history does not say which served", len(found), version.slot.Name, name)
+		return kube.Template{}, fmt.Errorf("%d ReplicaSets of %s have run %s, and the history does not say which served", len(found), version.slot.Name, name)
 	}
 	return found[0], nil
 }
 
 // haveRun returns the templates of a slot's ReplicaSets that have been scaled, oldest first.
-func (p Past) haveRun(slot *appsv1.Deployment) (templates []*corev1.PodTemplateSpec) {
-	sets := slices.DeleteFunc(slices.Clone(p.ReplicaSets), func(set appsv1.ReplicaSet) bool {
-		return !metav1.IsControlledBy(&set, slot) || set.Generation < 2
+func (p Past) haveRun(slot kube.WholeDeployment) (templates []kube.Template) {
+	sets := slices.DeleteFunc(slices.Clone(p.ReplicaSets), func(set kube.WholeReplicaSet) bool {
+		return !metav1.IsControlledBy(set, slot) || set.Generation < 2
 	})
-	slices.SortFunc(sets, func(a, b appsv1.ReplicaSet) int { return cmp.Compare(revision(a), revision(b)) })
+	slices.SortFunc(sets, func(a, b kube.WholeReplicaSet) int { return cmp.Compare(revision(a), revision(b)) })
 	for _, set := range sets {
-		template := set.Spec.Template.DeepCopy()
-		delete(template.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
-		templates = append(templates, template)
+		templates = append(templates, set.Template())
 	}
 	return templates
 }
 
-func revision(set appsv1.ReplicaSet) int {
+func revision(set kube.WholeReplicaSet) int {
 	number, _ := strconv.Atoi(set.Annotations["deployment.kubernetes.io/revision"]) // with none, it is the oldest
 	return number
 }
 
 // Images words a template's images as the history does.
-func Images(template *corev1.PodTemplateSpec) string {
-	return strings.Join(trimmed(template).Images, ", ")
+func Images(template kube.Template) string {
+	return plaintext.Clip(strings.Join(kube.ImagesOf(&template.Spec), ", "))
 }

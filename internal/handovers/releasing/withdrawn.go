@@ -4,10 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -25,7 +23,7 @@ type withdrawals struct {
 }
 
 func (s Slots) withdrawals() (latest withdrawals) {
-	for _, d := range []*appsv1.Deployment{s.From, s.To} {
+	for _, d := range []kube.WholeDeployment{s.From, s.To} {
 		var w withdrawals
 		if json.Unmarshal([]byte(d.Annotations[keys.Withdrawn]), &w) == nil && w.Serial > latest.Serial {
 			latest = w
@@ -34,25 +32,38 @@ func (s Slots) withdrawals() (latest withdrawals) {
 	return latest
 }
 
-func (w withdrawals) restored(d *appsv1.Deployment) bool {
-	return w.Restored == Fingerprint(&d.Spec.Template)
+func (w withdrawals) restored(d kube.WholeDeployment) bool {
+	return w.Restored == Fingerprint(d.Template())
 }
 
 // Withdraws says that the last command was a rollback from the template of From to that of To.
 func (s Slots) Withdraws() bool {
 	w := s.withdrawals()
-	return w.restored(s.To) && slices.Contains(w.Left, Fingerprint(&s.From.Spec.Template))
+	return w.restored(s.To) && slices.Contains(w.Left, Fingerprint(s.From.Template()))
 }
 
-// Leaving returns the annotation for To that says how the template of From is left for the next: by a rollback, or in good standing.
-func (s Slots) Leaving(next *corev1.PodTemplateSpec, byRollback bool) fsm.Annotate {
-	before, same := s.withdrawals(), s.fingerprints(&s.From.Spec.Template)
-	if before.Serial == 0 && !byRollback {
+// Departure is how a template is left.
+type Departure int
+
+// A rollback returns only to a template that was left InGoodStanding.
+const (
+	InGoodStanding Departure = iota
+	ByRollback
+	AfterFailure
+)
+
+// Leaving returns the annotation for To that says how the template of From is left for the next.
+func (s Slots) Leaving(next kube.Template, how Departure) fsm.Annotate {
+	before, same := s.withdrawals(), s.fingerprints(s.From.Template())
+	if before.Serial == 0 && how == InGoodStanding {
 		return fsm.Annotate{Key: keys.Withdrawn}
 	}
 	w := withdrawals{Serial: before.Serial + 1, Left: slices.DeleteFunc(before.Left, func(left string) bool { return slices.Contains(same, left) })}
-	if byRollback {
-		w.Left, w.Restored = append(w.Left, Fingerprint(&s.From.Spec.Template)), Fingerprint(next)
+	if how != InGoodStanding {
+		w.Left = append(w.Left, Fingerprint(s.From.Template()))
+	}
+	if how == ByRollback {
+		w.Restored = Fingerprint(next)
 	}
 	w.Left = w.Left[max(0, len(w.Left)-mostWithdrawn):]
 	text, _ := json.Marshal(w) // plain fields: it cannot fail

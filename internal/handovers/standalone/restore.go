@@ -2,9 +2,12 @@ package standalone
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/keys"
@@ -26,7 +29,7 @@ func (w Workload) Restore(ctx context.Context, options RestoreOptions) error {
 	var holdErr error
 	if !options.NoHold && len(w.objects.Existing()) > 0 {
 		if !options.DryRun {
-			holdErr = w.post(ctx, fsm.Annotate{Key: keys.Hold, Value: hold})
+			holdErr = w.holdForRestore(ctx, hold)
 		}
 		if holdErr == nil {
 			options.Did("leave a hold")
@@ -36,7 +39,30 @@ func (w Workload) Restore(ctx context.Context, options RestoreOptions) error {
 	if err := restore.Run(ctx, restoring{workload.Applier{Client: w.cluster.client, Objects: &w.objects}, w.cluster.catalog, restore}); err != nil {
 		return err
 	}
+	for _, a := range w.Autoscalers {
+		if !options.DryRun {
+			holdErr = errors.Join(holdErr, a.LostMinimum(w.Namespace))
+		}
+	}
 	return holdErr
+}
+
+// holdForRestore waits for no other command, since a restore is the last resort. The records are about to go,
+// so a request behind the hold says where the replicas were going, to a coordinator that has no store.
+func (w Workload) holdForRestore(ctx context.Context, hold string) error {
+	object, err := w.recipient()
+	if err != nil {
+		return err
+	}
+	changes := []fsm.Annotate{{Key: keys.Hold, Value: hold}, {Key: keys.Command, Value: hold}}
+	if records := w.records(); len(records) > 0 && w.Request.Text == "" && w.Named == "" && !w.NameUnclear {
+		request := fmt.Sprintf("%s %s %s %s", fsm.Switch, latestPlan(records).To, fsm.AfterRestore, time.Now().UTC().Format(time.RFC3339Nano))
+		changes = append(changes, fsm.Annotate{Key: keys.Request, Value: request})
+	}
+	if err := w.cluster.client.Annotate(ctx, w.objects.Target(object), kube.CommandManager, changes...); err != nil {
+		return fmt.Errorf("cannot annotate %s %s: %w", object.Kind, object.Name, err)
+	}
+	return nil
 }
 
 // restoring is the cluster as a restore sees it.

@@ -11,9 +11,11 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // Cluster is one look at a cluster.
@@ -49,6 +51,7 @@ type Workload struct {
 	Key     workload.Key
 	cluster *Cluster
 	objects workload.Objects
+	command *exclusive.Command
 }
 
 // Workloads lists those that a label, the config or a record names.
@@ -61,7 +64,7 @@ func (c *Cluster) Workloads(filter status.Filter) []Workload {
 		w := Workload{Key: key, cluster: c, objects: c.catalog.Gather(key, fsm.State{})}
 		w.Description = w.objects.Describe()
 		if records := w.records(); key.IsOrphan() && len(records) > 0 {
-			w.Key.Name = cmp.Or(status.Clip(records[0].Workload), key.Name)
+			w.Key.Name = cmp.Or(plaintext.Clip(records[0].Workload), key.Name)
 		}
 		first := [2]string{key.Namespace, w.objects.Names[0] + "/" + w.objects.Names[1]}
 		if filter.Matches(key.Namespace, w.Key.Name) && (!w.Released || w.Marked()) && (w.objects.Names[1] == "" || !seen[first]) {
@@ -89,4 +92,8 @@ func (w Workload) records() (records []fsm.Record) {
 func (w Workload) LedByOther(coordinator string) bool {
 	records := w.records()
 	return len(records) > 0 && !slices.ContainsFunc(records, func(r fsm.Record) bool { return r.Coordinator == coordinator })
+}
+
+func latestPlan(records []fsm.Record) fsm.Plan {
+	return slices.MaxFunc(records, func(a, b fsm.Record) int { return cmp.Compare(a.Revision, b.Revision) }).Plan
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // NoCoordinator is a handover that is due while nobody has started it.
@@ -68,16 +69,16 @@ func (w Workload) report() (status.Workload, error) {
 // readPhase corrects a phase by the records. A new leader tries every handover
 // afresh, so to the machine one that stands still is just beginning.
 func readPhase(w *status.Workload, records []fsm.Record) {
-	plan := slices.MaxFunc(records, func(a, b fsm.Record) int { return cmp.Compare(a.Revision, b.Revision) }).Plan
+	plan := latestPlan(records)
 	filling := slices.ContainsFunc(w.Slots, func(s status.Slot) bool { return s.Name == plan.To && s.Desired > 0 })
 	switch {
 	case plan.Stalled != "":
 		w.Phase, w.Stall = fsm.Stalled, &status.Stall{
-			Reason: fsm.Reason(status.Clip(plan.Stalled)), Message: status.Clip(plan.Detail),
+			Reason: fsm.Reason(plaintext.Clip(plan.Stalled)), Message: plaintext.Clip(plan.Detail),
 			Next: fmt.Sprintf("see how its pods are now with `handover explain deployment/%s -n %s`", w.Handover.To, w.Namespace),
 		}
 		if plan.Cause != plan.Stalled {
-			w.Stall.Cause = status.Clip(plan.Cause)
+			w.Stall.Cause = plaintext.Clip(plan.Cause)
 		}
 	case slices.ContainsFunc(records, standsStill):
 		w.Phase = fsm.Waiting

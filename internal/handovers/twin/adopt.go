@@ -6,91 +6,113 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
 // Adoption is a Deployment on its way to being a workload.
 type Adoption struct {
-	Original, Twin *appsv1.Deployment
+	Original, Twin kube.WholeDeployment
 	// Labelled and Created say what an earlier run has done.
 	Labelled, Created bool
 }
 
+// AdoptionOf gives a Deployment a twin of that name.
+func AdoptionOf(original kube.WholeDeployment, twin string) Adoption {
+	return Adoption{Original: original, Twin: original.With(Of(original.Deployment, twin)), Labelled: original.Labels[keys.Workload] == original.Name}
+}
+
 // PlanAdoption only reads. With no name asked for, a twin of any name will do.
 func (n Namespace) PlanAdoption(ctx context.Context, name, asked string) (a Adoption, err error) {
-	if a.Original, err = n.Get(ctx, name); err != nil {
+	original, err := n.Get(ctx, name)
+	if err != nil {
 		return a, err
 	}
-	a.Labelled = a.Original.Labels[keys.Workload] == name
-	if a.Twin, err = n.twinOf(ctx, name); err != nil {
+	n.Command.Look(exclusive.Deployments(original.Deployment)...)
+	existing, err := n.twinOf(ctx, name)
+	if err != nil {
 		return a, err
 	}
-	if a.Created = a.Twin != nil; a.Created {
-		if asked != "" && asked != a.Twin.Name {
-			return a, fmt.Errorf("it already has the twin %s; leave out --twin", a.Twin.Name)
-		}
-		asked = a.Twin.Name
+	// No creation can depend on another object, so the original says which twin is being made.
+	switch earlier, chosen := begun(original.Deployment, fsm.VerbInit); {
+	case existing != nil && asked != "" && asked != existing.Name:
+		return a, fmt.Errorf("it already has the twin %s; leave out --twin", existing.Name)
+	case existing != nil:
+		asked = existing.Name
+	case chosen && asked != "" && asked != earlier.To:
+		return a, fmt.Errorf("%s has chosen the twin %s; leave out --twin, or first run `handover init %s --undo -n %s`", earlier, earlier.To, name, n.Name)
+	case chosen:
+		asked = earlier.To
 	}
 	twin := Name(name, asked)
-	if err := Check(a.Original, twin); err != nil || a.Created {
+	if err := Check(original.Deployment, twin); err != nil {
 		return a, err
 	}
-	if _, err := n.deployments().Get(ctx, twin, metav1.GetOptions{}); err == nil {
+	a, n.Command.To = AdoptionOf(original, twin), twin
+	if a.Created = existing != nil; a.Created {
+		a.Twin, err = n.Get(ctx, twin)
+		return a, err
+	}
+	switch d, err := n.deployments().Get(ctx, twin, metav1.GetOptions{}); {
+	case err == nil && d.Labels[keys.Workload] == name:
+		return a, exclusive.ErrChanged
+	case err == nil:
 		return a, fmt.Errorf("the name %s is taken by another Deployment; choose one for the twin with --twin", twin)
-	} else if !apierrors.IsNotFound(err) {
+	case !apierrors.IsNotFound(err):
 		return a, err
 	}
-	a.Twin = Of(a.Original, twin)
 	return a, nil
 }
 
 // Adopt makes the writes that are still due. The original is labelled first: a coordinator
 // that saw the empty twin alone would take it for the active slot.
-func (n Namespace) Adopt(ctx context.Context, a Adoption, statement fsm.Annotate) (err error) {
+func (n Namespace) Adopt(ctx context.Context, a Adoption, reason string) error {
 	if err := n.Rehearse(ctx, a); err != nil {
 		return err
 	}
-	if !a.Labelled {
-		if a.Original, err = n.join(ctx, a.Original, a.Original.Name, nil); err != nil {
-			return err
-		}
-	}
-	if a.Created {
-		return nil
+	statement := exclusive.Stating(n.Command.Statements(), n.Command.Sign(ctx, reason))
+	if err := n.join(ctx, a.Original.Deployment, a.Original.Name, statement); err != nil || a.Created {
+		return err
 	}
 	// From the latest template, since an image that only the twin has would be a release.
-	twin := Of(a.Original, a.Twin.Name)
-	metav1.SetMetaDataAnnotation(&twin.ObjectMeta, statement.Key, statement.Value)
-	if _, err := n.deployments().Create(ctx, twin, metav1.CreateOptions{FieldManager: kube.CommandManager}); err != nil {
-		return fmt.Errorf("cannot create Deployment %s: %w; run this again to finish", twin.Name, err)
+	original, err := n.Get(ctx, a.Original.Name)
+	if err != nil {
+		return err
+	}
+	if original.Annotations[keys.Command] != n.Command.Mark(string(original.UID)) {
+		return exclusive.ErrChanged
+	}
+	switch _, err := n.Client.CreateWholeDeployment(ctx, AdoptionOf(original, a.Twin.Name).Twin, nil); {
+	case apierrors.IsAlreadyExists(err):
+		return exclusive.ErrChanged
+	case err != nil:
+		return fmt.Errorf("cannot create Deployment %s: %w; run this again to finish", a.Twin.Name, err)
 	}
 	return nil
 }
 
 // Rehearse finds what would stop Adopt between its writes: rights, a quota or admission. It stores nothing.
 func (n Namespace) Rehearse(ctx context.Context, a Adoption) error {
-	var rights []right
-	if !a.Labelled {
-		rights = append(rights, right{"patch", kube.DeploymentResource, a.Original.Name})
-	}
+	rights := []right{{"patch", kube.DeploymentResource, a.Original.Name}}
 	if !a.Created {
 		rights = append(rights, right{"create", kube.DeploymentResource, ""})
 	}
 	if err := n.require(ctx, rights...); err != nil || a.Created {
 		return err
 	}
-	admitted, err := n.deployments().Create(ctx, a.Twin, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	if err != nil {
+	admitted, err := n.Client.CreateWholeDeployment(ctx, a.Twin, []string{metav1.DryRunAll})
+	if apierrors.IsAlreadyExists(err) {
+		return exclusive.ErrChanged
+	} else if err != nil {
 		// Not wrapped: a quota's refusal would be explained as a missing right.
 		return fmt.Errorf("the cluster would refuse the twin, so nothing was changed: %s", err.Error())
 	}
-	if images := kube.TrimDeployment(admitted).Images; !slices.Equal(images, kube.TrimDeployment(a.Original).Images) {
+	if images := kube.ImagesOf(&admitted.Spec.Template.Spec); !slices.Equal(images, kube.ImagesOf(&a.Original.Spec.Template.Spec)) {
 		return fmt.Errorf("admission would change the twin's images to %s, which counts as a release; give %s those images first", strings.Join(images, ", "), a.Original.Name)
 	}
 	return nil

@@ -2,13 +2,15 @@ package twin
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -54,17 +56,14 @@ func (p Pair) Moved() bool {
 	return !p.inFlight() && (p.From == nil || *p.From.Spec.Replicas == 0 && !lone)
 }
 
-// lastRequest adds to a request that the handover must not settle, since nothing will be left to
+// lastRequest asks for the replicas on To. The handover must not settle, since nothing will be left to
 // lower the autoscaler's minimum afterwards. A time that the user has annotated is kept.
-func (p Pair) lastRequest(request []fsm.Annotate) map[string]*string {
-	annotations := map[string]*string{}
-	for _, a := range request {
-		annotations[a.Key] = &a.Value
-	}
+func (n Namespace) lastRequest(ctx context.Context, p Pair, reason string) []fsm.Annotate {
+	request := string(fsm.Switch) + " " + p.To.Name
 	if p.Annotation(keys.Settle) == "" {
-		annotations[keys.Settle] = new("0s")
+		request += " " + fsm.NoSettle
 	}
-	return annotations
+	return exclusive.Asking(n.Command.Statements(), request, n.Command.Sign(ctx, reason))
 }
 
 func (n Namespace) withAutoscalers(ctx context.Context, p Pair) (Pair, error) {
@@ -86,20 +85,21 @@ func (n Namespace) withAutoscalers(ctx context.Context, p Pair) (Pair, error) {
 	return p, nil
 }
 
-// AwaitRest waits until the coordinator has given the autoscaler back and removed its records. It returns the pair as it is then.
-func (n Namespace) AwaitRest(ctx context.Context, p Pair) (Pair, error) {
-	err := wait.PollUntilContextCancel(ctx, 2*pollGap, true, func(ctx context.Context) (_ bool, err error) {
-		if p, err = n.withAutoscalers(ctx, p); err != nil {
-			return false, err
-		}
-		for _, slot := range []**appsv1.Deployment{&p.From, &p.To} {
-			if *slot != nil {
-				if *slot, err = n.Get(ctx, (*slot).Name); err != nil {
-					return false, err
-				}
-			}
-		}
-		return p.Moved(), nil
-	})
-	return p, err
+// ErrOvertaken says that the replicas did not stay where a move or an undo had put them.
+var ErrOvertaken = errors.New("it was overtaken")
+
+// checkRest is for a pair whose last handover should be over, with a template on To. The coordinator may still be removing its records.
+func (n Namespace) checkRest(p Pair, template string) error {
+	last, stated := fsm.LastToDirect(n.Command.Statements())
+	switch ours := stated && last.Verb == n.Command.Verb && last.To == n.Command.To; {
+	case kube.Fingerprint(&p.To.Spec.Template) != template:
+		return fmt.Errorf("%w: %s has got another template meanwhile", ErrOvertaken, p.To.Name)
+	case p.Moved():
+		return nil
+	case ours && p.inFlight() && p.Annotation(keys.Hold) == "" && (p.From == nil || *p.From.Spec.Replicas == 0):
+		return exclusive.ErrChanged
+	case ours || !stated || last.Verb == fsm.VerbInit:
+		return fmt.Errorf("%w: another handover has begun, or this one is on hold", ErrOvertaken)
+	}
+	return fmt.Errorf("%w: %s", ErrOvertaken, last)
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/exclusive"
+	"github.com/handover-dev/handover/internal/handovers/releasing"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -40,15 +41,22 @@ func (n Namespace) PlanMove(ctx context.Context, from, to string) (m Move, err e
 		return m, errors.New("--to names the same Deployment; name the one that gets the replicas")
 	}
 	m.Workload = moveWorkload(from, to)
-	if m.To, err = n.Get(ctx, to); err != nil {
+	target, err := n.Get(ctx, to)
+	if err != nil {
 		return m, err
 	}
-	if m.From, err = n.Get(ctx, from); err != nil && (!errors.Is(err, errNoDeployment) || !m.Begun()) {
+	source, err := n.Get(ctx, from)
+	if m.From, m.To = source.Deployment, target.Deployment; err != nil && (!errors.Is(err, errNoDeployment) || !m.Begun()) {
 		return m, err
 	}
+	n.Command.Look(exclusive.Deployments(m.slots()...)...)
 	for _, d := range m.slots() {
+		if other, moving := begun(d, fsm.VerbMove); moving && other.To != from && other.To != to {
+			return m, fmt.Errorf("%s is being moved to %s: %s. Finish that with `handover move %[1]s --to %[2]s -n %[4]s`; if it was given up before any replica moved, run `kubectl label deployment %[1]s -n %[4]s %[5]s-`",
+				d.Name, other.To, other, n.Name, keys.Workload)
+		}
 		if workload := d.Labels[keys.Workload]; workload != "" && workload != m.Workload {
-			return m, fmt.Errorf("%s belongs to the workload %s; use `handover switch` there, or take it out with `handover init --undo`", d.Name, workload)
+			return m, fmt.Errorf("%s belongs to the workload %s; see `handover status %[2]s -n %s`", d.Name, workload, n.Name)
 		}
 		if err := checkFree(d); err != nil {
 			return m, err
@@ -66,18 +74,7 @@ func (n Namespace) PlanMove(ctx context.Context, from, to string) (m Move, err e
 	if err != nil {
 		return m, err
 	}
-	return m, m.checkServices(services.Items)
-}
-
-// checkServices refuses a move after which a Service would have lost its pods.
-func (m Move) checkServices(services []corev1.Service) error {
-	for _, s := range services {
-		if len(s.Spec.Selector) > 0 && m.leaves(labels.SelectorFromSet(s.Spec.Selector)) {
-			return fmt.Errorf("the Service %s selects the pods of %s but not those of %s; give them the labels %s, or select by labels that both have with `kubectl edit service %s -n %s`",
-				s.Name, m.From.Name, m.To.Name, labels.Set(s.Spec.Selector), s.Name, s.Namespace)
-		}
-	}
-	return nil
+	return m, releasing.CheckServices(services.Items, &m.From.Spec.Template, &m.To.Spec.Template)
 }
 
 func (m Move) leaves(selector labels.Selector) bool {
@@ -110,14 +107,46 @@ func (n Namespace) MayMove(ctx context.Context, m Move) error {
 	return n.require(ctx, append(unmarkRights(names...), right{"get", kube.HPAResource, ""})...)
 }
 
-// JoinOld is the first write of a move. It starts nothing.
-func (n Namespace) JoinOld(ctx context.Context, m Move) error {
-	_, err := n.join(ctx, m.From, m.Workload, nil)
-	return err
+// JoinOld is the first write of a move. It starts nothing, and tells any other move where this one leads.
+func (n Namespace) JoinOld(ctx context.Context, m Move, reason string) error {
+	return n.join(ctx, m.From, m.Workload, exclusive.Stating(n.Command.Statements(), n.Command.Sign(ctx, reason)))
 }
 
 // JoinNew starts the handover. The request comes with the label, so the coordinator never has to guess a direction.
-func (n Namespace) JoinNew(ctx context.Context, m Move, request []fsm.Annotate) error {
-	_, err := n.join(ctx, m.To, m.Workload, m.lastRequest(request))
+func (n Namespace) JoinNew(ctx context.Context, m Move, reason string) error {
+	return n.join(ctx, m.To, m.Workload, n.lastRequest(ctx, m.Pair, reason)...)
+}
+
+// GiveUp takes the old Deployment out of a move that has not begun, unless another command has it by now.
+func (n Namespace) GiveUp(ctx context.Context, m Move) error {
+	from, fromErr := n.Get(ctx, m.From.Name)
+	to, toErr := n.Get(ctx, m.To.Name)
+	if fromErr != nil || toErr == nil && to.Labels[keys.Workload] == m.Workload {
+		return fromErr
+	}
+	if s, moving := begun(from.Deployment, fsm.VerbMove); !moving || s.To != m.To.Name {
+		return nil
+	}
+	_, err := n.unmark(ctx, from.Name, from.Annotations[keys.Command])
 	return err
+}
+
+// FinishMove takes both Deployments out of their workload, if the new one still has the replicas and that template.
+func (n Namespace) FinishMove(ctx context.Context, from, to, template string) (m Move, err error) {
+	err = exclusive.Retry(ctx, func() error {
+		if m, err = n.PlanMove(ctx, from, to); err != nil {
+			return err
+		}
+		if err := n.checkRest(m.Pair, template); err != nil {
+			return err
+		}
+		// The new one goes last: if the old one has been deleted, it alone shows that the move is to be finished.
+		for _, d := range m.slots() {
+			if _, err := n.unmark(ctx, d.Name, n.Command.Mark(string(d.UID))); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return m, err
 }

@@ -12,11 +12,12 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	typedappsv1 "k8s.io/client-go/kubernetes/typed/apps/v1"
 
+	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -24,6 +25,8 @@ import (
 type Namespace struct {
 	Client *kube.Client
 	Name   string
+	// Command makes the writes. Each plan is a look of it.
+	Command *exclusive.Command
 }
 
 func (n Namespace) deployments() typedappsv1.DeploymentInterface {
@@ -33,14 +36,12 @@ func (n Namespace) deployments() typedappsv1.DeploymentInterface {
 var errNoDeployment = errors.New("no Deployment")
 
 // Get returns a Deployment that has to exist.
-func (n Namespace) Get(ctx context.Context, name string) (*appsv1.Deployment, error) {
-	d, err := n.deployments().Get(ctx, name, metav1.GetOptions{})
+func (n Namespace) Get(ctx context.Context, name string) (kube.WholeDeployment, error) {
+	d, err := n.Client.ReadWholeDeployment(ctx, n.Name, name)
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("%w %q in namespace %s; `kubectl get deployments -n %s` lists them", errNoDeployment, name, n.Name, n.Name)
-	} else if err != nil {
-		return nil, err
+		return d, fmt.Errorf("%w %q in namespace %s; `kubectl get deployments -n %s` lists them", errNoDeployment, name, n.Name, n.Name)
 	}
-	return d, nil
+	return d, err
 }
 
 // others lists the Deployments that have a workload's label, except the named ones.
@@ -111,7 +112,6 @@ func (n Namespace) require(ctx context.Context, rights ...right) error {
 
 // marks is a merge patch of an object's metadata, in which nil removes a key.
 type marks struct {
-	UID             types.UID                   `json:"uid,omitempty"`
 	ResourceVersion string                      `json:"resourceVersion,omitempty"`
 	Labels          map[string]*string          `json:"labels,omitempty"`
 	Annotations     map[string]*string          `json:"annotations,omitempty"`
@@ -123,12 +123,13 @@ func (m marks) patch() []byte {
 	return body
 }
 
-// join puts a Deployment into a workload, and returns it as it is then.
-func (n Namespace) join(ctx context.Context, d *appsv1.Deployment, workload string, annotations map[string]*string) (*appsv1.Deployment, error) {
-	change := marks{UID: d.UID, Labels: map[string]*string{keys.Workload: &workload}, Annotations: annotations}
-	joined, err := n.deployments().Patch(ctx, d.Name, types.MergePatchType, change.patch(), metav1.PatchOptions{FieldManager: kube.CommandManager})
-	if err != nil {
-		return nil, fmt.Errorf("cannot label Deployment %s: %w", d.Name, err)
-	}
-	return joined, nil
+// join puts a Deployment into a workload.
+func (n Namespace) join(ctx context.Context, d *appsv1.Deployment, workload string, annotations ...fsm.Annotate) error {
+	return n.Command.Write(ctx, string(d.UID), annotations, kube.SetLabel(d, keys.Workload, workload)...)
+}
+
+// begun returns the statement of an init or a move that has labelled a Deployment, if no other has come after it.
+func begun(d *appsv1.Deployment, verb string) (fsm.Statement, bool) {
+	s, found := fsm.LastToDirect(fsm.ReadStatements(d.Annotations[keys.By]))
+	return s, found && s.Verb == verb && s.To != "" && d.Labels[keys.Workload] != ""
 }

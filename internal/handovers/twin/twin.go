@@ -51,7 +51,7 @@ func isTwin(d *appsv1.Deployment) bool {
 // found its mark on an object that it has no manifest for would prune it. Our own settings count for both
 // slots from either, and a copy would contradict a later edit.
 var ownMarks = []string{
-	keys.Prefix, "deployment.kubernetes.io/", corev1.LastAppliedConfigAnnotation, "kubernetes.io/change-cause",
+	keys.Prefix, keys.Command, "deployment.kubernetes.io/", corev1.LastAppliedConfigAnnotation, "kubernetes.io/change-cause",
 	"app.kubernetes.io/managed-by", "app.kubernetes.io/instance", "applyset.kubernetes.io/", "config.k8s.io/",
 	"meta.helm.sh/", "helm.sh/", "argocd.argoproj.io/", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "kapp.k14s.io/",
 }

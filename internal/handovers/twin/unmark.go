@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -22,7 +22,7 @@ import (
 const pollGap = 250 * time.Millisecond
 
 // traces are the annotations that handovers and commands leave. Settings are their user's, and stay.
-var traces = []string{keys.By, keys.Request, keys.Hold, keys.History, keys.Rejected, keys.Withdrawn}
+var traces = []string{keys.By, keys.Command, keys.Request, keys.Hold, keys.History, keys.Rejected, keys.Withdrawn}
 
 var replicaSets = appsv1.SchemeGroupVersion.WithResource("replicasets")
 
@@ -49,6 +49,7 @@ func unmarking(d *appsv1.Deployment) *marks {
 		if entry.Manager != kube.CommandManager {
 			change.ManagedFields = append(change.ManagedFields, entry)
 		} else if entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+keys.Settle+`"`)) {
+			// A move or an undo that release cc08033 began has written it.
 			change.Annotations[keys.Settle] = nil
 		}
 	}
@@ -59,14 +60,21 @@ func unmarking(d *appsv1.Deployment) *marks {
 	return change
 }
 
-// Unmark takes a Deployment at rest out of its workload, and says whether there was anything to remove.
-func (n Namespace) Unmark(ctx context.Context, name string) (changed bool, err error) {
+// whileStatusChanges tries for some seconds, since each pod that starts or ends changes a Deployment's version.
+var whileStatusChanges = wait.Backoff{Steps: 15, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 0.5}
+
+// unmark takes a Deployment at rest out of its workload, unless another command has replaced that mark.
+// It says whether there was anything to remove.
+func (n Namespace) unmark(ctx context.Context, name, mark string) (changed bool, err error) {
 	err = retry.RetryOnConflict(whileStatusChanges, func() error {
-		d, err := n.Get(ctx, name)
+		d, err := n.deployments().Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
 		if change := unmarking(d); change != nil {
+			if d.Annotations[keys.Command] != mark {
+				return exclusive.ErrChanged
+			}
 			changed = true
 			_, err = n.deployments().Patch(ctx, name, types.MergePatchType, change.patch(), metav1.PatchOptions{FieldManager: kube.CommandManager})
 		}
@@ -87,7 +95,7 @@ func (n Namespace) unmarkReplicaSets(ctx context.Context, name string) error {
 	var d *appsv1.Deployment
 	// Until the controller has seen them go, it copies them again.
 	if err := wait.PollUntilContextCancel(ctx, pollGap, true, func(ctx context.Context) (_ bool, err error) {
-		d, err = n.Get(ctx, name)
+		d, err = n.deployments().Get(ctx, name, metav1.GetOptions{})
 		return err == nil && d.Status.ObservedGeneration >= d.Generation, err
 	}); err != nil {
 		return err
@@ -100,7 +108,7 @@ func (n Namespace) unmarkReplicaSets(ctx context.Context, name string) error {
 	for _, r := range slices.DeleteFunc(list.Items, func(r appsv1.ReplicaSet) bool { return !metav1.IsControlledBy(&r, d) }) {
 		change := marks{Annotations: map[string]*string{}}
 		for key := range r.Annotations {
-			if _, kept := d.Annotations[key]; !kept && strings.HasPrefix(key, keys.Prefix) {
+			if _, kept := d.Annotations[key]; !kept && keys.IsOurs(key) {
 				change.Annotations[key] = nil
 			}
 		}

@@ -6,6 +6,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 // Claims has the access modes of the PersistentVolumeClaims that are known, by name.
@@ -32,28 +34,8 @@ func Warnings(d *appsv1.Deployment, claims Claims) (warnings []string) {
 			add("mounts the ReadWriteOnce claim " + name + ", so new pods can start only on the node of the old ones")
 		}
 	}
-	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
-		for _, port := range container.Ports {
-			if pod.HostNetwork {
-				port.HostPort = port.ContainerPort
-			}
-			if port.HostPort != 0 {
-				add("uses host port " + fmt.Sprint(port.HostPort) + ", so each new pod needs a node that has no old one")
-			}
-		}
+	for _, port := range kube.HostPorts(&pod) {
+		add("uses host port " + fmt.Sprint(port) + ", so each new pod needs a node that has no old one")
 	}
 	return warnings
-}
-
-// Manager names the tool that applies a Deployment, if it has left its mark.
-func Manager(d *appsv1.Deployment) string {
-	switch {
-	case d.Annotations["argocd.argoproj.io/tracking-id"] != "", d.Labels["argocd.argoproj.io/instance"] != "":
-		return "Argo CD"
-	case d.Labels["kustomize.toolkit.fluxcd.io/name"] != "", d.Labels["helm.toolkit.fluxcd.io/name"] != "":
-		return "Flux"
-	case d.Annotations["meta.helm.sh/release-name"] != "":
-		return "Helm"
-	}
-	return ""
 }

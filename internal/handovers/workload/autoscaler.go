@@ -28,7 +28,7 @@ func Autoscaler(h *kube.HPA) fsm.Autoscaler {
 	a := fsm.Autoscaler{
 		Object: h.Object(h.Kind()), Target: h.Spec.ScaleTargetRef.Name, Min: h.Min(), Max: h.Spec.MaxReplicas,
 		Window: defaultWindow, SawTarget: h.TargetMissing, Desired: h.Activity.Desired, Rise: h.Rise,
-		Writer: h.Writer, Writers: h.Writers, MinShared: h.MinShared, Ours: h.Ours, Record: h.Annotations[keys.Undo],
+		Writer: h.Writer, Writers: h.Writers, MinShared: h.MinShared, OurPolicies: h.OurPolicies, OurMin: h.OurMin, Ours: h.Ours, Record: h.Annotations[keys.Undo],
 	}
 	a.ScaledToZero, a.Freeze, a.Pause = h.ScaledToZero, h.Annotations[keys.Freeze], h.Annotations[keys.ManualPause]
 	describeBehavior(&a, h)

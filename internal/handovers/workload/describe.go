@@ -13,6 +13,7 @@ import (
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // Description is a workload as the machine and its users see it.
@@ -73,6 +74,13 @@ func (o Objects) Describe() Description {
 		base.WarmUp = config.ProtectedWarmUp
 	}
 	settings := declared.Settings.Over(below)
+	if d.Owner == nil && settings.MaxSurge == nil && settings.MaxUnavailable == nil {
+		base.MaxSurge, base.MaxUnavailable = o.room(base)
+	}
+	base.Probation = o.rules.config.Guards.Wait()
+	d.KeepIdleEmpty = o.madeByInit() && !slices.ContainsFunc(o.Slots[:], func(slot *kube.Deployment) bool {
+		return keys.Ignores(slot.Annotations[keys.Ignore], findingIdleSlotRunning)
+	})
 	if first != nil && !d.Released {
 		o.check(&d, first, declared, settings)
 		if ownerProblem != "" {
@@ -103,10 +111,10 @@ func (o Objects) Describe() Description {
 
 func (d *Description) readMail(object fsm.Object, annotations map[string]string) {
 	if text, held := annotations[keys.Hold]; held && text != "false" && !strings.HasPrefix(d.Hold, fsm.HoldByRestore) {
-		d.Hold, d.HoldOn = status.Clip(cmp.Or(text, "true")), object
+		d.Hold, d.HoldOn = plaintext.Clip(cmp.Or(text, "true")), object
 	}
 	if text := annotations[keys.Request]; text != "" && d.Request.Text == "" {
-		d.Request = fsm.Request{On: object, Text: status.Clip(text)}
+		d.Request = fsm.Request{On: object, Text: plaintext.Clip(text)}
 	}
 }
 
@@ -120,7 +128,7 @@ func (o Objects) slot(i int) fsm.Slot {
 		Observed: d.Observed, Lagging: o.lagging[i], Replicas: d.Current, Updated: d.Updated, Ready: d.Ready, Available: d.Available, Pods: d.Current,
 		Refusal: d.Refusal, Images: d.Images, Template: d.Template,
 		Writer: d.Writer, ViaScale: d.ViaScale, Ours: d.Ours, Record: d.Annotations[keys.Undo],
-		Rejected: d.Annotations[keys.Rejected], History: d.Annotations[keys.History], UpdateSurge: d.UpdateSurge,
+		Rejected: d.Annotations[keys.Rejected], History: d.Annotations[keys.History], UpdateSurge: d.Strategy.MaxSurge,
 	}
 	if twin := o.Slots[1-i]; twin != nil && len(o.HPAs) > 1 {
 		selector, err := labels.Parse(d.Selector)
@@ -140,18 +148,7 @@ func (o Objects) slot(i int) fsm.Slot {
 	return slot
 }
 
-// AddTroubles gives each slot the first problem of its rollout, if it has one.
-func (d *Description) AddTroubles(rolloutOf func(deployment string) *status.Rollout) {
-	for i, slot := range d.Slots {
-		d.Slots[i].Trouble = TroubleOf(rolloutOf(slot.Name))
-	}
-}
-
-// TroubleOf is the first problem of a rollout, which may be nil.
-func TroubleOf(r *status.Rollout) fsm.Trouble {
-	if r == nil || len(r.Problems) == 0 {
-		return fsm.Trouble{}
-	}
-	p := r.Problems[0]
+// TroubleOf puts the first problem of a rollout in the machine's terms.
+func TroubleOf(p status.Problem) fsm.Trouble {
 	return fsm.Trouble{Cause: p.Cause, Message: p.Message, Next: p.Next, Hard: p.Hard, Since: p.Since}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 const annotationCure = "correct the annotation; no handover starts until then"
@@ -28,19 +29,19 @@ func (o Objects) check(d *Description, first *kube.Deployment, declared config.D
 		invalid(err.Error(), annotationCure)
 	}
 	if len(o.members) > 2 {
-		invalid(fmt.Sprintf("a workload is two Deployments, but %d are named: %s", len(o.members), status.Clip(strings.Join(o.members, ", "))),
+		invalid(fmt.Sprintf("a workload is two Deployments, but %d are named: %s", len(o.members), plaintext.Clip(strings.Join(o.members, ", "))),
 			"remove the label from the others, or narrow the rule with groupBy")
 	}
 	switch {
 	case declared.Active == "":
 	case d.Owner != nil:
 		if declared.Active != d.Named {
-			invalid(fmt.Sprintf("%s names %q, but %s names %s", keys.Active, status.Clip(declared.Active), d.Owner.Name, d.Named), annotationCure)
+			invalid(fmt.Sprintf("%s names %q, but %s names %s", keys.Active, plaintext.Clip(declared.Active), d.Owner.Name, d.Named), annotationCure)
 		}
 	case !slices.Contains(o.Names[:], declared.Active):
 		d.Named = ""
 		if o.Names[1] != "" {
-			invalid(fmt.Sprintf("%s names %q, which is neither %s nor %s", keys.Active, status.Clip(declared.Active), o.Names[0], o.Names[1]), annotationCure)
+			invalid(fmt.Sprintf("%s names %q, which is neither %s nor %s", keys.Active, plaintext.Clip(declared.Active), o.Names[0], o.Names[1]), annotationCure)
 		}
 	}
 }

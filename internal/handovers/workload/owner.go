@@ -14,7 +14,7 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // operator is how to read one workload's owner, from a rule or from a profile.
@@ -108,7 +108,7 @@ func (o Objects) describeOwner(d *Description, first *kube.Deployment, op *opera
 	active := r.read(op.Active)
 	if d.Named = o.slotNamed(active, config.Expand(op.SlotLabel, op.lookUp)); d.Named == "" && o.Names[1] != "" {
 		place := config.Expand(cmp.Or(op.Active.Field, op.Active.Label, op.Active.Annotation), op.lookUp)
-		return fmt.Sprintf("%s of %s is %q, which names neither %s nor %s", place, o.Owner.Name, status.Clip(active), o.Names[0], o.Names[1])
+		return fmt.Sprintf("%s of %s is %q, which names neither %s nor %s", place, o.Owner.Name, plaintext.Clip(active), o.Names[0], o.Names[1])
 	}
 	return ""
 }

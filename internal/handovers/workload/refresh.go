@@ -12,7 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 const (
@@ -83,7 +83,7 @@ func (o *Objects) takePods(pods [2]*kube.PodCount, err error) {
 }
 
 func unread(what string, err error) string {
-	return status.Clip(fmt.Sprintf("cannot read %s: %v", what, err))
+	return plaintext.Clip(fmt.Sprintf("cannot read %s: %v", what, err))
 }
 
 // Problem says which read has failed, if any.

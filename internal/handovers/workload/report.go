@@ -1,18 +1,13 @@
 package workload
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
-
-// findingIdleSlotRunning is the idle slot having replicas outside a handover.
-const findingIdleSlotRunning = "IdleSlotRunning"
 
 // earlierHoldPrefix is what earlier releases of `handover hold` put before the reason.
 const earlierHoldPrefix = "held: "
@@ -23,7 +18,7 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 		Namespace: o.Key.Namespace, Name: o.Key.Name, Source: string(d.Source),
 		Phase: state.Phase, Since: state.Since, Active: state.Active, Named: d.Named, Hold: strings.TrimPrefix(d.Hold, earlierHoldPrefix),
 		LastProgress: state.LastProgress, PausedSince: state.PausedSince, Last: state.Last,
-		Findings: slices.Concat(d.Findings, o.restFindings(d, state)),
+		RollsBack: d.Settings.RollBackOnStall && (d.Owner == nil || !d.Owner.Scales),
 	}
 	if stall := state.Stall; stall != nil {
 		w.Stall = &status.Stall{Reason: stall.Reason, Cause: stall.Cause, Message: stall.Message, Next: stall.Next, Since: stall.Since}
@@ -41,7 +36,7 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 	if h := state.Handover; h != nil {
 		w.Handover = &status.Handover{From: h.Plan.From, To: h.Plan.To, N: h.Plan.N, Started: h.Started(), Back: h.Plan.Outcome != fsm.Completed}
 		w.Handover.MinAvailable, w.Handover.Retrying = state.LeastAvailable(d.Observation), state.Retrying()
-		w.Handover.Cause, w.Handover.Detail = status.Clip(h.Plan.Cause), status.Clip(h.Plan.Detail)
+		w.Handover.Cause, w.Handover.Detail = plaintext.Clip(h.Plan.Cause), plaintext.Clip(h.Plan.Detail)
 		w.Handover.WarmUpEnds, w.Drift = state.WarmUpEnds(d.Observation), d.Drift
 		o.reportProgress(w.Handover, d, h)
 	}
@@ -57,10 +52,13 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 		if !slot.Missing {
 			shown.Generation = o.Slots[i].Generation
 		}
-		if state.Active != "" && slot.Name != state.Active && (state.Handover == nil || state.Phase == fsm.Settling) {
-			w.Forecast = new(d.Forecast(slot.Name))
-		}
 		w.Slots = append(w.Slots, shown)
+	}
+	w.Findings = slices.Clone(d.Findings)
+	for i, slot := range w.Slots {
+		if state.Active != "" && slot.Name != state.Active && (state.Handover == nil || w.Moved()) {
+			w.Forecast, w.Findings = new(d.Forecast(slot.Name)), append(w.Findings, o.idleFindings(d, state, w.Handovers, i)...)
+		}
 	}
 	for _, h := range o.HPAs {
 		w.Autoscalers = append(w.Autoscalers, ReportAutoscaler(h))
@@ -72,21 +70,4 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 		w.Service = d.Traffic.Name
 	}
 	return w
-}
-
-func (o Objects) restFindings(d Description, state fsm.State) []status.Finding {
-	if state.Phase != fsm.Steady || state.Active == "" {
-		return nil
-	}
-	var findings []status.Finding
-	for i, slot := range d.Slots {
-		if slot.Name != state.Active && slot.Spec > 0 && !keys.Ignores(o.Slots[i].Annotations[keys.Ignore], findingIdleSlotRunning) {
-			findings = append(findings, status.Finding{
-				Namespace: o.Key.Namespace, Workload: o.Key.Name, Kind: string(fsm.KindSlot), Name: slot.Name, Finding: findingIdleSlotRunning, Writer: slot.Writer,
-				Message: fmt.Sprintf("%s gave the idle slot %s %d replicas, while %s is active", cmp.Or(slot.Writer, "someone"), slot.Name, slot.Spec, state.Active),
-				Cure:    fmt.Sprintf("remove replicas from its manifest, and run `kubectl scale deployment %s -n %s --replicas 0`; Handover does not move production back to it", slot.Name, o.Key.Namespace),
-			})
-		}
-	}
-	return findings
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/handover-dev/handover/internal/input/spelling"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 const (
@@ -89,7 +90,7 @@ func (e explanation) miss(rule *config.Rule, index int, inPart bool) Miss {
 	if inPart {
 		effect = "matches only in part"
 	}
-	f := MissOf(rule, status.Clip(fmt.Sprintf("%s in the config %s: %s", place, effect, e.cause)))
+	f := MissOf(rule, plaintext.Clip(fmt.Sprintf("%s in the config %s: %s", place, effect, e.cause)))
 	f.Name = cmp.Or(rule.Name, place)
 	// It is shown where its author will look, even if the namespace is what was mistyped.
 	if e.meant != nil {

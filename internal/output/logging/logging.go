@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 	"k8s.io/klog/v2"
 
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // New returns a logger, and routes client-go's klog into it. The format "auto"
@@ -26,7 +26,7 @@ func New(out *os.File, level, format string) (zerolog.Logger, error) {
 	switch terminal := term.IsTerminal(int(out.Fd())); {
 	case format == "console", format == "auto" && terminal:
 		writer = zerolog.ConsoleWriter{Out: out, NoColor: !terminal || os.Getenv("NO_COLOR") != "", TimeFormat: time.TimeOnly,
-			FormatMessage: func(message any) string { return status.Printable(fmt.Sprint(message)) }}
+			FormatMessage: func(message any) string { return plaintext.Printable(fmt.Sprint(message)) }}
 	case format != "json" && format != "auto":
 		return zerolog.Nop(), fmt.Errorf("--log-format: %q is not auto, json or console", format)
 	}

@@ -29,7 +29,7 @@ func (s Sources) overview(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "group must be stalled, unhealthy, waiting, moving, steady or findings", http.StatusBadRequest)
 	case utf8.RuneCountInString(search.Words) > longestWords:
 		http.Error(w, fmt.Sprintf("q must be at most %d characters", longestWords), http.StatusBadRequest)
-	case s.awaitChange(w, r):
+	case s.awaitChange(w, r, pageWait):
 		reply(w, s.Latest.Overview(search, time.Now()))
 	}
 }

@@ -15,6 +15,7 @@ type rolloutList struct {
 	Revision         uint64           `json:"revision"`
 	CatchingUp       bool             `json:"catchingUp,omitempty"`
 	UnreachableSince time.Time        `json:"unreachableSince,omitzero"`
+	Watches          []status.Scope   `json:"watches"`
 	Rollouts         []status.Rollout `json:"rollouts"`
 }
 
@@ -27,11 +28,11 @@ func (s Sources) rollouts(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "state must be rolling, paused, stuck or short", http.StatusBadRequest)
 		return
 	}
-	if !s.awaitChange(w, r) {
+	if !s.awaitChange(w, r, longestWait) {
 		return
 	}
 	list := s.Latest.List(status.Filter{Namespace: query.Get("namespace")})
-	answer := rolloutList{list.Coordinator, list.Leader, list.Revision, list.CatchingUp, list.UnreachableSince, []status.Rollout{}}
+	answer := rolloutList{list.Coordinator, list.Leader, list.Revision, list.CatchingUp, list.UnreachableSince, list.Watches, []status.Rollout{}}
 	name, kind := query.Get("name"), query.Get("kind")
 	for _, rollout := range list.Rollouts {
 		if (name == "" || name == rollout.Name) && (kind == "" || strings.EqualFold(kind, rollout.Kind)) && (state == "" || state == rollout.State) {

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// longestWait bounds a request that waits for a change.
+	// longestWait bounds a request that waits for a change. The page gets pageWait, so that it notices a copy that hangs.
 	longestWait = 10 * time.Second
+	pageWait    = 2 * time.Second
 	maxHeader   = 16 << 10
 )
 
@@ -23,6 +24,10 @@ const (
 type Sources struct {
 	Latest  *status.Latest
 	Metrics http.Handler
+	// PageHosts are the host names under which the page and the API answer beyond loopback.
+	PageHosts []string
+	// Asked hears of each request.
+	Asked func()
 	// Ready says why the copy is not ready, or nil.
 	Ready   func() error
 	History func(namespace, name string) ([]fsm.Transition, error)
@@ -34,14 +39,17 @@ func New(sources Sources) *http.Server {
 	mux.Handle("GET /metrics", sources.Metrics)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	mux.HandleFunc("GET /readyz", sources.ready)
-	mux.HandleFunc("GET /api/v1/workloads", sources.workloads)
-	mux.HandleFunc("GET /api/v1/workloads/{namespace}/{name}/history", sources.history)
-	mux.HandleFunc("GET /api/v1/overview", sources.overview)
-	mux.HandleFunc("GET /api/v1/rollouts", sources.rollouts)
-	page.Register(mux)
+	private := http.NewServeMux()
+	private.HandleFunc("GET /api/v1/workloads", sources.workloads)
+	private.HandleFunc("GET /api/v1/workloads/{namespace}/{name}/history", sources.history)
+	private.HandleFunc("GET /api/v1/overview", sources.overview)
+	private.HandleFunc("GET /api/v1/rollouts", sources.rollouts)
+	page.Register(private)
+	mux.Handle("GET /", sources.private(private))
 	return &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("X-Content-Type-Options", "nosniff")
+			sources.Asked()
 			mux.ServeHTTP(w, r)
 		}),
 		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
@@ -58,14 +66,14 @@ func (s Sources) ready(w http.ResponseWriter, _ *http.Request) {
 }
 
 // awaitChange waits as the parameter after asks. If that is bad, it answers and returns false.
-func (s Sources) awaitChange(w http.ResponseWriter, r *http.Request) bool {
+func (s Sources) awaitChange(w http.ResponseWriter, r *http.Request, longest time.Duration) bool {
 	if after := r.URL.Query().Get("after"); after != "" {
 		revision, err := strconv.ParseUint(after, 10, 64)
 		if err != nil {
 			http.Error(w, "after must be the revision of an earlier answer", http.StatusBadRequest)
 			return false
 		}
-		ctx, cancel := context.WithTimeout(r.Context(), longestWait)
+		ctx, cancel := context.WithTimeout(r.Context(), longest)
 		s.Latest.Await(ctx, revision)
 		cancel()
 	}
@@ -73,7 +81,7 @@ func (s Sources) awaitChange(w http.ResponseWriter, r *http.Request) bool {
 }
 
 func (s Sources) workloads(w http.ResponseWriter, r *http.Request) {
-	if query := r.URL.Query(); s.awaitChange(w, r) {
+	if query := r.URL.Query(); s.awaitChange(w, r, longestWait) {
 		reply(w, s.Latest.List(status.Filter{Namespace: query.Get("namespace"), Name: query.Get("name")}))
 	}
 }

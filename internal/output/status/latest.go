@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // Latest holds the latest word on each workload. Reading it waits for no worker
@@ -123,7 +125,7 @@ func (l *Latest) PutRuleFindings(findings []Finding) {
 func (l *Latest) SetStoreError(err error) (failed bool) {
 	var text string
 	if err != nil {
-		text = Clip(err.Error())
+		text = plaintext.Clip(err.Error())
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -8,8 +9,11 @@ import (
 
 // standing is how far a copy's word can be trusted. The lock of Latest guards it.
 type standing struct {
-	catchingUp  int
-	unreachable time.Time
+	catchingUp   int
+	unreachable  time.Time
+	unauthorized bool
+	scope        Scope
+	standsBack   string
 	// last is what the copy knew at lastAt, when it stopped leading.
 	last   *List
 	lastAt time.Time
@@ -17,6 +21,7 @@ type standing struct {
 
 func (s *standing) describe(list *List) {
 	list.CatchingUp, list.UnreachableSince = list.Leader && s.catchingUp > 0, s.unreachable
+	list.Unauthorized, list.Watches, list.StandsBack = s.unauthorized, []Scope{s.scope}, s.standsBack
 }
 
 func (l *Latest) changeStanding(change func(*standing)) {
@@ -32,9 +37,33 @@ func (l *Latest) CatchUp() (done func()) {
 	return sync.OnceFunc(func() { l.changeStanding(func(s *standing) { s.catchingUp-- }) })
 }
 
-// SetUnreachable shows since when the API server has not answered, or with zero that it does.
-func (l *Latest) SetUnreachable(since time.Time) {
-	l.changeStanding(func(s *standing) { s.unreachable = since })
+// SetUnreachable shows since when the API server has not answered or has refused the credentials, or with zero that all is well.
+func (l *Latest) SetUnreachable(since time.Time, unauthorized bool) {
+	l.changeStanding(func(s *standing) { s.unreachable, s.unauthorized = since, unauthorized })
+}
+
+// SetScope shows what the copy looks at.
+func (l *Latest) SetScope(scope Scope) { l.changeStanding(func(s *standing) { s.scope = scope }) }
+
+// SetStandsBack shows why the copy leaves the work to another install, or with "" that it does not.
+func (l *Latest) SetStandsBack(why string) {
+	l.changeStanding(func(s *standing) { s.standsBack = why })
+}
+
+// Outdated says why the copy's caches cannot be current, or is nil.
+func (l *Latest) Outdated() error {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	vital := slices.IndexFunc(l.standing.scope.Unreadable, func(u Unreadable) bool { return u.Vital })
+	switch {
+	case l.standing.unauthorized:
+		return errors.New("the cluster does not accept the credentials")
+	case !l.standing.unreachable.IsZero():
+		return errors.New("the cluster does not answer")
+	case vital >= 0:
+		return errors.New("no permission to list and watch " + l.standing.scope.Unreadable[vital].Resource)
+	}
+	return nil
 }
 
 // Remember keeps the status for the page, which shows it as old if the term ends for want of the API server.

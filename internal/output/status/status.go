@@ -3,6 +3,7 @@
 package status
 
 import (
+	"slices"
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
@@ -23,8 +24,13 @@ type List struct {
 	StoreErrors []string `json:"storeErrors,omitempty"`
 	// CatchingUp says that the leader has only just begun to look, so that what is not listed may still be wrong.
 	CatchingUp bool `json:"catchingUp,omitempty"`
-	// UnreachableSince is set while the API server does not answer.
+	// UnreachableSince is set while the API server does not answer, or with Unauthorized refuses the credentials.
 	UnreachableSince time.Time `json:"unreachableSince,omitzero"`
+	Unauthorized     bool      `json:"unauthorized,omitempty"`
+	// Watches has one entry for each coordinator.
+	Watches []Scope `json:"watches,omitempty"`
+	// StandsBack says why a copy that could lead does not.
+	StandsBack string `json:"standsBack,omitempty"`
 }
 
 // SourceProtection is the source of an autoscaler that is protected or paused by hand. Its target is its one slot.
@@ -48,6 +54,8 @@ type Workload struct {
 	Owner string `json:"owner,omitempty"`
 	// OwnerScales says that its operator would refill the new slot after an abort.
 	OwnerScales bool `json:"ownerScales,omitempty"`
+	// RollsBack says that a release which fails is turned back unasked.
+	RollsBack bool `json:"rollsBack,omitempty"`
 	// Service is switched between the slots.
 	Service     string       `json:"service,omitempty"`
 	Slots       []Slot       `json:"slots"`
@@ -80,6 +88,15 @@ type Workload struct {
 	Findings []Finding `json:"-"`
 	// dated are the findings with their ages.
 	dated []Finding
+}
+
+// Moved says that a handover has nothing left to move. It only settles, or its new pods have failed since.
+func (w *Workload) Moved() bool {
+	if w.Handover == nil || w.Stall == nil {
+		return w.Handover != nil && w.Phase == fsm.Settling
+	}
+	emptied := func(s Slot) bool { return s.Name == w.Handover.From && s.Desired == 0 }
+	return w.Stall.Reason == fsm.PodsNotReady && !w.Handover.Back && slices.ContainsFunc(w.Slots, emptied)
 }
 
 // Slot is one of a workload's Deployments.

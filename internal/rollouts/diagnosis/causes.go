@@ -9,11 +9,13 @@ import (
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // The causes. docs/rollouts.md explains them.
 const (
 	ImagePull     = "ImagePull"
+	Pulling       = "Pulling"
 	CrashLoop     = "CrashLoop"
 	OutOfMemory   = "OutOfMemory"
 	BadConfig     = "BadConfig"
@@ -27,7 +29,7 @@ const (
 )
 
 // Causes lists them all.
-var Causes = []string{ImagePull, CrashLoop, OutOfMemory, BadConfig, Refused, Unschedulable, VolumeMount, ProbeFailing, ReadinessGate, Terminating, Unknown}
+var Causes = []string{ImagePull, Pulling, CrashLoop, OutOfMemory, BadConfig, Refused, Unschedulable, VolumeMount, ProbeFailing, ReadinessGate, Terminating, Unknown}
 
 // trouble is the problem of one pod, or of one that was never made.
 type trouble status.Problem
@@ -165,10 +167,10 @@ func (q *inquiry) events(uid string) []*kube.Event {
 
 // sentence ends our words with another program's, which may be anything.
 func sentence(ours, theirs string) string {
-	if theirs = strings.TrimRight(strings.TrimSpace(status.Clip(theirs)), "."); theirs != "" {
+	if theirs = strings.TrimRight(strings.TrimSpace(plaintext.Clip(theirs)), "."); theirs != "" {
 		ours += ": " + theirs
 	}
-	return status.Printable(ours) + "."
+	return plaintext.Printable(ours) + "."
 }
 
 // gather makes one problem of the troubles with one cause, and names the pod that is worst off.

@@ -30,6 +30,9 @@ func (q *inquiry) failing(pod *kube.PodReport, c kube.ContainerReport) trouble {
 	since := latest(pod.Created, d.Started, d.Initialized, q.firstEvent(pod.UID, kube.EventFailed))
 	switch c.Waiting.Reason {
 	case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed":
+		if began, pulling := q.pullsAgain(pod, c, since); pulling {
+			return trouble{Cause: Pulling, Since: began, Message: sentence(who+" is pulling its image again, after a try that failed", q.pullError(pod, c))}
+		}
 		return trouble{Cause: ImagePull, Hard: true, Since: since, Message: sentence(who+" cannot pull its image", q.pullError(pod, c))}
 	case "CreateContainerConfigError", "CreateContainerError":
 		return trouble{Cause: BadConfig, Hard: true, Since: since, Message: sentence(who+" cannot be created", c.Waiting.Message)}
@@ -47,6 +50,28 @@ func (q *inquiry) failing(pod *kube.PodReport, c kube.ContainerReport) trouble {
 		t.Cause, t.Message = OutOfMemory, who+" was OOMKilled at its memory limit of "+c.MemoryLimit+"."
 	}
 	return t
+}
+
+// quickRefusal is longer than a registry takes to say no.
+const quickRefusal = 5 * time.Second
+
+// pullsAgain says that a pull is under way. The status is that of the last try until it ends, so only Events tell.
+func (q *inquiry) pullsAgain(pod *kube.PodReport, c kube.ContainerReport, firstFailure time.Time) (began time.Time, pulling bool) {
+	var failed time.Time
+	for _, e := range q.events(pod.UID) {
+		switch {
+		case e.Container != c.Name:
+		case e.Reason == kube.EventPulling:
+			began = latest(began, e.Last)
+		case e.Reason == kube.EventFailed:
+			failed = latest(failed, e.Last)
+		}
+	}
+	if failed.IsZero() || !began.After(failed) {
+		return began, false
+	}
+	// What is stuck already stays so through a try that fails at once, or its alert would end at each.
+	return began, began.Before(firstFailure.Add(q.patience)) || q.passed(began.Add(quickRefusal))
 }
 
 // pullError prefers the registry's answer, which older kubelets leave out of a back-off's message.

@@ -22,6 +22,8 @@ type Evidence struct {
 	PodsUnknown bool
 	// Events returns those about the object with a UID. It may be nil.
 	Events func(uid string) []*kube.Event
+	// ScaleUp is when the cluster autoscaler last added a node for any pod of the namespace.
+	ScaleUp time.Time
 	// Changed is when the caller saw its counts change. It counts only where the objects give no time.
 	Changed time.Time
 	// Emptied is when the caller saw the last terminating pod go, which leaves no trace in the cluster.
@@ -41,13 +43,13 @@ type Verdict struct {
 // inquiry is one judgement under way.
 type inquiry struct {
 	Evidence
-	now  time.Time
-	wake time.Time
+	patience  time.Duration
+	now, wake time.Time
 }
 
 // Judge gives the verdict. A hard cause makes a rollout stuck after patience.
 func Judge(evidence Evidence, patience time.Duration, now time.Time) Verdict {
-	q := &inquiry{Evidence: evidence, now: now}
+	q := &inquiry{Evidence: evidence, patience: patience, now: now}
 	q.Pods = slices.SortedFunc(slices.Values(q.Pods), func(a, b *kube.PodReport) int { return strings.Compare(a.Name, b.Name) })
 	r := status.Rollout{
 		Namespace: q.Namespace, Kind: q.Kind, Name: q.Name, State: status.Rolling,
@@ -66,14 +68,14 @@ func Judge(evidence Evidence, patience time.Duration, now time.Time) Verdict {
 	all := gather(troubles)
 	r.Since = q.began(all)
 	r.Problems = slices.DeleteFunc(slices.Clone(all), func(p status.Problem) bool { return slices.Contains(q.Ignored, p.Cause) })
-	slices.SortStableFunc(r.Problems, func(a, b status.Problem) int { return q.due(a, patience).Compare(q.due(b, patience)) })
+	slices.SortStableFunc(r.Problems, func(a, b status.Problem) int { return q.due(a).Compare(q.due(b)) })
 	switch {
 	case q.waitsForUser():
 		r.State = status.RolloutPaused
 	case q.short(troubles):
 		r.State = status.Short
 	case len(r.Problems) > 0:
-		if q.passed(q.due(r.Problems[0], patience)) {
+		if q.passed(q.due(r.Problems[0])) {
 			r.State = status.Stuck
 		}
 	case len(all) == 0 && !slices.Contains(q.Ignored, Unknown):
@@ -93,11 +95,11 @@ func (q *inquiry) passed(at time.Time) bool {
 	return false
 }
 
-func (q *inquiry) isNew(pod *kube.PodReport) bool {
-	if q.Revision == "" {
-		return pod.Images == strings.Join(q.Images, " ")
+func (e *Evidence) isNew(pod *kube.PodReport) bool {
+	if e.Revision == "" {
+		return pod.Images == strings.Join(e.Images, " ")
 	}
-	return pod.Revision == q.Revision
+	return pod.Revision == e.Revision
 }
 
 func (q *inquiry) oldImages() (images []string) {

@@ -3,9 +3,13 @@ package diagnosis
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 )
+
+// longestProvisioning is how long the cluster autoscaler waits for a node by default.
+const longestProvisioning = 15 * time.Minute
 
 func (q *inquiry) unscheduled(pod *kube.PodReport) trouble {
 	d := pod.Detail
@@ -23,6 +27,9 @@ func (q *inquiry) unscheduled(pod *kube.PodReport) trouble {
 	switch {
 	case d.Nominated || scaling == kube.EventScaleUp || scaling == kube.EventNominated:
 		t.Message += " A node is on its way."
+	case scaling == "" && !q.ScaleUp.IsZero() && !q.passed(q.ScaleUp.Add(longestProvisioning)):
+		// The cluster autoscaler tells the pods that it adds a node for, and those that it cannot help. One that fits that node hears nothing.
+		t.Message += " A node is on its way for another pod, and this one may fit it."
 	case d.Unscheduled.Reason != "Unschedulable" || q.makingRoom():
 	default:
 		if t.Hard = true; q.blockedByOwn(pod, why) {

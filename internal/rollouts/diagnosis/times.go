@@ -81,10 +81,10 @@ func (q *inquiry) lastMove() time.Time {
 }
 
 // due is when a problem makes the rollout stuck.
-func (q *inquiry) due(p status.Problem, patience time.Duration) time.Time {
+func (q *inquiry) due(p status.Problem) time.Time {
 	wait := q.Deadline
 	if p.Hard {
-		wait = min(wait, patience)
+		wait = min(wait, q.patience)
 	}
 	due := latest(p.Since, q.lastReady()).Add(wait)
 	if q.Overdue {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/rollouts/diagnosis"
@@ -33,6 +34,8 @@ type space struct {
 	following *kube.Following
 	// cases are the objects whose pods are followed, by UID.
 	cases map[string]*known
+	// scaleUp is when a node was last asked for, as of this round.
+	scaleUp time.Time
 }
 
 // known is an object, and what was last said of it.
@@ -58,6 +61,7 @@ func (s *space) review() {
 		selectors.Insert(k.Selector)
 	}
 	s.following.Only(selectors)
+	s.scaleUp = s.following.LastScaleUp()
 	var rollouts []status.Rollout
 	for _, k := range s.cases {
 		s.judge(k, now)
@@ -67,7 +71,7 @@ func (s *space) review() {
 		} else {
 			k.told = ""
 		}
-		if !k.completed.IsZero() {
+		if k.completed.Add(linger).After(now) {
 			s.queue.WakeAt(s.namespace, k.completed.Add(linger))
 		}
 	}
@@ -81,6 +85,9 @@ func (s *space) gather(now time.Time) sets.Set[string] {
 	open := sets.New[string]()
 	wanted := func(r *kube.Rollable) bool {
 		k := s.cases[r.UID]
+		if s.Troubles.Follows(r) {
+			return true
+		}
 		if k == nil {
 			return r.Observed && !r.AtRest() && s.Shard.Matches(r.Labels)
 		}
@@ -117,7 +124,7 @@ func (s *space) keepOnly(open sets.Set[string]) {
 			continue
 		}
 		delete(s.cases, uid)
-		s.Troubles.Put(s.namespace, k.Key(), k.Template, nil)
+		s.Troubles.Put(s.namespace, k.Key(), controller.PodNews{})
 	}
 }
 
@@ -143,7 +150,10 @@ func (s *space) evidence(k *known, now time.Time) (evidence diagnosis.Evidence, 
 			return evidence, false
 		}
 	}
-	return diagnosis.Evidence{Rollable: k.Rollable, Pods: pods, PodsUnknown: sight == kube.Barred, Events: s.following.Events, Changed: k.changed, Emptied: k.emptied}, true
+	return diagnosis.Evidence{
+		Rollable: k.Rollable, Pods: pods, PodsUnknown: sight == kube.Barred,
+		Events: s.following.Events, ScaleUp: s.scaleUp, Changed: k.changed, Emptied: k.emptied,
+	}, true
 }
 
 func (s *space) judge(k *known, now time.Time) {
@@ -154,7 +164,11 @@ func (s *space) judge(k *known, now time.Time) {
 	patience := s.Catalog.Config().Guards.Wait()
 	verdict := diagnosis.Judge(evidence, patience, now)
 	var workload string
-	s.Troubles.Put(s.namespace, k.Key(), k.Template, verdict.Problems)
+	news := controller.PodNews{Template: k.Template, Restart: evidence.LastRestart()}
+	if len(verdict.Problems) > 0 {
+		news.First = verdict.Problems[0]
+	}
+	s.Troubles.Put(s.namespace, k.Key(), news)
 	if of := s.Catalog.KeysOf(s.namespace, k.Key()); len(of) > 0 {
 		workload = of[0].Name
 	}

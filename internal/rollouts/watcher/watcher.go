@@ -14,13 +14,6 @@ import (
 
 const workers = 4
 
-// losses says what goes without each right.
-var losses = map[string]string{
-	"statefulsets": "their rollouts are not reported",
-	"pods":         "handovers stall, and most causes of a stuck rollout cannot be named",
-	"events":       "failed mounts, refused pods of StatefulSets and nodes on their way are not seen",
-}
-
 type watcher struct {
 	controller.Host
 	queue *controller.Queue
@@ -28,12 +21,13 @@ type watcher struct {
 	mu sync.Mutex
 	// spaces has an entry only for a namespace with a rollout.
 	spaces map[string]*space
-	denied map[string]bool
 }
 
 // New returns the rollouts' controller.
 func New(ctx context.Context, host controller.Host) controller.Controller {
-	return &watcher{Host: host, queue: controller.NewQueue(ctx, "the reports on rollouts", host.Log), spaces: map[string]*space{}, denied: map[string]bool{}}
+	w := &watcher{Host: host, queue: controller.NewQueue(ctx, "the reports on rollouts", host.Log), spaces: map[string]*space{}}
+	host.Troubles.Asked = w.queue.Wake
+	return w
 }
 
 func (w *watcher) Run() { w.queue.Run(workers, w.round) }
@@ -42,7 +36,6 @@ func (w *watcher) Handlers() kube.Handlers {
 	return kube.Handlers{
 		Deployment:  func(old, now *kube.Deployment) { w.queue.Wake(cmp.Or(now, old).Namespace) },
 		StatefulSet: func(old, now *kube.Rollable) { w.queue.Wake(cmp.Or(now, old).Namespace) },
-		Denied:      w.sayDenied,
 		ReplicaSet: func(old, now *kube.ReplicaSet) {
 			if now != nil && (old == nil || old.Revision != now.Revision) {
 				w.queue.Wake(now.Namespace)
@@ -60,15 +53,6 @@ func (w *watcher) WakeAll() {
 	}
 }
 
-func (w *watcher) sayDenied(resource string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !w.denied[resource] {
-		w.denied[resource] = true
-		w.Log.Warn().Str("resource", resource).Msgf("no permission to list and watch %s, so %s; grant it, or apply the chart or manifests of this version", resource, losses[resource])
-	}
-}
-
 func (w *watcher) round(namespace string) {
 	w.mu.Lock()
 	s := w.spaces[namespace]
@@ -80,7 +64,7 @@ func (w *watcher) round(namespace string) {
 	}
 	w.WhileLeading(func(term context.Context) {
 		if s == nil {
-			on := kube.RolloutHandlers{Changed: w.queue.Wake, Denied: w.sayDenied}
+			on := kube.RolloutHandlers{Changed: w.queue.Wake, Denied: w.Denied}
 			s = &space{watcher: w, namespace: namespace, term: term, following: w.Client.Follow(term, namespace, on), cases: map[string]*known{}}
 		}
 		w.keep(namespace, s) // a bug in the review must not orphan its watches

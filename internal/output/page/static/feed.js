@@ -2,7 +2,7 @@
 
 /** The least time between requests, however fast the fleet changes. */
 const throttle = 1000;
-/** The server answers within 10 s even if nothing changes, so a longer silence is a lost connection. */
+/** When a request is given up and made anew. The page has said long before that it is not answered. */
 const patience = 25000;
 const longestRetry = 5000;
 
@@ -36,4 +36,20 @@ export async function follow(search, signal, onOverview, onLost) {
     await rested;
     await visible();
   }
+}
+
+/** The server answers within 2 s even if nothing changes, so a silence of this length is a lost connection. */
+const longestSilence = 5000;
+
+/** Calls onSilence when the function that it returns has not been called for too long. New requests do not put that off. */
+export function watchForSilence(onSilence) {
+  let timer;
+  const heard = () => {
+    clearTimeout(timer);
+    // A hidden tab asks nothing.
+    timer = setTimeout(() => document.hidden || onSilence(new Error(`no answer for ${longestSilence / 1000} seconds`)), longestSilence);
+  };
+  document.addEventListener("visibilitychange", heard);
+  heard();
+  return heard;
 }

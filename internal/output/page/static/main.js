@@ -1,8 +1,8 @@
 // The page's state and controls.
 
 import { el, now, setClock, tickAges } from "./dom.js";
-import { follow, get } from "./feed.js";
-import { standing, storeNotice } from "./notices.js";
+import { follow, get, watchForSilence } from "./feed.js";
+import { gapNotice, standing, storeNotice, watched } from "./notices.js";
 import { keepingPlace, keyed, patch } from "./patch.js";
 import { narrowed } from "./search.js";
 import { card, finding, hint, rollout, row } from "./views.js";
@@ -24,9 +24,20 @@ let linked;
 const histories = new Map();
 const stampOf = (w) => `${w.since} ${w.last?.ended}`;
 
+const hasLists = (answer) => answer?.leader || answer?.asOf;
+const heard = watchForSilence(onLost);
+
 function onOverview(answer) {
+  heard();
   setClock(answer.now);
-  [overview, answered, heardAt, lost] = [answer, search, now(), null];
+  if (hasLists(answer) || !hasLists(overview)) {
+    [overview, answered] = [answer, search];
+  } else {
+    // A copy that stops, starts or stands by lists nothing. What it listed last stays, as old.
+    const { workloads, rollouts, findings, counts, managed, asOf } = overview;
+    overview = { ...answer, workloads, rollouts, findings, counts, managed, asOf: asOf ?? heardAt };
+  }
+  [heardAt, lost] = [now(), null];
   for (const past of histories.values()) if (past.failed) past.stamp = null;
   draw();
 }
@@ -89,14 +100,15 @@ function draw() {
   keepingPlace(() => {
     document.body.dataset.state = state;
     patch($("connection"), [new Text(label)]);
-    patch($("notice"), [notice, !lost && storeNotice(overview.storeErrors)].filter(Boolean));
+    patch($("notice"), [notice, !lost && gapNotice(overview), !lost && storeNotice(overview.storeErrors)].filter(Boolean));
     $("notice").hidden = !$("notice").firstChild;
     const worst = ["stalled", "unhealthy"].filter((group) => overview?.counts[group]).map((group) => `${overview.counts[group]} ${group}`);
-    document.title = [state === "live" ? worst.join(", ") : label, "Handover"].filter(Boolean).join(" · ");
+    document.title = [state === "live" ? worst.join(", ") : label, state === "partial" && worst.join(", "), "Handover"].filter(Boolean).join(" · ");
     if (!overview) return;
     $("coordinator").textContent = overview.coordinator === "handover" ? "" : overview.coordinator;
-    document.querySelector("main").hidden = !overview.leader && !overview.asOf;
-    const shown = lost && (search.q !== answered.q || search.group !== answered.group) ? narrowed(overview, search) : overview;
+    $("scope").textContent = watched(overview);
+    document.querySelector("main").hidden = !hasLists(overview);
+    const shown = (lost || overview.asOf) && (search.q !== answered.q || search.group !== answered.group) ? narrowed(overview, search) : overview;
     drawLists(shown);
     drawCounts(shown, state === "live");
   });

@@ -15,6 +15,8 @@ spec:
       containers:
       - name: app
         image: {{ .Values.image }}
+        readinessProbe:
+          tcpSocket: {port: 80}
         resources:
           requests: {cpu: 100m}
 ---

@@ -21,6 +21,8 @@ spec:
       containers:
       - name: app
         image: {{ quote $image }}
+        readinessProbe:
+          tcpSocket: {port: 80}
         resources:
           requests: {cpu: 100m}
 {{- end }}

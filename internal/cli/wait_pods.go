@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/rollouts"
+	"github.com/handover-dev/handover/internal/rollouts/diagnosis"
+)
+
+// judgeUptime is the verdict on a rollout that Kubernetes calls complete.
+func (g goal) judgeUptime(uptime *diagnosis.Uptime, r rollouts.Reading, everyPod bool) verdict {
+	run, until := uptime.Unproven(r.Runs, everyPod, g.patience, time.Now())
+	why := "its failure would be rolled back"
+	switch {
+	case until.IsZero():
+		return verdict{over: true}
+	case run.Restarts > 0:
+		why = "it has restarted"
+	case run.Unprobed:
+		why = "a container of it has no readiness probe"
+	}
+	return verdict{state: fmt.Sprintf("all pods of %s are ready; %s has to stay up until %s, since %s", r.Name, run.Pod, timestamp(until), why)}
+}
+
+// podCheck looks at the pods of a workload's active slot, which the counts of a Deployment say too little of.
+type podCheck struct {
+	warn func(note string)
+	// proving says that all has been in place, and that only the pods' staying up is left to see.
+	proving bool
+	uptime  diagnosis.Uptime
+	// at is the time of the last look, and cause what it found.
+	at    time.Time
+	cause string
+}
+
+// judge holds a success back until the pods have stayed up. It ends a wait that would go on, if they have a hard cause that has lasted.
+func (c *podCheck) judge(ctx context.Context, client *kube.Client, g goal, w status.Workload, v verdict) verdict {
+	active, _ := activeAndIdle(w)
+	success := v.over && v.err == nil
+	// What the coordinator is about to roll back has failed once it is back.
+	rollsBack := w.RollsBack && w.Handover != nil && !w.Handover.Back
+	looksForCause := (g.failsEarly || c.proving) && w.Stall == nil && (g.image == "" || slices.Contains(active.Images, g.image)) && (!rollsBack || g.template == "")
+	switch {
+	case v.err != nil, active.Desired == 0, !success && !looksForCause:
+		c.cause = ""
+		return v
+	case !success && time.Since(c.at) < retryGap:
+		return c.orCause(g, w, v)
+	}
+	r, lacking, err := readRollout(ctx, client, object{kindDeployment, w.Namespace, active.Name}, g.patience)
+	if c.at, c.cause = time.Now(), ""; err == nil && looksForCause && hasLastingCause(r.Rollout, g.patience) {
+		c.cause = "has a Deployment, " + active.Name + ", that " + stuckText(r.Rollout)
+	}
+	if !success {
+		// Where the pods cannot be read, the handover's own deadline still ends the wait.
+		return c.orCause(g, w, v)
+	}
+	if !c.proving && len(lacking) > 0 {
+		c.warn(strings.Join(lacking, " "))
+	}
+	switch c.proving = true; {
+	case err != nil:
+		return verdict{state: err.Error()}
+	case r.State != status.Complete:
+		return c.orCause(g, w, verdict{state: active.Name + " is " + rolloutProgress(r.Rollout)})
+	case g.template != "" && r.Template != g.template:
+		return verdict{state: active.Name + " has just got another template"}
+	}
+	return g.judgeUptime(&c.uptime, r, rollsBack)
+}
+
+func (c *podCheck) orCause(g goal, w status.Workload, waiting verdict) verdict {
+	if c.cause == "" {
+		return waiting
+	}
+	return g.blocked(w, c.cause)
+}
+
+// hasLastingCause says that the first problem is one that waiting will not cure, and has had its time.
+func hasLastingCause(r status.Rollout, patience time.Duration) bool {
+	if len(r.Problems) == 0 || !r.Problems[0].Hard {
+		return false
+	}
+	return r.State == status.Stuck || r.State == status.Short && time.Since(r.Problems[0].Since) >= patience
+}

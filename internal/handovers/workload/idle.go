@@ -1,0 +1,70 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/keys"
+	"github.com/handover-dev/handover/internal/output/status"
+)
+
+// The findings on the idle slot.
+const (
+	findingIdleSlotRunning = "IdleSlotRunning"
+	findingIdleSlotEdited  = "IdleSlotEdited"
+)
+
+// oneUpgrade is how far apart two slots may get new templates from one run of a deploy tool.
+const oneUpgrade = 5 * time.Second
+
+// idleFindings are the faults of the slot with that index, from which all replicas have moved.
+func (o Objects) idleFindings(d Description, state fsm.State, endings []fsm.Ending, idle int) (findings []status.Finding) {
+	slot := d.Slots[idle]
+	if slot.Missing {
+		return nil
+	}
+	find := func(finding, writer, message, cure string) {
+		if !keys.Ignores(o.Slots[idle].Annotations[keys.Ignore], finding) {
+			findings = append(findings, status.Finding{
+				Namespace: o.Key.Namespace, Workload: o.Key.Name, Kind: string(fsm.KindSlot), Name: slot.Name, Finding: finding, Writer: writer, Message: message, Cure: cure,
+			})
+		}
+	}
+	if state.Phase == fsm.Steady && slot.Spec > 0 {
+		find(findingIdleSlotRunning, slot.Writer,
+			fmt.Sprintf("%s gave the idle slot %s %d replicas, while %s is active", cmp.Or(slot.Writer, "someone"), slot.Name, slot.Spec, state.Active),
+			fmt.Sprintf("remove replicas from its manifest, and run `kubectl scale deployment %s -n %s --replicas 0`; Handover does not move production back to it", slot.Name, o.Key.Namespace))
+	}
+	if (state.Phase == fsm.Steady || state.Phase == fsm.Settling) && o.editedInVain(d, state, endings, idle) {
+		cure := fmt.Sprintf("make the change in the version that serves, with `handover release %s -n %s --restart` and any of --image, --env and -f", o.Key.Name, o.Key.Namespace)
+		if o.madeByInit() {
+			cure += fmt.Sprintf("; if a deploy tool manages it, go back to one Deployment with `handover init %s --undo -n %s`", o.Key.Name, o.Key.Namespace)
+		}
+		find(findingIdleSlotEdited, "", fmt.Sprintf("the pod template of the idle slot %s was changed, and nothing ships it: %s serves, without that change", slot.Name, state.Active), cure)
+	}
+	return findings
+}
+
+// editedInVain says that the idle slot has got a template which starts no handover, and is not what serves.
+func (o Objects) editedInVain(d Description, state fsm.State, endings []fsm.Ending, idle int) bool {
+	slot, active := d.Slots[idle], d.Slots[1-idle]
+	switch {
+	case d.Named != "", d.NameUnclear, active.Missing, state.Refused != nil, o.Slots[idle].PodVersion == o.Slots[1-idle].PodVersion:
+		// Where the active slot is named, the idle one may be made ready ahead of its turn.
+		return false
+	case !o.madeByInit() && (active.Release.Created.IsZero() || slot.Release.Created.Sub(active.Release.Created) <= oneUpgrade):
+		return false
+	}
+	var left string
+	if h := state.Handover; h != nil && h.Plan.Outcome == fsm.Completed {
+		left = cmp.Or(state.Served[idle], h.Plan.Fallback)
+	} else if h == nil && len(endings) > 0 && endings[len(endings)-1].To == active.Name {
+		left = endings[len(endings)-1].OldTemplate
+	}
+	if left != "" {
+		return slot.Template != left
+	}
+	return slot.Release.Revision > 1 && !slot.Release.HasRun
+}
