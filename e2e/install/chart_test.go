@@ -3,11 +3,6 @@
 package install
 
 import (
-	"net"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/plane"
@@ -52,31 +46,9 @@ func TestChartWithRolesAndTwoCopies(t *testing.T) {
 	leader.AwaitEnd(plain, mark, scenario.Green)
 	leader.Holds(plain, mark, scenario.Expect{On: scenario.Green, Floor: 2, Ceiling: 3})
 
-	result := s.Exec(nil, "status", "--server", s.podProxy(pods[0], leader), "--leader-elect-namespace", s.home, "-n", s.Namespace, "-o", "json")
-	if result.Code != 0 || result.Stderr != "" || !strings.Contains(result.Stdout, `"leader": true`) || !strings.Contains(result.Stdout, `"plain"`) {
-		t.Errorf("status through the pod proxy: %+v", result)
-	}
+	s.commandsComeThroughAPortForward(leader)
 	s.neverRefused(leader)
 	s.neverRefused(standby)
-}
-
-// podProxy is the API server with a pod proxy for one pod. The real one refuses a loopback address.
-func (s site) podProxy(pod corev1.Pod, behind *scenario.Coordinator) (server string) {
-	s.Helper()
-	apiURL, err := url.Parse(s.Plane.URL)
-	s.Must(err)
-	api := httputil.NewSingleHostReverseProxy(apiURL)
-	api.Transport, err = rest.TransportFor(s.Plane.Config)
-	s.Must(err)
-	_, port, err := net.SplitHostPort(behind.Address)
-	s.Must(err)
-	prefix := "/api/v1/namespaces/" + pod.Namespace + "/pods/http:" + pod.Name + ":" + port + "/proxy"
-	mux := http.NewServeMux()
-	mux.Handle("GET /apis/coordination.k8s.io/", api)
-	mux.Handle("GET "+prefix+"/", http.StripPrefix(prefix, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: behind.Address})))
-	front := httptest.NewServer(mux)
-	s.Cleanup(front.Close)
-	return front.URL
 }
 
 func TestChartConfigBringsItsRightsWithNoRestart(t *testing.T) {

@@ -21,14 +21,18 @@ func TestWholeCluster(t *testing.T) {
 		s := newSite(scenario.On(t, ground))
 		s.install("{}")
 		handover := s.prepare(s.pods(1)[0]).start()
-		s.handOver(handover, s.Pair(scenario.PairOptions{}))
+		web := s.Pair(scenario.PairOptions{})
+		s.handOver(handover, web)
 		s.neverRefused(handover)
+		s.mayNotChangeATemplate(web)
 		handover.Stop()
 		s.uninstall()
 		if left := s.kubectl("get", "clusterroles,clusterrolebindings", "-l", "app.kubernetes.io/name=handover", "-o", "name"); left != "" {
 			t.Errorf("left in the cluster:\n%s", left)
 		}
 	})
+
+	t.Run("chart beside a local copy", func(t *testing.T) { newSite(scenario.On(t, ground)).yieldsToTheChart() })
 
 	t.Run("base", func(t *testing.T) {
 		s := newSite(scenario.On(t, ground))

@@ -80,7 +80,8 @@ func (s site) prepare(pod corev1.Pod) *container {
 	c.mount()
 	// The authorizer learns of roles through a watch.
 	s.Await("the pod's rights to take effect", func() bool {
-		return s.may(c.user, pod.Namespace, "create coordination.k8s.io/leases") && s.may(c.user, s.Namespace, "patch apps/deployments")
+		leads := slices.Contains(c.args, "--dry-run") || s.may(c.user, pod.Namespace, "create coordination.k8s.io/leases")
+		return leads && s.may(c.user, s.Namespace, "list apps/deployments")
 	})
 	return c
 }

@@ -18,11 +18,17 @@ namespaces: []
 # Only Deployments and StatefulSets with these labels. With this or `namespaces`, each release is one shard.
 selector: ""
 
+# Report, and write nothing. The account then gets no right to write.
+dryRun: false
+
 # One copy leads, and the others stand by.
 replicas: 1
 leaseDuration: 15s
 logLevel: info
 port: 9847
+# Host names under which the page and the API answer on the pod's address, with no login, such as that of an ingress.
+# With none they answer only through a port-forward, as `handover page` makes it.
+pageHosts: []
 extraArgs: []
 
 # A volume for each copy's store, in a StatefulSet. Without it the store is an emptyDir.
@@ -42,6 +48,8 @@ rbac:
   # Create and delete HPAs though `config` declares none. Set it while removing the last declaration.
   declaredAutoscalers: false
   extraRules: []
+  # Forbid the account to change a pod template, where the cluster has ValidatingAdmissionPolicy and `namespaces` is empty.
+  templatePolicy: true
 # An account whose rights you grant yourself. The chart then makes no account and no role.
 existingServiceAccount: ""
 
@@ -105,7 +113,7 @@ networkPolicy:
   enabled: false
   # NetworkPolicy peers, such as Prometheus.
   from: []
-  # Where the API server's traffic comes from. `handover status` arrives through its pod proxy.
+  # Where the API server's traffic comes from, for `kubectl proxy` with `pageHosts`. Commands need none: a port-forward passes no policy.
   apiServerCIDRs: []
 
 resources:

@@ -30,6 +30,7 @@ rules:
   - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
   - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers/status], verbs: [patch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: ["handover"], verbs: [list, watch]}
   - {apiGroups: [operator.knative.dev], resources: [knativeservings, knativeeventings], verbs: [list, watch]}
   - {apiGroups: [opentelemetry.io], resources: [opentelemetrycollectors], verbs: [list, watch]}
   - {apiGroups: [workload.serving.volcano.sh], resources: [autoscalingpolicies, autoscalingpolicybindings, modelservings], verbs: [list, watch]}

@@ -17,7 +17,10 @@ metadata:
 {{/* A ServiceAccount called .Name, with its roles and their bindings. */}}
 {{- define "handover.account" -}}
 {{- $context := pick . "Values" "Release" "Chart" "Hook" -}}
-{{- $roles := list (dict "Name" (printf "%s-lease" .Name) "Namespace" .Release.Namespace "Rules" (include "handover.leaseRules" .)) -}}
+{{- $roles := list -}}
+{{- if not (include "handover.dryRun" .) -}}
+{{- $roles = list (dict "Name" (printf "%s-lease" .Name) "Namespace" .Release.Namespace "Rules" (include "handover.leaseRules" .)) -}}
+{{- end -}}
 {{- range .Values.namespaces | default (list "") -}}
 {{- $roles = append $roles (dict "Name" $.Name "Namespace" . "Rules" (include "handover.rules" $)) -}}
 {{- end -}}
@@ -39,5 +42,10 @@ kind: {{ $kind }}Binding
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ .Name | quote }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $.Name | quote }}, namespace: {{ $.Release.Namespace | quote }}}
+{{- end }}
+{{- $served := .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy" }}
+{{- if and $served (not .Values.namespaces) (dig "templatePolicy" true .Values.rbac) }}
+---
+{{ include "handover.templatePolicy" (merge (dict "Name" .Name) $context) }}
 {{- end }}
 {{- end }}

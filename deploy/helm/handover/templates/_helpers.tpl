@@ -45,3 +45,12 @@ data:
   handover.yaml: |
     {{- .Values.config | default dict | toYaml | nindent 4 }}
 {{- end }}
+
+{{/* Not empty in a dry run, whichever value asks for it. */}}
+{{- define "handover.dryRun" -}}
+{{- $dry := .Values.dryRun -}}
+{{- range .Values.extraArgs -}}
+{{- if regexMatch "^--dry-run(=.*)?$" . }}{{ $dry = not (regexMatch "=(0|f|F|false|FALSE|False)$" .) }}{{ end -}}
+{{- end -}}
+{{- if $dry }}true{{ end -}}
+{{- end }}

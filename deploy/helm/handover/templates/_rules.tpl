@@ -2,7 +2,7 @@
 Every right on workloads. It takes .Values, and .Hook for the uninstall hook, which needs
 only what a handover writes to. `make manifests` copies the result to the kustomize forms.
 */}}
-{{- define "handover.rules" -}}
+{{- define "handover.ownRules" -}}
 {{- $config := .Values.config | default dict -}}
 {{- $rbac := .Values.rbac -}}
 {{- $declares := $rbac.declaredAutoscalers -}}
@@ -46,6 +46,11 @@ record where there is no HPA, a request that was carried out, and our managedFie
 {{- /* For the condition ScaledToZero, which has to follow a release at zero replicas. */}}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers/status], verbs: [patch]}
 
+{{- if not .Values.namespaces }}
+{{- /* To see another install of this name, whose Lease is in another namespace. */}}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ include "handover.fullname" . | quote }}], verbs: [list, watch]}
+{{- end }}
+
 {{- if $declares }}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [create, delete]}
 {{- end }}
@@ -69,8 +74,22 @@ record where there is no HPA, a request that was carried out, and our managedFie
 - {apiGroups: [workload.serving.volcano.sh], resources: [autoscalingpolicies, autoscalingpolicybindings], verbs: [patch]}
 {{- end }}
 {{- end }}
+{{- end }}
 
-{{- with $rbac.extraRules }}
+{{/* Those rights, in a dry run only as far as they read, and then the user's own. */}}
+{{- define "handover.rules" -}}
+{{- if include "handover.dryRun" . }}
+{{- $reading := list }}
+{{- range $rule := include "handover.ownRules" . | fromYamlArray }}
+{{- with without $rule.verbs "create" "patch" "delete" }}
+{{- $reading = append $reading (set $rule "verbs" .) }}
+{{- end }}
+{{- end }}
+{{- toYaml $reading }}
+{{- else }}
+{{- include "handover.ownRules" . }}
+{{- end }}
+{{- with .Values.rbac.extraRules }}
 {{ toYaml . }}
 {{- end }}
 {{- end }}

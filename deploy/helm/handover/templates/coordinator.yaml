@@ -65,6 +65,12 @@ spec:
             {{- with .Values.selector }}
             - {{ printf "--selector=%s" . | quote }}
             {{- end }}
+            {{- range .Values.pageHosts }}
+            - {{ printf "--page-host=%s" . | quote }}
+            {{- end }}
+            {{- if .Values.dryRun }}
+            - --dry-run
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}

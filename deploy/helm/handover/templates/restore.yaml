@@ -2,10 +2,10 @@
 The hook runs after the deletion and holds the Lease, so no copy can pause an autoscaler again
 and no hold has to be left behind. By then the release's account and config are gone: it brings its own.
 */}}
-{{- if .Values.restoreOnUninstall }}
+{{- if and .Values.restoreOnUninstall (not (include "handover.dryRun" .)) }}
 {{- $coordinator := include "handover.fullname" . }}
 {{- $name := printf "%s-restore" $coordinator }}
-{{- $context := dict "Name" $name "Namespace" .Release.Namespace "Values" .Values "Release" .Release "Chart" .Chart }}
+{{- $context := dict "Name" $name "Namespace" .Release.Namespace "Values" .Values "Release" .Release "Chart" .Chart "Capabilities" .Capabilities }}
 {{- $before := merge (dict "Hook" (dict "weight" "-1")) $context }}
 {{- if not .Values.existingServiceAccount }}
 {{ include "handover.account" $before }}
