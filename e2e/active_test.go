@@ -52,6 +52,7 @@ func TestAnEditWithNoNewImageMovesNothing(t *testing.T) {
 	mark := web.Mark()
 	web.Patch(blue, `{"spec":{"template":{"metadata":{"labels":{"team":"shop"},"annotations":{"checksum/config":"1f"}}}}}`)
 	web.AwaitCounts(0, 6)
+	handover.AwaitFinding("IdleSlotEdited")
 	handover.Holds(web, mark, scenario.Expect{On: green, Floor: 6, Ceiling: 6, Releases: []string{scenario.FirstImage}})
 	web.Untouched(mark)
 }

@@ -12,6 +12,9 @@ func (f flight) whileTransferring() event {
 		return f.filledIfFull()
 	case f.to.pods.Proven() < f.share(), f.limits().oldAtLeast < f.from.Spec:
 		return event{}
+	case step.hasGate() && f.from.pods.Leaving() > f.from.pods.Terminating:
+		// The HPA that a gate gives back would count a pod that is yet to be told to end.
+		return event{}
 	case step.hasGate():
 		return event{name: evGateReached, cause: fmt.Sprintf("step %d has %d available", f.Plan.Step+1, f.to.pods.Proven())}
 	}

@@ -28,7 +28,7 @@ func TestMoveToANewSelector(t *testing.T) {
 
 	scenario.MustExit(t, handover.CLI("move", "web", "--to", "web"), 2, "the same Deployment")
 	scenario.MustExit(t, handover.CLI("move", "web", "--to", "stroe"), 2, `no Deployment "stroe"`)
-	scenario.MustExit(t, handover.CLI("move", "web", "--to", "unreached"), 2, "the Service web selects the pods of web but not those of unreached")
+	scenario.MustExit(t, handover.CLI("move", "web", "--to", "unreached"), 2, "the Service web selects the old pods but not the new ones")
 	scenario.MustExit(t, s.Ask("move", "web", "--to", "store"), 2, "only a running coordinator moves replicas")
 	s.Grant(rbacv1.PolicyRule{APIGroups: []string{"apps", "autoscaling", ""}, Resources: []string{"*"}, Verbs: []string{"get", "list"}})
 	viewer := []string{"KUBECONFIG=" + s.Kubeconfig(plane.Unprivileged(s.User.Name), ""), "HANDOVER_ADDRESS=" + handover.Address}

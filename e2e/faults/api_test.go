@@ -144,7 +144,11 @@ func TestTheAPIServerIsOutOfReachForLongerThanTheLease(t *testing.T) {
 
 	handover.Proxy.Away()
 	handover.AwaitMetric(0, "handover_leader")
-	s.standsBy(handover)
+	s.showsNothing(handover)
+	s.Await("/readyz to fail", func() bool {
+		code, _ := handover.Get("/readyz")
+		return code == http.StatusServiceUnavailable
+	})
 	s.Must(handover.Proxy.Back())
 	s.awaitMidway(handover)
 	if after := s.timestamps(handover); after != before {

@@ -60,6 +60,11 @@ func (s *story) standsBy(c *scenario.Coordinator) {
 	if code, body := c.Get("/readyz"); code != http.StatusOK {
 		s.Errorf("the standby's /readyz answers %d %s", code, body)
 	}
+	s.showsNothing(c)
+}
+
+func (s *story) showsNothing(c *scenario.Coordinator) {
+	s.Helper()
 	if list := c.Status(); list.Leader || len(list.Workloads) > 0 || s.gauge(c, "handover_leader") != 0 {
 		s.Errorf("the standby shows %+v", list)
 	}

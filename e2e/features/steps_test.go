@@ -27,7 +27,7 @@ const (
 )
 
 func stepsConfig(address, settings string) string {
-	return fmt.Sprintf("prometheus: {address: %q}\ndefaults: {%s}", address, settings)
+	return fmt.Sprintf("prometheus: {address: %q}\nguards: {patience: 5s}\ndefaults: {%s}", address, settings)
 }
 
 // withSteps releases newImage under the given defaults.

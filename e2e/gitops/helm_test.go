@@ -74,3 +74,23 @@ func TestHelmUpgradesAProtectedAppAndWaits(t *testing.T) {
 		t.Errorf("the policy ends as %s", policy)
 	}
 }
+
+func TestAnUpgradeOfTheIdleOriginalIsNoSuccess(t *testing.T) {
+	t.Parallel()
+	s := &story{Scenario: scenario.New(t)}
+	s.web = s.Follow("web", [2]string{"web", "web-b"}, labels.Set{"app": "web"})
+	s.mustUpgrade("warmUp=0s,image=" + scenario.FirstImage)
+	s.handover = s.Run(scenario.RunOptions{Config: "defaults: {settle: 0s}"})
+	scenario.MustExit(t, s.handover.CLI("init", "web"), 2, "Helm manages web", "-o yaml")
+
+	// This is the pair that an earlier release's init has left.
+	s.Paste("handover init web -n " + s.Namespace + " -o yaml | kubectl apply --server-side --force-conflicts --field-manager=earlier -f -")
+	s.handover.Do("release", "web", "--image", second)
+	s.handover.Do("wait", "web")
+	s.mustUpgrade("config=changed", "--force-conflicts")
+	scenario.MustExit(t, s.handover.CLI("wait", "deployment/web"), 1, "does not serve the template of web", "web-b is active")
+	finding := s.handover.AwaitFinding("IdleSlotEdited")
+	scenario.MustContain(t, finding.Message, "nothing ships it")
+	s.handover.Paste(finding.Cure)
+	s.handover.AwaitNoMetric("handover_finding", `finding="IdleSlotEdited"`)
+}

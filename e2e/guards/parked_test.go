@@ -39,6 +39,8 @@ func TestWhatOtherToolsParkIsLeftAlone(t *testing.T) {
 	s.autoscaled("kube-green", 1, 1, 3)
 	s.setRepair(hpas, "kube-green", true)
 	s.Must(s.patchAs("kube-green", deployments, "kube-green", "spec: {replicas: 0}"))
+	s.add(deployments, "kruise", pods("kruise", 1))
+	s.hpa("kruise", "kruise-DisableByRollout", 1, 3)
 	s.autoscaled("stuck", 0, 1, 3)
 	s.run(impatient)
 

@@ -29,7 +29,7 @@ func TestAFeatureHasRightsOnlyWhenItIsOn(t *testing.T) {
 	} {
 		var got []string
 		for _, rule := range find[rbacv1.ClusterRole](t, render(t, values), "ClusterRole").Rules {
-			if slices.Contains(rule.Resources, "scaledobjects") || slices.Contains(rule.Resources, "gateways") || len(rule.ResourceNames) > 0 {
+			if slices.Contains(rule.Resources, "scaledobjects") || slices.Contains(rule.Resources, "gateways") || len(rule.ResourceNames) > 0 && !slices.Contains(rule.Resources, "leases") {
 				got = append(got, fmt.Sprint(rule.APIGroups, rule.Resources, rule.ResourceNames, rule.Verbs))
 			}
 		}

@@ -158,6 +158,8 @@ func TestAStandbyAndALostConnectionAreSaid(t *testing.T) {
 	s.awaitText("No workloads yet")
 
 	s.SetLeader(false)
+	s.awaitText("This copy is a standby.", "What you see is what it knew")
+	s.must(chromium.Open(s.web.URL + prefix + "/"))
 	s.awaitText("This copy is a standby.")
 	s.expect(one("main")+".hidden", "true")
 	s.SetLeader(true)

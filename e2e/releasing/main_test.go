@@ -111,5 +111,5 @@ func (s *site) file(text string) string {
 func (s *site) delayed(user string, args []string) (finish func() scenario.Result) {
 	s.Helper()
 	// The first patch is a dry run.
-	return s.handover.BeginUpTo(proxy.Nth(2, proxy.And(proxy.Verb("patch"), proxy.Resource("deployments"))), user, append(args, "web")...)
+	return s.handover.BeginUpTo(proxy.Nth(2, proxy.And(proxy.Verb("patch"), proxy.Resource("deployments"))), user, append(args, "web")...).Finish
 }

@@ -54,6 +54,6 @@ func TestAReleaseThatIsRolledBackFailsWithItsCause(t *testing.T) {
 	s.says(1, release("--image", brokenImage), "ImagePull")
 	s.says(0, rollback())
 	s.serves(blue, scenario.FirstImage)
-	s.says(0, release("--image", "shop:2"))
+	s.says(0, release("--image", "shop:2", "--patience", "1s"))
 	s.holds(green, 5, brokenImage, "shop:2")
 }

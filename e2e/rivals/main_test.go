@@ -28,6 +28,8 @@ const (
 	second  = "shop:2"
 	active  = "handover.dev/active"
 	webRule = "workloads: [{name: web, deployments: [blue, green]}]"
+	// impatient is for handovers that may be rolled back, each of which lasts for a patience.
+	impatient = "guards: {patience: 2s}"
 )
 
 var (

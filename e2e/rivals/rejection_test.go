@@ -82,7 +82,7 @@ func TestAnEarlierTemplateOnARejectedSlotIsNoRelease(t *testing.T) {
 	for name, pair := range map[string]scenario.PairOptions{"declared": declared(), "by images": {}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := start(t, pair, scenario.RunOptions{})
+			s := start(t, pair, scenario.RunOptions{Config: impatient})
 			s.release(green, second)
 			s.handover.AwaitEnd(s.web, s.mark, green)
 			s.failRelease(blue, third, func() { s.release(blue, third) })
@@ -114,7 +114,7 @@ func TestWaitFollowsTheFixOfARejectedRelease(t *testing.T) {
 	for name, pair := range map[string]scenario.PairOptions{"declared": declared(), "by images": {}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := start(t, pair, scenario.RunOptions{})
+			s := start(t, pair, scenario.RunOptions{Config: impatient})
 			s.failRelease(green, second, func() { s.release(green, second) })
 			// Each slot has its first ReplicaSet, and green that of the rejected release.
 			s.limit("count/replicasets.apps", 3)
@@ -139,7 +139,7 @@ func TestARejectionOutlastsTheStoreUntilSomeoneContinues(t *testing.T) {
 	}{"declared": {declared(), fsm.Stalled}, "by images": {scenario.PairOptions{}, fsm.Steady}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := start(t, c.pair, scenario.RunOptions{})
+			s := start(t, c.pair, scenario.RunOptions{Config: impatient})
 			// A standby that saw nothing of the release has such a store.
 			s.handover.Stop()
 			outdated := s.handover.StateDir

@@ -134,7 +134,7 @@ func TestOnStallRollbackEmptiesTheNewSlot(t *testing.T) {
 
 func TestADeclaredSlotThatWasRolledBackWaitsForANewTemplate(t *testing.T) {
 	t.Parallel()
-	s := start(t, declared(), scenario.RunOptions{})
+	s := start(t, declared(), scenario.RunOptions{Config: impatient})
 	s.halfway()
 	s.rollBack()
 	s.handover.AwaitStall(s.web, fsm.RolledBackReason)

@@ -79,15 +79,18 @@ A second pause takes the place of the first.`,
 // doubtOfItsEnd is empty once a coordinator has taken a pause on. That one answers is not
 // enough, since it may watch other namespaces, or be a dry run.
 func (t *target) doubtOfItsEnd(ctx context.Context, s pausable, pause fsm.Pause) string {
+	untaken := "No coordinator has taken this pause on, so nothing may end it. Check that one watches namespace " + s.Objects.HPA.Namespace + "."
 	switch {
 	case s.hidden():
 		return "Only a running coordinator ends this pause on time, and your rights do not show whether there is one."
+	case errors.Is(s.silence, remote.ErrUnwatched):
+		return untaken
 	case s.silence != nil:
 		return "Nothing ends this pause until `handover run` is running: " + s.silence.Error() + "."
 	}
 	over := func() bool { return time.Now().After(pause.Until) && s.thawed(ctx) }
 	if !within(ctx, uptakePatience, func() bool { return t.phaseOfPause(ctx, s) == fsm.Paused || over() }) {
-		return "No coordinator has taken this pause on, so nothing may end it. Check that one watches namespace " + s.Objects.HPA.Namespace + "."
+		return untaken
 	}
 	return ""
 }

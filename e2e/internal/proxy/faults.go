@@ -3,13 +3,16 @@ package proxy
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Fault answers a request in its own way. It calls next to let the request through.
@@ -134,6 +137,39 @@ func After(hook func(request Request, code int) Verdict) Fault {
 
 // LoseAnswer lets the API server apply a request, and then hangs up on the caller.
 func LoseAnswer() Fault { return After(func(Request, int) Verdict { return Drop }) }
+
+// Rename lets the caller know a field under another name, as if its cluster were newer than its libraries.
+func Rename(real, seen string) Fault {
+	key := func(name string) []byte { return []byte(`"` + name + `":`) }
+	return func(w http.ResponseWriter, r *http.Request, request Request, next http.Handler) {
+		body := bytes.ReplaceAll(request.Body, key(seen), key(real))
+		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+		r.Header.Set("Accept-Encoding", "identity")
+		r.Header.Set("Accept", strings.ReplaceAll(r.Header.Get("Accept"), runtime.ContentTypeProtobuf, runtime.ContentTypeJSON))
+		next.ServeHTTP(&renamedAnswer{ResponseWriter: w, from: key(real), to: key(seen)}, r)
+	}
+}
+
+// renamedAnswer goes by lines, since each object and each event of a watch ends in a newline.
+type renamedAnswer struct {
+	http.ResponseWriter
+	from, to, pending []byte
+}
+
+func (a *renamedAnswer) Unwrap() http.ResponseWriter { return a.ResponseWriter }
+
+func (a *renamedAnswer) WriteHeader(code int) {
+	a.Header().Del("Content-Length")
+	a.ResponseWriter.WriteHeader(code)
+}
+
+func (a *renamedAnswer) Write(more []byte) (int, error) {
+	a.pending = append(a.pending, more...)
+	whole := bytes.LastIndexByte(a.pending, '\n') + 1
+	_, err := a.ResponseWriter.Write(bytes.ReplaceAll(a.pending[:whole], a.from, a.to))
+	a.pending = a.pending[whole:]
+	return len(more), err
+}
 
 type heldAnswer struct {
 	bytes.Buffer

@@ -17,6 +17,7 @@ type Request struct {
 	Resource    string // in the plural, such as deployments
 	Name        string // empty in a create
 	Subresource string
+	DryRun      bool
 	Body        []byte // as sent, so perhaps protobuf
 }
 
@@ -26,7 +27,7 @@ func (r Request) String() string {
 }
 
 func describe(r *http.Request) Request {
-	var request Request
+	request := Request{DryRun: r.URL.Query().Has("dryRun")}
 	parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
 	switch {
 	case parts[0] == "api" && len(parts) > 2:

@@ -94,3 +94,11 @@ func (s *Scenario) background(env, args []string) *plane.Process {
 	s.Cleanup(process.Kill)
 	return process
 }
+
+// Patient returns the flag that gives a command a patience, by way of a config file.
+func (s *Scenario) Patient(patience string) string {
+	s.Helper()
+	path := filepath.Join(s.TempDir(), "patience.yaml")
+	s.Must(os.WriteFile(path, []byte("guards: {patience: "+patience+"}"), 0o600))
+	return "--config=" + path
+}

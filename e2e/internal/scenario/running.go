@@ -61,8 +61,24 @@ func (r Running) End() Result {
 	return result
 }
 
-// BeginUpTo starts a command as another user, and stops it before the first request that is picked. The function lets it go on to its end.
-func (c *Coordinator) BeginUpTo(request proxy.Match, user string, args ...string) (finish func() Result) {
+// Held is a command that waits at one of its requests.
+type Held struct {
+	Running
+	gate chan struct{}
+}
+
+// Release lets the request through.
+func (h Held) Release() { close(h.gate) }
+
+// Finish lets the command go on to its end.
+func (h Held) Finish() Result {
+	h.s.Helper()
+	h.Release()
+	return h.End()
+}
+
+// BeginUpTo starts a command as another user, and stops it before the first request that is picked.
+func (c *Coordinator) BeginUpTo(request proxy.Match, user string, args ...string) Held {
 	c.s.Helper()
 	between, gate := c.s.Proxy(), make(chan struct{})
 	held := between.Inject(request, proxy.Before(func(proxy.Request) proxy.Verdict {
@@ -80,9 +96,5 @@ func (c *Coordinator) BeginUpTo(request proxy.Match, user string, args ...string
 		}
 		return held.Hits() > 0
 	})
-	return func() Result {
-		c.s.Helper()
-		close(gate)
-		return command.End()
-	}
+	return Held{command, gate}
 }

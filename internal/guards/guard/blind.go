@@ -20,7 +20,7 @@ func blindAutoscalers(s *scene, others []Fault) []Fault {
 	}
 	var faults []Fault
 	for _, h := range s.HPAs {
-		if message, cure := s.blindness(h); message != "" && !h.Paused() && !h.ParkerMark && !explained[h.Name] {
+		if message, cure := s.blindness(h); message != "" && !isAimedAway(h) && !h.ParkerMark && !explained[h.Name] {
 			f := s.faultOfHPA(AutoscalerBlind, h, message, cure)
 			if f.Stale = h.ReportsOnAPause(); !lacksGroup(h) && !s.fromFiles() {
 				f.Began = h.Activity.Since

@@ -68,7 +68,7 @@ func newScene(view View) *scene {
 		s.scalers[idOf(h.Target())] = append(s.scalers[idOf(h.Target())], h)
 		// On KEDA's HPA that record is a copy, which may outlast the freeze.
 		frozen := h.Annotations[keys.Freeze] != "" && !isKEDA(h)
-		if record := h.Annotations[keys.Undo]; record != "" || h.Paused() || frozen || strings.HasSuffix(h.Target().Name, kruisePause) {
+		if record := h.Annotations[keys.Undo]; record != "" || isAimedAway(h) || frozen {
 			s.markMoving(h.Target(), record)
 		}
 	}
@@ -76,8 +76,10 @@ func newScene(view View) *scene {
 	return s
 }
 
-// kruisePause is what Kruise Rollouts adds to the target of an HPA, to pause that for a release.
-const kruisePause = "-DisableByRollout"
+// isAimedAway says that the target is a name that does not exist, by which we or Kruise Rollouts pause an HPA for a release.
+func isAimedAway(h *kube.HPA) bool {
+	return h.Paused() || strings.HasSuffix(h.Target().Name, "-DisableByRollout")
+}
 
 func (s *scene) markMoving(slot kube.Ref, text string) {
 	s.moving[idOf(slot)] = true

@@ -140,12 +140,20 @@ func (o Objects) slot(i int) fsm.Slot {
 	if len(o.services[i]) > 0 {
 		slot.Service = o.services[i][0].Name
 	}
-	for _, r := range o.releases[i] {
-		if r.Revision == d.Revision && d.Observed {
-			slot.Release = fsm.Release{Created: r.Created, Revision: r.Revision, HasRun: r.Scaled, Reused: r.Reused}
-		}
+	if d.Observed {
+		slot.Release = o.release(i)
 	}
 	return slot
+}
+
+// release describes the newest ReplicaSet of a slot that exists. Until the slot is observed, that may be of an earlier template.
+func (o Objects) release(i int) fsm.Release {
+	for _, r := range o.releases[i] {
+		if r.Revision == o.Slots[i].Revision {
+			return fsm.Release{Created: r.Created, Revision: r.Revision, HasRun: r.Scaled, Reused: r.Reused}
+		}
+	}
+	return fsm.Release{}
 }
 
 // TroubleOf puts the first problem of a rollout in the machine's terms.

@@ -16,8 +16,11 @@ const (
 	findingIdleSlotEdited  = "IdleSlotEdited"
 )
 
-// oneUpgrade is how far apart two slots may get new templates from one run of a deploy tool.
-const oneUpgrade = 5 * time.Second
+// How far apart two slots may get new templates, if that is one edit to both: by a deploy tool, and by hand.
+const (
+	editOfBothByTool = 2 * time.Second
+	editOfBothByHand = time.Minute
+)
 
 // idleFindings are the faults of the slot with that index, from which all replicas have moved.
 func (o Objects) idleFindings(d Description, state fsm.State, endings []fsm.Ending, idle int) (findings []status.Finding) {
@@ -50,21 +53,24 @@ func (o Objects) idleFindings(d Description, state fsm.State, endings []fsm.Endi
 // editedInVain says that the idle slot has got a template which starts no handover, and is not what serves.
 func (o Objects) editedInVain(d Description, state fsm.State, endings []fsm.Ending, idle int) bool {
 	slot, active := d.Slots[idle], d.Slots[1-idle]
-	switch {
-	case d.Named != "", d.NameUnclear, active.Missing, state.Refused != nil, o.Slots[idle].PodVersion == o.Slots[1-idle].PodVersion:
-		// Where the active slot is named, the idle one may be made ready ahead of its turn.
-		return false
-	case !o.madeByInit() && (active.Release.Created.IsZero() || slot.Release.Created.Sub(active.Release.Created) <= oneUpgrade):
+	// Where the active slot is named, the idle one may be made ready ahead of its turn.
+	if d.Named != "" || d.NameUnclear || active.Missing || state.Refused != nil || o.Slots[idle].PodVersion == o.Slots[1-idle].PodVersion {
 		return false
 	}
-	var left string
+	// These are the templates of the last handover.
+	var left, reached string
 	if h := state.Handover; h != nil && h.Plan.Outcome == fsm.Completed {
-		left = cmp.Or(state.Served[idle], h.Plan.Fallback)
+		left, reached = cmp.Or(state.Served[idle], h.Plan.Fallback), active.Template
 	} else if h == nil && len(endings) > 0 && endings[len(endings)-1].To == active.Name {
-		left = endings[len(endings)-1].OldTemplate
+		left, reached = endings[len(endings)-1].OldTemplate, endings[len(endings)-1].NewTemplate
 	}
-	if left != "" {
+	edit, activeEdit := o.release(idle), o.release(1-idle)
+	gap := edit.Created.Sub(activeEdit.Created)
+	switch {
+	case !o.madeByInit() && (activeEdit.Created.IsZero() || gap <= editOfBothByTool || gap <= editOfBothByHand && active.Template != reached):
+		return false
+	case left != "":
 		return slot.Template != left
 	}
-	return slot.Release.Revision > 1 && !slot.Release.HasRun
+	return edit.Revision > 1 && !edit.HasRun
 }

@@ -1,3 +1,4 @@
 image: ""
 warmUp: 1h
 selectPolicy: ""
+config: ""

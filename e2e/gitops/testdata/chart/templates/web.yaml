@@ -11,6 +11,7 @@ spec:
   template:
     metadata:
       labels: {app: web}
+      annotations: {checksum/config: {{ sha256sum .Values.config }}}
     spec:
       containers:
       - name: app
