@@ -32,8 +32,9 @@ func (f flight) parkedSideIsLost() bool {
 	case side.Missing, f.hasAllTraffic(other):
 		return true
 	}
-	emptied := side.Spec == 0 && other.Spec > 0
-	return emptied && !f.refillsParkedSide() && !f.hasAllTraffic(side)
+	emptied := side.Spec == 0 && other.Spec > 0 && !f.refillsParkedSide()
+	crashed := side.crashes() && side.Available == 0 && other.pods.Serving() > 0 && !other.crashes() && !f.isRejected(other.Name)
+	return (emptied || crashed) && !f.hasAllTraffic(side)
 }
 
 // oldSlotIsBack says that the new slot need not stand in any longer, which would take it past its step.

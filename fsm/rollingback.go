@@ -10,6 +10,9 @@ func (f flight) mustRollBack() bool {
 		return false
 	case f.stalledBy(PodsNotReady) && f.failsLate():
 		return f.mayRollBackLate()
+	case f.stalledBy(PodsNotReady) && f.to.crashes() && f.from.Template == f.Plan.Fallback:
+		// Pods that are up between two crashes do not make theirs the healthy side.
+		return true
 	case f.stalledBy(PodsNotReady, PodsRefused):
 		return f.healthySide() == f.from || f.obs.Traffic != nil && f.from.Spec > 0
 	}

@@ -45,6 +45,7 @@ func beforeSteps(t *testing.T, settings string, pair scenario.PairOptions) *site
 		t.Fatal(err)
 	}
 	s := newSite(t, pair)
+	s.web.IgnoreBlindness()
 	s.run(stepsConfig(address, settings))
 	return s
 }

@@ -129,7 +129,7 @@ func (s *site) expect(expression, want string) {
 func (s *site) awaitText(parts ...string) {
 	s.Helper()
 	for _, part := range parts {
-		s.until(part, func() bool { return strings.Contains(s.eval("document.body.innerText"), part) })
+		s.until(part, func() bool { return strings.Contains(s.eval("document.body?.innerText"), part) })
 	}
 }
 

@@ -52,7 +52,11 @@ func TestALateCrashIsRolledBack(t *testing.T) {
 			if !warmsUp {
 				s.handover.AwaitPhase(s.web, fsm.Settling)
 			}
-			s.Crash("shop:2")
+			if s.Crash("shop:2"); warmsUp {
+				// The pods of the way back would warm up as long.
+				command.AwaitLine(string(fsm.RollingBack))
+				s.web.Annotate(blue, "handover.dev/warm-up", "0s")
+			}
 			scenario.MustExit(t, command.End(), 1, "is back on blue", "CrashLoop")
 			s.web.AwaitAllOn(blue, 4)
 			s.says(2, release("--image", "shop:2"), "this very template was rejected")
@@ -86,6 +90,20 @@ func TestALateCrashShowsTheWayBack(t *testing.T) {
 	s.says(1, []string{"wait"}, "CrashLoop", "handover rollback web")
 	s.handover.Paste(stall.Next)
 	s.serves(blue, "shop:1")
+}
+
+func TestAStandstillLeavesASideWhosePodsHaveAllCrashed(t *testing.T) {
+	s := newSite(t)
+	s.web.Annotate(blue, "handover.dev/warm-up", "1h")
+	s.run("")
+	s.says(0, release("--image", "shop:2", "--no-wait"))
+	s.web.AwaitAllOn(green, 4)
+	s.handover.Do("hold", "web")
+	s.web.AwaitHPAOn(green)
+	s.web.Scale(blue, 1)
+	s.Crash("shop:2")
+	s.web.AwaitHPAOn(blue)
+	s.Await("blue to be refilled", func() bool { return s.web.Deployment(blue).Status.AvailableReplicas == 4 })
 }
 
 func TestTheFixOfAFailedReleaseIsAccepted(t *testing.T) {
