@@ -54,7 +54,7 @@ func TestALateCrashIsRolledBack(t *testing.T) {
 			}
 			if s.Crash("shop:2"); warmsUp {
 				// The pods of the way back would warm up as long.
-				command.AwaitLine(string(fsm.RollingBack))
+				s.handover.AwaitStatus(s.web, "to reject the release", func(w status.Workload) bool { return w.Rejected == "green" })
 				s.web.Annotate(blue, "handover.dev/warm-up", "0s")
 			}
 			scenario.MustExit(t, command.End(), 1, "is back on blue", "CrashLoop")
