@@ -33,10 +33,12 @@ const (
 	VerbRollback = "rollback"
 	// VerbMove is that of one whose handover is between two Deployments that were no workload before.
 	VerbMove = "move"
-	// VerbRelease, VerbInit and VerbUndo are those of the other commands that write a template.
+	// VerbRelease is that of `handover release`.
 	VerbRelease = "release"
-	VerbInit    = "init"
-	VerbUndo    = "init --undo"
+	// VerbInit is that of `handover init`.
+	VerbInit = "init"
+	// VerbUndo is that of its way back.
+	VerbUndo = "init --undo"
 )
 
 func (s Statement) String() string {

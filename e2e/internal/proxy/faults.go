@@ -139,14 +139,14 @@ func After(hook func(request Request, code int) Verdict) Fault {
 func LoseAnswer() Fault { return After(func(Request, int) Verdict { return Drop }) }
 
 // Rename lets the caller know a field under another name, as if its cluster were newer than its libraries.
-func Rename(real, seen string) Fault {
+func Rename(stored, seen string) Fault {
 	key := func(name string) []byte { return []byte(`"` + name + `":`) }
 	return func(w http.ResponseWriter, r *http.Request, request Request, next http.Handler) {
-		body := bytes.ReplaceAll(request.Body, key(seen), key(real))
+		body := bytes.ReplaceAll(request.Body, key(seen), key(stored))
 		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 		r.Header.Set("Accept-Encoding", "identity")
 		r.Header.Set("Accept", strings.ReplaceAll(r.Header.Get("Accept"), runtime.ContentTypeProtobuf, runtime.ContentTypeJSON))
-		next.ServeHTTP(&renamedAnswer{ResponseWriter: w, from: key(real), to: key(seen)}, r)
+		next.ServeHTTP(&renamedAnswer{ResponseWriter: w, from: key(stored), to: key(seen)}, r)
 	}
 }
 
