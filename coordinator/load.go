@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
-	"github.com/handover-dev/handover/internal/handovers/protected"
+	"github.com/handover-dev/handover/internal/handovers/load"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
@@ -24,6 +24,8 @@ type loadMeter struct {
 	// began is when the last measurement did, and version is that of the HPA then.
 	began   time.Time
 	version string
+	// judge belongs to the measurement that is running.
+	judge load.Judge
 }
 
 func (m *loadMeter) result() fsm.Load {
@@ -62,16 +64,17 @@ func (p *protection) measureLoad() {
 	}
 	meter.began, meter.version = time.Now(), version
 	ctx, cancel := context.WithTimeout(p.term.ctx, requestTimeout)
-	c, key, warmUp := p.coordinator, p.key, p.obs.Settings.WarmUp
+	c, key := p.coordinator, p.key
+	terms := load.Terms{Count: target.Replicas, WarmUp: p.obs.Settings.WarmUp, ScaleUp: p.obs.Autoscaler.UsersScaleUp()}
 	go func() {
 		defer cancel()
-		var load fsm.Load
+		var result fsm.Load
 		if usage, err := c.client.Usage(ctx, target.Namespace, name, target.Selector); err != nil {
-			load.Unknown = plaintext.Clip("Handover cannot read the HPA or its pods: " + err.Error())
+			result.Unknown = plaintext.Clip("Handover cannot read the HPA or its pods: " + err.Error())
 		} else {
-			load = protected.Judge(usage, target.Replicas, warmUp, time.Now())
+			result = meter.judge.Next(usage, terms, time.Now())
 		}
-		meter.latest.Store(&load)
+		meter.latest.Store(&result)
 		meter.running.Store(false)
 		c.queue.Add(key)
 	}()

@@ -165,6 +165,7 @@ func needsAutoscaler(w *status.Workload) bool {
 func (p *protection) Save() {
 	e, d := p.entry, p.decision
 	p.announcer().decided(d)
+	p.metrics.Decided(d, e.state.Since)
 	if p.obs.Autoscaler == nil || d.Forget && !p.objects.Concerned() {
 		p.drop()
 		return

@@ -183,6 +183,8 @@ type Autoscaler struct {
 	CanFollow bool
 	// ScaleDown and ScaleUp are its selectPolicy values, and empty where they are absent.
 	ScaleDown, ScaleUp string
+	// UsersPause has the directions that its user has paused by one of KEDA's annotations.
+	UsersPause Directions
 	// Tuned says that its behavior differs from the defaults in more than those.
 	Tuned bool
 	// WholeLoad says that one of its metrics is not shared out among the pods.

@@ -85,3 +85,19 @@ func (a Autoscaler) Frozen() bool {
 	}
 	return disabledByUs(&autoscaler{Autoscaler: a}, freeze.Undo).any()
 }
+
+// UsersScaleUp is the selectPolicy for scaling up as it would be without a protection's freeze.
+func (a Autoscaler) UsersScaleUp() string {
+	if a.UsersPause.Up {
+		return undo.PolicyDisabled
+	}
+	u, _ := UndoOfFreeze(a.Freeze)
+	up, _ := usersPolicies(&autoscaler{Autoscaler: a}, u)
+	return up
+}
+
+// UndoOfFreeze reads the record of a protection or of a pause by hand.
+func UndoOfFreeze(text string) (u Undo, found bool) {
+	freeze, err := undo.ParseFreeze(text)
+	return freeze.Undo, err == nil
+}

@@ -47,8 +47,8 @@ type guardian struct {
 	// freeze is the autoscaler's record, and freezeErr why it has none.
 	freeze    undo.Freeze
 	freezeErr error
-	// newTemplate says that the target's template has changed since the last look.
-	newTemplate bool
+	// newTemplate says that the target's template has changed since the last look, and replaced that its user has replaced a pod.
+	newTemplate, replaced bool
 }
 
 func newGuardian(state State, obs Protected, now time.Time) *guardian {
@@ -132,6 +132,8 @@ func (g *guardian) trackRollout() {
 	missed := g.Adopt && g.rolledOut()
 	g.newTemplate = t.UID == s.UIDs[0] && t.Template != s.Served[0] && !missed
 	s.UIDs[0], s.Served[0] = t.UID, t.Template
+	s.ByHand, g.replaced = s.ByHand.after(t)
+	g.replaced = g.replaced && !missed
 	p := s.Protection
 	if p == nil {
 		return
@@ -232,18 +234,18 @@ func (g *guardian) beginHolding(from Phase) {
 	}
 	p.Rollout = p.Rollout || g.rolloutShows()
 	p.ThawedAt, p.BlindSince, p.FailingSince, s.LastProgress = time.Time{}, time.Time{}, time.Time{}, g.now
-	g.newTemplate, g.progressed = false, false
+	g.newTemplate, g.replaced, g.progressed = false, false, false
 }
 
 // followLoad raises the floor, and never lowers it.
 func (g *guardian) followLoad() {
 	p := g.state.Protection
-	if g.state.Phase != Protecting || *g.original(g.a).ScaleUp == undo.PolicyDisabled {
+	if g.state.Phase != Protecting || *g.original(g.a).ScaleUp == undo.PolicyDisabled || g.a.UsersPause.Up {
 		return
 	}
 	if need := min(g.Load.Need, g.a.Max); need > max(p.Floor, g.Target.Spec) {
 		p.Floor = need
-		g.tell("LoadFollowed", fmt.Sprintf("The pods that are past their warm-up show more load, so %s gets a minimum of %d", g.a.title(), need))
+		g.tell("LoadFollowed", fmt.Sprintf("The load has risen, so %s gets a minimum of %d", g.a.title(), need))
 	}
 }
 

@@ -83,6 +83,26 @@ func (t Target) surelyReady() int32 { return max(0, t.Ready-t.Old) }
 // fewest that there can be, which grows while old pods work, and the most, which grows while they do not.
 func (t Target) advance() int32 { return t.surelyReady() + min(t.Updated, t.Ready) }
 
+// Replacement is how far the pods of a StatefulSet have been replaced by hand, as with OnDelete. The JSON names are a stored format.
+type Replacement struct {
+	// Pending says that it has had old pods since all were last new and there.
+	Pending bool  `json:"pending,omitempty"`
+	Updated int32 `json:"updated,omitempty"`
+}
+
+// after returns what is known with another look, and whether that shows a new pod.
+func (r Replacement) after(t Target) (next Replacement, newPod bool) {
+	switch {
+	case !t.Observed:
+		return r, false
+	case t.Kind != "statefulset", !t.Waiting:
+		return Replacement{}, false
+	case t.Old > 0, r.Pending && t.Updated < t.Spec:
+		next = Replacement{Pending: true, Updated: t.Updated}
+	}
+	return next, r.Pending && t.Updated > r.Updated
+}
+
 // Load is how many pods the real load needs, or why that is Unknown.
 type Load struct {
 	Need    int32

@@ -150,7 +150,7 @@ func (g *guardian) stillTroubled() bool {
 	return trouble.Hard || stalledOnIt
 }
 
-func (g *guardian) newRelease() bool { return g.newTemplate && !g.Target.Waiting }
+func (g *guardian) newRelease() bool { return g.newTemplate && !g.Target.Waiting || g.replaced }
 
 func (g *guardian) rolloutShows() bool { return g.protects() && (g.newRelease() || g.Target.Replacing) }
 

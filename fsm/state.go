@@ -38,9 +38,11 @@ type State struct {
 	Handover *Handover `json:"handover,omitempty"`
 	// Protection takes the place of Handover in a state of [Protect]. The first of UIDs and of Served are then its target's.
 	Protection *Protection `json:"protection,omitempty"`
-	Stall      *Stall      `json:"stall,omitempty"`
-	Fight      Fight       `json:"fight,omitzero"`
-	Nudges     Tries       `json:"nudges,omitzero"`
+	// ByHand follows a StatefulSet whose user replaces its pods.
+	ByHand Replacement `json:"byHand,omitzero"`
+	Stall  *Stall      `json:"stall,omitempty"`
+	Fight  Fight       `json:"fight,omitzero"`
+	Nudges Tries       `json:"nudges,omitzero"`
 	// LastProgress is when the last handover last moved forward.
 	LastProgress time.Time `json:"lastProgress,omitzero"`
 	// PausedSince is set while the workload has no live autoscaler.

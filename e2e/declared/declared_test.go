@@ -297,3 +297,27 @@ func TestAMilvusComponentGetsItsDeclaredHPA(t *testing.T) {
 	s.Must(milvus.Patch(s.Ctx, `{"spec":{"components":{"queryNode":{"replicas":2}}}}`))
 	s.Await("the HPA to go, now that the operator scales", func() bool { return s.hpa(s.web.Name) == nil })
 }
+
+func TestAPauseByHandHoldsOnADeclaredHPA(t *testing.T) {
+	t.Parallel()
+	const behavior = ", behavior: {scaleDown: {stabilizationWindowSeconds: 1}}}"
+	s := newSite(t, scenario.NoHPA, rule("{minReplicas: 2, maxReplicas: 8"+behavior))
+	before := s.awaitBounds("web", 2, 8)
+	s.handover.Do("pause", "hpa/web")
+	s.reload(rule("{minReplicas: 2, maxReplicas: 9" + behavior))
+	s.awaitBounds("web", 2, 9)
+	s.web.LoadFor(7)
+	s.AwaitSyncs(3)
+	if count := *s.web.Deployment(scenario.Blue).Spec.Replicas; count != 4 || !scenario.IsFrozen(s.hpa("web")) {
+		t.Fatalf("the pause does not hold: %d replicas, and %v", count, s.hpa("web").Spec.Behavior)
+	}
+	if slices.ContainsFunc(s.handover.Log(), func(line scenario.LogLine) bool { return line.Reason == "WriteUndone" }) {
+		t.Error("Handover fights itself")
+	}
+
+	s.handover.Do("resume", "hpa/web")
+	s.web.AwaitAllOn(scenario.Blue, 7)
+	if after := s.hpa("web"); after.Spec.Behavior.String() != before.Spec.Behavior.String() {
+		t.Errorf("the behavior ends as %v", after.Spec.Behavior)
+	}
+}

@@ -21,20 +21,31 @@ func TestAFeatureHasRightsOnlyWhenItIsOn(t *testing.T) {
 	t.Parallel()
 	const owner = "config: {workloads: [{name: a, owner: {resource: gateways.example.com, active: {field: spec.color}"
 	for values, want := range map[string]string{
-		"{}":                 "",
-		"rbac: {keda: true}": "[keda.sh] [scaledobjects] [] [get list watch patch]",
+		"{}": "",
 		"config: {workloads: [{name: a, service: shop}]}": "[] [services] [shop] [get patch]",
 		owner + "}}]}":                      "[example.com] [gateways] [] [get list watch]",
 		owner + ", rolling: {label: a}}}]}": "[example.com] [gateways] [] [get list watch patch]",
 	} {
 		var got []string
 		for _, rule := range find[rbacv1.ClusterRole](t, render(t, values), "ClusterRole").Rules {
-			if slices.Contains(rule.Resources, "scaledobjects") || slices.Contains(rule.Resources, "gateways") || len(rule.ResourceNames) > 0 && !slices.Contains(rule.Resources, "leases") {
+			if slices.Contains(rule.Resources, "gateways") || len(rule.ResourceNames) > 0 && !slices.Contains(rule.Resources, "leases") {
 				got = append(got, fmt.Sprint(rule.APIGroups, rule.Resources, rule.ResourceNames, rule.Verbs))
 			}
 		}
 		if got := strings.Join(got, "; "); got != want {
 			t.Errorf("%s gives %q, want %q", values, got, want)
+		}
+	}
+}
+
+func TestARightThatIsOnByDefaultCanBeLeftOut(t *testing.T) {
+	t.Parallel()
+	for values, group := range map[string]string{"rbac: {keda: false}": "keda.sh", "rbac: {customMetrics: false}": "external.metrics.k8s.io"} {
+		has := func(values string) bool {
+			return slices.ContainsFunc(find[rbacv1.ClusterRole](t, render(t, values), "ClusterRole").Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.APIGroups, group) })
+		}
+		if !has("{}") || has(values) {
+			t.Errorf("want a right to %s by default, and none with %s", group, values)
 		}
 	}
 }

@@ -4,6 +4,7 @@ package install
 
 import (
 	"testing"
+	"time"
 
 	"sigs.k8s.io/yaml"
 
@@ -27,7 +28,7 @@ func (s site) withFeature(values string) *container {
 func TestTheChartsRightsCoverKeda(t *testing.T) {
 	t.Parallel()
 	s := newSite(scenario.New(t))
-	pod := s.withFeature("rbac: {keda: true}, config: {defaults: {settle: 1s}}")
+	pod := s.withFeature("config: {defaults: {settle: 1s}}")
 	web := s.Pair(scenario.PairOptions{Layout: scenario.NoHPA})
 	web.AddScaledObject(s.Keda(), "web", scenario.Blue, "", "minReplicaCount: 2")
 	handover := pod.start()
@@ -38,6 +39,24 @@ func TestTheChartsRightsCoverKeda(t *testing.T) {
 		t.Errorf("the ScaledObject ends on %s, with the marks %v", target, marks)
 	}
 	s.neverRefused(handover)
+}
+
+func TestTheChartsRightsCoverTheMetricsOfAProtectedHPA(t *testing.T) {
+	t.Parallel()
+	s := newSite(scenario.New(t))
+	pod := s.withFeature("logLevel: info")
+	web := s.App(scenario.AppOptions{Metric: scenario.OnQueue, Annotations: scenario.Protect(time.Hour)})
+	pod.start().AwaitPhase(web.Pair, fsm.Steady)
+	s.Node.SetDelays(s.Namespace, time.Hour, 0)
+	web.Release("shop:2")
+	s.Await("the freeze, and the surge", func() bool { return web.Frozen() && web.Now().Pods() == 8 })
+	s.AwaitSyncs(2)
+	// The HPA's status spreads the queue over the surge too, so only the metric itself shows all twelve.
+	web.LoadFor(12)
+	s.AwaitEvent("LoadFollowed", "minimum of 12")
+	if !s.may(pod.user, s.Namespace, "get custom.metrics.k8s.io/pods") {
+		t.Error("the account may not read a metric of pods")
+	}
 }
 
 func TestTheChartsRightsCoverAServiceSwitch(t *testing.T) {

@@ -28,7 +28,9 @@ func writes(t *testing.T, values string) sets.Set[string] {
 	rights := sets.New[string]()
 	for _, rule := range find[rbacv1.ClusterRole](t, render(t, values), "ClusterRole").Rules {
 		for _, resource := range rule.Resources {
-			if resource == "secrets" || resource == "*" {
+			// Each metric is a resource of its own.
+			onlyMetrics := !slices.ContainsFunc(rule.APIGroups, func(group string) bool { return !strings.HasSuffix(group, ".metrics.k8s.io") })
+			if resource == "secrets" || resource == "*" && !onlyMetrics {
 				t.Errorf("with %s the role covers %s", values, resource)
 			}
 			for _, verb := range rule.Verbs {
@@ -44,7 +46,7 @@ func writes(t *testing.T, values string) sets.Set[string] {
 func TestRightsFollowTheValues(t *testing.T) {
 	t.Parallel()
 	least := writes(t, "{}")
-	want := []string{"create events", "patch deployments", "patch deployments/scale", "patch events", "patch horizontalpodautoscalers", "patch horizontalpodautoscalers/status"}
+	want := []string{"create events", "patch deployments", "patch deployments/scale", "patch events", "patch horizontalpodautoscalers", "patch horizontalpodautoscalers/status", "patch scaledobjects"}
 	if diff := cmp.Diff(want, sets.List(least)); diff != "" {
 		t.Errorf("by default:\n%s", diff)
 	}
@@ -55,7 +57,7 @@ func TestRightsFollowTheValues(t *testing.T) {
 		"config: {workloads: [{name: a, autoscaler: {maxReplicas: 2}}]}":                                declared,
 		"config: {workloads: [{name: a, service: shop}, {name: b, owner: {resource: as.example.com}}]}": "patch services shop",
 		"config: {workloads: [{name: a, owner: {resource: as.example.com, rolling: {label: busy}}}]}":   "patch as",
-		"rbac: {keda: true, extraRules: [{apiGroups: [x], resources: [ys], verbs: [update]}]}":          "patch scaledobjects, update ys",
+		"rbac: {extraRules: [{apiGroups: [x], resources: [ys], verbs: [update]}]}":                      "update ys",
 		"rbac: {repairs: true}": "patch autoscalingpolicies, patch autoscalingpolicybindings, patch opentelemetrycollectors, " +
 			"patch opentelemetrycollectors/scale, patch statefulsets/scale",
 	} {

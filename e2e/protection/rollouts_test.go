@@ -41,6 +41,38 @@ func TestAStatefulSetIsProtectedByItsHPAsAnnotation(t *testing.T) {
 	s.finishInFewWrites(replicas)
 }
 
+// grafana helm-charts 409
+func TestPodsThatAreReplacedByHandAreProtected(t *testing.T) {
+	t.Parallel()
+	s := stage(t, scenario.AppOptions{StatefulSet: true, Metric: scenario.OnMemory})
+	s.web.Patch(`{"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}`)
+	s.run(scenario.RunOptions{})
+	s.web.Release("shop:2")
+	generation := s.Object(s.web.Resource, "web").GetGeneration()
+	s.awaitStatus("to see the template", func(w status.Workload) bool { return w.Slots[0].Generation == generation })
+	s.AwaitSyncs(2)
+	if s.web.Frozen() {
+		t.Fatal("it is held before any pod is replaced")
+	}
+	// The last pod leaves no old one behind. A new one does not start before the freeze.
+	for _, pods := range []string{"web-0 web-1 web-2 web-3 web-4", "web-5"} {
+		s.begin(func() { s.Paste("kubectl delete pod --wait=false -n " + s.Namespace + " " + pods) })
+		s.proceed()
+		s.awaitGivenBack()
+	}
+	s.web.AwaitRolledOut(replicas)
+	s.stayedWithin(replicas)
+	s.handover.AwaitMetric(2, "handover_transitions_total", `from="Steady"`, `to="Protecting"`)
+}
+
+func TestARuleProtectsAWholeNamespace(t *testing.T) {
+	t.Parallel()
+	s := stage(t, scenario.AppOptions{Labels: map[string]string{}})
+	s.run(scenario.RunOptions{Config: "workloads: [{namespace: " + s.Namespace + ", protect: true, warmUp: 3s, settle: 5s}]"})
+	s.midway("shop:2")
+	s.finishInFewWrites(replicas, "shop:2")
+}
+
 func TestLoadThatDoublesInMidRolloutGetsPods(t *testing.T) {
 	t.Parallel()
 	s := newStory(t, scenario.AppOptions{})

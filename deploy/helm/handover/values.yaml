@@ -44,7 +44,9 @@ rbac:
   # Write to those kinds, for objects annotated with handover.dev/repair.
   repairs: false
   # Pause KEDA's ScaledObjects.
-  keda: false
+  keda: true
+  # Read the Pods and External metrics of a protected HPA, to follow real load while it is held.
+  customMetrics: true
   # Create and delete HPAs though `config` declares none. Set it while removing the last declaration.
   declaredAutoscalers: false
   extraRules: []

@@ -26,9 +26,11 @@ rules:
   - {apiGroups: [apps], resources: [replicasets], verbs: [list, watch]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods, services], verbs: [list, watch]}
+  - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch, list, watch]}
   - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
   - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
+  - {apiGroups: [custom.metrics.k8s.io, external.metrics.k8s.io], resources: ["*"], verbs: [get, list]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers/status], verbs: [patch]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: ["handover"], verbs: [list, watch]}
   - {apiGroups: [operator.knative.dev], resources: [knativeservings, knativeeventings], verbs: [list, watch]}

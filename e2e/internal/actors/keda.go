@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,8 @@ var ScaledObjectResource = schema.GroupVersionResource{Group: "keda.sh", Version
 const (
 	KedaPaused         = "autoscaling.keda.sh/paused"
 	KedaPausedReplicas = "autoscaling.keda.sh/paused-replicas"
+	KedaPausedScaleOut = "autoscaling.keda.sh/paused-scale-out"
+	KedaPausedScaleIn  = "autoscaling.keda.sh/paused-scale-in"
 )
 
 const (
@@ -40,7 +43,7 @@ const (
 )
 
 // Keda is a simulated KEDA for one namespace, after the source of 2.20. Its HPAs aim at 80% CPU
-// whatever the triggers say. It has no cooldown, fallback or one-way pause.
+// whatever the triggers say. It has no cooldown and no fallback.
 type Keda struct {
 	lifetime
 	objects     dynamic.ResourceInterface
@@ -75,6 +78,27 @@ type scaledObject struct {
 }
 
 func (s scaledObject) hpaName() string { return "keda-hpa-" + s.Name }
+
+func (s scaledObject) says(annotation string) bool {
+	text, set := s.Annotations[annotation]
+	value, notBool := strconv.ParseBool(text)
+	return set && (value || notBool != nil)
+}
+
+// behavior has each direction disabled that an annotation pauses.
+func (s scaledObject) behavior() *autoscalingv2.HorizontalPodAutoscalerBehavior {
+	if !s.says(KedaPausedScaleOut) && !s.says(KedaPausedScaleIn) {
+		return s.Spec.Advanced.HPA.Behavior
+	}
+	b := cmp.Or(s.Spec.Advanced.HPA.Behavior.DeepCopy(), &autoscalingv2.HorizontalPodAutoscalerBehavior{})
+	for annotation, rules := range map[string]**autoscalingv2.HPAScalingRules{KedaPausedScaleOut: &b.ScaleUp, KedaPausedScaleIn: &b.ScaleDown} {
+		if s.says(annotation) {
+			*rules = cmp.Or(*rules, &autoscalingv2.HPAScalingRules{})
+			(*rules).SelectPolicy = new(autoscalingv2.DisabledPolicySelect)
+		}
+	}
+	return b
+}
 
 // StartKeda installs the CRD and starts KEDA, with the triggers of the given ScaledObjects inactive.
 func StartKeda(ctx context.Context, p *plane.Plane, namespace string, inactive ...string) (*Keda, error) {
@@ -147,9 +171,7 @@ func (k *Keda) pass(ctx context.Context) error {
 // reconcile keeps KEDA's order: a pause is reported before the HPA is deleted.
 func (k *Keda) reconcile(ctx context.Context, s scaledObject) error {
 	count, pinned := s.Annotations[KedaPausedReplicas]
-	text, set := s.Annotations[KedaPaused]
-	value, notBool := strconv.ParseBool(text)
-	paused := pinned || set && (value || notBool != nil)
+	paused := pinned || s.says(KedaPaused)
 	if err := k.report(ctx, s, paused); err != nil {
 		return err
 	}
@@ -199,7 +221,7 @@ func (k *Keda) keepHPA(ctx context.Context, s scaledObject) error {
 		},
 		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
 			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: s.Spec.Target.Name},
-			MinReplicas:    new(max(1, ptr.Deref(s.Spec.Min, 0))), MaxReplicas: ptr.Deref(s.Spec.Max, 100), Behavior: s.Spec.Advanced.HPA.Behavior,
+			MinReplicas:    new(max(1, ptr.Deref(s.Spec.Min, 0))), MaxReplicas: ptr.Deref(s.Spec.Max, 100), Behavior: s.behavior(),
 		},
 	}
 	switch found, err := k.hpas.Get(ctx, want.Name, metav1.GetOptions{}); {
@@ -225,9 +247,9 @@ func (k *Keda) activate(ctx context.Context, s scaledObject) error {
 	least := ptr.Deref(s.Spec.Min, 0)
 	return k.scale(ctx, s, func(replicas int32) int32 {
 		switch {
-		case active && replicas == 0:
+		case active && replicas == 0 && !s.says(KedaPausedScaleOut):
 			return max(1, least)
-		case active:
+		case active, s.says(KedaPausedScaleIn):
 			return replicas
 		case s.Spec.Idle != nil:
 			return min(replicas, *s.Spec.Idle)

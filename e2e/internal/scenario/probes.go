@@ -56,6 +56,12 @@ func (s *Scenario) RestartOnce(pod corev1.Pod) {
 		"lastState":{"terminated":{"exitCode":3,"reason":"Error","startedAt":"NOW","finishedAt":"NOW"}}}]}}`)
 }
 
+// TurnReadyAgain lets a pod have failed its probe for an instant, as under overload.
+func (s *Scenario) TurnReadyAgain(pod corev1.Pod) {
+	s.Helper()
+	s.patchStatus(pod, `{"status":{"conditions":[{"type":"Ready","status":"True","lastTransitionTime":"NOW"}]}}`)
+}
+
 func (s *Scenario) patchStatus(pod corev1.Pod, patch string) {
 	s.Helper()
 	patch = strings.ReplaceAll(patch, "NOW", time.Now().UTC().Format(time.RFC3339))

@@ -25,6 +25,8 @@ var ScaledObjectResource = Resource{Group: "keda.sh", Version: "v1alpha1", Resou
 const (
 	kedaPaused         = "autoscaling.keda.sh/paused"
 	kedaPausedReplicas = "autoscaling.keda.sh/paused-replicas"
+	kedaPausedScaleOut = "autoscaling.keda.sh/paused-scale-out"
+	kedaPausedScaleIn  = "autoscaling.keda.sh/paused-scale-in"
 	kedaDefaultMax     = 100
 )
 
@@ -36,6 +38,8 @@ type Keda struct {
 	MinUnset bool
 	// UsersPause is the user's own value of the pause annotation, if any.
 	UsersPause *string
+	// PausedWays are the directions that the user has paused. KEDA shows those on its HPA alone.
+	PausedWays fsm.Directions
 	// Pinned names the annotation by which the user has fixed the count.
 	Pinned    string
 	WholeLoad bool
@@ -114,6 +118,11 @@ func trimScaledObject(u *unstructured.Unstructured) *HPA {
 			keda.UsersPause = &users
 		}
 	}
+	pauses := func(key string) bool {
+		value, set := annotations[key]
+		return set && kedaPauses(&value)
+	}
+	keda.PausedWays = fsm.Directions{Up: pauses(kedaPausedScaleOut), Down: pauses(kedaPausedScaleIn)}
 	if _, pinned := annotations[kedaPausedReplicas]; pinned {
 		keda.Pinned = kedaPausedReplicas
 	}

@@ -34,10 +34,10 @@ func (c *Client) ThawKedasHPA(ctx context.Context, namespace, scaledObject strin
 	}
 	var thaw behaviorPatch
 	wanted, has := disabledIn(object.Spec.Behavior), disabledIn(h.Spec.Behavior)
-	if has.Up && !wanted.Up {
+	if has.Up && !wanted.Up && !object.Keda.PausedWays.Up {
 		thaw.ScaleUp = &policyPatch{}
 	}
-	if has.Down && !wanted.Down {
+	if has.Down && !wanted.Down && !object.Keda.PausedWays.Down {
 		thaw.ScaleDown = &policyPatch{}
 	}
 	if thaw == (behaviorPatch{}) {

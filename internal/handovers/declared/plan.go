@@ -174,15 +174,23 @@ func (in Input) update(h *kube.HPA) *Change {
 			usersMin, floor = record.Undo.MinReplicas, h.Min()
 		}
 	}
+	freeze, frozen := fsm.UndoOfFreeze(h.Annotations[keys.Freeze])
+	if frozen && freeze.Floor == h.Min() {
+		usersMin, floor = freeze.MinReplicas, h.Min()
+	}
 	want := *h.Spec.DeepCopy()
 	update := &kube.HPAUpdate{HPA: h, Whole: in.ours(h)}
 	if update.Whole {
 		usersMin, update.Mark = 1, in.mark()
 		want.Metrics, want.Behavior = in.Wanted.Metrics, in.Wanted.Behavior
 	}
+	// A pause by hand and a protection rank higher, so the declared behavior follows at their end.
+	if h.Annotations[keys.Freeze] != "" {
+		update.Mark, want.Behavior = h.Declared, h.Spec.Behavior
+	}
 	low, high, moved := in.bounds(usersMin, h.Spec.MaxReplicas)
 	want.MinReplicas, want.MaxReplicas = &low, high
-	// A handover's floor stays while it fits; the minimum follows at the end.
+	// A floor of ours stays while it fits; the minimum follows at the end.
 	if low <= floor && floor <= high {
 		want.MinReplicas = &floor
 	}

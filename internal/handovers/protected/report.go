@@ -56,9 +56,9 @@ func KeyOfReport(w *status.Workload) workload.Key {
 func says(obs fsm.Protected, state fsm.State) string {
 	switch {
 	case state.Phase == fsm.Protecting && obs.Load.Unknown != "":
-		return "The count is held through the rollout. Real load cannot be judged, since " + obs.Load.Unknown
+		return "The count is held through the rollout. Real load cannot be judged for sure, since " + obs.Load.Unknown
 	case state.Phase == fsm.Protecting:
-		return "The count is held until the new pods are past their warm-up, and raised if the warm ones show more load"
+		return "The count is held until the new pods are past their warm-up, and raised if the load rises"
 	case state.Phase == fsm.Settling:
 		return "Autoscaling is live. The autoscaler is put back as you wrote it once it has forgotten what it wanted meanwhile"
 	case state.Phase == fsm.Steady && obs.Protect && obs.Autoscaler.Controller == "":

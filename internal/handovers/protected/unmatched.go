@@ -30,6 +30,8 @@ func Unmatched(cache *kube.Cache, cfg *config.Config) (misses []workload.Miss) {
 		switch {
 		case len(absent) > 0:
 			cause = fmt.Sprintf("names %q, but Handover sees no such Deployment or StatefulSet", absent[0])
+		case !matched && rule.Selector.Empty():
+			cause = "has no effect: that namespace has no Deployment and no StatefulSet"
 		case !matched:
 			cause = fmt.Sprintf("has no effect: no Deployment or StatefulSet matches the selector %q", rule.Selector)
 		default:

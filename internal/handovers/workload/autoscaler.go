@@ -41,7 +41,7 @@ func Autoscaler(h *kube.HPA) fsm.Autoscaler {
 	}
 	if k := h.Keda; k != nil {
 		a.Grace, a.MinUnset, a.Pinned, a.WholeLoad = kedaGrace, k.MinUnset, k.Pinned, k.WholeLoad
-		a.Idle, a.TooOld = k.Idle, h.KedaTooOld()
+		a.Idle, a.TooOld, a.UsersPause = k.Idle, h.KedaTooOld(), k.PausedWays
 		return a
 	}
 	a.CanFollow, a.WholeLoad = true, slices.ContainsFunc(h.Spec.Metrics, wholeLoad)

@@ -48,7 +48,9 @@ func (c *Config) ProtectsByRule() bool { return len(c.protections) > 0 }
 func (c *Config) setProtectionsApart() {
 	for i, rule := range c.Workloads {
 		if rule.Protect {
-			if rule.Deployments == nil && rule.Selector == nil {
+			if rule.protectsNamespace() {
+				rule.Name, rule.Selector = rule.Namespace, &Selector{labels.Everything()}
+			} else if rule.Deployments == nil && rule.Selector == nil {
 				rule.Deployments = []string{rule.Name}
 			}
 			c.protections, c.protectedAt = append(c.protections, rule), append(c.protectedAt, i)
@@ -65,6 +67,10 @@ func (c *Config) PlaceOf(index int) int {
 		}
 	}
 	return index
+}
+
+func (r *Rule) protectsNamespace() bool {
+	return r.Protect && r.Namespace != "" && r.Name == "" && r.Deployments == nil && r.Selector == nil
 }
 
 func (r *Rule) checkProtection() error {

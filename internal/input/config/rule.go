@@ -32,7 +32,9 @@ func (r *Rule) validate() error {
 	switch {
 	case r.Protect && r.checkProtection() != nil:
 		return r.checkProtection()
-	case r.Name == "" && len(r.GroupBy) == 0:
+	case r.Name == "" && r.Protect && !r.protectsNamespace():
+		return errors.New("a rule needs a name, unless it has only a namespace to protect as a whole")
+	case r.Name == "" && len(r.GroupBy) == 0 && !r.Protect:
 		return errors.New("a rule needs a name")
 	case r.Deployments != nil && r.Selector != nil:
 		return errors.New("give either deployments or selector, not both")

@@ -1,4 +1,4 @@
-package protected
+package load
 
 import (
 	"errors"
@@ -90,7 +90,7 @@ func TestJudge(t *testing.T) {
 			}
 		}
 	}
-	noneWarm := fsm.Load{Unknown: "no pod with metrics is past its warm-up"}
+	noneWarm := fsm.Load{Unknown: "no pod with metrics is past its warm-up; any rise in their use counts as load, which may add a pod too many"}
 
 	for name, c := range map[string]struct {
 		usage kube.Usage
@@ -106,7 +106,8 @@ func TestJudge(t *testing.T) {
 		"on target, as memory is, with a surge": {usage: usageOf(cpu, warmPods(8, 80))},
 		"within the tolerance":                  {usage: usageOf(cpu, warmPods(6, 87))},
 		"beyond it":                             {usage: usageOf(cpu, warmPods(6, 90)), want: fsm.Load{Need: 7}},
-		"no more than the maximum":              {usage: usageOf(cpu, warmPods(6, 8000)), want: fsm.Load{Need: 20}},
+		"no more than the maximum":              {usage: usageOf(cpu, warmPods(6, 8000)), edit: func(u *kube.Usage) { u.HPA.Spec.MaxReplicas = 9 }, want: fsm.Load{Need: 9}},
+		"nor than the default policies allow":   {usage: usageOf(cpu, warmPods(6, 8000)), want: fsm.Load{Need: 12}},
 		"all pods are new":                      {usage: usageOf(cpu, podGroup{count: 6, readyFor: 30 * time.Second, milli: 240}), want: noneWarm},
 		"a sample from the warm-up":             {usage: usageOf(cpu, podGroup{6, 90 * time.Second, 40 * time.Second, 240}), want: noneWarm},
 		"a sample that began in the warm-up":    {usage: usageOf(cpu, podGroup{6, 65 * time.Second, 0, 240}), want: noneWarm},
@@ -133,7 +134,7 @@ func TestJudge(t *testing.T) {
 			if c.edit != nil {
 				c.edit(&c.usage)
 			}
-			if got := Judge(c.usage, 6, time.Minute, judgedAt); got != c.want {
+			if got := new(Judge).Next(c.usage, Terms{Count: 6, WarmUp: time.Minute}, judgedAt); got != c.want {
 				t.Errorf("got %+v, want %+v", got, c.want)
 			}
 		})

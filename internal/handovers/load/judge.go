@@ -1,0 +1,92 @@
+// Package load tells real load from the warm-up of new pods, while an autoscaler is held. It does no I/O.
+package load
+
+import (
+	"math"
+	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/process/plaintext"
+)
+
+// Judge follows one autoscaler from measurement to measurement. The zero value is ready for use.
+type Judge struct {
+	pods pods
+	pace pace
+}
+
+// Terms are what a measurement is judged against.
+type Terms struct {
+	// Count is the replicas that there are.
+	Count  int32
+	WarmUp time.Duration
+	// ScaleUp is the selectPolicy that the autoscaler's user wrote, in whose place the cluster has ours.
+	ScaleUp string
+}
+
+// Next says how many pods the autoscaler would ask for now if no pod misled it, where that is more than there are.
+func (j *Judge) Next(u kube.Usage, terms Terms, now time.Time) (load fsm.Load) {
+	rules := rulesOf(u.HPA, terms.ScaleUp)
+	j.pods.see(u.Pods, now)
+	wanted, judged := terms.Count, false
+	for i, metric := range u.HPA.Spec.Metrics {
+		var need float64
+		var known bool
+		if metric.Object != nil || metric.External != nil {
+			need, known = needOfWhole(u, i)
+		} else {
+			need, known = j.pods.need(u, i, terms, rules.threshold(), now)
+		}
+		if need > rules.threshold()*float64(terms.Count) {
+			// Without the allowance, 10/3 of 3 pods could round up to 11.
+			wanted = max(wanted, int32(min(math.Ceil(need-1e-9), float64(u.HPA.Spec.MaxReplicas))))
+		}
+		if judged = judged || known || need > 0; !known {
+			load.Unknown = whyUnknown(u, metric)
+		}
+	}
+	if j.pace.see(terms.Count, now); judged {
+		if allowed := j.pace.allow(wanted, rules, now); allowed > terms.Count {
+			load.Need = allowed
+		}
+	}
+	return load
+}
+
+func whyUnknown(u kube.Usage, metric autoscalingv2.MetricSpec) string {
+	switch {
+	case metric.Object != nil || metric.External != nil:
+		return "the HPA has no value for one of its metrics"
+	case u.Unread != nil:
+		return plaintext.Clip("Handover cannot read " + u.Unread.Error())
+	case growsByItself(metric):
+		return "no pod with metrics is past its warm-up"
+	}
+	return "no pod with metrics is past its warm-up; any rise in their use counts as load, which may add a pod too many"
+}
+
+// needOfWhole judges a metric that belongs to no pod. Without its total it takes the word of the HPA, which goes on
+// measuring while it is frozen. That does not say by how many pods it divided, so this errs low: surge pods are left out.
+func needOfWhole(u kube.Usage, metric int) (need float64, known bool) {
+	spec := &u.HPA.Spec.Metrics[metric]
+	if total, read := u.External[metric]; read {
+		return total / spec.External.Target.AverageValue.AsApproximateFloat64(), true
+	}
+	// The HPA spreads an average over all pods, and multiplies a plain value by the ready ones.
+	average := config.MetricTargets(spec)[spec.Type].AverageValue != nil
+	var pods int32
+	for i := range u.Pods {
+		pod := &u.Pods[i]
+		alive := pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
+		if ready, _ := readiness(pod); alive && (ready || average) {
+			pods++
+		}
+	}
+	ratio, known := kube.OverTarget(u.HPA, metric)
+	return ratio * float64(min(pods, u.HPA.Status.CurrentReplicas)), known
+}
