@@ -28,7 +28,7 @@ func (p *pass) seeUsersMaximum() {
 // lastUndo is what we last wrote to an autoscaler, from its record or from the store.
 func (v *view) lastUndo(a *autoscaler) (Undo, bool) {
 	if a.record.own && a.record.Undo != nil {
-		return *a.record.Undo, true
+		return a.withOwnedPolicies(*a.record.Undo), true
 	}
 	if v.inFlight() {
 		u, ok := v.state.Handover.Undos[a.UID]

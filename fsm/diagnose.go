@@ -91,7 +91,10 @@ func (f flight) patience() time.Duration {
 // deadline comes sooner for new pods that no waiting will cure.
 func (f flight) deadline() time.Time {
 	deadline, trouble, patience := f.state.LastProgress.Add(f.patience()), f.to.Trouble, f.obs.Settings.Patience
-	if filling := f.Quiet && !f.Filled && !f.to.complete(); !filling || !trouble.Hard || patience == 0 {
+	if f.unsteady() && trouble.Since.After(f.Crashes.Since) {
+		trouble.Since = f.Crashes.Since
+	}
+	if filling := f.Quiet && !f.Filled && (!f.to.complete() || f.unsteady()); !filling || !trouble.Hard || patience == 0 {
 		return deadline
 	}
 	since := slices.MaxFunc([]time.Time{f.state.LastProgress, trouble.Since}, time.Time.Compare)
@@ -130,7 +133,7 @@ func (f flight) pauseStall() Stall {
 
 func (f flight) podsStall() Stall {
 	from, to := f.from, f.to
-	newSlotDone := to.complete() || f.allMoved()
+	newSlotDone := to.complete() && !f.unsteady() || f.allMoved()
 	switch {
 	case to.Refusal != "" && !to.complete():
 		return Stall{Reason: PodsRefused, Cause: to.Trouble.Cause, Message: fmt.Sprintf("pods of %s are refused: %s", to.Name, to.Refusal),

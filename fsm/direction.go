@@ -52,7 +52,7 @@ func (v *view) namedCause() string {
 func (p *pass) wishForNamedSlot() {
 	s, name := &p.state, p.named()
 	s.Doubt = ""
-	if s.Wanted != nil && s.Wanted.To != name {
+	if s.Wanted != nil && s.Wanted.To != name && (name != "" || !s.Wanted.Back) {
 		s.Wanted = nil
 	}
 	named, other := p.pair(p.obs.Named)
@@ -136,7 +136,7 @@ func (p *pass) turn(outcome Outcome, cause string) {
 	f.Plan.From, f.Plan.To, f.Plan.FromImages, f.Plan.Outcome = from.Name, to.Name, from.Images, outcome
 	f.Plan.Revision++
 	f.Plan.Step, f.Plan.Ungated = 0, false
-	f.Best, f.Retries, f.Switched = Marks{}, 0, false
+	f.Best, f.Retries, f.Switched, f.Crashes = Marks{}, 0, false, Crashes{}
 	f.FullAt, f.SoakBegan, f.Grown, f.BeganEmpty = time.Time{}, time.Time{}, false, from.Spec == 0
 	p.state.Wanted = nil
 	p.take(p.flight().try(cause))

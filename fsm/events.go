@@ -58,6 +58,7 @@ func (p *pass) takeEvents() {
 	// Pods come and go at a standstill too.
 	p.trackWarmUp()
 	p.trackFailure()
+	p.trackCrashes()
 	switch phase := p.state.Phase; {
 	case p.flight().onHold():
 		p.take(p.hold())

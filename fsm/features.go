@@ -11,6 +11,7 @@ var features = []feature{
 	quota,
 	scalingOperator,
 	warmUp,
+	steadiness,
 	probation,
 	freezing,
 }

@@ -56,11 +56,11 @@ func (f flight) healthySide() *slot {
 		return other
 	case f.serviceOnlyOn(f.from) != "", f.hasAllTraffic(f.from):
 		return f.from
-	case f.hasAllTraffic(f.to), f.to.pods.Proven() >= f.Plan.N && f.Plan.N > 0:
+	case f.hasAllTraffic(f.to), f.to.pods.Proven() >= f.Plan.N && f.Plan.N > 0 && !f.unsteady():
 		return f.to
 	case f.Filled && f.to.pods.Serving() >= max(1, f.from.pods.Serving()):
 		return f.to
-	case min(known.Available, known.pods.TakingLoad()) == 0 && other.pods.Serving() > 0:
+	case min(known.Available, known.pods.TakingLoad()) == 0 && other.pods.Serving() > 0 && !f.unsteady():
 		return other
 	}
 	return known

@@ -83,7 +83,7 @@ func (a Autoscaler) Frozen() bool {
 	if err != nil {
 		freeze.Undo = a.salvage()
 	}
-	return disabledByUs(&autoscaler{Autoscaler: a}, freeze.Undo).any()
+	return disabledByUs(&autoscaler{Autoscaler: a}, a.withOwnedPolicies(freeze.Undo)).any()
 }
 
 // UsersScaleUp is the selectPolicy for scaling up as it would be without a protection's freeze.

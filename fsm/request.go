@@ -106,12 +106,34 @@ func (p *pass) obeyAtRest() {
 			s.Wanted = &Wish{To: rejected.Slot, Cause: "asked to try " + rejected.Slot + " again"}
 		}
 	case Abort:
-		if s.Wanted != nil && s.Active != "" && s.Active != s.Wanted.To {
-			wanted, _ := p.pair(s.Wanted.To)
-			p.reject(wanted)
-			s.Wanted = nil
-		}
+		p.abortAtRest(slot)
 	}
+}
+
+// abortAtRest calls off a handover that is due. The request names its slot if a restore has left it halfway.
+func (p *pass) abortAtRest(slot string) {
+	s, halfway := &p.state, p.hasSlot(slot)
+	if !halfway && s.Wanted == nil {
+		return
+	} else if !halfway {
+		slot = s.Wanted.To
+	}
+	switch wanted, twin := p.pair(slot); {
+	case halfway, s.Active == "" && wanted.Spec > 0 && twin.Spec > 0:
+		p.reject(wanted)
+		s.Wanted, s.Doubt = &Wish{To: twin.Name, Cause: p.requested("an abort"), Back: true}, ""
+	case s.Active != slot && (s.Active != "" || twin.Spec > 0):
+		p.reject(wanted)
+		s.Active, s.Wanted = twin.Name, nil
+	}
+}
+
+// Abort is the request that undoes the handover at hand, in place of this one.
+func (r Request) Abort() string {
+	if _, slot := r.parse(); r.has(AfterRestore) {
+		return strings.Join([]string{string(Abort), slot, AfterRestore}, " ")
+	}
+	return string(Abort)
 }
 
 func (p *pass) continueInFlight() {

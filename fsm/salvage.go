@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/handover-dev/handover/fsm/internal/undo"
@@ -20,6 +21,15 @@ func (a Autoscaler) salvage() Undo {
 	}
 	if a.ScaleDown == undo.PolicyDisabled && (a.OurPolicies.Down || frozen) {
 		u.ScaleDown = &users
+	}
+	return u
+}
+
+// withOwnedPolicies adds the directions that we have disabled to a record that has lost them.
+func (a Autoscaler) withOwnedPolicies(u Undo) Undo {
+	if a.Ours {
+		owned := a.salvage()
+		u.ScaleUp, u.ScaleDown = cmp.Or(u.ScaleUp, owned.ScaleUp), cmp.Or(u.ScaleDown, owned.ScaleDown)
 	}
 	return u
 }

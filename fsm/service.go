@@ -93,7 +93,7 @@ func (p *pass) trackService() {
 func (f flight) serviceWrites() []Action {
 	t := f.obs.Traffic
 	_, stepPending := f.step()
-	ready := !stepPending && f.Quiet && f.to.pods.Proven() >= f.Plan.N
+	ready := !stepPending && f.Quiet && !f.unsteady() && f.to.pods.Proven() >= f.Plan.N
 	noPodBehindIt := f.from.Spec == 0 && f.to.pods.Serving() > 0
 	switch {
 	case t == nil, t.Missing, f.to.Missing, f.hasAllTraffic(f.to), !ready && !noPodBehindIt:

@@ -47,7 +47,7 @@ func (f flight) whileStalled() event {
 			return blocked(*blocker)
 		}
 		return f.try(causeCleared)
-	case f.progressed, f.podsRecovered():
+	case (f.progressed || f.podsRecovered()) && !f.unsteady():
 		return f.try(causeCleared)
 	case !f.waitsOnPods():
 		return f.retryIfDue()
@@ -81,7 +81,7 @@ func (f flight) podsRecovered() bool {
 
 // waitsOnPods says that pods will show when the cause clears, so that no try is needed.
 func (f flight) waitsOnPods() bool {
-	return f.stalledBy(PodsTerminating) || f.stalledBy(PodsNotReady, PodsRefused) && !f.to.complete()
+	return f.stalledBy(PodsTerminating) || f.stalledBy(PodsNotReady, PodsRefused) && (!f.to.complete() || f.unsteady())
 }
 
 func (f flight) retryIfDue() event {

@@ -56,6 +56,8 @@ type Wish struct {
 	Cause string `json:"cause"`
 	// ByImage says that nothing but a new image asked for it.
 	ByImage bool `json:"byImage,omitempty"`
+	// Back says that it aborts a handover which a restore has left halfway.
+	Back bool `json:"back,omitempty"`
 }
 
 // Ending describes a handover that is over.
@@ -104,6 +106,7 @@ type Handover struct {
 	// FailingSince is since when the pods of the filled slot fail, and RestartedAt the last restart that prolongs their probation.
 	FailingSince time.Time `json:"failingSince,omitzero"`
 	RestartedAt  time.Time `json:"restartedAt,omitzero"`
+	Crashes      Crashes   `json:"crashes,omitzero"`
 	// SoakBegan is when the soak of the step at hand first began. A pod that restarts makes its gate begin again.
 	SoakBegan time.Time `json:"soakBegan,omitzero"`
 	// Park is set while the handover stands still with autoscaling given back.
@@ -240,7 +243,7 @@ func (s *State) timers() []*time.Time {
 		timers = append(timers, &p.Started, &p.ReadyAt, &p.BlindSince, &p.FailingSince, &p.ThawedAt)
 	}
 	if h := s.Handover; h != nil {
-		timers = append(timers, &h.FullAt, &h.ZeroAt, &h.SeenAt, &h.SwitchedAt, &h.Cap.Raised, &h.FailingSince, &h.RestartedAt, &h.SoakBegan)
+		timers = append(timers, &h.FullAt, &h.ZeroAt, &h.SeenAt, &h.SwitchedAt, &h.Cap.Raised, &h.FailingSince, &h.RestartedAt, &h.SoakBegan, &h.Crashes.Since, &h.Crashes.EndedAt)
 		if h.Gate != nil {
 			timers = append(timers, &h.Gate.Since)
 		}

@@ -26,7 +26,7 @@ func (v *view) atRest() event {
 	if obstacle := cmp.Or(v.obstacle(to, v.replicasToMove(to)), v.overlap()); obstacle != nil {
 		return blocked(*obstacle)
 	}
-	if v.mustQueue(*wish, rival) {
+	if !wish.Back && v.mustQueue(*wish, rival) {
 		return event{name: evQueue, cause: wish.Cause + ", and other handovers have the room"}
 	}
 	return event{}
@@ -117,7 +117,7 @@ func (p *pass) start() {
 	if rival != nil {
 		p.countAnswer()
 	}
-	if p.state.Phase != Queued {
+	if p.state.Phase != Queued || wish.Back {
 		p.take(event{name: evRest, cause: "a handover can start"})
 	}
 	// Replicas that someone has given the idle slot do not make its template one that has served.
@@ -129,12 +129,16 @@ func (p *pass) start() {
 	returns := asker.Verb == VerbRollback && to.Template == p.state.Served[to.index]
 	noRelease := returns || from.Spec == 0 || p.state.Active == to.Name && to.Spec > 0
 	fallback := p.fallbackFrom(from)
-	if noRelease {
+	if noRelease || wish.Back {
 		fallback = ""
+	}
+	outcome := Completed
+	if wish.Back {
+		outcome = Aborted
 	}
 	p.begin(Plan{
 		Coordinator: p.obs.Coordinator, Lease: p.obs.Lease, Workload: p.obs.Workload, From: from.Name, To: to.Name, N: n,
-		Started: p.startTime(), Outcome: Completed, FromImages: from.Images, Revision: 1,
+		Started: p.startTime(), Outcome: outcome, FromImages: from.Images, Revision: 1,
 		Ungated: len(p.obs.Settings.Steps) > 0 && noRelease, NoSettle: p.obs.Request.has(NoSettle), Fallback: fallback,
 	}, wish.Cause)
 	p.state.Handover.BeganEmpty = from.Spec == 0

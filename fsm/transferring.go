@@ -10,7 +10,7 @@ func (f flight) whileTransferring() event {
 		return event{name: evPauseLost, cause: "an HPA is no longer paused"}
 	case !pending:
 		return f.filledIfFull()
-	case f.to.pods.Proven() < f.share(), f.limits().oldAtLeast < f.from.Spec:
+	case f.to.pods.Proven() < f.share(), f.unsteady(), f.limits().oldAtLeast < f.from.Spec:
 		return event{}
 	case step.hasGate() && f.from.pods.Leaving() > f.from.pods.Terminating:
 		// The HPA that a gate gives back would count a pod that is yet to be told to end.
@@ -22,7 +22,7 @@ func (f flight) whileTransferring() event {
 }
 
 func (f flight) filledIfFull() event {
-	if f.Quiet && f.Recorded && f.newSlotIsFull() && f.passed(f.limits().resumeAt) {
+	if f.Quiet && f.Recorded && f.newSlotIsFull() && !f.unsteady() && f.passed(f.limits().resumeAt) {
 		return event{name: evFilled, cause: fmt.Sprintf("%s has %d available", f.to.Name, f.to.pods.Proven())}
 	}
 	return event{}

@@ -12,18 +12,25 @@ import (
 
 func TestADamagedRecordLeavesNoAutoscalerFrozen(t *testing.T) {
 	t.Parallel()
-	for name, thaw := range map[string]func(site){
-		"resume":        func(s site) { scenario.MustExit(s, s.Ask("resume", "hpa/web"), 0, "record was damaged") },
-		"restore":       func(s site) { scenario.MustExit(s, s.CLI("restore"), 0, "restored") },
-		"a coordinator": func(s site) { s.Run(scenario.RunOptions{}).Do("resume", "hpa/web") },
+	const cutOff = `{"version":1,"und`
+	restore := func(s site) { scenario.MustExit(s, s.CLI("restore"), 0, "restored") }
+	for name, c := range map[string]struct {
+		record string
+		thaw   func(site)
+	}{
+		"resume":               {cutOff, func(s site) { scenario.MustExit(s, s.Ask("resume", "hpa/web"), 0, "record was damaged") }},
+		"restore":              {cutOff, restore},
+		"a coordinator":        {cutOff, func(s site) { s.Run(scenario.RunOptions{}).Do("resume", "hpa/web") }},
+		"an empty one":         {`{"version":1}`, restore},
+		"one with no policies": {`{"version":1,"undo":{"target":"blue","aim":"blue","minReplicas":2}}`, restore},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, scenario.LoneHPA)
 			scenario.MustExit(t, s.Ask("pause", "hpa/web"), 0)
-			s.Paste("kubectl annotate hpa web -n " + s.Namespace + ` --overwrite 'handover.dev/freeze={"version":1,"und'`)
+			s.Paste("kubectl annotate hpa web -n " + s.Namespace + ` --overwrite 'handover.dev/freeze=` + c.record + "'")
 			s.expectDisabled("up down")
-			thaw(s)
+			c.thaw(s)
 			s.awaitAsWritten()
 			s.web.LoadFor(5)
 			s.web.AwaitAllOn(blue, 5)

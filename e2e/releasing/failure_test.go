@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -147,4 +148,35 @@ func TestASoakFailsOnARestart(t *testing.T) {
 	scenario.MustExit(t, command.End(), 1, "PodsUnsteady", pod.Name, "during the soak of step 1")
 	s.says(0, rollback())
 	s.serves(blue, "shop:1")
+}
+
+func TestPodsThatAreReadyBetweenCrashesFailTheRelease(t *testing.T) {
+	t.Parallel()
+	for config, verdict := range map[string]string{"": "is stalled", rollsBack: "is back on blue"} {
+		t.Run(verdict, func(t *testing.T) {
+			s := newSite(t)
+			s.run(config + "\nguards: {patience: 8s}")
+			s.says(1, release("--image", "shop:flapping", s.Patient("1h")), verdict, "CrashLoop")
+			s.Must(checks.Capacity(s.web.Since(s.mark), 4))
+			s.web.AwaitHPAOn(blue)
+		})
+	}
+}
+
+func TestPodsThatAreScaledAwayProveNothing(t *testing.T) {
+	s := newSite(t)
+	s.run(rollsBack)
+	command := s.handover.Begin("release", "web", "--image", "shop:2", s.Patient("1h"))
+	command.AwaitLine("has to stay up")
+	s.web.Scale(green, 0)
+	scenario.MustExit(t, command.End(), 1, "was scaled to zero")
+}
+
+func TestTheFixOfPodsThatNeverGetReadyIsAccepted(t *testing.T) {
+	s := newSite(t)
+	s.run("")
+	s.says(0, release("--image", "shop:probe", "--no-wait"))
+	s.says(2, release("--image", "shop:3", s.Patient("1h")), "is under way")
+	s.Await("the fix to be accepted", func() bool { return s.handover.CLI("release", "web", "--image", "shop:3", s.Patient("1s")).Code == 0 })
+	s.serves(green, "shop:3")
 }

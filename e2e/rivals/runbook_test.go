@@ -31,6 +31,29 @@ func TestAHandoverResumesAfterARestoreAndALostStore(t *testing.T) {
 	}, scenario.NoHPA)
 }
 
+func TestAHandoverGoesBackAfterARestoreAndALostStore(t *testing.T) {
+	t.Parallel()
+	for verb, beforeStart := range map[string]bool{"rollback": false, "abort": true} {
+		t.Run(verb, func(t *testing.T) {
+			t.Parallel()
+			s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
+			s.halfway()
+			s.handover.Kill()
+			mustExit(t, s.CLI("restore", "web"), 0, "restored")
+			s.handover.LoseStore()
+			if beforeStart {
+				mustExit(t, s.CLI(verb, "web"), 0)
+			}
+			if s.handover.Start(); !beforeStart {
+				s.handover.AwaitPhase(s.web, fsm.Held)
+				s.handover.Do(verb, "web", "--no-wait")
+			}
+			s.finish(fsm.Aborted, scenario.Expect{On: blue, Floor: 3, Ceiling: 5, Releases: []string{second}})
+			s.web.AwaitAllOn(blue, 3)
+		})
+	}
+}
+
 func TestAStallNamesAPodThatExists(t *testing.T) {
 	t.Parallel()
 	s := start(t, scenario.PairOptions{}, scenario.RunOptions{Config: "guards: {patience: 1s}"})

@@ -32,3 +32,13 @@ func TestWaitFollowsOneObject(t *testing.T) {
 		})
 	}
 }
+
+func TestWaitFailsForARolloutThatIsUndone(t *testing.T) {
+	t.Parallel()
+	w := newWatched(t)
+	w.deploy("api", "shop:probe")
+	command := w.handover.Begin("wait", "deployment/api", w.Patient("1h"))
+	command.AwaitLine("rolling")
+	w.Paste("kubectl set image deployment/api app=shop:1 -n " + w.Namespace)
+	scenario.MustExit(t, command.End(), 1, "was overtaken", "shop:1")
+}

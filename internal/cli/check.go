@@ -48,6 +48,9 @@ The exit code is 0 for no finding, 1 for findings, and 2 if something could not 
 			report, err := f.check(command, t)
 			if err == nil {
 				report.Findings = slices.DeleteFunc(report.Findings, func(found scan.Finding) bool { return slices.Contains(f.ignore, found.Finding.Finding) })
+				if len(f.files) == 0 && len(report.Findings) == 0 {
+					report.Notes = append(report.Notes, t.emptiness(command.Context(), sight{namespace: t.overrides.Context.Namespace})...)
+				}
 				err = write(command.OutOrStdout(), f.output, report, renderReport(report))
 			}
 			return cmp.Or(err, verdictOf(report))

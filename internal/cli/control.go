@@ -210,6 +210,6 @@ func abortCommand(t *target) *cobra.Command {
 		case !s.Marked() && s.Hold == "" && (s.shown == nil || s.shown.Phase == fsm.Steady):
 			return "", fmt.Errorf("no handover is in flight; %s starts one", s.command("switch --to DEPLOYMENT"))
 		}
-		return "abort requested", s.lift(ctx, s.Ask(ctx, string(fsm.Abort), s.Sign(ctx, string(fsm.Abort), s.reason)))
+		return "abort requested", s.lift(ctx, s.Ask(ctx, s.Request.Abort(), s.Sign(ctx, string(fsm.Abort), s.reason)))
 	})
 }

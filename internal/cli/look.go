@@ -37,7 +37,9 @@ func (t *target) look(ctx context.Context, leaders *remote.Leaders, filter statu
 		return s, err
 	}
 	s.silence = err
-	s.notices = []string{"Read from the cluster alone, since " + err.Error() + ". To ask one, pass --address; to see workloads that its rules name, --config."}
+	if s.notices = []string{"Read from the cluster alone, since " + err.Error() + "."}; t.address == "" {
+		s.notices[0] += " To ask one, pass --address; to see workloads that its rules name, --config."
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	s.cluster, err = t.load(ctx, s.namespace, nil)

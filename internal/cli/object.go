@@ -78,7 +78,7 @@ func isOtherKind(word string) bool {
 			return true
 		}
 	}
-	return strings.Contains(word, ".") || slices.Contains([]string{"ds", "rs", "rc", "cj", "po", "svc"}, word)
+	return strings.Contains(word, ".") || slices.Contains([]string{"ds", "rs", "rc", "cj", "po", "svc", "rollout", "rollouts"}, word)
 }
 
 func otherKind(kind, name string) error {

@@ -105,7 +105,9 @@ func (p *pair) hasFailed(ctx context.Context, slot kube.WholeDeployment) bool {
 	}
 	// A command's patience may end before the coordinator's. What cannot be read has not failed.
 	r, _, err := readRollout(ctx, p.client, object{kindDeployment, slot.Namespace, slot.Name}, p.flags.patience)
-	return err == nil && slices.ContainsFunc(r.Problems, func(problem status.Problem) bool { return problem.Hard })
+	lasted := func(since time.Time) bool { return !since.IsZero() && time.Since(since) >= p.flags.patience }
+	noneCame := r.Desired > 0 && r.Available == 0 && lasted(r.Since)
+	return err == nil && (noneCame || slices.ContainsFunc(r.Problems, func(problem status.Problem) bool { return problem.Hard || lasted(problem.Since) }))
 }
 
 // stalledByRelease says that another template may end the stall.

@@ -113,7 +113,7 @@ func (t *target) lookAtPair(ctx context.Context, filter status.Filter) (w status
 func (p *pair) target() string {
 	w, request := p.status, strings.Fields(p.subject.Request.Text)
 	switch {
-	case len(request) > 1 && request[0] == string(fsm.Switch) && request[1] != w.Active && hasSlot(w, request[1]):
+	case len(request) > 1 && request[0] == string(fsm.Switch) && (request[1] != w.Active || slices.Contains(request, fsm.AfterRestore)) && hasSlot(w, request[1]):
 		return request[1]
 	case w.Handover != nil && !w.Moved():
 		return w.Handover.To
@@ -167,17 +167,17 @@ func (p *pair) obstacle() error {
 
 // busy is the answer to one who finds another's handover under way.
 func (p *pair) busy() error {
-	doing, state := "is under way", ""
+	doing, state, waiting := "is under way", "", "wait for it with "+p.subject.command("wait --drained")
 	if p.status.Queued != "" {
 		doing = "waits for its turn"
 	}
 	if stall := p.status.Stall; stall != nil {
-		state = fmt.Sprintf(", and is stalled (%s)", stall.Reason)
+		state, waiting = fmt.Sprintf(", and is stalled (%s)", stall.Reason), "see why with "+p.subject.command("explain")
 	} else if p.subject.Hold != "" {
 		state = ", and is on hold"
 	}
-	return fmt.Errorf("a handover to %s (%s) %s%s%s; wait for it with %s, or turn it back with %s", p.To.Name, releasing.Images(p.To.Template()),
-		doing, p.asker(), state, p.subject.command("wait --drained"), p.subject.command("rollback"))
+	return fmt.Errorf("a handover to %s (%s) %s%s%s; %s, or turn it back with %s", p.To.Name, releasing.Images(p.To.Template()),
+		doing, p.asker(), state, waiting, p.subject.command("rollback"))
 }
 
 // asker is a clause on who asked for the latest handover. It is empty for one that an edit started.

@@ -46,7 +46,7 @@ func (p *pair) turnBack(ctx context.Context) (asked serving, err error) {
 		p.tell(fmt.Sprintf("would turn the handover to %s back to %s (%s), and reject its template. Nothing was written.", p.To.Name, p.From.Name, releasing.Images(p.From.Template())))
 		return asked, nil
 	}
-	if err := s.lift(ctx, s.Ask(ctx, string(fsm.Abort), s.Sign(ctx, fsm.VerbRollback, p.flags.reason))); err != nil {
+	if err := s.lift(ctx, s.Ask(ctx, s.Request.Abort(), s.Sign(ctx, fsm.VerbRollback, p.flags.reason))); err != nil {
 		return asked, err
 	}
 	return p.join(p.From, "turning the handover to "+p.To.Name+" back")

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handover-dev/handover/internal/keys"
+	"github.com/handover-dev/handover/internal/output/logging"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 	"github.com/handover-dev/handover/internal/process/version"
 )
@@ -71,6 +72,7 @@ a workload from one Deployment to its twin without losing capacity or autoscalin
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
+	root.PersistentPreRun = func(*cobra.Command, []string) { logging.Silence() }
 	target := newTarget(root.PersistentFlags())
 	root.AddCommand(
 		runCommand(target), statusCommand(target), explainCommand(target), waitCommand(target), historyCommand(target), checkCommand(target), pageCommand(target),

@@ -30,9 +30,11 @@ func (g goal) judgeAsked(ctx context.Context, client *kube.Client, w status.Work
 	case d.Template != g.template:
 		return failedVerdict(w, fmt.Sprintf("was overtaken: %s no longer has the template that was asked for, but one with %s. %s",
 			g.to, strings.Join(d.Images, ", "), whoDidIt(w))), true
+	case g.isLeftBehind(w) && unshipped(w) != "":
+		return failedVerdict(w, unshipped(w)), true
 	case g.isLeftBehind(w):
 		active, _ := activeAndIdle(w)
-		return failedVerdict(w, fmt.Sprintf("does not serve the template of %s: that Deployment is idle, and %s is active, with %s. %s",
+		return failedVerdict(w, fmt.Sprintf("does not serve the template that was asked for: Deployment %s is idle, and %s is active, with %s. %s",
 			g.to, w.Active, strings.Join(active.Images, ", "), whoDidIt(w))), true
 	}
 	return v, false

@@ -33,6 +33,8 @@ type podCheck struct {
 	warn func(note string)
 	// proving says that all has been in place, and that only the pods' staying up is left to see.
 	proving bool
+	// hadPods says that the workload has had replicas during this wait.
+	hadPods bool
 	uptime  diagnosis.Uptime
 	// at is the time of the last look, and cause what it found.
 	at    time.Time
@@ -45,8 +47,10 @@ func (c *podCheck) judge(ctx context.Context, client *kube.Client, g goal, w sta
 	success := v.over && v.err == nil
 	// What the coordinator is about to roll back has failed once it is back.
 	rollsBack := w.RollsBack && w.Handover != nil && !w.Handover.Back
-	looksForCause := (g.failsEarly || c.proving) && w.Stall == nil && (g.image == "" || slices.Contains(active.Images, g.image)) && (!rollsBack || g.template == "")
-	switch {
+	looksForCause := (g.failsEarly || c.proving || w.Handover == nil) && w.Stall == nil && (g.image == "" || slices.Contains(active.Images, g.image)) && (!rollsBack || g.template == "")
+	switch c.hadPods = c.hadPods || active.Desired > 0; {
+	case success && active.Desired == 0 && c.hadPods && g.template != "":
+		return g.blocked(w, fmt.Sprintf("was scaled to zero before the pods of %s had shown that they stay up. Next: scale it up, and run `handover wait %s -n %s`", active.Name, w.Name, w.Namespace))
 	case v.err != nil, active.Desired == 0, !success && !looksForCause:
 		c.cause = ""
 		return v
@@ -56,6 +60,9 @@ func (c *podCheck) judge(ctx context.Context, client *kube.Client, g goal, w sta
 	r, lacking, err := readRollout(ctx, client, object{kindDeployment, w.Namespace, active.Name}, g.patience)
 	if c.at, c.cause = time.Now(), ""; err == nil && looksForCause && hasLastingCause(r.Rollout, g.patience) {
 		c.cause = "has a Deployment, " + active.Name + ", that " + stuckText(r.Rollout)
+		if h := w.Handover; h != nil && !h.Back && w.Named == "" && w.Owner == "" {
+			c.cause += fmt.Sprintf(". Or go back with `handover rollback %s -n %s`", w.Name, w.Namespace)
+		}
 	}
 	if !success {
 		// Where the pods cannot be read, the handover's own deadline still ends the wait.
@@ -76,8 +83,11 @@ func (c *podCheck) judge(ctx context.Context, client *kube.Client, g goal, w sta
 }
 
 func (c *podCheck) orCause(g goal, w status.Workload, waiting verdict) verdict {
-	if c.cause == "" {
+	switch {
+	case c.cause == "":
 		return waiting
+	case !g.failsEarly && !c.proving:
+		return verdict{state: waiting.state + "; it " + c.cause}
 	}
 	return g.blocked(w, c.cause)
 }

@@ -29,10 +29,14 @@ func (t *target) waitForRollout(ctx context.Context, command *cobra.Command, o o
 	}
 	state := "no answer"
 	var uptime diagnosis.Uptime
+	var images []string
 	for first := true; ; first = false {
 		r, lacking, err := readRollout(ctx, client, o, g.patience)
 		v := g.judgeRollout(o, r.Rollout, time.Now())
-		if err == nil && g.template != "" && r.Template != g.template {
+		if first || g.throughStalls || g.image != "" {
+			images = r.To
+		}
+		if err == nil && (g.template != "" && r.Template != g.template || !slices.Equal(r.To, images)) {
 			v = failedVerdict(status.Workload{Name: o.String()}, "was overtaken: it no longer has the template that was asked for, but one with "+strings.Join(r.To, ", "))
 		} else if v.over && v.err == nil {
 			v = g.judgeUptime(&uptime, r, false)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/handovers/standalone"
+	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
@@ -51,10 +53,22 @@ func (g goal) blocked(w status.Workload, cause string) verdict {
 }
 
 func invalidSettings(w status.Workload) *status.Finding {
-	if i := slices.IndexFunc(w.Findings, func(f status.Finding) bool { return f.Finding == string(fsm.InvalidSettings) }); i >= 0 {
+	return findingOf(w, string(fsm.InvalidSettings))
+}
+
+func findingOf(w status.Workload, name string) *status.Finding {
+	if i := slices.IndexFunc(w.Findings, func(f status.Finding) bool { return f.Finding == name }); i >= 0 {
 		return &w.Findings[i]
 	}
 	return nil
+}
+
+// unshipped completes the name of a workload whose idle slot has an edit that starts no handover. It is empty for others.
+func unshipped(w status.Workload) string {
+	if f := findingOf(w, workload.FindingIdleSlotEdited); f != nil {
+		return fmt.Sprintf("does not serve the template that was applied (%s): %s. Next: %s", f.Finding, f.Message, f.Cure)
+	}
+	return ""
 }
 
 func activeAndIdle(w status.Workload) (active, idle status.Slot) {
@@ -112,12 +126,14 @@ func (g goal) judge(w status.Workload) verdict {
 	case fault != nil && w.Handover == nil:
 		// The annotation at fault may be the very one that was to start the release.
 		return g.blocked(w, fmt.Sprintf("can start no handover (%s): %s. Next: %s", fault.Finding, fault.Message, fault.Cure))
+	case g.to == "" && g.image == "" && unshipped(w) != "":
+		return g.blocked(w, unshipped(w))
 	case w.Phase == fsm.Settling && g.drained && w.Handover != nil && !w.Handover.Back:
 		return verdict{over: arrived, state: state}
 	case w.Phase == fsm.Settling && g.drained && w.Handover != nil && g.to != "":
 		// A way back that only settles has said all that it will.
 		if g.to != w.Active {
-			return failedVerdict(w, "is back on "+w.Active+afterStall(w.Handover.Cause, w.Handover.Detail))
+			return failedVerdict(w, "is back on "+w.Active+cmp.Or(afterStall(w.Handover.Cause, w.Handover.Detail), ", since the handover to "+g.to+" was turned back. "+whoDidIt(w)))
 		}
 		return verdict{over: arrived, state: state}
 	case w.Phase != fsm.Steady || w.Active == "" || w.Named != "" && w.Named != w.Active:

@@ -22,8 +22,8 @@ func ParseFreeze(text string) (Freeze, error) {
 	if err := decode(text, &f, &f.Version); err != nil {
 		return Freeze{}, err
 	}
-	if f.Version != version {
-		return Freeze{}, errors.New("it lacks a version")
+	if f.Version != version || f.Undo.Target == "" {
+		return Freeze{}, errors.New("it lacks a version or a target")
 	}
 	if err := f.Undo.check(); err != nil {
 		return Freeze{}, err

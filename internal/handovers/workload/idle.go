@@ -13,7 +13,7 @@ import (
 // The findings on the idle slot.
 const (
 	findingIdleSlotRunning = "IdleSlotRunning"
-	findingIdleSlotEdited  = "IdleSlotEdited"
+	FindingIdleSlotEdited  = "IdleSlotEdited"
 )
 
 // How far apart two slots may get new templates, if that is one edit to both: by a deploy tool, and by hand.
@@ -45,7 +45,7 @@ func (o Objects) idleFindings(d Description, state fsm.State, endings []fsm.Endi
 		if o.madeByInit() {
 			cure += fmt.Sprintf("; if a deploy tool manages it, go back to one Deployment with `handover init %s --undo -n %s`", o.Key.Name, o.Key.Namespace)
 		}
-		find(findingIdleSlotEdited, "", fmt.Sprintf("the pod template of the idle slot %s was changed, and nothing ships it: %s serves, without that change", slot.Name, state.Active), cure)
+		find(FindingIdleSlotEdited, "", fmt.Sprintf("the pod template of the idle slot %s was changed, and nothing ships it: %s serves, without that change", slot.Name, state.Active), cure)
 	}
 	return findings
 }

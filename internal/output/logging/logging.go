@@ -37,3 +37,6 @@ func New(out *os.File, level, format string) (zerolog.Logger, error) {
 	klog.SetLogger(zerologr.New(&library))
 	return logger, nil
 }
+
+// Silence drops client-go's own lines until [New] is called. A command words its errors itself.
+func Silence() { klog.SetLogger(zerologr.New(new(zerolog.Nop()))) }
