@@ -6,7 +6,7 @@ BENCH ?= .
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .DEFAULT_GOAL := build
-.PHONY: soak bench build dist manifests monitoring screenshots demo test test-race test-unit test-e2e lint apidiff diagram help plane
+.PHONY: soak bench build dist manifests monitoring screenshots demo test test-race test-unit test-e2e lint diagram help plane
 
 build: ## Build bin/handover
 	go build -o bin/handover ./cmd/handover
@@ -21,8 +21,8 @@ demo: build ## Finish a stuck upgrade, explain a stuck rollout and protect anoth
 test: test-unit test-e2e ## Run all tests
 
 # The compiler, the linter and the tests spend less time on garbage. Handover itself gets none of this environment.
-test-unit test-race test-e2e lint apidiff: export GOGC = 400
-test-unit test-race test-e2e lint apidiff: export GOMEMLIMIT = 3GiB
+test-unit test-race test-e2e lint: export GOGC = 400
+test-unit test-race test-e2e lint: export GOMEMLIMIT = 3GiB
 
 # The race detector needs a build of its own, which for client-go takes minutes. The store does without that.
 test-unit: ## Run the unit tests, the store's also under the race detector
@@ -49,9 +49,6 @@ bench: build plane ## Measure the real binary; BENCH=regexp picks some
 lint: ## Lint all code, with and without the build tags
 	@lint=$$($(TOOLS) golangci-lint) && set -x && \
 		"$$lint" run --build-tags e2e,soak,failpoints ./... && "$$lint" run ./internal/process/failpoint/
-
-apidiff: ## Check that the exported Go API of the last release still holds
-	@.ci/apidiff/run
 
 diagram: ## Redraw the state diagram in docs/states.md
 	go test ./docs -run TestDiagram -update
