@@ -38,7 +38,7 @@ type entry struct {
 	drift       drift.Memo
 	// followed is the slot whose restarts are watched.
 	followed string
-	// shownAs and load are a protection's: its name in the status, and its measurements.
+	// shownAs is a protection's name in the status.
 	shownAs string
 	load    *loadMeter
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/handovers/load"
+	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
@@ -21,7 +22,8 @@ const (
 type loadMeter struct {
 	running atomic.Bool
 	latest  atomic.Pointer[fsm.Load]
-	// began is when the last measurement did, and version is that of the HPA then.
+	// of names the HPA. began is when the last measurement did, and version is that of the HPA then.
+	of      string
 	began   time.Time
 	version string
 	// judge belongs to the measurement that is running.
@@ -41,39 +43,63 @@ func (p *protection) measureLoad() {
 		e.load = nil
 		return
 	}
-	if e.load == nil {
-		e.load = &loadMeter{}
-	}
-	meter, name, version := e.load, p.objects.HPA.Name, ""
+	terms := fsm.Measurement{Autoscaler: p.objects.HPA.Name, ScaleUp: p.obs.Autoscaler.UsersScaleUp(), Count: target.Replicas, WarmUp: p.obs.Settings.WarmUp}
 	if keda := p.objects.HPA.Keda; keda != nil {
-		name = keda.HPAName
+		terms.Autoscaler = keda.HPAName
 	}
-	if h := p.cache.HPAs.Get(target.Namespace, name); h != nil {
+	p.measure(p.term.ctx, p.key, e, terms, target.Selector)
+}
+
+func (p *pass) measureLoad() {
+	if p.decision.Measure == nil {
+		p.entry.load = nil
+		return
+	}
+	var selectors []string
+	for _, d := range p.objects.Slots {
+		if d != nil {
+			selectors = append(selectors, d.Selector)
+		}
+	}
+	p.measure(p.term.ctx, p.key, p.entry, *p.decision.Measure, selectors...)
+}
+
+// measure starts a measurement if one is due, and queues the key when it ends or is due.
+func (c *coordinator) measure(ctx context.Context, key workload.Key, e *entry, terms fsm.Measurement, selectors ...string) {
+	if e.load == nil || e.load.of != terms.Autoscaler {
+		e.load = &loadMeter{of: terms.Autoscaler}
+	}
+	meter, version := e.load, ""
+	if h := c.cache.HPAs.Get(key.Namespace, terms.Autoscaler); h != nil {
 		version = h.Version
 	}
-	gap := shortestLoadGap
-	if version == meter.version {
+	gap, last := shortestLoadGap, meter.result()
+	if version == meter.version && (last.Blind || !last.At.Before(terms.NotBefore)) {
 		gap = longestLoadGap
+		// An HPA whose target is empty reports nothing.
+		if !terms.NotBefore.IsZero() && !last.Blind {
+			gap = min(gap, max(shortestLoadGap, meter.began.Sub(terms.NotBefore)/2))
+		}
 	}
 	if wait := gap - time.Since(meter.began); wait > 0 {
-		p.queue.AddAfter(p.key, wait)
+		c.queue.AddAfter(key, wait)
 		return
 	}
 	if !meter.running.CompareAndSwap(false, true) {
 		return
 	}
 	meter.began, meter.version = time.Now(), version
-	ctx, cancel := context.WithTimeout(p.term.ctx, requestTimeout)
-	c, key := p.coordinator, p.key
-	terms := load.Terms{Count: target.Replicas, WarmUp: p.obs.Settings.WarmUp, ScaleUp: p.obs.Autoscaler.UsersScaleUp()}
+	began, _ := c.clock.now()
 	go func() {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		var result fsm.Load
-		if usage, err := c.client.Usage(ctx, target.Namespace, name, target.Selector); err != nil {
-			result.Unknown = plaintext.Clip("Handover cannot read the HPA or its pods: " + err.Error())
+		if usage, err := c.client.Usage(ctx, key.Namespace, terms.Autoscaler, selectors...); err != nil {
+			result.Unknown, result.Blind = plaintext.Clip("Handover cannot read the HPA or its pods: "+err.Error()), true
 		} else {
 			result = meter.judge.Next(usage, terms, time.Now())
 		}
+		result.At = began
 		meter.latest.Store(&result)
 		meter.running.Store(false)
 		c.queue.Add(key)

@@ -128,7 +128,7 @@ func (p *pass) addPodNews() {
 // decide panics on a bug in the machine, which reconcile deals with like any other.
 func (p *pass) decide() {
 	p.observe()
-	p.description.Check = p.entry.checks.result()
+	p.description.Check, p.description.Load = p.entry.checks.result(), p.entry.load.result()
 	failpoint.Decide(p.key.Name)
 	if p.decideWith(p.term != nil && !p.DryRun && p.limit() > 0); p.decision.State.Phase == fsm.Queued && p.mayStart() {
 		p.decideWith(false)
@@ -168,6 +168,7 @@ func (p *pass) keep() {
 	p.show(cmp.Or(e.writeError, e.readError))
 	p.watchPods()
 	p.startCheck()
+	p.measureLoad()
 	// A right that is granted again shows in no watch that is still open.
 	if p.objects.OwnerError != nil || e.readError != "" {
 		p.queue.AddAfter(p.key, longestRetry)
@@ -198,6 +199,7 @@ func (p *pass) watchOnly() error {
 	}
 	p.cache.Pods.Forget(p.key.String())
 	p.followRestarts(p.key, e, "")
+	e.load = nil
 	p.setState(p.key, e, fsm.Follow(e.state, p.description.Observation, p.now))
 	e.seen = true
 	p.save(p.key, e, nil)

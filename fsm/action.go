@@ -23,13 +23,13 @@ type Action struct {
 	Object Object
 	// Answers names the writer whose change this write undoes.
 	Answers string
-	// Accepts is the count that this writer gave the Aim's target, where the Aim is our whole answer to it.
-	Accepts int32
 
 	Scale    *Scale
 	Aim      *Aim
 	Annotate *Annotate
 	Route    *Route
+	// Mark is the record to store in one patch with a mark in an HPA's status, which the controller's next whole sync replaces.
+	Mark string
 	// ScaledToZero sets that condition in an HPA's status.
 	ScaledToZero *bool
 	// Disown removes our record and our field ownership. It is a write of its
@@ -79,6 +79,8 @@ func (a Action) String() string {
 		return a.Aim.describe(a.Object)
 	case a.Route != nil:
 		return fmt.Sprintf("switch Service %s to %s", a.Object.Name, a.Route.Slot)
+	case a.Mark != "":
+		return "mark the status of " + a.Object.title()
 	case a.ScaledToZero != nil:
 		return fmt.Sprintf("set the condition ScaledToZero of HPA %s to %t", a.Object.Name, *a.ScaledToZero)
 	case a.Annotate != nil && a.Annotate.Value == "":
@@ -120,9 +122,6 @@ func (a Aim) describe(object Object) string {
 	text := fmt.Sprintf("aim %s at %s with a minimum of %d", name, a.Target, a.Min)
 	if a.Max != 0 {
 		text += fmt.Sprintf(" and a maximum of %d", a.Max)
-	}
-	if a.ScaleDown != nil && *a.ScaleDown == undo.PolicyDisabled {
-		text += ", upward only"
 	}
 	return text
 }
@@ -166,9 +165,6 @@ func (s State) Did(a Action, now time.Time) State {
 		case a.Route != nil:
 			h.Switched = true
 		case a.Aim != nil:
-			if a.Accepts > 0 {
-				h.noteCount(a.Aim.Target, a.Accepts)
-			}
 			if record, err := ParseRecord(a.Aim.Record); err == nil && record.Undo != nil {
 				h.noteUndo(a.Object.UID, *record.Undo)
 			}

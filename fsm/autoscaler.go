@@ -9,11 +9,11 @@ import (
 // autoscaler is an Autoscaler, made ready for questions. Its Max is as its user wrote it.
 type autoscaler struct {
 	Autoscaler
-	// actualMax is the maximum in the cluster, which may be a cap of ours.
+	// actualMax is the maximum in the cluster, which a record of format 1 may have capped.
 	actualMax int32
 	record    carried
-	// frozen says that a handover has paused it by freezing.
-	frozen bool
+	// frozen says that a handover has paused it by freezing, and statusMarked that the proof of that has begun.
+	frozen, statusMarked bool
 }
 
 // seeUsersMaximum keeps any decision from going by a cap of our own.

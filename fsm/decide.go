@@ -55,6 +55,8 @@ type Decision struct {
 	// Check asks the caller to run a step's query, unless it is under way, and
 	// to pass the result in later observations.
 	Check *Check
+	// Measure asks the caller to keep [Observation.Load] current. Without it, the caller forgets what it has measured.
+	Measure *Measurement
 	// WatchRestarts names the slot whose [Slot.Restart] the caller has to keep current, if any.
 	WatchRestarts string
 	// Ended is set in the pass that ends a handover.
@@ -69,7 +71,7 @@ type Decision struct {
 // every pod being known, even one that came and went unseen by a cache.
 func (d Decision) AddsPods() bool {
 	return slices.ContainsFunc(d.Actions, func(a Action) bool {
-		return a.Scale != nil && a.Scale.To > a.Scale.From || a.Aim != nil && a.Aim.Max != 0
+		return a.Scale != nil && a.Scale.To > a.Scale.From
 	})
 }
 

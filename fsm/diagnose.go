@@ -43,11 +43,8 @@ func (f flight) diagnose(writes []Action) event {
 		return blocked(*blocker)
 	}
 	if denial := f.denialOf(writes); denial != "" && f.passed(f.denialDeadline()) {
-		cure := "grant the right, or exempt this autoscaler from the policy that is quoted"
-		if !f.Quiet && !f.obs.Settings.Freeze {
-			cure = "if a policy wants the target to exist, set handover.dev/pause: freeze. Otherwise " + cure
-		}
-		return stalled(Stall{Reason: WriteFailed, Message: denial, Next: cure + "; then run `" + f.command("continue") + "`"})
+		return stalled(Stall{Reason: WriteFailed, Message: denial,
+			Next: "grant the right, or exempt this autoscaler from the policy that is quoted; then run `" + f.command("continue") + "`"})
 	}
 	if f.failsLate() {
 		return stalled(f.lateStall())
@@ -79,7 +76,7 @@ func (f flight) patience() time.Duration {
 	if !f.SwitchedAt.IsZero() && f.from.Spec > 0 {
 		patience += f.obs.Settings.ServiceDelay
 	}
-	if !f.FullAt.IsZero() {
+	if !f.warmUpEnds().IsZero() {
 		patience += f.obs.Settings.WarmUp
 	}
 	if f.from.Terminating > 0 {
@@ -111,7 +108,9 @@ func (f flight) denialDeadline() time.Time {
 // denialOf is why an autoscaler refuses its write among these.
 func (v *view) denialOf(writes []Action) string {
 	for _, a := range v.autoscalers {
-		if a.Denial != "" && slices.ContainsFunc(writes, func(action Action) bool { return action.Aim != nil && action.Object.UID == a.UID }) {
+		if a.Denial != "" && slices.ContainsFunc(writes, func(action Action) bool {
+			return (action.Aim != nil || action.Mark != "") && action.Object.UID == a.UID
+		}) {
 			return a.Denial
 		}
 	}
@@ -120,7 +119,7 @@ func (v *view) denialOf(writes []Action) string {
 
 func (f flight) pauseStall() Stall {
 	switch {
-	case slices.ContainsFunc(f.autoscalers, func(a *autoscaler) bool { return a.Kind == KindScaledObject && !a.SawTarget }):
+	case slices.ContainsFunc(f.autoscalers, func(a *autoscaler) bool { return a.Kind == KindScaledObject && !a.SawPause }):
 		return Stall{Reason: PauseUnconfirmed, Message: "KEDA has not reported the pause and deleted its HPA",
 			Next: "check that the KEDA operator runs, watches this namespace, and is 2.12 or later"}
 	case f.patience() < 2*hpaPeriod:

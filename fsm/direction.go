@@ -124,7 +124,7 @@ func (p *pass) turn(outcome Outcome, cause string) {
 		// The release has not failed, so this is the next handover.
 		p.reportEnd(f.Plan.Outcome, from.Name)
 		f.Plan.Started, f.Jumped = p.startTime(), 0
-		f.Plan.Cause, f.Plan.Detail, f.Summarized = "", "", false
+		f.Plan.Cause, f.Plan.Detail = "", ""
 		p.noteServed(from)
 		if f.FailingSince.IsZero() {
 			f.Plan.Fallback = p.fallbackFrom(from)
@@ -134,7 +134,11 @@ func (p *pass) turn(outcome Outcome, cause string) {
 		p.setRejection(nil)
 	}
 	f.Plan.From, f.Plan.To, f.Plan.FromImages, f.Plan.Outcome = from.Name, to.Name, from.Images, outcome
+	if asker, asked := p.requester(); outcome != RolledBack || asked {
+		f.Plan.Asked = asker.At
+	}
 	f.Plan.Revision++
+	f.MovedAt, f.Summarized = time.Time{}, false
 	f.Plan.Step, f.Plan.Ungated = 0, false
 	f.Best, f.Retries, f.Switched, f.Crashes = Marks{}, 0, false, Crashes{}
 	f.FullAt, f.SoakBegan, f.Grown, f.BeganEmpty = time.Time{}, time.Time{}, false, from.Spec == 0

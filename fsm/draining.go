@@ -19,7 +19,7 @@ func (p *pass) trackOldSlot() {
 	case !f.Filled:
 		return
 	case f.from.Spec == 0:
-		if f.ZeroAt.IsZero() {
+		if f.ZeroAt.IsZero() && !f.isFrozenFor(f.to) {
 			f.ZeroAt = p.now
 		}
 		return

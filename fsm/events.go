@@ -76,7 +76,6 @@ func (p *pass) advance() {
 		return
 	}
 	p.trackPause()
-	p.trackCap()
 	p.trackService()
 	p.trackWarmUp()
 	for more := true; more && moving(); {
@@ -121,8 +120,10 @@ func (p *pass) take(ev event) {
 		p.restartPlan()
 	case evFilled:
 		h.Filled = true
-	case evResumed, evDrained, evDrainOn:
+	case evResumed, evDrainOn:
 		s.LastProgress = p.now
+	case evDrained:
+		s.LastProgress, h.MovedAt = p.now, since(h.MovedAt, true, p.now)
 	case evSettled:
 		h.Finishing = true
 	case evFinished:
@@ -176,7 +177,7 @@ func (f flight) try(cause string) event {
 // restartPlan forgets how far the last try came, and keeps what holds for the whole handover.
 func (p *pass) restartPlan() {
 	f := p.flight()
-	f.Quiet, f.Filled, f.NoSurge, f.Finishing, f.Beside = false, false, false, false, 0
+	f.Quiet, f.Filled, f.NoSurge, f.Finishing, f.Added = false, false, false, false, 0
 	f.Park, f.Gate = nil, nil
 	f.ZeroAt, f.SeenAt, f.SwitchedAt, f.FailingSince = time.Time{}, time.Time{}, time.Time{}, time.Time{}
 	f.Best.NewSpec, f.Best.OldSpec, f.Best.OldPods = f.to.Spec, f.from.Spec, f.from.pods.Footprint()

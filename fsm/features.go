@@ -6,7 +6,6 @@ import "time"
 var features = []feature{
 	steps,
 	serviceSwitch,
-	scaleUpOnly,
 	drainPacing,
 	quota,
 	scalingOperator,
@@ -32,8 +31,8 @@ type feature struct {
 type limits struct {
 	// newAtMost is how far the new slot may grow.
 	newAtMost int32
-	// newShare is its part of N for now. A rise in load entitles it to newForLoad all the same.
-	newShare, newForLoad int32
+	// newShare is its part of N for now.
+	newShare int32
 	// oldAtLeast is where the old slot is heading. A step has been reached when it is there.
 	oldAtLeast int32
 	// oldForNow holds it above that for a time, and leaves the step unreached.
@@ -58,6 +57,6 @@ func (f flight) limits() limits {
 	return l
 }
 
-func (l limits) newCount() int32 { return min(l.newAtMost, max(l.newShare, l.newForLoad)) }
+func (l limits) newCount() int32 { return min(l.newAtMost, l.newShare) }
 
 func (l limits) oldCount() int32 { return max(l.oldAtLeast, l.oldForNow) }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/handover-dev/handover/fsm/internal/undo"
 )
 
 const (
@@ -67,15 +65,12 @@ func (f flight) whoseEditItUndoes(a *autoscaler, want placement, aim Aim, next U
 		return cmp.Or(a.Writers.Target, a.Writer, unknownWriter)
 	case last.Floor != 0 && a.Min != last.Floor && next.Floor != 0:
 		return cmp.Or(a.Writers.Min, a.Writer, unknownWriter)
-	case last.Cap != 0 && a.actualMax != last.Cap && next.Cap != 0:
-		return cmp.Or(a.Writers.Max, a.Writer, unknownWriter)
 	case !a.record.own,
-		last.ScaleDown != nil && want.upOnly && a.ScaleDown != undo.PolicyDisabled,
 		last.AddedBehavior && next.AddedBehavior && a.ScaleDown == "",
 		last.Idle != nil && aim.DropIdle,
 		last.ScaleUp != nil && next.ScaleUp != nil && !a.frozen:
 		return cmp.Or(a.Writer, unknownWriter)
-	case f.lowersCap(a, want, aim), pausesAgain && !last.Resumed:
+	case pausesAgain && !last.Resumed:
 		return target.Writer
 	}
 	return ""
@@ -136,14 +131,8 @@ func (v *view) lostFight(kind Kind, writer string) Stall {
 		return Stall{Reason: PauseReverted, Message: writer + " keeps undoing Handover's changes to the ScaledObject",
 			Next: "have it ignore /spec/scaleTargetRef/name, /spec/minReplicaCount, /spec/idleReplicaCount and the annotation autoscaling.keda.sh/paused of the ScaledObject"}
 	case KindAutoscaler:
-		fields := "/spec/scaleTargetRef/name and /spec/minReplicas"
-		if v.obs.Settings.ScaleUpOnly {
-			fields = "/spec/maxReplicas, /spec/behavior, " + fields
-		} else if v.obs.Settings.Freeze {
-			fields = "/spec/behavior, " + fields
-		}
 		return Stall{Reason: PauseReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to the HPA", writer),
-			Next: "have it ignore " + fields + " of the HPA (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: spec.ignore)"}
+			Next: "have it ignore /spec/behavior, /spec/minReplicas and /spec/scaleTargetRef/name of the HPA (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: spec.ignore)"}
 	}
 	return Stall{Reason: ReplicasReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to the replicas", writer),
 		Next: "remove replicas from its manifests, or have it ignore /spec/replicas of both Deployments"}

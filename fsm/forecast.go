@@ -15,7 +15,7 @@ type Forecast struct {
 	// Steps has a phrase for each step.
 	Steps []string `json:"steps,omitempty"`
 	// Autoscaler is the one that the new slot ends up with, and Autoscaling what it is
-	// until that slot is full: paused, frozen or scale-up-only.
+	// until that slot is full: paused or scale-up-only.
 	Autoscaler  string `json:"autoscaler,omitempty"`
 	Autoscaling string `json:"autoscaling,omitempty"`
 	// Settle is how long its minimum then stays at N.
@@ -37,10 +37,8 @@ func (o Observation) Forecast(slot string) Forecast {
 	}
 	if a := v.autoscalerFor(to); a != nil {
 		f.Autoscaler, f.Autoscaling, f.Settle = a.title(), "paused", v.settleTime(to).String()
-		if v.usesScaleUpOnly(a) {
+		if a.CanFreeze && o.Settings.FollowLoad {
 			f.Autoscaling = "scale-up-only"
-		} else if o.Settings.Freeze && a.CanFollow {
-			f.Autoscaling = "frozen"
 		}
 	}
 	if stall := cmp.Or(o.Unfit, v.obstacle(to, n), v.overlap()); stall != nil {

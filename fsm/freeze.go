@@ -3,16 +3,15 @@ package fsm
 import (
 	"slices"
 	"time"
-)
 
-// syncGrace is for a sync that began before an edit of its HPA, such as a freeze. Nothing shows that it is over.
-const syncGrace = 5 * time.Second
+	"github.com/handover-dev/handover/fsm/internal/undo"
+)
 
 // freezing pauses an HPA by disabling both directions, which leaves it healthy to other tools.
 //
-// It proves nothing, so Capacity does not rest on it. Each write to a count is conditional
-// on the count that was read. A late write that lowers a slot is refilled, and one that
-// raises it raises N.
+// A sync that began earlier may still write its count. So the freeze is proven by a mark in the HPA's
+// status: such a sync cannot replace that, since its own write of the status ends in a conflict,
+// and the syncs of one HPA are serial.
 var freezing = feature{
 	limit: func(f flight, l limits) limits {
 		if f.mayMissFreeze(l.newCount()) {
@@ -38,12 +37,7 @@ func (f flight) mayMissFreeze(count int32) bool {
 func (f flight) remembersFreeze(a *autoscaler, want placement) bool {
 	last, _ := f.lastUndo(a)
 	settling := want.floor > 0 || f.Park != nil && !f.passed(f.parkedFloorEnds())
-	return (settling || want.upOnly) && (a.frozen || last.AddedBehavior)
-}
-
-// pausesByFreezing leaves out KEDA, whose own pause looks healthy already.
-func (v *view) pausesByFreezing(a *autoscaler) bool {
-	return a.frozen || v.obs.Settings.Freeze && a.CanFollow && !a.paused()
+	return settling && (a.frozen || last.AddedBehavior)
 }
 
 // seeFreezes lets an HPA that a handover has frozen count as paused.
@@ -53,12 +47,37 @@ func (p *pass) seeFreezes() {
 			a.record.own = false
 		}
 		if u, ok := p.anyUndo(a); ok && disabledByUs(a, u) == bothWays && u.Aim == a.Target {
-			a.frozen, a.SawTarget, a.Grace = true, true, syncGrace
+			a.frozen, a.statusMarked, a.SawPause = true, u.Marked, u.Marked && !a.MarkStands
 		}
 	}
 	if p.inFlight() {
 		p.settleFromThaw()
 	}
+}
+
+// markWrites begin the proof of a freeze.
+func (f flight) markWrites(a *autoscaler) []Action {
+	if !a.frozen || a.statusMarked {
+		return nil
+	}
+	_, u := f.patchFor(a, paused)
+	u.Marked = true
+	return []Action{{Object: a.Object, Mark: undo.Text(f.Plan, &u)}}
+}
+
+// lostRecord stands in for one until our field ownership is gone too.
+const lostRecord = "lost"
+
+// withLostRecords shows a record that has been taken off a freeze of ours as a damaged one. It is for a new process,
+// which has nothing but field ownership to tell that freeze from policies of its user's.
+func withLostRecords(autoscalers []Autoscaler) []Autoscaler {
+	autoscalers = slices.Clone(autoscalers)
+	for i, a := range autoscalers {
+		if u := a.salvage(); a.CanFreeze && a.Record+a.Freeze+a.Pause == "" && a.OurPolicies == bothWays && u.ScaleUp != nil && u.ScaleDown != nil {
+			autoscalers[i].Record = lostRecord
+		}
+	}
+	return autoscalers
 }
 
 // recordHidesFreeze says that a record of another handover, as from an exported manifest, has been written
@@ -74,15 +93,19 @@ func (v *view) recordHidesFreeze(a *autoscaler) bool {
 // settleFromThaw starts the settle time again while the HPA that it is for is still frozen, as after
 // a crash or a refused write. Until the thaw, that HPA goes on adding to its memory.
 func (p *pass) settleFromThaw() {
-	f := p.flight()
-	side, began := f.to, &f.ZeroAt
-	if f.Park != nil {
-		side, _ = f.parkedSides()
-		began = &f.Park.Since
+	switch f := p.flight(); {
+	case f.Park == nil && f.isFrozenFor(f.to):
+		f.ZeroAt = time.Time{}
+	case f.Park != nil:
+		if side, _ := f.parkedSides(); f.isFrozenFor(side) {
+			f.Park.Since = p.now
+		}
 	}
-	if a := f.autoscalerFor(side); a != nil && a.frozen && !began.IsZero() {
-		*began = p.now
-	}
+}
+
+func (v *view) isFrozenFor(s *slot) bool {
+	a := v.autoscalerFor(s)
+	return a != nil && a.frozen
 }
 
 func (a *autoscaler) paused() bool { return a.frozen || a.Autoscaler.paused() }

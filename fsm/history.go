@@ -28,7 +28,8 @@ func (o Observation) History() []Ending {
 }
 
 func lastOf(endings []Ending) []Ending {
-	slices.SortStableFunc(endings, func(a, b Ending) int { return a.Started.Compare(b.Started) })
+	// A release that fails late has two endings, of which the later counts.
+	slices.SortStableFunc(endings, func(a, b Ending) int { return cmp.Or(a.Started.Compare(b.Started), b.Ended.Compare(a.Ended)) })
 	endings = slices.CompactFunc(endings, func(a, b Ending) bool { return a.Started.Equal(b.Started) })
 	return endings[max(0, len(endings)-historyLength):]
 }
@@ -42,6 +43,12 @@ func (f flight) ending(outcome Outcome, at string) Ending {
 		before, after = after, before
 	}
 	e := Ending{Outcome: outcome, To: at, Started: f.Started(), Ended: f.now, OldVersion: before, NewVersion: after, Cause: f.Plan.Cause, Detail: f.Plan.Detail}
+	if !f.MovedAt.IsZero() && outcome == f.Plan.Outcome {
+		e.Ended = f.MovedAt
+	}
+	if i := slices.IndexFunc(f.obs.Statements, func(s Statement) bool { return s.At.Equal(f.Plan.Asked) }); i >= 0 {
+		e.Asked = f.obs.Statements[i]
+	}
 	if outcome == Completed {
 		e.OldTemplate, e.NewTemplate = f.state.Served[f.from.index], f.to.Template
 	}
@@ -54,7 +61,7 @@ func (f flight) historyWrites() []Action {
 		return nil
 	}
 	known, this := f.obs.History(), f.ending(f.Plan.Outcome, f.Plan.To)
-	if slices.ContainsFunc(known, func(e Ending) bool { return e.Started.Equal(this.Started) }) {
+	if slices.ContainsFunc(known, func(e Ending) bool { return e.Started.Equal(this.Started) && e.Outcome == this.Outcome }) {
 		return nil
 	}
 	if f.state.Last != nil {
@@ -62,6 +69,14 @@ func (f flight) historyWrites() []Action {
 	}
 	text, _ := json.Marshal(lastOf(append(known, this))) // plain fields: it cannot fail
 	return []Action{annotate(f.to.Object, AnnotationHistory, string(text))}
+}
+
+// Title is its outcome as users call it.
+func (e Ending) Title() string {
+	if e.Asked.Verb == VerbRollback && (e.Outcome == Completed || e.Outcome == Reversed) {
+		return "rollback"
+	}
+	return string(e.Outcome)
 }
 
 // noteStall puts the stall, or its end, in the plan, so that the record tells of it.

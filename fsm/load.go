@@ -10,14 +10,12 @@ func (p *pass) raiseN() {
 	f := p.flight()
 	n := f.Plan.N
 	for _, a := range p.autoscalers {
-		confirmed := f.Quiet || f.Park != nil && a.SawTarget
-		// A freeze proves nothing, so a count from the HPA is news whenever it comes.
-		own, _ := p.pair(a.slot())
-		late := a.frozen && own.autoscaled()
-		if silent := a.paused() && confirmed && !late; !silent && !f.allMoved() {
+		confirmed := f.Quiet || f.Park != nil && a.SawPause
+		if silent := a.paused() && confirmed; !silent && !f.allMoved() {
 			n = max(n, p.takeCountOf(a, n))
 		}
 	}
+	n = p.followLoad(n)
 	if n = p.withinMaximum(p.outlastLoweredMaximum(n)); n != f.Plan.N {
 		if n > f.Plan.N {
 			// The warm-up is of N pods, and the added ones may come at a standstill.
@@ -45,18 +43,10 @@ func (p *pass) takeCountOf(a *autoscaler, n int32) int32 {
 	if own.Spec > f.Left[own.Name] && (!a.paused() && !setAside || raisesN) {
 		f.noteCount(own.Name, own.Spec)
 		// With a metric per pod, an HPA sees the twin's pods as carrying their share.
-		switch {
-		case !own.autoscaled() || a.WholeLoad:
-		case f.scalesUpNewSlot(a):
-			f.Beside = twin.pods.Serving()
-			count = own.Spec + f.Beside
-		case own.Name == f.CarriedFor && own.Spec > a.Min:
-			// A count that its minimum forces says nothing of the load.
+		// A count that its minimum forces says nothing of the load.
+		if own.autoscaled() && !a.WholeLoad && own.Name == f.CarriedFor && own.Spec > a.Min {
 			count += f.Carried
 		}
-	}
-	if f.scalesUpNewSlot(a) {
-		count = max(count, riseOfBothSlots(a.Autoscaler, own.pods, min(f.Beside, twin.pods.Serving())))
 	}
 	return count
 }
@@ -65,7 +55,7 @@ func (p *pass) takeCountOf(a *autoscaler, n int32) int32 {
 // autoscaler can scale down, costs no capacity.
 func (p *pass) outlastLoweredMaximum(n int32) int32 {
 	f := p.flight()
-	cannotScaleDown := slices.ContainsFunc(p.autoscalers, func(a *autoscaler) bool { return a.paused() || f.scalesUpNewSlot(a) })
+	cannotScaleDown := slices.ContainsFunc(p.autoscalers, (*autoscaler).paused)
 	// An N from a record is not taken on trust beyond the maximum.
 	fromRecord := p.obs.Adopt && f.Uncapped == 0
 	if !cannotScaleDown || f.Filled || fromRecord {

@@ -20,8 +20,9 @@ type Observation struct {
 	Settings    Settings
 	// Traffic is nil unless a Service is to be switched.
 	Traffic *Traffic
-	// Check is the latest result of a step's query.
+	// Check is the latest result of a step's query, and Load that of a [Measurement].
 	Check Check
+	Load  Load
 
 	// Named is the declared or owner-named active slot, if there is one.
 	Named string
@@ -161,13 +162,17 @@ type Autoscaler struct {
 	Min, Max int32
 	// MinUnset says that Min is a default, and the field is absent.
 	MinUnset bool
+	// SpareMin is a copy of the minimum that a freeze has lowered, for when the record is damaged.
+	SpareMin int32
 	// Window is its scale-down stabilization window.
 	Window time.Duration
-	// SawTarget says that the HPA controller has reported Target as missing.
-	SawTarget bool
-	// Grace is how long after SawTarget a write may still come, for a kind that
+	// SawPause says that its controller has reported a pause by its target.
+	SawPause bool
+	// Grace is how long after that a write may still come, for a kind that
 	// gives no proof that its last one is over.
 	Grace time.Duration
+	// MarkStands says that its status still has what [Action.Mark] has put there.
+	MarkStands bool
 	// Pinned says how its user has fixed the count, if so.
 	Pinned string
 	// TooOld is the version of a KEDA that cannot be paused.
@@ -179,8 +184,8 @@ type Autoscaler struct {
 	// Denial is why the API server refused the last write to it, if it did.
 	Denial string
 
-	// CanFollow says that it can be kept from scaling down.
-	CanFollow bool
+	// CanFreeze says that a handover pauses it by its policies. KEDA has a pause of its own, which is shown as a [PausedTarget].
+	CanFreeze bool
 	// ScaleDown and ScaleUp are its selectPolicy values, and empty where they are absent.
 	ScaleDown, ScaleUp string
 	// UsersPause has the directions that its user has paused by one of KEDA's annotations.
@@ -189,9 +194,6 @@ type Autoscaler struct {
 	Tuned bool
 	// WholeLoad says that one of its metrics is not shared out among the pods.
 	WholeLoad bool
-	// Desired is the count in its status, and Rise is from the same sync.
-	Desired int32
-	Rise    Rise
 	// Controller names the object that controls the HPA, if any.
 	Controller string
 
@@ -211,13 +213,6 @@ type Autoscaler struct {
 
 // Writers are the other field managers that own an autoscaler's fields.
 type Writers struct{ Target, Min, Max string }
-
-// Rise is an HPA's latest sync, if that added replicas.
-type Rise struct {
-	// From is the count before, and Factor how many times as many the load needs.
-	From   int32
-	Factor float64
-}
 
 // Owner is the operator's object that names the active slot.
 type Owner struct {

@@ -17,6 +17,9 @@ type pass struct {
 // newPass brings the stored state up to the slots and the clock as they are now.
 func newPass(state State, obs Observation, now time.Time) *pass {
 	obs.Settings.ProgressDeadline = max(obs.Settings.ProgressDeadline, shortestDeadline)
+	if obs.Adopt {
+		obs.Autoscalers = withLostRecords(obs.Autoscalers)
+	}
 	p := &pass{view: newView(State{}, obs, now)}
 	p.takeOver(state)
 	p.wasValid = p.state.check() == nil
@@ -104,6 +107,9 @@ func (p *pass) decision() (Decision, error) {
 	}
 	if p.inFlight() && (p.flight().soaks() || p.flight().mayRollBackLate()) {
 		p.out.WatchRestarts = p.state.Handover.Plan.To
+	}
+	if p.inFlight() {
+		p.out.Measure = p.flight().measurement()
 	}
 	if p.out.State, p.out.Wake = p.state, p.nextAlarm(); p.ended() {
 		p.out.Wake = p.now

@@ -10,15 +10,14 @@ func (f flight) whilePausing() event {
 	return event{}
 }
 
-// pauseSeen says that each autoscaler is out of the way, and how long a write of one may still
-// come. Syncs of one HPA are serial, so its report on the pause proves that earlier ones are over.
+// pauseSeen says that each autoscaler is out of the way, and how long a write of one may still come.
 func (f flight) pauseSeen() (seen bool, grace time.Duration) {
 	// Going back to a full slot must work with the HPA controller down.
 	mayBeOnNewSlot := f.Filled || goesBack(f.Plan) && f.newSlotIsFull()
 	for _, a := range f.autoscalers {
 		switch {
-		case a.slot() == f.Plan.To && (mayBeOnNewSlot || f.scalesUpNewSlot(a)):
-		case !a.paused() || !a.SawTarget:
+		case a.slot() == f.Plan.To && mayBeOnNewSlot:
+		case !a.paused() || !a.SawPause:
 			return false, 0
 		default:
 			grace = max(grace, a.Grace)

@@ -12,9 +12,6 @@ type placement struct {
 	floor int32
 	// resumed notes in the record that the slot is filled.
 	resumed bool
-	// upOnly disables scaling down, and cap, unless zero, lowers the maximum.
-	upOnly bool
-	cap    int32
 	// beside is how many pods of the other slot share the load. The HPA must not make
 	// up for them: neither from its memory of the whole count, nor by its minimum.
 	beside int32
@@ -33,16 +30,20 @@ var paused placement
 func (p *pass) placeAutoscalers(place func(*autoscaler) placement) {
 	f := p.flight()
 	writes := f.recordOnSlotWrites()
+	var marks []Action
 	for _, a := range p.startingWith(f.Plan.To) {
 		if want := place(a); !want.asIs {
 			if action := p.aim(a, want); action != nil {
 				writes = append(append(writes, *action), f.fallbacks(a, want)...)
+			} else if want.slot == "" {
+				marks = append(marks, f.markWrites(a)...)
 			}
 		}
 	}
 	if p.write(writes...); len(writes) == 0 {
 		p.clearRequest()
 	}
+	p.write(marks...)
 }
 
 // fallbacks get an autoscaler out of its pause at a standstill, when the API server
@@ -64,6 +65,8 @@ func (v *view) aim(a *autoscaler, want placement) *Action {
 	aim, u := v.patchFor(a, want)
 	if v.inFlight() {
 		aim.Record = undo.Text(v.state.Handover.Plan, &u)
+	} else if a.Record == lostRecord {
+		aim.Record = lostRecord
 	}
 	unchanged := Aim{Target: a.Target, Min: a.Min, MinUnset: aim.MinUnset, Record: aim.Record}
 	if aim == unchanged && (aim.Record == a.Record || aim.Record == "") {
@@ -71,24 +74,19 @@ func (v *view) aim(a *autoscaler, want placement) *Action {
 	}
 	action := Action{Object: a.Object, Aim: &aim}
 	if v.inFlight() {
-		f := v.flight()
-		if action.Answers = f.whoseEditItUndoes(a, want, aim, u); f.lowersCap(a, want, aim) {
-			// The count that follows would otherwise make two answers of one late sync.
-			action.Accepts = f.to.Spec
-		}
+		action.Answers = v.flight().whoseEditItUndoes(a, want, aim, u)
 	}
 	return &action
 }
 
 // patchFor returns the patch for a placement, and the record of what it replaces.
 func (v *view) patchFor(a *autoscaler, want placement) (Aim, Undo) {
-	if want.slot == "" && v.pausesByFreezing(a) {
-		// It still enforces its minimum.
-		want = placement{slot: a.Target, frozen: bothWays, upOnly: true}
-	}
 	u := v.original(a)
-	aim := Aim{Target: want.slot, Min: v.minimumFor(a, want, u.MinReplicas), Max: a.Max}
+	aim := Aim{Target: want.slot, Min: v.minimumFor(a, want, u.MinReplicas)}
 	switch {
+	case want.slot == "" && a.CanFreeze:
+		// It still enforces its minimum, which either slot is below for a time.
+		aim.Target, aim.Min, want.frozen, u.Marked = a.slot(), min(aim.Min, 1), bothWays, a.statusMarked
 	case want.slot == "" && a.paused():
 		aim.Target = a.Target
 	case want.slot == "":
@@ -101,11 +99,8 @@ func (v *view) patchFor(a *autoscaler, want placement) (Aim, Undo) {
 	} else {
 		aim.MinUnset = u.MinUnset
 	}
-	if limit := max(want.cap, aim.Min); want.cap != 0 && limit < a.Max {
-		aim.Max, u.Cap, u.MaxReplicas = limit, limit, a.Max
-	}
-	if aim.Max == a.actualMax {
-		aim.Max = 0
+	if a.Max != a.actualMax {
+		aim.Max = a.Max
 	}
 
 	patchPolicies(a, want, &aim, &u)
@@ -124,9 +119,6 @@ func (v *view) minimumFor(a *autoscaler, want placement, users int32) int32 {
 	switch {
 	case want.slot == "":
 		return users
-	case want.upOnly:
-		// The user's minimum would raise the new slot ahead of the surge.
-		return min(users, 1)
 	case v.state.Phase == Waiting:
 		users = min(users, max(1, users-want.beside))
 	}

@@ -13,14 +13,15 @@ func (p *pass) planWrites() {
 		p.planParked()
 	case h.Finishing:
 		p.write(p.flight().finishingWrites()...)
-	case !p.flight().awaitsRise():
-		p.planTransfer()
+	default:
+		if p.planTransfer(); p.state.Phase == Settling {
+			p.write(p.flight().historyWrites()...)
+		}
 	}
 }
 
 func (p *pass) planTransfer() {
 	f := p.flight()
-	p.noteCountBeforeScalingUp()
 	p.placeAutoscalers(f.placeWhileMoving)
 	if !f.Recorded || p.obs.ReadError != "" {
 		return
@@ -59,7 +60,7 @@ func (f flight) placeWhileMoving(a *autoscaler) placement {
 // It leaves zero alone, but would raise that count to its minimum, past the surge.
 func (f flight) wouldWakeAutoscaler(count int32) bool {
 	return f.to.Spec == 0 && slices.ContainsFunc(f.autoscalers, func(a *autoscaler) bool {
-		unaware := a.paused() && !a.SawTarget
+		unaware := a.paused() && !a.SawPause
 		return unaware && a.slot() == f.to.Name && a.Min > count
 	})
 }

@@ -51,13 +51,13 @@ func patchPolicies(a *autoscaler, want placement, aim *Aim, u *Undo) {
 	} else {
 		u.ScaleUp = nil
 	}
-	if want.frozen.Down || want.upOnly {
+	if want.frozen.Down {
 		down = undo.PolicyDisabled
 	} else {
 		u.ScaleDown = nil
 	}
 	// With no behavior, an HPA goes back up to the highest count that it wanted lately.
-	mustForget := want.beside > 0 && a.CanFollow || want.forgetting || want.frozen.any()
+	mustForget := want.beside > 0 && a.CanFreeze || want.forgetting || want.frozen.any()
 	if u.AddedBehavior = hadNone && mustForget; u.AddedBehavior {
 		down = cmp.Or(down, undo.PolicyDefault)
 	}

@@ -52,7 +52,7 @@ func (p *pass) trackFailure() {
 
 // probationTime stands in for the warm-up where there is no autoscaler to wait for that.
 func (f flight) probationTime() time.Duration {
-	if len(f.autoscalers) == 0 {
+	if len(f.autoscalers) == 0 && !f.obs.Settings.WarmUpUnasked {
 		return max(f.obs.Settings.Probation, f.obs.Settings.WarmUp)
 	}
 	return f.obs.Settings.Probation

@@ -34,7 +34,7 @@ func Protect(state State, obs Protected, now time.Time) (Decision, error) {
 		// The pod that it named may have gone.
 		g.state.Stall.Message = g.stuckStall().Message
 	}
-	g.followLoad()
+	g.raiseFloor()
 	g.planFreeze(state.Phase == Paused)
 	return g.decision()
 }
@@ -237,8 +237,8 @@ func (g *guardian) beginHolding(from Phase) {
 	g.newTemplate, g.replaced, g.progressed = false, false, false
 }
 
-// followLoad raises the floor, and never lowers it.
-func (g *guardian) followLoad() {
+// raiseFloor raises the floor, and never lowers it.
+func (g *guardian) raiseFloor() {
 	p := g.state.Protection
 	if g.state.Phase != Protecting || *g.original(g.a).ScaleUp == undo.PolicyDisabled || g.a.UsersPause.Up {
 		return

@@ -103,12 +103,6 @@ func (r Replacement) after(t Target) (next Replacement, newPod bool) {
 	return next, r.Pending && t.Updated > r.Updated
 }
 
-// Load is how many pods the real load needs, or why that is Unknown.
-type Load struct {
-	Need    int32
-	Unknown string
-}
-
 // Protection is what is stored while an autoscaler is held, and until it is as it was.
 // The JSON names are a stored format.
 type Protection struct {

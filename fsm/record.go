@@ -30,13 +30,11 @@ var ErrNewerRecord = undo.ErrNewer
 // it, so the caller must still check that its slots are the workload's.
 func ParseRecord(text string) (Record, error) { return undo.Parse(text) }
 
-// SlotOf returns the Deployment behind an HPA's target, and whether the target
-// is a pause of ours. A paused HPA thus says where it belongs even when its
-// record is gone.
+// SlotOf returns the Deployment behind an autoscaler's target, and whether the target is a [PausedTarget].
 func SlotOf(target string) (slot string, paused bool) { return undo.SlotOf(target) }
 
-// PausedTarget is the reverse of SlotOf. The token must be new for each pause,
-// so that the HPA controller's report on an earlier one cannot confirm it.
+// PausedTarget stands for a pause that is no freeze: that of a ScaledObject, or of an HPA that is aimed at
+// this name, which does not exist. The token is new for each pause.
 func PausedTarget(slot, token string) string { return undo.PausedTarget(slot, token) }
 
 // goesBack says that the replicas are returning to where they came from.

@@ -106,7 +106,6 @@ func (p *pass) adopt(plan Plan) {
 	s.Request, s.Images[from.index], s.Images[to.index] = "", plan.FromImages, to.Images
 	p.rejectAdopted(plan)
 	p.begin(plan, "taken over from the record in the cluster")
-	p.adoptRise()
 	u := p.resumedOn(plan.To)
 	if u == nil {
 		return

@@ -15,11 +15,8 @@ func (f flight) refillWhileMoving() refill {
 		return refill{f.from, keep}
 	case f.Filled, f.refillsNewSlot():
 		return refill{f.to, keep - f.sharingLoad(f.from)}
-	case f.scalingUp() != nil:
-		// A rise in load is met on the new slot, and never revives the old one.
-		return refill{f.from, min(keep-f.to.pods.TakingLoad(), f.Left[f.from.Name])}
 	}
-	return refill{f.from, keep - f.to.pods.TakingLoad()}
+	return refill{f.from, keep - f.to.pods.TakingLoad() - f.Added}
 }
 
 func (f flight) refillsNewSlot() bool {

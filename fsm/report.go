@@ -43,8 +43,26 @@ func (s State) WarmUpEnds(obs Observation) time.Time {
 	if s.Handover == nil || s.Phase != Transferring && s.Phase != RollingBack {
 		return time.Time{}
 	}
-	v := newView(s, obs, time.Time{})
-	return v.flight().warmUpEnds()
+	return s.flightIn(obs).warmUpEnds()
+}
+
+// SettleEnds is when the autoscaler's minimum is given back, if only that is left to wait for.
+func (s State) SettleEnds(obs Observation) time.Time {
+	if s.Handover == nil || s.Phase != Settling || len(obs.Autoscalers) == 0 {
+		return time.Time{}
+	}
+	return s.flightIn(obs).floorEnds()
+}
+
+// FollowsLoad says that a rise in load gets pods, although the autoscalers are paused.
+func (s State) FollowsLoad(obs Observation) bool {
+	return s.Handover != nil && !obs.Load.At.IsZero() && s.flightIn(obs).followsLoad()
+}
+
+func (s State) flightIn(obs Observation) flight {
+	p := pass{view: newView(s.clone(), obs, time.Time{})}
+	p.seeFreezes()
+	return p.flight()
 }
 
 // ReviewsRejection says that the rejected slot has another template, and that its ReplicaSet

@@ -11,6 +11,9 @@ import (
 // disabled, and those get the default policy. Where that is gone too, only a freeze disables both.
 func (a Autoscaler) salvage() Undo {
 	u := Undo{Target: a.slot(), Aim: a.Target, MinReplicas: a.Min, MinUnset: a.MinUnset}
+	if a.SpareMin > a.Min && a.Min == 1 {
+		u.MinReplicas, u.Floor = a.SpareMin, a.Min
+	}
 	frozen := !a.Ours && a.ScaleUp == undo.PolicyDisabled && a.ScaleDown == undo.PolicyDisabled
 	users := undo.PolicyDefault
 	if a.Kind == KindScaledObject {
@@ -43,7 +46,7 @@ func (a Autoscaler) Damaged() bool {
 
 // LostMinimum is an error if the minimum is one that we have set, and the record of its user's cannot be read.
 func (a Autoscaler) LostMinimum(namespace string) error {
-	if !a.OurMin || !a.Damaged() {
+	if !a.OurMin || !a.Damaged() || a.SpareMin > 0 {
 		return nil
 	}
 	return fmt.Errorf("%s scales again, but its record was damaged, and its minimum of %d is still one that Handover set; put yours back with `kubectl edit %s -n %s`",

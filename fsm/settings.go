@@ -25,13 +25,13 @@ type Settings struct {
 	RollBackOnStall bool
 	// Probation is the least time for which that holds after the old slot is empty.
 	Probation time.Duration
-	// ScaleUpOnly keeps the HPA following a rise in load while the new slot fills.
-	ScaleUpOnly bool
-	// Freeze pauses an HPA by disabling both directions, and not by its target.
-	Freeze bool
-	// WarmUp is how long after turning ready a pod's metrics mislead.
+	// FollowLoad raises N with real load while an HPA is frozen.
+	FollowLoad bool
+	// WarmUp is the longest that a pod's metrics mislead after it turns ready.
 	WarmUp time.Duration
-	Steps  []Step
+	// WarmUpUnasked says that nobody has set it. A handover then waits for it only while the load can be measured.
+	WarmUpUnasked bool
+	Steps         []Step
 	// StepsMark changes with the steps that the workload's own users have added. They are then
 	// taken from the first again, so that no edit can skip one.
 	StepsMark string

@@ -60,7 +60,7 @@ type Wish struct {
 	Back bool `json:"back,omitempty"`
 }
 
-// Ending describes a handover that is over.
+// Ending describes a handover whose replicas have all moved. Its autoscaler may still settle.
 type Ending struct {
 	Outcome Outcome   `json:"outcome"`
 	To      string    `json:"to"`
@@ -75,6 +75,8 @@ type Ending struct {
 	// Cause is that of its last stall, and Detail the message.
 	Cause  string `json:"cause,omitempty"`
 	Detail string `json:"detail,omitempty"`
+	// Asked is the statement of the command that gave it its direction, if one did.
+	Asked Statement `json:"asked,omitzero"`
 }
 
 // Handover is a handover in flight. The phase says where it stands. Its flags remember
@@ -101,7 +103,7 @@ type Handover struct {
 	// Grown says that it has had fewer since the direction was set.
 	FullAt time.Time `json:"fullAt,omitzero"`
 	Grown  bool      `json:"grown,omitempty"`
-	// ZeroAt is when the old slot's spec reached zero.
+	// ZeroAt is since when the old slot's spec is zero, and the new slot's HPA not frozen.
 	ZeroAt time.Time `json:"zeroAt,omitzero"`
 	// FailingSince is since when the pods of the filled slot fail, and RestartedAt the last restart that prolongs their probation.
 	FailingSince time.Time `json:"failingSince,omitzero"`
@@ -123,8 +125,8 @@ type Handover struct {
 	Switched   bool      `json:"switched,omitempty"`
 	// Uncapped is N as it was before a maximum was lowered below it.
 	Uncapped int32 `json:"uncapped,omitempty"`
-	// Beside is how many pods the old slot had serving when the HPA last raised the new one.
-	Beside int32 `json:"beside,omitempty"`
+	// Added is how many of the pods that a rise in load calls for are still to come on the new slot.
+	Added int32 `json:"added,omitempty"`
 	// Carried is the part of N that the other slot carried when autoscaling
 	// was given back to CarriedFor.
 	Carried    int32  `json:"carried,omitempty"`
@@ -138,12 +140,12 @@ type Handover struct {
 	// Asked is the highest count of each slot whose pods may still be in the making.
 	// It is not stored, since a restart takes longer than they do.
 	Asked map[string]int32 `json:"-"`
-	// Cap is not stored either.
-	Cap capHistory `json:"-"`
 	// Undos are the last good records by HPA UID, for when one is stripped.
 	Undos map[string]Undo `json:"undos,omitempty"`
 	// Autoscalers names those of the last look, by UID, to tell when one is gone.
 	Autoscalers map[string]string `json:"autoscalers,omitempty"`
+	// MovedAt is when the old slot first had no pod left.
+	MovedAt time.Time `json:"movedAt,omitzero"`
 	// Summarized says that its ending has been written to the history in the cluster.
 	Summarized bool `json:"summarized,omitempty"`
 	// RecordOnSlot says that, for want of an autoscaler, a slot has had the record.
@@ -243,7 +245,7 @@ func (s *State) timers() []*time.Time {
 		timers = append(timers, &p.Started, &p.ReadyAt, &p.BlindSince, &p.FailingSince, &p.ThawedAt)
 	}
 	if h := s.Handover; h != nil {
-		timers = append(timers, &h.FullAt, &h.ZeroAt, &h.SeenAt, &h.SwitchedAt, &h.Cap.Raised, &h.FailingSince, &h.RestartedAt, &h.SoakBegan, &h.Crashes.Since, &h.Crashes.EndedAt)
+		timers = append(timers, &h.FullAt, &h.ZeroAt, &h.MovedAt, &h.SeenAt, &h.SwitchedAt, &h.FailingSince, &h.RestartedAt, &h.SoakBegan, &h.Crashes.Since, &h.Crashes.EndedAt)
 		if h.Gate != nil {
 			timers = append(timers, &h.Gate.Since)
 		}

@@ -139,7 +139,7 @@ func (p *pass) start() {
 	p.begin(Plan{
 		Coordinator: p.obs.Coordinator, Lease: p.obs.Lease, Workload: p.obs.Workload, From: from.Name, To: to.Name, N: n,
 		Started: p.startTime(), Outcome: outcome, FromImages: from.Images, Revision: 1,
-		Ungated: len(p.obs.Settings.Steps) > 0 && noRelease, NoSettle: p.obs.Request.has(NoSettle), Fallback: fallback,
+		Ungated: len(p.obs.Settings.Steps) > 0 && noRelease, NoSettle: p.obs.Request.has(NoSettle), Fallback: fallback, Asked: asker.At,
 	}, wish.Cause)
 	p.state.Handover.BeganEmpty = from.Spec == 0
 	p.tell("HandoverStarted", fmt.Sprintf("Moving %d replicas from %s to %s: %s%s", n, from.Name, to.Name, wish.Cause, p.drift()))

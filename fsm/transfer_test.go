@@ -9,7 +9,7 @@ func TestAnEmptySlotWaitsForThePauseOfAnHPAThatWouldRaiseIt(t *testing.T) {
 		want bool
 	}{
 		"its own HPA":          {Autoscaler{Target: PausedTarget("green", "1"), Min: 3}, 0, true},
-		"seen to be paused":    {Autoscaler{Target: PausedTarget("green", "1"), Min: 3, SawTarget: true}, 0, false},
+		"seen to be paused":    {Autoscaler{Target: PausedTarget("green", "1"), Min: 3, SawPause: true}, 0, false},
 		"a minimum that fits":  {Autoscaler{Target: PausedTarget("green", "1"), Min: 2}, 0, false},
 		"the old slot's HPA":   {Autoscaler{Target: PausedTarget("blue", "1"), Min: 3}, 0, false},
 		"a slot that is awake": {Autoscaler{Target: PausedTarget("green", "1"), Min: 3}, 1, false},

@@ -156,7 +156,7 @@ func (p *pass) tendGate() {
 			f.Gate.Awaits = awaits
 		}
 		// A gate can take days, and the workload must be able to grow meanwhile.
-		if f.scalingUp() == nil {
+		if !f.staysFrozenAtGate() {
 			p.park()
 		}
 	case !f.stalledBy(CheckFailed, CheckInconclusive), p.obs.ReadError != "":

@@ -137,13 +137,14 @@ groups:
         summary: A workload has been in one phase for too long.
         description: "{{ $labels.namespace }}/{{ $labels.workload }} has been {{ $labels.phase }} for {{ $value | humanizeDuration }}. See `handover status {{ $labels.workload }} -n {{ $labels.namespace }}`."
 
-    # A pause by hand ends on time, and a protection follows real load. The window covers the write that ends either.
+    # A pause by hand ends on time, and a protection or scale-up-only follows real load. The window covers the write that ends each.
     - alert: HandoverAutoscalingPausedTooLong
       expr: |
         time() - min by (job, namespace, workload) (handover_workload_pause_start_timestamp_seconds{job!=""}) > 1800
         unless on (job, namespace, workload) (
           handover_workload_phase{job!="", phase=~"Paused|Protecting"}
           or max_over_time(handover_workload_phase{job!="", phase=~"Paused|Protecting"}[2m])
+          or max_over_time(handover_workload_autoscaler{job!="", mode="scale-up-only"}[2m])
         )
       labels:
         severity: warning

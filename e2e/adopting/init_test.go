@@ -91,15 +91,33 @@ func TestAProtectedAppStaysProtectedOnItsTwin(t *testing.T) {
 	s.web.Annotate(first, "handover.dev/protect", "true")
 	handover, mark := s.Run(scenario.RunOptions{}), s.web.Mark()
 	handover.Do("init", "web")
+	s.web.LoadFor(6)
+	s.web.WarmUp(3, time.Hour)
 	handover.Do("release", "web", "--image", "shop:2", "--no-wait")
 	handover.AwaitStatus(s.web, "to wait for the warm-up", func(w status.Workload) bool { return w.Handover != nil && !w.Handover.WarmUpEnds.IsZero() })
 	scenario.MustContain(t, handover.Do("status", "web"), "The new pods warm up until")
-	s.web.Annotate(first, "handover.dev/warm-up", "1s")
+	s.web.WarmUp(1, 0)
 	handover.AwaitEnd(s.web, mark, second)
 
 	s.Node.SetDelays(s.Namespace, time.Hour, 0)
 	s.web.Release(second, "shop:3")
 	s.AwaitEvent("ProtectionStarted", "web-b is rolling out")
+}
+
+func TestTheTwinsPodsCountOnceAtAGate(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "web-b")
+	s.web.Annotate(first, "handover.dev/steps", "[{percent: 50, approval: true}]")
+	handover := s.Run(scenario.RunOptions{})
+	handover.Do("init", "web")
+	s.web.LoadFor(6)
+	handover.Do("release", "web", "--image", "shop:2", "--no-wait")
+	handover.AwaitPhase(s.web, fsm.Waiting)
+	s.AwaitSyncs(8)
+	s.web.AwaitCounts(3, 3)
+
+	s.web.LoadFor(8)
+	s.web.AwaitCounts(4, 4)
 }
 
 func TestInitGoesOnAfterItsFirstWrite(t *testing.T) {

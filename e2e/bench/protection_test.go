@@ -78,8 +78,8 @@ func misleadRollouts(b *testing.B, metric scenario.Metric, image string) {
 func misleadHandovers(b *testing.B) {
 	s := slowPods(b)
 	pairs := []*scenario.Pair{
-		s.Pair(scenario.PairOptions{Name: "bare"}),
-		s.Pair(scenario.PairOptions{Name: "protected", Annotations: map[string]string{keys.WarmUp: warmUp.String()}}),
+		s.Pair(scenario.PairOptions{Name: "bare", Annotations: map[string]string{keys.WarmUp: "0s"}}),
+		s.Pair(scenario.PairOptions{Name: "protected"}),
 	}
 	handover := s.Run(scenario.RunOptions{Flags: asInProduction})
 	mark := pairs[0].Mark()

@@ -69,9 +69,7 @@ func (api *simulatedAPI) put(object metav1.Object) {
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		resource = "horizontalpodautoscalers"
 		o.TypeMeta = simulatedKinds[resource]
-		if o.Status.Conditions = nil; api.objects["deployments"][o.Spec.ScaleTargetRef.Name] == nil {
-			o.Status.Conditions = []autoscalingv2.HorizontalPodAutoscalerCondition{{Type: autoscalingv2.AbleToScale, Reason: "FailedGetScale", Message: strconv.Quote(o.Spec.ScaleTargetRef.Name)}}
-		}
+		o.Status.Conditions = nil
 	}
 	api.version++
 	object.SetResourceVersion(strconv.Itoa(api.version))

@@ -126,7 +126,7 @@ func TestADeclaredHPAIsMadeFollowsAnUpgradeAndIsMadeAgain(t *testing.T) {
 	s.deleteHPA("web")
 	s.Await("the HPA to be made again, paused and with its record", func() bool {
 		again := s.hpa("web")
-		return again != nil && again.UID != made.UID && again.Annotations[fsm.AnnotationRecord] != "" && again.Spec.ScaleTargetRef.Name != "blue"
+		return again != nil && again.UID != made.UID && scenario.IsPaused(again)
 	})
 	s.Node.SetNeverReady(s.Namespace, nil)
 	s.handover.AwaitEnd(s.web, mark, scenario.Green)

@@ -16,7 +16,6 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
 )
 
 const (
@@ -117,25 +116,20 @@ func (st *stage) goAway(c *scenario.Coordinator) {
 	st.Must(c.Proxy.Back())
 }
 
-// revertFirstPause has GitOps put back the target of the first HPA of a pair that it sees paused.
+// revertFirstPause has GitOps put back the policies of the first HPA of a pair that it sees paused.
 // Another fault may hide that write from it. The next one is the resume, whose revert would refill the old slot.
-func (st *stage) revertFirstPause(pair *scenario.Pair, from scenario.Slot) (end func() bool) {
-	targets := map[string]string{pair.Name: pair.Slots[from], pair.Slots[blue]: pair.Slots[blue], pair.Slots[green]: pair.Slots[green]}
+func (st *stage) revertFirstPause(pair *scenario.Pair) (end func() bool) {
 	hpas := st.Plane.Client.AutoscalingV2().HorizontalPodAutoscalers(st.Namespace)
 	isPaused := func(name string) bool {
 		hpa, err := hpas.Get(st.Ctx, name, metav1.GetOptions{})
-		if err != nil {
-			return false
-		}
-		_, paused := fsm.SlotOf(hpa.Spec.ScaleTargetRef.Name)
-		return paused
+		return err == nil && scenario.IsPaused(hpa)
 	}
 	var tried atomic.Bool
 	result := make(chan error, 1)
 	return st.injectAll(proxy.And(proxy.Writes, proxy.Resource("horizontalpodautoscalers")), func(*scenario.Coordinator) proxy.Fault {
 		return proxy.After(func(r proxy.Request, code int) proxy.Verdict {
-			if target := targets[r.Name]; target != "" && code == http.StatusOK && isPaused(r.Name) && !tried.Swap(true) {
-				patch := fmt.Appendf(nil, `{"spec":{"scaleTargetRef":{"name":%q}}}`, target)
+			if (r.Name == pair.Name || slices.Contains(pair.Slots[:], r.Name)) && code == http.StatusOK && isPaused(r.Name) && !tried.Swap(true) {
+				patch := []byte(`{"spec":{"behavior":{"scaleUp":{"selectPolicy":"Max"},"scaleDown":{"selectPolicy":"Max"}}}}`)
 				_, err := hpas.Patch(st.Ctx, r.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "gitops"})
 				result <- err
 			}

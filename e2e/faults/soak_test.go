@@ -126,7 +126,7 @@ func (st *stage) play(round int) (struck []string) {
 	var reverted func() bool
 	// A third revert on one workload would be a fight, and rightly stall it.
 	if round < 2 && st.random.IntN(2) == 0 {
-		reverted = st.revertFirstPause(st.autoscaled(), from)
+		reverted = st.revertFirstPause(st.autoscaled())
 	}
 	strikes := st.planStrikes()
 	for _, s := range st.stories {

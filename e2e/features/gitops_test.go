@@ -64,7 +64,7 @@ func TestTheDocumentedRulesCoverScaleUpOnly(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, scenario.PairOptions{})
 	s.web.LoadFor(6)
-	s.run(scaleUpOnly)
+	s.run(shortSettle)
 	s.holdHalfway()
 	s.releaseUnderSelfHeal(kube.HPAResource, "HPA")
 	s.awaitHalfway()

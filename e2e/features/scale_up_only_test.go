@@ -7,9 +7,6 @@ import (
 	"testing"
 	"time"
 
-	autoscalingv1 "k8s.io/api/autoscaling/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
@@ -17,19 +14,19 @@ import (
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
-const scaleUpOnly = "defaults: {autoscaling: scale-up-only, settle: 1s}"
+const shortSettle = "defaults: {settle: 1s}"
 
-// following is a handover of six that stands halfway, with its HPA live on green.
+// following is a handover of six that stands halfway, and follows the load.
 func following(t testing.TB, hpaPatch string) *site {
 	t.Helper()
 	s := newSite(t, scenario.PairOptions{})
 	s.web.PatchHPA(0, hpaPatch)
 	s.web.LoadFor(6)
-	s.run(scaleUpOnly)
+	s.run(shortSettle)
 	s.holdHalfway()
 	s.web.Release(green, newImage)
 	s.awaitHalfway()
-	s.web.AwaitHPAOn(green)
+	s.handover.AwaitMetric(1, "handover_workload_autoscaler", `mode="scale-up-only"`)
 	return s
 }
 
@@ -48,35 +45,19 @@ func (s *site) neverRevived(h checks.History) {
 	}
 }
 
-// raiseLoad keeps new pods from getting ready, as real ones would take their time, and waits
-// until a slot has been scaled for the load and the HPA has looked again.
+// raiseLoad keeps new pods from getting ready, as real ones would take their time, and waits until a slot has been scaled for the load.
 func (s *site) raiseLoad(load int32, slot scenario.Slot, replicas int32) {
 	s.Helper()
 	s.Node.SetNeverReady(s.Namespace, actors.AllPods)
-	before := *s.web.Deployment(slot).Spec.Replicas
-	// The HPA reports a rise only until its next sync, which comes 15 times as soon here as by
-	// default. So its syncs are let through one by one, and the one after the rise has to wait.
-	held := s.Metrics.Hold(s.Namespace)
-	s.Within(held.Await)
 	s.web.LoadFor(load)
-	s.Await("the HPA to follow the load", func() bool {
-		next := s.Metrics.Hold(s.Namespace)
-		held.Release()
-		held = next
-		s.Within(held.Await)
-		return *s.web.Deployment(slot).Spec.Replicas > before
-	})
 	s.awaitReplicas(slot, replicas)
-	held.Release()
 	s.AwaitSyncs(2)
 }
 
 func TestScaleUpOnlyFollowsADoubledLoadInOneRound(t *testing.T) {
 	t.Parallel()
 	s := following(t, `{"spec":{"maxReplicas":20}}`)
-	s.handover.AwaitMetric(1, "handover_workload_autoscaler", `mode="scale-up-only"`)
-	s.handover.AwaitNoMetric("handover_workload_pause_start_timestamp_seconds")
-	s.statusSays("on green (scale-up-only)")
+	s.statusSays("(scale-up-only)")
 
 	// N is 12 and its surge 3, and blue still has 6 pods.
 	s.raiseLoad(12, green, 9)
@@ -101,34 +82,30 @@ func TestScaleUpOnlyStaysWithinTheMaximumPlusSurge(t *testing.T) {
 	s.web.LoadFor(12)
 	s.AwaitSyncs(2)
 
-	// An edit of the capped field is the user's word, and stays.
-	s.web.PatchHPA(0, `{"spec":{"maxReplicas":20}}`)
-	s.AwaitSyncs(2)
 	s.letGo()
 	s.neverRevived(s.ends(green, fsm.Completed, 6, 12+2))
 }
 
-func TestScaleUpOnlyCountsThePodsThatALateSyncEnds(t *testing.T) {
+func TestScaleUpOnlyKeepsToTheHPAsPolicies(t *testing.T) {
 	t.Parallel()
-	s := following(t, `{"metadata":{"annotations":{"handover.dev/max-surge":"2"}},"spec":{"maxReplicas":12}}`)
-	s.raiseLoad(12, green, 8)
-	s.Await("green's pods", func() bool { return s.web.Now().Slots[green].Pods == 8 })
-
-	// The real HPA cannot be held in mid-sync, so the test writes its count for it.
-	s.Node.SetNeverEnds(s.Namespace, actors.AllPods)
-	_, err := s.Plane.Client.AppsV1().Deployments(s.Namespace).UpdateScale(s.Ctx, "green", &autoscalingv1.Scale{
-		ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "green"}, Spec: autoscalingv1.ScaleSpec{Replicas: 5},
-	}, metav1.UpdateOptions{FieldManager: "kube-controller-manager"})
-	s.Must(err)
-	s.handover.AwaitStatus(s.web, "to lower the cap", func(w status.Workload) bool { return w.Autoscalers[0].MaxReplicas == 5 })
-	// A sync that has the old cap must be over before the pods show it any load.
-	s.AwaitSyncs(2)
-	s.Node.SetNeverReady(s.Namespace, nil)
-	s.awaitAvailable(4 + 5)
+	s := following(t, `{"spec":{"maxReplicas":20,"behavior":{"scaleUp":{"policies":[{"type":"Pods","value":2,"periodSeconds":600}]}}}}`)
+	s.raiseLoad(20, green, 4)
 	s.AwaitSyncs(3)
+	if n := s.handover.AwaitSeen(s.web).Handover.N; n != 8 {
+		t.Errorf("N is %d", n)
+	}
+}
 
-	s.letGo()
-	s.neverRevived(s.ends(green, fsm.Completed, 6, 12+2))
+func TestPausedFollowsNoLoad(t *testing.T) {
+	t.Parallel()
+	s := following(t, `{}`)
+	s.web.Annotate(blue, "handover.dev/autoscaling", "paused")
+	s.handover.AwaitMetric(1, "handover_workload_autoscaler", `mode="paused"`)
+	s.web.LoadFor(10)
+	s.AwaitSyncs(4)
+	if n := s.handover.AwaitSeen(s.web).Handover.N; n != 6 {
+		t.Errorf("N is %d", n)
+	}
 }
 
 func TestScaleUpOnlyScalesNothingDown(t *testing.T) {
@@ -172,25 +149,22 @@ func TestScaleUpOnlyGivesTheHPABackInAStall(t *testing.T) {
 	s.ends(blue, fsm.Aborted, 6, 8)
 }
 
-func TestScaleUpOnlyKeepsARiseFromWhileNoCopyRan(t *testing.T) {
+func TestScaleUpOnlyFollowsARiseFromWhileNoCopyRan(t *testing.T) {
 	t.Parallel()
 	s := following(t, `{"spec":{"maxReplicas":20,"behavior":null}}`)
+	// A new process knows which pods are warm only by their age.
+	s.web.Annotate(blue, "handover.dev/warm-up", "1s")
 	s.handover.Kill()
-	s.raiseLoad(9, green, 3)
+	s.web.LoadFor(9)
 
 	s.crash()
-	s.handover.AwaitMetric(3+4, "handover_workload_required_replicas")
-	s.web.LoadFor(7)
-	s.Node.SetNeverReady(s.Namespace, nil)
-	s.awaitAvailable(7)
-	risen := s.web.Mark()
+	s.handover.AwaitMetric(9, "handover_workload_required_replicas")
 	s.letGo()
-	s.neverRevived(s.ends(green, fsm.Completed, 6, 7+2))
-	s.Must(checks.Capacity(s.web.Since(risen), 7))
+	s.awaitAvailable(9)
+	s.ends(green, fsm.Completed, 6, 9+3)
 }
 
-// BenchmarkDoubledLoad times the way from 6 available pods to 12, at rest and with a third of a
-// handover done.
+// BenchmarkDoubledLoad times the way from 6 available pods to 12, at rest and with a third of a handover done.
 func BenchmarkDoubledLoad(b *testing.B) {
 	const maximum, podStart = `{"spec":{"maxReplicas":20}}`, 5 * time.Second
 	double := func(s *site) time.Duration {
@@ -214,7 +188,7 @@ func BenchmarkDoubledLoad(b *testing.B) {
 		s := newSite(b, scenario.PairOptions{})
 		s.web.PatchHPA(0, maximum)
 		s.web.LoadFor(6)
-		s.run(scaleUpOnly)
+		s.run(shortSettle)
 		atRest += double(s)
 		inFlight += double(following(b, maximum))
 	}

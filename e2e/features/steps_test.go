@@ -193,34 +193,26 @@ func TestAnUnreachablePrometheusNeverPassesAndNoAnnotationNamesAnother(t *testin
 
 func TestAWorkloadGrowsWhileItWaitsAtAGate(t *testing.T) {
 	t.Parallel()
-	for mode, want := range map[string]struct {
-		grows    scenario.Slot
-		replicas int32
-	}{"paused": {blue, 6}, "scale-up-only": {green, 9}} {
-		t.Run(mode, func(t *testing.T) {
-			t.Parallel()
-			s := withSteps(t, "autoscaling: "+mode+", steps: [{percent: 50, approval: true}]")
-			before := s.awaitGate(1, approval)
-			s.web.AwaitCounts(3, 3)
-			s.web.PatchHPA(0, `{"spec":{"maxReplicas":20}}`)
-			s.AwaitSyncs(2)
-			s.raiseLoad(12, want.grows, want.replicas)
-			n := want.replicas + 3
-			s.handover.AwaitMetric(float64(n), "handover_workload_required_replicas")
-			s.web.LoadFor(n)
-			s.letGo()
-			s.awaitAvailable(int(n))
-			if other := *s.web.Deployment(1 - want.grows).Spec.Replicas; other != 3 {
-				t.Errorf("%s went from 3 to %d at the gate", s.web.Slots[1-want.grows], other)
-			}
-			if after := s.awaitGate(1, approval); !after.Since.Equal(before.Since) {
-				t.Error("the rise in load started the step again")
-			}
-
-			s.handover.Do("continue", "web")
-			s.ends(green, fsm.Completed, 6, int(n)+3)
-		})
+	s := withSteps(t, "steps: [{percent: 50, approval: true}]")
+	before := s.awaitGate(1, approval)
+	s.web.AwaitCounts(3, 3)
+	s.web.AwaitHPAOn(blue)
+	s.web.PatchHPA(0, `{"spec":{"maxReplicas":20}}`)
+	s.AwaitSyncs(2)
+	s.raiseLoad(12, blue, 6)
+	s.handover.AwaitMetric(9, "handover_workload_required_replicas")
+	s.web.LoadFor(9)
+	s.letGo()
+	s.awaitAvailable(9)
+	if other := *s.web.Deployment(green).Spec.Replicas; other != 3 {
+		t.Errorf("green went from 3 to %d at the gate", other)
 	}
+	if after := s.awaitGate(1, approval); !after.Since.Equal(before.Since) {
+		t.Error("the rise in load started the step again")
+	}
+
+	s.handover.Do("continue", "web")
+	s.ends(green, fsm.Completed, 6, 9+3)
 }
 
 func TestALostStoreNeitherSkipsNorRepeatsAnApproval(t *testing.T) {

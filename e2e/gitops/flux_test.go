@@ -124,11 +124,11 @@ func (r *repository) findsNoDrift() {
 
 func TestFluxStallsAFreezeUntilItHasTheDocumentedRules(t *testing.T) {
 	t.Parallel()
-	r := withPair(t, scenario.HPAPerSlot, map[string]string{pause: "freeze", settle: "1h"}).underFlux()
+	r := withPair(t, scenario.HPAPerSlot, map[string]string{settle: "1h"}).underFlux()
 	r.release(green, second)
 	r.fightsUntilHandoverGivesWay()
 
-	r.ignoreAsDocumented("HPA", "[`pause: freeze`]")
+	r.ignoreAsDocumented("HPA")
 	r.handover.Do("continue", "web")
 	r.handover.AwaitPhase(r.web, fsm.Transferring)
 	r.leavesItAlone()

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"slices"
 	"testing"
+	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
-	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
@@ -18,7 +18,7 @@ import (
 func TestAFreezeStaysHealthyAndOutlastsKills(t *testing.T) {
 	t.Parallel()
 	scenario.EachLayout(t, func(t *testing.T, layout scenario.Layout) {
-		s := withPair(t, layout, map[string]string{pause: "freeze", warmUp: "1h", settle: "1s"})
+		s := withPair(t, layout, map[string]string{warmUp: "1h", settle: "1s"})
 		// The first has no behavior to go back to, and green's own has one.
 		s.web.PatchHPA(0, `{"spec":{"behavior":null}}`)
 		s.web.Release(green, second)
@@ -40,57 +40,33 @@ func TestAFreezeStaysHealthyAndOutlastsKills(t *testing.T) {
 	})
 }
 
-// withLateSync has a sync that began before the freeze write a count to blue, once the transfer is under way.
-func withLateSync(t *testing.T, count int) *story {
-	t.Helper()
-	s := withPair(t, scenario.LoneHPA, map[string]string{pause: "freeze", settle: "1h"})
+func TestTheOldSlotShrinksOnlyOnceTheFreezeIsProven(t *testing.T) {
+	t.Parallel()
+	s := withPair(t, scenario.LoneHPA, map[string]string{settle: "1h"})
 	hold := s.Metrics.Hold(s.Namespace)
 	defer hold.Release()
 	s.Within(hold.Await)
-	s.web.Release(green, second)
-	s.handover.AwaitPhase(s.web, fsm.Transferring)
-
-	s.web.LoadFor(int32(count))
-	hold.Release()
-	s.Await("the late write", func() bool {
-		return slices.ContainsFunc(s.web.Since(s.mark).Moments(), func(m checks.Moment) bool { return m.Slots[blue].Replicas == count })
-	})
-	return s
-}
-
-func TestWhatASyncThatOutlivesAFreezeTakesIsRefilled(t *testing.T) {
-	t.Parallel()
-	s := withLateSync(t, 2)
-	s.Await("blue to have three pods again", func() bool {
-		return s.web.Now().Slots[blue] == checks.Count{Replicas: 3, Available: 3, Pods: 3}
-	})
-	s.mustBeFrozen()
-}
-
-func TestASyncThatOutlivesAFreezeRaisesN(t *testing.T) {
-	t.Parallel()
-	s := withLateSync(t, 5)
 	s.letPodsGo()
-	s.handover.AwaitPhase(s.web, fsm.Settling)
-	if floor := *s.web.HPA(0).Spec.MinReplicas; floor != 5 {
-		t.Errorf("green has a floor of %d", floor)
-	}
-	s.web.Annotate(blue, settle, "0s")
-	s.handover.AwaitEnd(s.web, s.mark, green)
-	s.handover.Holds(s.web, s.mark, scenario.Expect{On: green, Floor: 3, Ceiling: 7, Releases: []string{second}})
-}
-
-func TestARetargetedHPAIsDegraded(t *testing.T) {
-	t.Parallel()
-	s := withPair(t, scenario.LoneHPA, nil)
 	s.web.Release(green, second)
-	s.handover.AwaitPhase(s.web, fsm.Transferring)
-	if got := argoHealth(s.web.HPA(0)); got != degraded {
-		t.Errorf("it is %s", got)
-	}
+	s.Await("green's first pod", func() bool { return s.web.Now().Slots[green].Available == 1 })
+	s.mustBeFrozen()
+
+	// The sync that began before the freeze is as slow as one can be in a cluster that still works.
+	slow := time.Now().Add(12 * time.Second)
+	s.Await("the sync to be slow", func() bool {
+		if w := s.handover.AwaitSeen(s.web); w.Phase != fsm.Pausing || w.Slots[blue].Desired != 3 {
+			t.Fatalf("with a sync under way, the handover is %s, and blue has %d replicas", w.Phase, w.Slots[blue].Desired)
+		}
+		return time.Now().After(slow)
+	})
+	hold.Release()
+	s.handover.AwaitPhase(s.web, fsm.Settling)
+	s.web.Annotate(blue, settle, "0s")
+	s.endsOnGreen()
+	s.stayedHealthy(s.startFlux())
 }
 
-func TestAPolicyThatWantsTheTargetToExistRefusesRetargetAndPassesFreeze(t *testing.T) {
+func TestAPolicyThatWantsTheTargetToExistPassesAHandover(t *testing.T) {
 	t.Parallel()
 	s := withPair(t, scenario.LoneHPA, nil)
 	const refusal = "the target does not exist"
@@ -100,12 +76,5 @@ func TestAPolicyThatWantsTheTargetToExistRefusesRetargetAndPassesFreeze(t *testi
 	})
 	defer policy.Stop()
 	s.web.Release(green, second)
-	stall := s.handover.AwaitStall(s.web, fsm.WriteFailed)
-	scenario.MustContain(t, stall.Message, refusal)
-	scenario.MustContain(t, stall.Next, pause+": freeze")
-
-	s.web.Annotate(blue, pause, "freeze")
-	s.handover.AwaitSeen(s.web)
-	s.handover.Do("continue", "web")
 	s.endsOnGreen()
 }

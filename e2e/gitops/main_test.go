@@ -21,7 +21,6 @@ const (
 
 	second = "shop:2"
 
-	pause  = "handover.dev/pause"
 	settle = "handover.dev/settle"
 	warmUp = "handover.dev/warm-up"
 )
@@ -74,7 +73,7 @@ func frozen(hpa *autoscalingv2.HorizontalPodAutoscaler) bool {
 func (s *story) mustBeFrozen() {
 	s.Helper()
 	for i := range s.web.HPAs {
-		if hpa := s.web.HPA(i); !frozen(hpa) || s.web.Paused(i) {
+		if hpa := s.web.HPA(i); !frozen(hpa) {
 			s.Fatalf("HPA %s is not frozen: %v", hpa.Name, &hpa.Spec)
 		}
 	}

@@ -188,7 +188,6 @@ func TestRestoreByLeaseLeavesAnotherCoordinatorAlone(t *testing.T) {
 func awaitPause(s *scenario.Scenario, web *scenario.Pair) {
 	s.Helper()
 	s.Await("the pause", func() bool {
-		_, paused := fsm.SlotOf(web.HPA(0).Spec.ScaleTargetRef.Name)
-		return paused && *web.Deployment(scenario.Green).Spec.Replicas > 0
+		return web.Paused(0) && *web.Deployment(scenario.Green).Spec.Replicas > 0
 	})
 }

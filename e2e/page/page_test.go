@@ -36,13 +36,13 @@ func TestItShowsWhatIsStuckAndWhatToType(t *testing.T) {
 func TestItShowsAutoscalersTrafficAndOwners(t *testing.T) {
 	keda, following, switched := moving("a", "keda"), moving("b", "following"), gated("c", "switched")
 	keda.Autoscalers[0].Kind = string(fsm.KindScaledObject)
-	following.Autoscalers[0] = status.Autoscaler{Target: "following-green", MinReplicas: 1, MaxReplicas: 16, ScaleUpOnly: true}
+	following.Autoscalers[0] = status.Autoscaler{Target: "following-green", MinReplicas: 1, MaxReplicas: 16, Paused: true, ScaleUpOnly: true}
 	following.Owner, following.Named = "edge", "following-green"
 	switched.Service, switched.Slots[0].Traffic = "shop", true
 	s := serve(t, keda, following, switched)
 	s.open("")
 
-	s.awaitText("KEDA autoscaling paused for", "1–16 on following-green, up only", "edge names following-green")
+	s.awaitText("KEDA autoscaling paused for", "Autoscaling up only for", "edge names following-green")
 	s.expect(texts(".waiting .head .badge"), "Waiting")
 	s.expect(texts(".slot:has(.tag) b"), "switched-blue")
 	s.expect(texts(".slot .tag"), "traffic")

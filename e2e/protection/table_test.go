@@ -12,6 +12,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
+	"github.com/handover-dev/handover/fsm"
 )
 
 // A control's pods mislead for as long as it takes, since on a busy machine no sync may fall into a short warm-up.
@@ -79,14 +80,25 @@ func TestPodsThatWarmUpInAHandover(t *testing.T) {
 		web.Release(scenario.Green, "shop:2")
 		return s, web, handover, mark
 	}
-	t.Run("mislead the HPA after the resume", func(t *testing.T) {
+	t.Run("mislead the HPA with no warm-up", func(t *testing.T) {
 		t.Parallel()
-		s, web, _, _ := handOver(t, nil, untilSeen)
+		s, web, _, _ := handOver(t, map[string]string{"handover.dev/warm-up": "0s"}, untilSeen)
 		s.Await("the HPA to add pods", func() bool { return *web.Deployment(scenario.Green).Spec.Replicas > replicas })
 	})
-	t.Run("add no pods with warm-up", func(t *testing.T) {
+	t.Run("add no pods at a gate", func(t *testing.T) {
 		t.Parallel()
-		_, web, handover, mark := handOver(t, map[string]string{"handover.dev/warm-up": warmUp.String()}, warmUp)
+		s, web, handover, mark := handOver(t, map[string]string{"handover.dev/steps": "[{percent: 50, approval: true}]"}, warmUp)
+		handover.AwaitPhase(web, fsm.Waiting)
+		web.AwaitHPAOn(scenario.Blue)
+		s.AwaitSyncs(3)
+		s.Must(checks.Surge(web.Since(mark), replicas+2))
+		if n := handover.AwaitSeen(web).Handover.N; n != replicas {
+			t.Errorf("N is %d", n)
+		}
+	})
+	t.Run("add no pods", func(t *testing.T) {
+		t.Parallel()
+		_, web, handover, mark := handOver(t, nil, warmUp)
 		handover.AwaitEnd(web, mark, scenario.Green)
 		handover.Holds(web, mark, scenario.Expect{On: scenario.Green, Floor: replicas, Ceiling: replicas + 2, Releases: []string{"shop:2"}})
 		if most := scenario.Most(web.Since(mark), func(m checks.Moment) int { return m.Slots[scenario.Green].Replicas }); most != replicas {

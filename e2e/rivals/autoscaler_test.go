@@ -17,7 +17,7 @@ func TestASyncThatOutlivesThePauseRaisesN(t *testing.T) {
 	t.Parallel()
 	eachLayout(t, func(t *testing.T, layout scenario.Layout) {
 		// With a higher minimum green waits for its own pause, and older HPA controllers have one worker.
-		s := start(t, scenario.PairOptions{Layout: layout, GreenMinimum: 1}, scenario.RunOptions{})
+		s := start(t, scenario.PairOptions{Layout: layout, GreenMinimum: 1}, scenario.RunOptions{Config: noWarmUp})
 		sync := s.Metrics.Hold(s.Namespace)
 		defer sync.Release()
 		s.Within(sync.Await)
@@ -46,7 +46,6 @@ func TestAnEditToAPausedHPAIsKept(t *testing.T) {
 	}{
 		"a higher maximum":  {`{"spec":{"maxReplicas":20}}`, 3},
 		"a maximum below N": {`{"spec":{"maxReplicas":2}}`, 2},
-		"a lower minimum":   {`{"spec":{"minReplicas":1}}`, 3},
 		"a minimum above N": {`{"spec":{"minReplicas":4}}`, 4},
 	} {
 		t.Run(name, func(t *testing.T) {

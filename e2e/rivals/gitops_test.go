@@ -88,14 +88,6 @@ func (r *repository) raiseMaximum() {
 	})
 }
 
-func (r *repository) targets() (names []string) {
-	r.Helper()
-	for i := range r.web.HPAs {
-		names = append(names, r.web.HPA(i).Spec.ScaleTargetRef.Name)
-	}
-	return names
-}
-
 func TestSelfHealStallsAHandoverUntilItHasTheDocumentedRules(t *testing.T) {
 	t.Parallel()
 	for name, documented := range gitOpsTools {
@@ -129,11 +121,9 @@ func TestWithTheDocumentedRulesAHandoverOutlastsCommits(t *testing.T) {
 				r.release()
 				r.awaitHalfway()
 				if name != "HelmRelease" {
-					// Each pause has a target of its own, so one that was undone and answered shows too.
-					paused := r.targets()
 					r.raiseMaximum()
-					if now := r.targets(); !slices.Equal(now, paused) {
-						t.Errorf("a commit undid the pause: the targets were %q, and are %q", paused, now)
+					if undone := r.notes("WriteUndone"); len(undone) > 0 || !r.paused(0) {
+						t.Errorf("a commit undid the pause: %q", undone)
 					}
 				}
 

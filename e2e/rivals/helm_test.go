@@ -90,9 +90,12 @@ func TestHelmReleasesByTheDeclaredSlot(t *testing.T) {
 	s.web.HPAs[0].Annotations[active] = "green"
 	s.awaitHalfway()
 
+	// A freeze holds no field that this chart states, until it has to lower the minimum.
+	mustHelm(s.Scenario, "--set", "minReplicas=2")
+	s.Await("the minimum to be lowered", func() bool { return *s.web.HPA(0).Spec.MinReplicas == 1 && s.paused(0) })
 	output, err := helm(s.Scenario, "--set", "minReplicas=2")
 	if err == nil {
-		t.Fatal("an upgrade took a paused HPA without force")
+		t.Fatal("an upgrade took a lowered minimum without force")
 	}
 	mustContain(t, output, `conflict with "handover"`)
 

@@ -98,6 +98,9 @@ func (s *story) allowReady(pods int) {
 	s.Node.SetNeverReady(s.Namespace, allBut(pods, actors.ImageContains(":2")))
 }
 
+// noWarmUp is for new pods that never get metrics, and so never show that they have calmed down.
+const noWarmUp = "defaults: {warmUp: 0s}"
+
 // halfway releases to green, and stops a handover of three replicas where it has most to lose:
 // every HPA is paused, blue is down to two pods, and one of green's two is available.
 func (s *story) halfway() {

@@ -71,8 +71,8 @@ func TestADeletedHPAIsNamedAndNobodyIsBlamed(t *testing.T) {
 func TestAPolicyThatRefusesThePauseIsQuoted(t *testing.T) {
 	t.Parallel()
 	s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
-	const message = "the target of an HPA must exist"
-	policy := s.Refuse(kube.HPAResource, message, func(object string) bool { return strings.Contains(object, `"name":"blue_handover-paused_`) })
+	const message = "an HPA must be able to scale"
+	policy := s.Refuse(kube.HPAResource, message, func(object string) bool { return strings.Contains(object, `"selectPolicy":"Disabled"`) })
 	s.web.Release(green, second)
 	stall := s.handover.AwaitStall(s.web, fsm.WriteFailed)
 	mustContain(t, stall.Message, message)
@@ -153,6 +153,7 @@ func TestRetriesBackOffUnderTheShortestDeadline(t *testing.T) {
 func TestAnHPAThatIsNotActiveAfterItsResumeIsReported(t *testing.T) {
 	t.Parallel()
 	s := start(t, scenario.PairOptions{}, scenario.RunOptions{Config: "guards: {patience: 1s}"})
+	s.web.Annotate(blue, "handover.dev/warm-up", "0s")
 	s.web.LoadFor(3)
 	s.AwaitSyncs(2)
 	s.web.Patch(green, `{"spec":{"template":{"spec":{"containers":[{"name":"app","image":"shop:2"}]}}}}`)

@@ -17,7 +17,7 @@ import (
 	"github.com/handover-dev/handover/fsm"
 )
 
-// pausedBlue is a target as a pause of blue's HPA leaves it.
+// pausedBlue is a target that stands for a pause of blue's HPA.
 const pausedBlue = "blue_handover-paused_1"
 
 // readers are the three ways in which a record comes to be read. Each is given a running copy.
@@ -169,14 +169,19 @@ func TestARunningCopyWritesAGarbledRecordAgain(t *testing.T) {
 	s.finish(fsm.Completed, threeOn(green))
 }
 
-func TestWithAGarbledRecordAndNoStoreAutoscalingComesBackAndItAsks(t *testing.T) {
+func TestWithNoRecordAndNoStoreAutoscalingComesBackAndItAsks(t *testing.T) {
 	t.Parallel()
-	s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
-	s.halfway()
-	readers["a copy with no store"](s, func() { s.writeRecord(garbled, "{}") })
-	s.handover.AwaitStall(s.web, fsm.AmbiguousActive)
-	s.awaitNoRecord()
-	s.web.HoldsUnwatched(s.mark, threeOn(blue))
+	for name, record := range map[string]string{"garbled": garbled, "emptied": ""} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
+			s.halfway()
+			readers["a copy with no store"](s, func() { s.writeRecord(record, "{}") })
+			s.handover.AwaitStall(s.web, fsm.AmbiguousActive)
+			s.Await("the HPA to be let go", func() bool { _, has := s.web.HPA(0).Annotations[fsm.AnnotationRecord]; return !has })
+			s.web.HoldsUnwatched(s.mark, threeOn(blue))
+		})
+	}
 }
 
 func TestRestoreEndsAPauseWhoseRecordIsGarbled(t *testing.T) {

@@ -118,7 +118,7 @@ func TestWithoutTheRightToPodsAHandoverStallsAndTheRestIsDone(t *testing.T) {
 	s.User = plane.Unprivileged(s.Namespace)
 	s.Grant(
 		rule("apps", "get list watch patch", "deployments", "deployments/scale", "replicasets", "statefulsets"),
-		rule("autoscaling", "get list watch patch", "horizontalpodautoscalers"), rule("", "list watch create patch", "services", "events"),
+		rule("autoscaling", "get list watch patch", "horizontalpodautoscalers", "horizontalpodautoscalers/status"), rule("", "list watch create patch", "services", "events"),
 	)
 	web := s.Pair(scenario.PairOptions{Replicas: 2})
 	w := watched{s, s.Run(scenario.RunOptions{Config: twoSecondsOfPatience})}

@@ -82,28 +82,24 @@ type hpa struct {
 	hpaSpec
 	// wanted is the spec as its user last wrote it.
 	wanted hpaSpec
-	// missingTarget is the name in the controller's last FailedGetScale.
+	// missingTarget is the pause that a ScaledObject has last reported, and marked says that our mark is in an HPA's status.
 	missingTarget string
+	marked        bool
 	version       int
 	record        string
 	ours          bool
 	// late is a count that a sync has worked out and not yet written.
 	late *lateWrite
-	// rise is what the status says of the last sync.
-	rise fsm.Rise
 	// highest is the most that it wanted while it could not scale up, which was last so at heldAt.
 	highest int32
 	heldAt  time.Time
 }
 
 type lateWrite struct {
-	// began is when its sync read the HPA.
-	began time.Time
 	// knewOfFreeze says that it only enforces a bound.
 	knewOfFreeze bool
 	slot         *deployment
 	count        int32
-	rise         fsm.Rise
 }
 
 // cluster is one workload and what is around it.
@@ -246,23 +242,21 @@ func (c *cluster) runPods(d *deployment, most int) (changed bool) {
 
 // syncHPA is half a sync of the HPA controller: it reads, and the next call
 // writes, whatever has become of the HPA meanwhile. It returns what it added.
-func (c *cluster) syncHPA(h *hpa, now time.Time) (changed bool, write *lateWrite) {
+func (c *cluster) syncHPA(h *hpa) (changed bool, write *lateWrite) {
 	if c.controllerDown {
 		return false, nil
 	}
 	if write, h.late = h.late, nil; write != nil {
-		h.rise = write.rise
 		return true, write
 	}
-	changed, h.rise = h.rise != fsm.Rise{}, fsm.Rise{}
 	missing := ""
 	if d := c.slot(h.target); d == nil || d.missing {
 		missing = h.target
 	} else if count := c.wanted(h, d); d.spec > 0 && count != d.spec {
-		h.late, changed = &lateWrite{now, h.frozen(), d, count, c.riseOf(d, count)}, true
+		h.late, changed = &lateWrite{h.frozen(), d, count}, true
 	}
-	if missing != h.missingTarget {
-		h.missingTarget, h.version, changed = missing, c.next(), true
+	if missing != h.missingTarget || h.marked {
+		h.missingTarget, h.marked, h.version, changed = missing, false, c.next(), true
 	}
 	return changed, nil
 }
@@ -283,27 +277,15 @@ func (c *cluster) wanted(h *hpa, d *deployment) int32 {
 	return max(h.min, min(h.max, count))
 }
 
-// riseOf is the load on each available pod, within what the HPA's count allows.
-func (c *cluster) riseOf(d *deployment, count int32) fsm.Rise {
-	sharing := d.count(available) + c.twin(d).count(available)
-	if count < d.spec || sharing == 0 {
-		return fsm.Rise{}
-	}
-	return fsm.Rise{From: d.spec, Factor: min(float64(c.load)/float64(sharing), float64(count)/float64(d.spec))}
-}
-
 func (c *cluster) readHPAs() []fsm.Autoscaler {
 	var all []fsm.Autoscaler
 	for _, h := range c.hpas {
 		all = append(all, fsm.Autoscaler{
 			Object: fsm.Object{Kind: fsm.KindAutoscaler, Name: h.name, UID: strconv.Itoa(h.uid), Version: strconv.Itoa(h.version)},
-			Target: h.target, Min: h.min, Max: h.max, Window: 5 * time.Minute, SawTarget: h.missingTarget == h.target,
-			CanFollow: !c.scaledObjects, ScaleDown: h.scaleDown, ScaleUp: h.scaleUp, Tuned: h.tuned, Rise: h.rise,
+			Target: h.target, Min: h.min, Max: h.max, Window: 5 * time.Minute, SawPause: c.scaledObjects && h.missingTarget == h.target, MarkStands: h.marked,
+			CanFreeze: !c.scaledObjects, ScaleDown: h.scaleDown, ScaleUp: h.scaleUp, Tuned: h.tuned,
 			Writer: "gitops", Ours: h.ours, Record: h.record,
 		})
-		if d := c.slot(h.target); d != nil {
-			all[len(all)-1].Desired = d.spec
-		}
 		if c.scaledObjects {
 			all[len(all)-1].Grace = 5 * time.Second
 		}
@@ -349,6 +331,10 @@ func (c *cluster) apply(a fsm.Action) bool {
 		h := c.hpas[i]
 		if h.version = c.next(); a.Disown {
 			h.record, h.ours = "", false
+			return true
+		}
+		if a.Mark != "" {
+			h.record, h.marked = a.Mark, true
 			return true
 		}
 		h.target, h.min, h.ours = a.Aim.Target, a.Aim.Min, true

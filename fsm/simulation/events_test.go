@@ -36,7 +36,7 @@ var events = []event{
 		}
 	}},
 	{"a sync of the HPA hangs", 1, func(w *world, arg int) { w.hangSync(arg) }},
-	{"the user changes the way to pause", 1, func(w *world, _ int) { w.settings.Freeze = w.Freeze && !w.settings.Freeze }},
+	{"the metrics go, or come back", 1, func(w *world, _ int) { w.blind = !w.blind }},
 	{"a pod crashes", 2, func(w *world, arg int) { w.crashPod(w.slots[arg%2]) }},
 	{"pods stop ending, or end again", 1, func(w *world, _ int) { w.podsNeverEnd = !w.podsNeverEnd }},
 	{"a quota", 1, func(w *world, arg int) { w.quota = w.Replicas + int32(arg%3) }},
@@ -173,7 +173,7 @@ func (w *world) editHPA(arg int, edit func(*hpaSpec)) {
 	}
 	was := h.hpaSpec
 	edit(&h.hpaSpec)
-	// A bound that equals our floor or our cap cannot be told from it.
+	// A bound that equals our floor cannot be told from it.
 	undos := []fsm.Undo{}
 	if record, err := fsm.ParseRecord(h.record); err == nil {
 		undos = append(undos, *record.Undo)
@@ -184,7 +184,7 @@ func (w *world) editHPA(arg int, edit func(*hpaSpec)) {
 		}
 	}
 	if slices.ContainsFunc(undos, func(u fsm.Undo) bool {
-		return h.min != was.min && h.min == u.Floor || h.max != was.max && h.max == u.Cap
+		return h.min != was.min && h.min == u.Floor
 	}) {
 		h.hpaSpec = was
 	}

@@ -11,8 +11,8 @@ import (
 
 const (
 	disabled = "Disabled"
-	// freezeGrace is how long the docs say that a freeze waits for a sync.
-	freezeGrace = 5 * time.Second
+	// kedaGrace is how long the docs say that a pause of KEDA's waits for a sync.
+	kedaGrace = 5 * time.Second
 	// fightAnswers is how many reverts the docs say are answered.
 	fightAnswers = 3
 	// memory is how long an HPA knows what it wanted. That is settle, as by default, less the moments from a decision to its write.
@@ -54,9 +54,7 @@ func (w *world) remember(h *hpa) {
 
 func (w *world) shiftMemories(by time.Duration) {
 	for _, h := range w.hpas {
-		if h.heldAt = h.heldAt.Add(by); h.late != nil {
-			h.late.began = h.late.began.Add(by)
-		}
+		h.heldAt = h.heldAt.Add(by)
 	}
 	for slot, at := range w.oracle.fullAt {
 		w.oracle.fullAt[slot] = at.Add(by)
@@ -79,12 +77,6 @@ func (w *world) written(a fsm.Action) *hpa {
 	return w.hpas[slices.IndexFunc(w.hpas, func(h *hpa) bool { return h.name == a.Object.Name })]
 }
 
-// outlivesFreeze has the only syncs during which a slot may shrink: one that is slower than the grace of a freeze,
-// and one of a frozen HPA, which goes on enforcing its user's maximum.
-func (w *world) outlivesFreeze(h *hpa) bool {
-	return h.late.knewOfFreeze || h.frozen() && (w.now.Sub(h.late.began) >= freezeGrace || w.oracle.timeLost)
-}
-
 // refilled holds whenever nothing is left to do at this moment: what a late sync took away has been asked for again.
 func (w *world) refilled() {
 	o, phase := &w.oracle, w.copy.state.Phase
@@ -92,12 +84,15 @@ func (w *world) refilled() {
 		return
 	}
 	count, floor := w.slots[0].spec+w.slots[1].spec, o.least()-w.unavailable()
+	if w.ScaleUpOnly && !w.blind && count > 0 && o.highest > 0 {
+		floor = max(floor, min(w.load, w.maximumOn("blue"), w.maximumOn("green"))-w.unavailable())
+	}
 	if w.Service {
 		// The traffic is on one slot, and a frozen HPA goes on enforcing its user's maximum there.
 		floor = min(floor, w.maximumOn(w.routed))
 	}
-	if from := w.slot(o.from); from != nil && !from.missing && !o.beganEmpty && !o.back() && o.outcome != fsm.Reversed && !w.Service && !w.onlyRises() {
-		// New pods that are not ready make up for nothing, unless the old slot must not be revived.
+	if from := w.slot(o.from); from != nil && !from.missing && !o.beganEmpty && !o.back() && o.outcome != fsm.Reversed && !w.Service && !o.followed {
+		// New pods that are not ready make up for nothing, unless they were added for the load.
 		count, floor = from.spec+w.twin(from).count(ready, available), min(floor, w.maximumOn(from.name))
 	}
 	if count < floor {

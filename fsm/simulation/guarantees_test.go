@@ -53,7 +53,6 @@ func (w *world) checkWrite(a fsm.Action, before exposure) {
 		return
 	}
 	w.gates(a)
-	w.noRevival(a)
 	w.staysRejected(a)
 	w.capacity(a, before, o.least()-w.unavailable())
 	n, surge := min(o.highest, w.maximum()), w.Surge
@@ -86,7 +85,7 @@ func (w *world) capacity(a fsm.Action, before exposure, floor int32) {
 			w.fail("Capacity", fmt.Sprintf("%s drains the only slot behind the Service", a))
 		}
 		for _, h := range w.hpas {
-			if h.late != nil && h.late.slot == d && w.oracle.handedBack == "" && !w.oracle.filled(w.twin(d)) && !w.outlivesFreeze(h) {
+			if h.late != nil && h.late.slot == d && w.oracle.handedBack == "" && !w.oracle.filled(w.twin(d)) && !h.late.knewOfFreeze {
 				w.fail("Capacity", fmt.Sprintf("%s while a sync of the HPA is under way", a))
 			}
 		}
@@ -151,8 +150,8 @@ func (w *world) gates(a fsm.Action) {
 	if !w.Steps || !w.advances(a) || a.Object.Name != o.to || o.ungated || w.routed == o.to || o.filled(w.slot(o.to)) {
 		return
 	}
-	// The new slot makes up whatever the old one lacks to N, in scale-up-only or where the old one may not grow.
-	if (w.ScaleUpOnly || w.Naming == movingOperator || o.reverted) && a.Scale.To <= o.highest-w.slot(o.from).spec {
+	// The new slot makes up whatever the old one lacks to N where the old one may not grow.
+	if (w.Naming == movingOperator || o.reverted) && a.Scale.To <= o.highest-w.slot(o.from).spec {
 		return
 	}
 	// Steps protect what the old slot serves.
@@ -165,26 +164,6 @@ func (w *world) gates(a fsm.Action) {
 			w.fail("gates", fmt.Sprintf("%s passes the step of %d%%", a, step.Percent))
 		}
 	}
-}
-
-// noRevival holds that in scale-up-only a rise in load goes to the new slot.
-func (w *world) noRevival(a fsm.Action) {
-	o := &w.oracle
-	if !w.advances(a) || o.givingUp || o.forged {
-		return
-	}
-	// Where a rival holds the new slot down, the old one has to carry the load.
-	heldDown := w.slot(o.to).writer == "gitops"
-	if a.Object.Name == o.from && a.Scale.To > o.allowed[o.from] && w.onlyRises() && !heldDown {
-		w.fail("scale-up-only", a.String()+" revives the old slot")
-	}
-}
-
-// onlyRises says that an HPA is live on the new slot, in scale-up-only.
-func (w *world) onlyRises() bool {
-	return w.ScaleUpOnly && slices.ContainsFunc(w.hpas, func(h *hpa) bool {
-		return h.scaleDown == disabled && h.scaleUp != disabled && h.target == w.oracle.to && h.record != ""
-	})
 }
 
 // staysRejected holds that a version that was rolled back or aborted gets no replicas again unasked.
@@ -240,7 +219,7 @@ func (w *world) neverSilent() {
 		return
 	}
 	// A pause that is confirmed gets its grace, even if the deadline passed while no copy ran.
-	if h := s.Handover; s.Phase == fsm.Pausing && w.now.Sub(h.SeenAt) <= freezeGrace {
+	if h := s.Handover; s.Phase == fsm.Pausing && w.now.Sub(h.SeenAt) <= kedaGrace {
 		return
 	}
 	if idle := w.now.Sub(s.LastProgress); idle > deadline+settle+w.settings.ServiceDelay+w.settings.WarmUp {

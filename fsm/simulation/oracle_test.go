@@ -3,7 +3,6 @@ package simulation
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -21,8 +20,6 @@ type oracle struct {
 	lowest, highest int32
 	// grown is the most that we have given one slot, which N cannot be below.
 	grown int32
-	// allowed is each slot's count after our last write, or the most that others have set since.
-	allowed map[string]int32
 	// served is the most pods that each slot has had available since the direction was set.
 	served map[string]int32
 	// former is the direction before, with what had served by then. A crash loses a turn that was not written.
@@ -34,8 +31,8 @@ type oracle struct {
 	resumed bool
 	// handedBack is the slot on which we last left autoscaling as its user wrote it.
 	handedBack string
-	// givingUp says that a write is due which lets an HPA scale down again.
-	givingUp bool
+	// followed says that a rise in load has been measured in this handover.
+	followed bool
 	// beganEmpty says that the old slot had no replicas when the direction was set, so it is no place to refill.
 	beganEmpty bool
 	// ungated says that no release is being tried, so no step applies.
@@ -62,8 +59,6 @@ type oracle struct {
 	writes, reports int
 	// seen is the slots as the coordinator last read them.
 	seen [2]fsm.Slot
-	// unseen is a write of the HPA since then.
-	unseen *lateWrite
 }
 
 type direction struct {
@@ -73,7 +68,7 @@ type direction struct {
 }
 
 func newOracle() oracle {
-	return oracle{allowed: map[string]int32{}, served: map[string]int32{}, rejected: map[string]int{}, fullAt: map[string]time.Time{}}
+	return oracle{served: map[string]int32{}, rejected: map[string]int{}, fullAt: map[string]time.Time{}}
 }
 
 func (d direction) back() bool { return d.outcome == fsm.RolledBack || d.outcome == fsm.Aborted }
@@ -145,34 +140,17 @@ func (o *oracle) sawMaximum(w *world) {
 	o.lowest, o.grown = min(o.lowest, maximum), min(o.grown, maximum)
 }
 
-func (o *oracle) rivalWrites(w *world, d *deployment, count int32, writer string) {
+func (o *oracle) rivalWrites(d *deployment, count int32, writer string) {
 	o.disturbed, o.reverted = true, o.reverted || d.ours && writer != "hpa"
-	o.allowed[d.name] = max(o.allowed[d.name], count)
 	if count > d.spec {
 		// Nobody can tell a rival's rise from the HPA's while the HPA may be live.
 		o.highest = max(o.highest+count-d.spec, count)
-		if w.ScaleUpOnly && writer != "operator" {
-			o.highest = max(o.highest, count+w.twin(d).spec)
-		}
-	}
-}
-
-// sawRise allows for the HPA's factor on the pods of both slots.
-func (o *oracle) sawRise(w *world, write *lateWrite) {
-	if twin := w.twin(write.slot); w.ScaleUpOnly && write.rise.From > 0 {
-		o.unseen = write
-		o.highest = max(o.highest, write.count+twin.spec, int32(math.Ceil(write.rise.Factor*float64(write.rise.From+twin.spec))))
 	}
 }
 
 // looked is called when the coordinator has read the cluster, with the writes that it is about to try.
 func (o *oracle) looked(w *world, obs *fsm.Observation, writes []fsm.Action) {
 	o.seen = obs.Slots
-	// Nobody can tell which of the twin's pods came between the HPA's look and ours.
-	if o.unseen != nil {
-		o.sawRise(w, o.unseen)
-		o.unseen = nil
-	}
 	// A new process goes by the cluster, which may lack what the last one knew.
 	if obs.Adopt {
 		o.grown = 0
@@ -195,12 +173,8 @@ func (o *oracle) looked(w *world, obs *fsm.Observation, writes []fsm.Action) {
 	if o.back() && o.direction != before && !obs.Adopt {
 		o.rejected[o.from], o.unwritten = w.slot(o.from).version, o.from
 	}
-	o.givingUp = slices.ContainsFunc(writes, func(a fsm.Action) bool {
-		return a.Aim != nil && a.Aim.ScaleDown != nil && *a.Aim.ScaleDown != "Disabled"
-	})
-	// With no store, a count that the HPA chose earlier passes for a rise.
-	if obs.Adopt && w.ScaleUpOnly {
-		o.highest = max(o.highest, w.slots[0].spec+w.slots[1].spec)
+	if w.ScaleUpOnly && obs.Load.Need > 0 {
+		o.highest, o.followed = max(o.highest, obs.Load.Need), true
 	}
 	for _, d := range w.slots {
 		o.served[d.name] = max(o.served[d.name], d.count(available))
@@ -237,7 +211,7 @@ func (o *oracle) turn(w *world, record string) {
 			o.lowest, o.highest = 0, w.maximum() // begun before this history's last loss of memory
 		}
 		o.ungated, o.passed, o.approved, o.reverted = from.spec == 0 || to.spec > 0, false, false, false
-		o.allowed[from.name], o.allowed[to.name], o.handedBack, o.resumed = from.spec, to.spec, "", false
+		o.handedBack, o.resumed, o.followed = "", false, false
 	}
 	o.former, o.formerServed, o.served = o.direction, o.served, map[string]int32{}
 	o.direction, o.beganEmpty = next, o.seen[slices.Index(w.slots[:], from)].Spec == 0
@@ -250,7 +224,7 @@ func (o *oracle) wrote(w *world, a fsm.Action) {
 	case a.Annotate != nil && recordIn(a) != "" && a.Answers == "":
 		o.reports++
 	case a.Scale != nil:
-		if o.allowed[a.Object.Name] = a.Scale.To; a.Scale.To > a.Scale.From {
+		if a.Scale.To > a.Scale.From {
 			o.grown = min(max(o.grown, a.Scale.To), w.maximum())
 		}
 	case a.Aim != nil:

@@ -22,6 +22,7 @@ type process struct {
 	wake                 time.Time
 	writeError           string
 	check                fsm.Check
+	load                 fsm.Load
 
 	// resting says that last, the latest observation, called for no write.
 	resting bool
@@ -50,7 +51,7 @@ func (w *world) observe(hpas []fsm.Autoscaler) fsm.Observation {
 		Workload: "web", Coordinator: "handover", Settings: w.settings, Autoscalers: hpas,
 		Slots: [2]fsm.Slot{w.readSlot(w.slots[0]), w.readSlot(w.slots[1])},
 		Named: w.named, Hold: w.hold, Released: w.unlabelled,
-		Adopt: w.copy.adopt, AfterGap: w.copy.afterGap, WriteError: w.copy.writeError,
+		Adopt: w.copy.adopt, AfterGap: w.copy.afterGap, WriteError: w.copy.writeError, Load: w.copy.load,
 	}
 	if obs.Check = w.copy.check; w.Service {
 		obs.Traffic = &fsm.Traffic{
@@ -64,6 +65,25 @@ func (w *world) observe(hpas []fsm.Autoscaler) fsm.Observation {
 		obs.Owner = &fsm.Owner{Object: fsm.Object{Kind: fsm.KindOwner, Name: "owner"}, Rolling: w.rolling, Scales: w.Naming != namingOperator, NudgeKey: "handover.dev/nudge", Nudge: w.nudge}
 	}
 	return obs
+}
+
+// measure is a judge of load that is always right. With WarmUp no pod calms down before its time.
+func (w *world) measure() (changed bool) {
+	p := &w.copy
+	asked := p.decision.Measure
+	if asked == nil {
+		return false
+	}
+	load := fsm.Load{At: p.load.At, Blind: w.blind, Warm: !w.blind && !w.WarmUp}
+	if !w.blind && w.load > asked.Count {
+		load.Need = w.load
+	}
+	if load == p.load && !load.At.IsZero() && !load.At.Before(asked.NotBefore) {
+		return false
+	}
+	load.At = w.now
+	p.load = load
+	return true
 }
 
 func (w *world) stepCoordinator() {
@@ -127,6 +147,9 @@ func (w machine) Save() {
 	p.state, p.pending, p.wake, p.adopt, p.afterGap = d.State, len(d.Actions) > 0, d.Wake, false, false
 	if d.Check != nil {
 		p.check = fsm.Check{Step: d.Check.Step, At: d.Check.At, Verdict: w.verdict, Detail: "as simulated"}
+	}
+	if d.Measure == nil {
+		p.load = fsm.Load{}
 	}
 	if d.Forget {
 		p.state, p.adopt, p.wake = fsm.State{}, true, time.Time{}
@@ -199,7 +222,7 @@ func (w apiServer) Apply(_ context.Context, a fsm.Action) (driver.Answer, error)
 }
 
 func sameObservation(a, b fsm.Observation) bool {
-	if a.Slots[0].Spec != b.Slots[0].Spec || a.Slots[1].Available != b.Slots[1].Available || !slices.Equal(a.Autoscalers, b.Autoscalers) || a.Settings.Freeze != b.Settings.Freeze {
+	if a.Slots[0].Spec != b.Slots[0].Spec || a.Slots[1].Available != b.Slots[1].Available || !slices.Equal(a.Autoscalers, b.Autoscalers) {
 		return false
 	}
 	a.Autoscalers, b.Autoscalers, a.Settings, b.Settings = nil, nil, fsm.Settings{}, fsm.Settings{}

@@ -36,7 +36,7 @@ var regressions = map[string]history{
 	"a restore between two holds gives the HPA back": {setup{Naming: 2, Replicas: 6, Surge: 100, Unavailable: 1, DrainStep: 2, SurgePercent: true, RollBack: true, NoSettle: true, Seed: 0x234}, []move{
 		{"release", 0, 66}, {"hold", 3, 50}, {"restore", 9, 1}, {"hold", 2, 36},
 	}},
-	"a cap is never lowered when its HPA is replaced": {setup{Layout: 1, Naming: 3, Replicas: 8, Surge: 2, DrainStep: 1, RollBack: true, NoSettle: true, ScaleUpOnly: true, Steps: true, Seed: 0xa8f4}, []move{
+	"reversals end when an HPA is replaced and pods never end": {setup{Layout: 1, Naming: 3, Replicas: 8, Surge: 2, DrainStep: 1, RollBack: true, NoSettle: true, ScaleUpOnly: true, Steps: true, Seed: 0xa8f4}, []move{
 		{"release", 0, 80}, {"release", 11, 1}, {"an HPA is replaced", 7, 80}, {"GitOps pins a count for ever", 7, 23}, {"release", 0, 30}, {"pods stop ending, or end again", 1, 24},
 	}},
 	"a refill under a pinned count is not taken for load": {setup{Naming: 3, Replicas: 6, Surge: 25, DrainStep: 1, SurgePercent: true, RollBack: true, ScaleUpOnly: true, Steps: true, Seed: 0xd3c4f8ca}, []move{
@@ -108,23 +108,20 @@ var regressions = map[string]history{
 	"old pods that come between the HPA's look and ours do not inflate N": {setup{Naming: 4, Replicas: 3, Surge: 25, Unavailable: 1, SurgePercent: true, ScaleUpOnly: true, Seed: 0x8176}, []move{
 		{"release", 0, 30}, {"release", 0, 7}, {"a pod crashes", 0, 12}, {"a manifest sets replicas", 1, 15},
 	}},
-	"a rival cannot make us lower the cap for ever": {setup{Replicas: 2, Surge: 2, Unavailable: 2, RollBack: true, ScaleUpOnly: true, Seed: 0x3}, []move{
+	"a pinned count beside a rise in load is no endless fight": {setup{Replicas: 2, Surge: 2, Unavailable: 2, RollBack: true, ScaleUpOnly: true, Seed: 0x3}, []move{
 		{"release", 0, 0}, {"GitOps pins a count for ever", 0, 0}, {"release", 0, 0}, {"release", 0, 0}, {"release", 0, 7}, {"release a broken image", 0, 0}, {"the load changes", 5, 69}, {"the pod watch falls behind", 6, 60}, {"release a broken image", 3, 2},
 	}},
-	"a pinned count and broken releases do not make the cap flap": {setup{Replicas: 5, Surge: 1, Unavailable: 1, ScaleUpOnly: true, Seed: 0x2}, []move{
+	"a pinned count and broken releases are no endless fight": {setup{Replicas: 5, Surge: 1, Unavailable: 1, ScaleUpOnly: true, Seed: 0x2}, []move{
 		{"release", 0, 8}, {"GitOps pins a count for ever", 1, 0}, {"time passes", 0, 0}, {"release a broken image", 0, 67}, {"release a broken image", 11, 3},
 	}},
 	"under a quota the new slot does not try to get ahead of a stuck update": {setup{Layout: 2, Naming: 1, Replicas: 4, Unavailable: 1, DrainStep: 2, NoSettle: true, ScaleUpOnly: true, Seed: 0x2e52f}, []move{
 		{"release", 0, 1}, {"a quota", 0, 5}, {"kill -9, and a wait for the old Lease", 11, 7}, {"release a broken image", 2, 32}, {"release", 6, 11},
 	}},
-	"another handover's record does not leave an HPA frozen": {setup{Replicas: 1, Surge: 100, SurgePercent: true, Unavailable: 2, Freeze: true}, []move{
+	"another handover's record does not leave an HPA frozen": {setup{Replicas: 1, Surge: 100, SurgePercent: true, Unavailable: 2}, []move{
 		{"release", 0, 15}, {"pods stop ending, or end again", 3, 0}, {"a record is garbled or forged", 5, 3},
 	}},
-	"the settle time of a hold begins at the thaw": {setup{Replicas: 3, Surge: 1, Freeze: true, WarmUp: true, Seed: 1}, []move{
+	"the settle time of a hold begins at the thaw": {setup{Replicas: 3, Surge: 1, WarmUp: true, Seed: 1}, []move{
 		{"release a broken image", 0, 60}, {"writes of one kind are refused", 1, 0}, {"hold", 0, 30},
-	}},
-	"a change to retarget keeps the behavior that a freeze added": {setup{Layout: hpaPerSlot, Replicas: 8, Surge: 100, SurgePercent: true, Unavailable: 2, DrainStep: 2, Freeze: true, WarmUp: true, Seed: 0x18}, []move{
-		{"release", 0, 120}, {"release", 1, 16}, {"the user changes the way to pause", 7, 2},
 	}},
 	"letting go on a way back refills the slot that works": {setup{Layout: noHPA, Replicas: 1, Surge: 25, Unavailable: 1, SurgePercent: true, Seed: 1}, []move{
 		{"release", 0, 0}, {"release", 0, 1}, {"release", 0, 19}, {"abort", 0, 8}, {"remove or return the label", 0, 0},
@@ -132,13 +129,13 @@ var regressions = map[string]history{
 	"the repair of a misaimed HPA does not roll back onto the empty slot": {setup{Naming: 1, Replicas: 5, Surge: 2, Unavailable: 2, RollBack: true, Service: true, Seed: 0x165}, []move{
 		{"release", 0, 106}, {"release", 0, 62}, {"kill -9, and a wait for the old Lease", 2, 80}, {"abort", 8, 30}, {"time passes", 5, 39}, {"GitOps reverts an HPA", 4, 12}, {"release a broken image", 4, 1},
 	}},
-	"an HPA that goes from a freeze to scale-up-only still forgets": {setup{Replicas: 2, Surge: 25, SurgePercent: true, ScaleUpOnly: true, Freeze: true}, []move{
+	"an HPA that a rise was followed for still forgets": {setup{Replicas: 2, Surge: 25, SurgePercent: true, ScaleUpOnly: true}, []move{
 		{"release", 0, 2}, {"release", 0, 2}, {"the load changes", 2, 3}, {"the load changes", 0, 0},
 	}},
-	"a cut of ours that the store missed does not revive the old slot": {setup{Replicas: 2, RollBack: true, NoSettle: true, ScaleUpOnly: true, Steps: true, Freeze: true, Behavior: 1, Seed: 0x1dff50}, []move{
+	"a cut of ours that the store missed does not revive the old slot": {setup{Replicas: 2, RollBack: true, NoSettle: true, ScaleUpOnly: true, Steps: true, Behavior: 1, Seed: 0x1dff50}, []move{
 		{"release", 0, 2}, {"a pod crashes", 5, 35}, {"a standby copies the store", 11, 33}, {"the load changes", 7, 5}, {"a standby takes over with its outdated store", 11, 39}, {"pods stop ending, or end again", 6, 32},
 	}},
-	"a freeze gets its grace though the deadline passed while no copy ran": {setup{Naming: 3, Replicas: 2, Surge: 100, DrainStep: 2, SurgePercent: true, RollBack: true, ScaleUpOnly: true, Freeze: true, Behavior: 1, Seed: 0x8b}, []move{
+	"a freeze gets its grace though the deadline passed while no copy ran": {setup{Naming: 3, Replicas: 2, Surge: 100, DrainStep: 2, SurgePercent: true, RollBack: true, ScaleUpOnly: true, Behavior: 1, Seed: 0x8b}, []move{
 		{"release", 0, 59}, {"time passes", 11, 78}, {"the next answer is lost", 0, 39}, {"the load changes", 1, 30}, {"the user edits an HPA's minimum", 11, 49}, {"release a broken image", 4, 19}, {"the clock jumps", 7, 1}, {"kill -9, and a wait for the old Lease", 2, 1},
 	}},
 	"a release that follows at once does not refill a slot that never ran": {setup{Naming: 3, Replicas: 4, Surge: 1, Unavailable: 1, DrainStep: 2, ScaleUpOnly: true, Behavior: 1, Seed: 0x69ed3}, []move{
@@ -147,7 +144,7 @@ var regressions = map[string]history{
 	"a stall does not roll back onto a rejected release": {setup{Naming: 4, Replicas: 5, Surge: 25, DrainStep: 2, SurgePercent: true, RollBack: true, ScaleUpOnly: true, Behavior: 2, Seed: 0x15}, []move{
 		{"release", 0, 43}, {"release a broken image", 9, 31}, {"time passes", 11, 3}, {"remove or return the label", 1, 35}, {"remove or return the label", 2, 0},
 	}},
-	"letting go in an abort does not grow the rejected release": {setup{Layout: 2, Naming: 1, Replicas: 5, Surge: 2, DrainStep: 1, NoSettle: true, ScaledObjects: true, Freeze: true, Behavior: 1, Seed: 0x4}, []move{
+	"letting go in an abort does not grow the rejected release": {setup{Layout: 2, Naming: 1, Replicas: 5, Surge: 2, DrainStep: 1, NoSettle: true, ScaledObjects: true, Behavior: 1, Seed: 0x4}, []move{
 		{"release", 0, 57}, {"abort", 0, 1}, {"hold", 1, 0}, {"the pod watch falls behind", 9, 8}, {"kill -9, and a wait for the old Lease", 7, 12}, {"time passes", 0, 54}, {"remove or return the label", 0, 2},
 	}},
 	"after a turn with no HPA, the newer record counts": {setup{Layout: 2, Replicas: 8, Surge: 2, NoSettle: true, Steps: true, Behavior: 1}, []move{
@@ -159,7 +156,7 @@ var regressions = map[string]history{
 	"the repair of a misaimed HPA does not refill the empty slot": {setup{Naming: 4, Replicas: 6, Surge: 100, DrainStep: 2, SurgePercent: true, NoSettle: true, ScaleUpOnly: true, Steps: true, Seed: 0x7f8}, []move{
 		{"release", 0, 2}, {"kill -9, and a wait for the old Lease", 8, 47}, {"release", 8, 28}, {"abort", 0, 60}, {"time passes", 1, 21}, {"a sync of the HPA hangs", 2, 46}, {"GitOps reverts an HPA", 2, 0}, {"release a broken image", 6, 6}, {"the load changes", 0, 47},
 	}},
-	"a pinned count that a quota refuses is a fight, also before the pause is confirmed": {setup{Layout: 1, Replicas: 8, Surge: 100, Unavailable: 2, DrainStep: 1, SurgePercent: true, RollBack: true, Freeze: true, Behavior: 3, Seed: 0x388}, []move{
+	"a pinned count that a quota refuses is a fight, also before the pause is confirmed": {setup{Layout: 1, Replicas: 8, Surge: 100, Unavailable: 2, DrainStep: 1, SurgePercent: true, RollBack: true, Behavior: 3, Seed: 0x388}, []move{
 		{"release", 0, 50}, {"GitOps pins a count for ever", 2, 2}, {"a quota", 6, 1}, {"time passes", 7, 6}, {"release", 9, 9},
 	}},
 	"a gate goes back to an old slot that was down for a moment": {setup{Naming: 4, Replicas: 5, NoSettle: true, Steps: true, Seed: 0x5f}, []move{
@@ -180,10 +177,7 @@ var regressions = map[string]history{
 	"a record may tell of a fight that others have": {setup{Layout: 2, Naming: 3, Replicas: 2}, []move{
 		{"release", 0, 0}, {"kill -9, and a wait for the old Lease", 0, 9}, {"GitOps pins a count for ever", 0, 0}, {"a Service selects one slot", 0, 0},
 	}},
-	"a refill makes room, also beside an HPA that it has given way to": {setup{Layout: 1, Replicas: 1, Surge: 25, SurgePercent: true, Freeze: true, WarmUp: true}, []move{
+	"a refill makes room, also beside an HPA that it has given way to": {setup{Layout: 1, Replicas: 1, Surge: 25, SurgePercent: true, WarmUp: true}, []move{
 		{"release", 0, 51}, {"GitOps reverts an HPA for ever", 1, 0},
-	}},
-	"a clock that jumps before a restart ends the grace of a freeze": {setup{Naming: 2, Replicas: 1, Surge: 25, Unavailable: 1, SurgePercent: true, Freeze: true}, []move{
-		{"release", 0, 1}, {"a sync of the HPA hangs", 1, 11}, {"the clock jumps", 7, 0}, {"kill -9, and a wait for the old Lease", 0, 0},
 	}},
 }

@@ -33,9 +33,9 @@ func drawSetup(t *rapid.T) setup {
 	}
 	s.SurgePercent = s.Surge >= 25
 	rarely := rapid.SampledFrom([]bool{false, false, true})
-	s.ScaleUpOnly, s.Steps, s.ScaledObjects = rarely.Draw(t, "scaleUpOnly"), rarely.Draw(t, "steps"), rarely.Draw(t, "scaledObjects")
+	s.ScaleUpOnly, s.Steps, s.ScaledObjects = !rarely.Draw(t, "paused"), rarely.Draw(t, "steps"), rarely.Draw(t, "scaledObjects")
 	s.Service = s.Naming < stallingOperator && rarely.Draw(t, "service")
-	s.Freeze, s.WarmUp = rapid.Bool().Draw(t, "freeze"), rarely.Draw(t, "warmUp")
+	s.WarmUp = rarely.Draw(t, "warmUp")
 	s.Behavior = rapid.IntRange(0, len(behaviors)-1).Draw(t, "behavior")
 	return s
 }

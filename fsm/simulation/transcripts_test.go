@@ -37,40 +37,28 @@ var stories = map[string]struct {
 	"three-reversals": {nil, []move{
 		{"release", 0, 90}, {"name or switch to a slot", 0, 40}, {"name or switch to a slot", 1, 40}, {"name or switch to a slot", 0, 0},
 	}},
-	"abort":                              {func(s *setup) { s.Naming = declared }, []move{{"release", 0, 90}, {"abort", 0, 0}}},
-	"hold":                               {nil, []move{{"release", 0, 90}, {"hold", 0, 0}}},
-	"restore":                            {nil, []move{{"release", 0, 90}, {"restore", 0, 0}}},
-	"store-lost":                         {nil, []move{{"release", 0, 90}, {"the store is lost", 0, 0}}},
-	"missed-release":                     {nil, []move{{"release", 0, 0}, {"the store is lost", 0, 0}}},
-	"scale-up-only":                      {func(s *setup) { s.ScaleUpOnly = true }, []move{{"release", 0, 90}, {"the load changes", 11, 0}}},
-	"steps":                              {func(s *setup) { s.Steps = true }, []move{{"release", 0, 0}}},
-	"failed-check":                       {func(s *setup) { s.Steps, s.RollBack = true, true }, []move{{"the check changes its verdict", 1, 0}, {"release", 0, 0}}},
-	"check-with-no-answer":               {func(s *setup) { s.Steps = true }, []move{{"the check changes its verdict", 2, 0}, {"release", 0, 0}}},
-	"service-switch":                     {func(s *setup) { s.Service = true }, []move{{"release", 0, 0}}},
-	"service-switched-back":              {func(s *setup) { s.Service = true }, []move{{"release", 0, 0}, {"time passes", 2, 0}, {"abort", 0, 0}}},
-	"scale-up-only-with-moving-operator": {func(s *setup) { s.Naming, s.Surge, s.ScaleUpOnly = movingOperator, 100, true }, []move{{"release", 0, 0}}},
-	"stalling-operator":                  {func(s *setup) { s.Naming, s.Surge, s.DrainStep = stallingOperator, 100, 1 }, []move{{"release", 0, 0}}},
-	"moving-operator":                    {func(s *setup) { s.Naming, s.Surge, s.DrainStep = movingOperator, 100, 1 }, []move{{"release", 0, 0}}},
-	"rise-while-down": {func(s *setup) { s.ScaleUpOnly = true }, []move{
-		{"release", 0, 90}, {"the load changes", 11, 0}, {"the HPA begins a sync", 0, 0}, {"the HPA begins a sync", 0, 0}, {"the store is lost", 0, 0},
-	}},
-	"freeze":              {freezes, []move{{"release", 0, 0}}},
-	"freeze-hpa-per-slot": {func(s *setup) { s.Freeze, s.Layout, s.Surge, s.SurgePercent = true, hpaPerSlot, 1, false }, []move{{"release", 0, 0}}},
-	"freeze-and-warm-up":  {func(s *setup) { s.Freeze, s.WarmUp = true, true }, []move{{"release", 0, 0}}},
-	"freeze-late-rise":    {freezes, lateSync(8)},
-	"freeze-late-fall":    {freezes, lateSync(1)},
-	"freeze-late-fall-never-ready": {freezes, []move{
-		{"a sync of the HPA hangs", 1, 0}, {"release a broken image", 0, 0}, {"time passes", 1, 0}, {"the HPA controller stops, or starts", 0, 0},
-	}},
-	"freeze-sync-outlives-handover": {freezes, []move{
-		{"a sync of the HPA hangs", 8, 0}, {"release", 0, 0}, {"time passes", 4, 0}, {"the HPA controller stops, or starts", 0, 0},
-	}},
-	"service-reverted": {func(s *setup) { s.Service = true }, []move{{"release", 0, 0}, {"time passes", 1, 0}, {"GitOps reverts the Service", 9, 0}}},
+	"abort":                 {func(s *setup) { s.Naming = declared }, []move{{"release", 0, 90}, {"abort", 0, 0}}},
+	"hold":                  {nil, []move{{"release", 0, 90}, {"hold", 0, 0}}},
+	"restore":               {nil, []move{{"release", 0, 90}, {"restore", 0, 0}}},
+	"store-lost":            {nil, []move{{"release", 0, 90}, {"the store is lost", 0, 0}}},
+	"missed-release":        {nil, []move{{"release", 0, 0}, {"the store is lost", 0, 0}}},
+	"scale-up-only":         {nil, []move{{"release", 0, 90}, {"the load changes", 11, 0}}},
+	"paused":                {func(s *setup) { s.ScaleUpOnly = false }, []move{{"release", 0, 90}, {"the load changes", 11, 0}}},
+	"steps":                 {func(s *setup) { s.Steps = true }, []move{{"release", 0, 0}}},
+	"failed-check":          {func(s *setup) { s.Steps, s.RollBack = true, true }, []move{{"the check changes its verdict", 1, 0}, {"release", 0, 0}}},
+	"check-with-no-answer":  {func(s *setup) { s.Steps = true }, []move{{"the check changes its verdict", 2, 0}, {"release", 0, 0}}},
+	"service-switch":        {func(s *setup) { s.Service = true }, []move{{"release", 0, 0}}},
+	"service-switched-back": {func(s *setup) { s.Service = true }, []move{{"release", 0, 0}, {"time passes", 2, 0}, {"abort", 0, 0}}},
+	"stalling-operator":     {func(s *setup) { s.Naming, s.Surge, s.DrainStep = stallingOperator, 100, 1 }, []move{{"release", 0, 0}}},
+	"moving-operator":       {func(s *setup) { s.Naming, s.Surge, s.DrainStep = movingOperator, 100, 1 }, []move{{"release", 0, 0}}},
+	"warm-up":               {func(s *setup) { s.WarmUp = true }, []move{{"release", 0, 0}}},
+	"late-rise":             {nil, lateSync(8)},
+	"late-fall":             {nil, lateSync(1)},
+	"rise-at-a-gate":        {func(s *setup) { s.Steps, s.WarmUp = true, true }, []move{{"release", 0, 0}, {"time passes", 1, 0}, {"the load changes", 9, 0}}},
+	"service-reverted":      {func(s *setup) { s.Service = true }, []move{{"release", 0, 0}, {"time passes", 1, 0}, {"GitOps reverts the Service", 9, 0}}},
 }
 
-func freezes(s *setup) { s.Freeze = true }
-
-// lateSync has a sync for a load of arg + 1 write its count when the old slot has begun to shrink.
+// lateSync has a sync for a load of arg + 1 write its count long after the freeze.
 func lateSync(arg int) []move {
 	return []move{{"a sync of the HPA hangs", arg, 0}, {"release", 0, 90}, {"the HPA controller stops, or starts", 0, 0}, {"the HPA begins a sync", 0, 0}}
 }
@@ -78,7 +66,7 @@ func lateSync(arg int) []move {
 func TestTranscripts(t *testing.T) {
 	for name, story := range stories {
 		t.Run(name, func(t *testing.T) {
-			s := setup{Replicas: 6, Surge: 25, SurgePercent: true, Seed: 1}
+			s := setup{Replicas: 6, Surge: 25, SurgePercent: true, ScaleUpOnly: true, Seed: 1}
 			if story.vary != nil {
 				story.vary(&s)
 			}

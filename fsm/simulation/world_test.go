@@ -40,7 +40,7 @@ type setup struct {
 	Surge, Unavailable, DrainStep              int32
 	SurgePercent, RollBack, NoSettle           bool
 	ScaleUpOnly, Steps, Service, ScaledObjects bool
-	Freeze, WarmUp                             bool
+	WarmUp                                     bool
 	// Behavior is an index of behaviors.
 	Behavior int
 	Seed     uint64
@@ -64,6 +64,8 @@ type world struct {
 	// reverter, if set, undoes a write after each of ours.
 	reverter func() bool
 	rolling  bool
+	// blind says that the coordinator cannot read the metrics.
+	blind bool
 	// verdict is what Prometheus would answer now.
 	verdict fsm.Verdict
 
@@ -81,8 +83,8 @@ func newWorld(s setup, transcript *strings.Builder) *world {
 	if s.NoSettle {
 		w.settings.Settle = new(time.Duration(0))
 	}
-	w.settings.ScaleUpOnly, w.scaledObjects, w.verdict = s.ScaleUpOnly, s.ScaledObjects, fsm.Passed
-	if w.settings.Freeze = s.Freeze; s.WarmUp {
+	w.settings.FollowLoad, w.scaledObjects, w.verdict = s.ScaleUpOnly, s.ScaledObjects, fsm.Passed
+	if w.settings.WarmUp, w.settings.WarmUpUnasked = time.Minute, !s.WarmUp; s.WarmUp {
 		w.settings.WarmUp = warmUp
 	}
 	if s.Steps {
@@ -165,7 +167,7 @@ func (w *world) runOperator() bool {
 }
 
 func (w *world) rivalScales(d *deployment, count int32, writer string) {
-	w.oracle.rivalWrites(w, d, count, writer)
+	w.oracle.rivalWrites(d, count, writer)
 	d.scale(count, writer)
 	if w.transcript != nil {
 		w.log(writer, fmt.Sprintf("scales %s to %d", d.name, count))
@@ -174,10 +176,9 @@ func (w *world) rivalScales(d *deployment, count int32, writer string) {
 
 func (w *world) runHPA(h *hpa) bool {
 	w.remember(h)
-	changed, write := w.syncHPA(h, w.now)
+	changed, write := w.syncHPA(h)
 	if write != nil {
 		w.rivalScales(write.slot, write.count, "hpa")
-		w.oracle.sawRise(w, write)
 	}
 	return changed
 }
@@ -194,6 +195,7 @@ func (w *world) step() {
 		w.runHPA(w.hpas[w.random.IntN(len(w.hpas))])
 	case choice == 7:
 		w.runOperator()
+		w.measure()
 	default:
 		w.stepCoordinator()
 	}
@@ -221,6 +223,7 @@ func (w *world) quiesce() {
 			idle = 0
 		}
 		changed = w.runOperator() || changed
+		changed = w.measure() || changed
 		for _, d := range w.slots {
 			changed = w.runPods(d, len(d.pods)) || changed
 			changed = w.syncDeployment(d) || changed

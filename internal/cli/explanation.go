@@ -40,7 +40,7 @@ func storyOfAutoscaler(h *kube.HPA) autoscalerStory {
 	a := autoscalerStory{Kind: string(h.Kind()), Name: h.Name, Target: plaintext.Clip(h.Target().Name), MinReplicas: h.Min(), MaxReplicas: h.Spec.MaxReplicas}
 	frozen := workload.Autoscaler(h).Frozen()
 	switch report := h.Activity.Report; {
-	case h.Paused():
+	case workload.PausedForHandover(h):
 		a.Doing = "is paused for a handover"
 	case frozen && h.Annotations[keys.ManualPause] != "":
 		a.Doing = "is paused by hand"

@@ -132,6 +132,8 @@ func autoscaling(w status.Workload, now time.Time) string {
 		return "none"
 	case len(live) > 0:
 		return strings.Join(live, ", ")
+	case !w.PausedSince.IsZero() && w.Autoscalers[0].ScaleUpOnly:
+		return "held for " + age(w.PausedSince, now) + " (scale-up-only)"
 	case !w.PausedSince.IsZero():
 		return "PAUSED for " + age(w.PausedSince, now)
 	case w.Autoscalers[0].Paused || w.Autoscalers[len(w.Autoscalers)-1].Paused:
@@ -166,9 +168,6 @@ func autoscalingOfProtection(w status.Workload, now time.Time) string {
 
 func liveAutoscaler(a status.Autoscaler) string {
 	text := fmt.Sprintf("%d-%d on %s", a.MinReplicas, a.MaxReplicas, a.Target)
-	if a.ScaleUpOnly {
-		text += " (scale-up-only)"
-	}
 	if a.Kind == string(fsm.KindScaledObject) {
 		text += " (KEDA)"
 	}
@@ -180,7 +179,11 @@ func (p *page) detail(w status.Workload, now time.Time) {
 	scale := int32(1)
 	if h := w.Handover; h != nil {
 		scale = max(scale, h.N)
-		p.line(fmt.Sprintf("%s/%s: moving %d replicas from %s to %s", w.Namespace, w.Name, h.N, h.From, h.To))
+		verb := "moving"
+		if w.Phase == fsm.Settling {
+			verb = "has moved"
+		}
+		p.line(fmt.Sprintf("%s/%s: %s %d replicas from %s to %s", w.Namespace, w.Name, verb, h.N, h.From, h.To))
 	} else {
 		p.line(w.Namespace + "/" + w.Name + ":")
 	}
@@ -200,6 +203,9 @@ func (p *page) detail(w status.Workload, now time.Time) {
 	}
 	if h := w.Handover; h != nil && !h.WarmUpEnds.IsZero() {
 		p.line("  The new pods warm up until " + timestamp(h.WarmUpEnds) + "; autoscaling comes back then")
+	}
+	if h := w.Handover; h != nil && !h.SettleEnds.IsZero() {
+		p.line(fmt.Sprintf("  The autoscaler keeps a minimum of %d until %s, while it learns the load", h.N, timestamp(h.SettleEnds)))
 	}
 	if h := w.Handover; h != nil && h.Step != "" {
 		p.line("  At " + h.Step)
@@ -237,7 +243,7 @@ func (p *page) detail(w status.Workload, now time.Time) {
 		p.line("  Would " + step)
 	}
 	if w.Last != nil && w.Handover == nil {
-		p.line(fmt.Sprintf("  Last handover: %s on %s, %s ago", w.Last.Outcome, w.Last.To, age(w.Last.Ended, now)))
+		p.line(fmt.Sprintf("  Last handover: %s on %s, %s ago", w.Last.Title(), w.Last.To, age(w.Last.Ended, now)))
 	}
 }
 

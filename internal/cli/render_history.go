@@ -27,7 +27,10 @@ type entry struct {
 func entriesOf(history status.History, current *status.Handover) []entry {
 	var entries []entry
 	for _, ending := range history.Handovers {
-		entries = append(entries, entry{started: ending.Started, ending: &ending})
+		// A release that has failed late is on its way back.
+		if current == nil || !current.Back || ending.Outcome != fsm.Completed || !ending.Started.Equal(current.Started) {
+			entries = append(entries, entry{started: ending.Started, ending: &ending})
+		}
 	}
 	if current != nil && !slices.ContainsFunc(entries, func(e entry) bool { return e.started.Equal(current.Started) }) {
 		entries = append(entries, entry{started: current.Started, current: current})
@@ -74,9 +77,12 @@ func (e entry) headline() string {
 	case ending == nil:
 		return "changes of phase, with no summary"
 	case ending.NewVersion == "":
-		return fmt.Sprintf("%s on %s after %s", ending.Outcome, ending.To, age(ending.Started, ending.Ended))
+		return fmt.Sprintf("%s on %s after %s", ending.Title(), ending.To, age(ending.Started, ending.Ended))
+	case ending.Outcome == fsm.Reversed && ending.Asked.Verb == fsm.VerbRollback:
+		// A reversal has the versions of the release that it undid.
+		return fmt.Sprintf("%s to %s: %s on %s after %s", ending.NewVersion, ending.OldVersion, ending.Title(), ending.To, age(ending.Started, ending.Ended))
 	default:
-		return fmt.Sprintf("%s to %s: %s on %s after %s", ending.OldVersion, ending.NewVersion, ending.Outcome, ending.To, age(ending.Started, ending.Ended))
+		return fmt.Sprintf("%s to %s: %s on %s after %s", ending.OldVersion, ending.NewVersion, ending.Title(), ending.To, age(ending.Started, ending.Ended))
 	}
 }
 
@@ -91,9 +97,16 @@ func renderHistory(history status.History, current *status.Handover) string {
 		if i > 0 {
 			p.line("")
 		}
-		p.line(timestamp(e.started) + "  " + e.headline())
+		headline, asked := e.headline(), fsm.Statement{}
+		if e.ending != nil && e.ending.Asked.By != "" {
+			asked = e.ending.Asked
+			headline += "; " + asked.String()
+		}
+		p.line(timestamp(e.started) + "  " + headline)
 		for _, s := range e.statements {
-			p.line("  " + timestamp(s.At) + "  " + s.String())
+			if !s.At.Equal(asked.At) {
+				p.line("  " + timestamp(s.At) + "  " + s.String())
+			}
 		}
 		if e.ending != nil && e.ending.Cause != "" {
 			p.line(fmt.Sprintf("  Stalled (%s): %s", e.ending.Cause, e.ending.Detail))

@@ -87,6 +87,9 @@ func (p *pair) past(ctx context.Context) (releasing.Past, error) {
 	if last := p.status.Last; last != nil && !slices.ContainsFunc(past.Endings, func(e fsm.Ending) bool { return e.Started.Equal(last.Started) }) {
 		past.Endings = append(past.Endings, *last)
 	}
+	if h := p.status.Handover; h != nil {
+		past.Endings = slices.DeleteFunc(past.Endings, func(e fsm.Ending) bool { return e.Started.Equal(h.Started) })
+	}
 	if h := p.status.Handover; h != nil && h.Back {
 		past.Settling = fsm.Reversed
 	} else if h != nil && !p.underWay {

@@ -28,7 +28,6 @@ const (
 	Autoscaling      = Prefix + "autoscaling"
 	Protect          = Prefix + "protect"
 	WarmUp           = Prefix + "warm-up"
-	Pause            = Prefix + "pause"
 	OnStall          = Prefix + "on-stall"
 	Steps            = Prefix + "steps"
 )

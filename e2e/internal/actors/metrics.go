@@ -91,7 +91,7 @@ type Hold struct {
 	catch, release   func()
 }
 
-// Hold holds back every answer about the namespace until Release. Answers are worked out after
+// Hold holds back every answer to an HPA about the namespace until Release. Answers are worked out after
 // the release, so a load set meanwhile decides the HPA's late write. The API server gives up on
 // a request after a minute.
 func (m *Metrics) Hold(namespace string) *Hold {

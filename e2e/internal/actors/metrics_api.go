@@ -129,7 +129,7 @@ func (m *Metrics) servePods(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	if namespace := r.PathValue("namespace"); m.wait(r.Context(), namespace) {
+	if namespace := r.PathValue("namespace"); !fromHPA(r) || m.wait(r.Context(), namespace) {
 		m.countSync(r)
 		serveJSON(w, &metricsv1beta1.PodMetricsList{
 			TypeMeta: metav1.TypeMeta{APIVersion: metricsVersion, Kind: "PodMetricsList"},
@@ -138,9 +138,13 @@ func (m *Metrics) servePods(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func fromHPA(r *http.Request) bool {
+	return strings.HasPrefix(r.UserAgent(), "kube-controller-manager")
+}
+
 // countSync leaves out what Handover asks.
 func (m *Metrics) countSync(r *http.Request) {
-	if strings.HasPrefix(r.UserAgent(), "kube-controller-manager") {
+	if fromHPA(r) {
 		m.with(r.PathValue("namespace"), func(n *namespaceMetrics) { n.answered++ })
 	}
 }

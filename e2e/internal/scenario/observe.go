@@ -147,7 +147,7 @@ func (c *Coordinator) AwaitStall(p *Pair, reason fsm.Reason) status.Stall {
 func (c *Coordinator) AwaitEnd(p *Pair, mark checks.Mark, on Slot) fsm.Ending {
 	c.s.Helper()
 	return *c.AwaitStatus(p, "to end a handover on "+p.Slots[on], func(w status.Workload) bool {
-		return w.Handover == nil && w.Last != nil && w.Last.To == p.Slots[on] && !w.Last.Ended.Before(mark.Time.Truncate(time.Millisecond))
+		return w.Handover == nil && w.Last != nil && w.Last.To == p.Slots[on] && !w.LastProgress.Before(mark.Time.Truncate(time.Millisecond))
 	}).Last
 }
 

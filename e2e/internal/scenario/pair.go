@@ -180,17 +180,26 @@ func (p *Pair) HPA(index int) *autoscalingv2.HorizontalPodAutoscaler {
 	return hpa
 }
 
-// Paused says whether one of HPAs is aimed at a name of Handover's.
+// Paused says whether a handover has frozen one of HPAs.
 func (p *Pair) Paused(index int) bool {
 	p.s.Helper()
-	_, paused := fsm.SlotOf(p.HPA(index).Spec.ScaleTargetRef.Name)
-	return paused
+	return IsPaused(p.HPA(index))
+}
+
+// IsPaused says whether a handover has frozen an HPA.
+func IsPaused(hpa *autoscalingv2.HorizontalPodAutoscaler) bool {
+	b := hpa.Spec.Behavior
+	return hpa.Annotations[fsm.AnnotationRecord] != "" && b != nil &&
+		*b.ScaleUp.SelectPolicy == autoscalingv2.DisabledPolicySelect && *b.ScaleDown.SelectPolicy == autoscalingv2.DisabledPolicySelect
 }
 
 // AwaitHPAOn waits until the first HPA is live on a slot.
 func (p *Pair) AwaitHPAOn(slot Slot) {
 	p.s.Helper()
-	p.s.Await("the HPA to be live on "+p.Slots[slot], func() bool { return p.HPA(0).Spec.ScaleTargetRef.Name == p.Slots[slot] })
+	p.s.Await("the HPA to be live on "+p.Slots[slot], func() bool {
+		hpa := p.HPA(0)
+		return hpa.Spec.ScaleTargetRef.Name == p.Slots[slot] && !IsPaused(hpa)
+	})
 }
 
 // PatchHPA applies a JSON merge patch as the HPA's user, who expects it to outlast a handover.

@@ -80,6 +80,8 @@ type Plan struct {
 	Stalled string `json:"stalled,omitempty"`
 	Cause   string `json:"cause,omitempty"`
 	Detail  string `json:"detail,omitempty"`
+	// Asked is the time of the statement that gave it its direction, if one did.
+	Asked time.Time `json:"asked,omitzero"`
 	// Revision rises with each change, for a crash between two HPAs' writes.
 	Revision int32 `json:"revision"`
 }
@@ -94,7 +96,7 @@ type Undo struct {
 	// edited since, and then the edit is what the user last wrote.
 	Aim   string `json:"aim"`
 	Floor int32  `json:"floor,omitempty"`
-	// MaxReplicas is the user's while Cap is in its place.
+	// MaxReplicas is the user's while Cap is in its place. They are only read, to give an autoscaler back.
 	MaxReplicas int32 `json:"maxReplicas,omitempty"`
 	Cap         int32 `json:"cap,omitempty"`
 	// ScaleDown is the user's selectPolicy while scaling down is disabled, and
@@ -102,6 +104,8 @@ type Undo struct {
 	ScaleDown *string `json:"scaleDown,omitempty"`
 	// ScaleUp is the same for scaling up.
 	ScaleUp *string `json:"scaleUp,omitempty"`
+	// Marked says that the HPA's status has been marked since this freeze began.
+	Marked bool `json:"marked,omitempty"`
 	// AddedBehavior says that the HPA had no behavior, and has the default one from us.
 	AddedBehavior bool `json:"addedBehavior,omitempty"`
 	// Idle is the user's idleReplicaCount while it is removed.

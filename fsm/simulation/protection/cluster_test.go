@@ -206,7 +206,7 @@ func (a *autoscaler) describe() *fsm.Autoscaler {
 	}
 	d := &fsm.Autoscaler{
 		Object: fsm.Object{Kind: a.kind, Name: "web", UID: strconv.Itoa(a.uid)}, Target: "web", Min: a.Min, MinUnset: a.MinUnset, Max: mostPods,
-		Window: window, CanFollow: a.kind == fsm.KindAutoscaler, ScaleUp: a.Up, ScaleDown: a.Down, Tuned: a.Tuned,
+		Window: window, CanFreeze: a.kind == fsm.KindAutoscaler, ScaleUp: a.Up, ScaleDown: a.Down, Tuned: a.Tuned,
 		Writer: "argocd", MinShared: a.minShared, Ours: a.ours, Record: a.handover, Freeze: a.freeze, Pause: a.pause,
 	}
 	if a.Idle {

@@ -94,7 +94,7 @@ type scaledObject struct {
 	} `json:"status"`
 }
 
-// trimScaledObject cuts a ScaledObject down. TargetMissing says only that KEDA
+// trimScaledObject cuts a ScaledObject down. SawPause says only that KEDA
 // reports the pause; its HPA may still be there.
 func trimScaledObject(u *unstructured.Unstructured) *HPA {
 	var s scaledObject
@@ -132,7 +132,7 @@ func trimScaledObject(u *unstructured.Unstructured) *HPA {
 	h := &HPA{Meta: metaOf(u), Annotations: ownAnnotations(u), Controller: controllerOf(u), Keda: keda, Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
 		ScaleTargetRef: target, MinReplicas: new(ptr.Deref(s.Spec.Min, 0)), MaxReplicas: ptr.Deref(s.Spec.Max, kedaDefaultMax), Behavior: s.Spec.Advanced.HPA.Behavior,
 	}}
-	h.TargetMissing = h.Paused() && slices.Contains(s.Status.Conditions, struct{ Type, Status string }{"Paused", "True"})
+	h.SawPause = h.Paused() && slices.Contains(s.Status.Conditions, struct{ Type, Status string }{"Paused", "True"})
 	h.readOwnership(s.Metadata.ManagedFields, "minReplicaCount", "maxReplicaCount", "advanced", "horizontalPodAutoscalerConfig", "behavior")
 	return h
 }
@@ -144,7 +144,7 @@ func (h *HPA) confirmed(kedasHPA *HPA) *HPA {
 		return h
 	}
 	unconfirmed := *h
-	unconfirmed.TargetMissing, unconfirmed.KedaVersion = false, kedasHPA.KedaVersion
+	unconfirmed.SawPause, unconfirmed.KedaVersion = false, kedasHPA.KedaVersion
 	return &unconfirmed
 }
 
@@ -169,7 +169,7 @@ func (c *Client) Autoscaler(ctx context.Context, h *HPA) (*HPA, error) {
 	if h == nil {
 		return nil, err
 	}
-	if h.TargetMissing {
+	if h.SawPause {
 		if read, err := c.HPA(ctx, h.Namespace, h.Keda.HPAName); err == nil {
 			kedas = read
 		}

@@ -97,8 +97,10 @@ type HPA struct {
 	Annotations map[string]string
 	Controller  *Ref
 	Spec        autoscalingv2.HorizontalPodAutoscalerSpec
-	// TargetMissing says that the controller reports the current target as absent.
-	TargetMissing bool
+	// SawPause says that KEDA reports our pause.
+	SawPause bool
+	// MarkStands says that the controller has not synced it since we marked its status.
+	MarkStands bool
 	// ScaledToZero says that it emptied its target itself, and will wake it.
 	ScaledToZero bool
 	// KedaVersion is what KEDA labelled an HPA of its own with.
@@ -112,7 +114,6 @@ type HPA struct {
 	OurMin      bool
 	Writers     fsm.Writers
 	Activity    Activity
-	Rise        fsm.Rise
 	// ParkerMark says that it has the annotation of one of the Parkers.
 	ParkerMark bool
 	// Keda is set for a ScaledObject.

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -57,11 +56,9 @@ func TrimDeployment(d *appsv1.Deployment) *Deployment {
 
 // TrimHPA cuts a HorizontalPodAutoscaler down.
 func TrimHPA(h *autoscalingv2.HorizontalPodAutoscaler) *HPA {
-	trimmed := &HPA{Meta: metaOf(h), Annotations: ownAnnotations(h), Controller: controllerOf(h), Spec: h.Spec, Declared: declaredMark(h), Rise: riseOf(h)}
+	trimmed := &HPA{Meta: metaOf(h), Annotations: ownAnnotations(h), Controller: controllerOf(h), Spec: h.Spec, Declared: declaredMark(h)}
 	for _, c := range h.Status.Conditions {
-		if c.Type == autoscalingv2.AbleToScale && c.Reason == "FailedGetScale" && strings.Contains(c.Message, `"`+h.Spec.ScaleTargetRef.Name+`"`) {
-			trimmed.TargetMissing = true
-		}
+		trimmed.MarkStands = trimmed.MarkStands || c.Message == markMessage
 		if c.Type == autoscalingv2.ScaledToZero {
 			trimmed.ScaledToZero = c.Status == corev1.ConditionTrue
 		}

@@ -8,6 +8,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
 	custommetrics "k8s.io/metrics/pkg/apis/custom_metrics/v1beta1"
 	externalmetrics "k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
@@ -29,15 +30,40 @@ type Usage struct {
 }
 
 // Usage reads the pods before their metrics, so that none counts as ready that was not yet when it was measured.
-func (c *Client) Usage(ctx context.Context, namespace, hpa, selector string) (u Usage, err error) {
+// The selectors may overlap.
+func (c *Client) Usage(ctx context.Context, namespace, hpa string, selectors ...string) (u Usage, err error) {
 	if u.HPA, err = c.Typed.AutoscalingV2().HorizontalPodAutoscalers(namespace).Get(ctx, hpa, metav1.GetOptions{}); err != nil {
 		return u, err
 	}
-	pods, err := c.Typed.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector, ResourceVersion: "0"})
-	if err != nil {
-		return u, err
+	for _, selector := range selectors {
+		pods, err := c.Typed.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector, ResourceVersion: "0"})
+		if err != nil {
+			return u, err
+		}
+		u.Pods = append(u.Pods, pods.Items...)
 	}
-	u.Pods, u.Custom, u.External = pods.Items, map[int][]custommetrics.MetricValue{}, map[int]float64{}
+	u.Pods, u.Custom, u.External = distinct(u.Pods, (*corev1.Pod).GetName), map[int][]custommetrics.MetricValue{}, map[int]float64{}
+	for _, selector := range selectors {
+		c.addMetrics(ctx, &u, selector)
+	}
+	u.Resources = distinct(u.Resources, (*resourcemetrics.PodMetrics).GetName)
+	return u, nil
+}
+
+// distinct keeps the first item of each name.
+func distinct[T corev1.Pod | resourcemetrics.PodMetrics](items []T, name func(*T) string) (kept []T) {
+	seen := sets.New[string]()
+	for i := range items {
+		if !seen.Has(name(&items[i])) {
+			seen.Insert(name(&items[i]))
+			kept = append(kept, items[i])
+		}
+	}
+	return kept
+}
+
+func (c *Client) addMetrics(ctx context.Context, u *Usage, selector string) {
+	namespace := u.HPA.Namespace
 	get := func(path ...string) *rest.Request {
 		return c.Typed.Discovery().RESTClient().Get().AbsPath(path...).Param("labelSelector", selector).SetHeader("Accept", "application/json")
 	}
@@ -50,22 +76,24 @@ func (c *Client) Usage(ctx context.Context, namespace, hpa, selector string) (u 
 				request.Param("metricLabelSelector", metav1.FormatLabelSelector(labels))
 			}
 			list, err := readMetrics[custommetrics.MetricValueList](ctx, request)
-			if u.Custom[i] = list.Items; err != nil {
+			if u.Custom[i] = append(u.Custom[i], list.Items...); err != nil {
 				u.Unread = fmt.Errorf("the metric %s: %w", metric.Pods.Metric.Name, err)
 			}
 		case metric.External != nil && metric.External.Target.AverageValue != nil:
 			// The right to read it is optional, since the HPA's status tells nearly as much.
+			if _, known := u.External[i]; known {
+				continue
+			}
 			if total, read := c.externalTotal(ctx, namespace, metric.External.Metric); read {
 				u.External[i] = total
 			}
 		case (metric.Resource != nil || metric.ContainerResource != nil) && !resourcesRead:
 			list, err := readMetrics[resourcemetrics.PodMetricsList](ctx, get("/apis", resourcemetrics.SchemeGroupVersion.String(), "namespaces", namespace, "pods"))
-			if u.Resources, resourcesRead = list.Items, true; err != nil {
+			if u.Resources, resourcesRead = append(u.Resources, list.Items...), true; err != nil {
 				u.Unread = fmt.Errorf("the metrics of pods: %w", err)
 			}
 		}
 	}
-	return u, nil
 }
 
 func (c *Client) externalTotal(ctx context.Context, namespace string, metric autoscalingv2.MetricIdentifier) (total float64, read bool) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
@@ -75,6 +76,8 @@ func (c *Client) Apply(ctx context.Context, target Target, action fsm.Action) er
 		err = c.aim(ctx, target, *action.Aim)
 	case action.Route != nil:
 		err = c.route(ctx, target, *action.Route)
+	case action.Mark != "":
+		err = c.mark(ctx, target, action.Mark)
 	case action.ScaledToZero != nil:
 		err = c.setScaledToZero(ctx, target, *action.ScaledToZero)
 	case action.Annotate != nil:
@@ -103,6 +106,8 @@ func (c *Client) aim(ctx context.Context, target Target, aim fsm.Aim) error {
 	annotations, spec := map[string]*string{}, &specPatch{ScaleTargetRef: &namePatch{aim.Target}, MinReplicas: &aim.Min, MaxReplicas: aim.Max}
 	if spec.Behavior = hpaBehavior(aim); target.ScaledObject != nil {
 		annotations, spec = kedaPatch(target.ScaledObject, aim)
+	} else if !aim.Freeze {
+		annotations[keys.Paused] = spareMinimum(aim)
 	}
 	switch {
 	case aim.Freeze && aim.Record == "":
@@ -115,11 +120,29 @@ func (c *Client) aim(ctx context.Context, target Target, aim fsm.Aim) error {
 	return c.patch(ctx, target, FieldManager, mergePatch{Metadata: metadataPatch{ResourceVersion: target.Version, Annotations: annotations}, Spec: spec})
 }
 
+// spareMinimum is a second copy of a minimum that a freeze lowers, since to lose that with a damaged record would cost capacity.
+func spareMinimum(aim fsm.Aim) *string {
+	if record, _ := fsm.ParseRecord(aim.Record); record.Undo != nil && record.Undo.ScaleUp != nil && record.Undo.MinReplicas > aim.Min {
+		return new(strconv.Itoa(int(record.Undo.MinReplicas)))
+	}
+	return nil
+}
+
 // route replaces the selector whole, which a merge patch would not.
 func (c *Client) route(ctx context.Context, target Target, route fsm.Route) error {
 	selector, _ := json.Marshal(maps.Collect(Labels(route.Selector).All())) // strings
 	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},{"op":"add","path":"/spec/selector","value":%s}]`, target.Version, selector)
 	_, err := c.Typed.CoreV1().Services(target.Namespace).Patch(ctx, target.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
+	return err
+}
+
+const markMessage = "Handover has frozen this HPA, and waits for its next sync"
+
+// mark changes only a message, since other tools judge an HPA by the rest of its conditions. A write to an HPA's status may set annotations too.
+func (c *Client) mark(ctx context.Context, target Target, record string) error {
+	metadata, _ := json.Marshal(metadataPatch{ResourceVersion: target.Version, Annotations: map[string]*string{keys.Undo: &record}}) // strings
+	patch := fmt.Appendf(nil, `{"metadata":%s,"status":{"conditions":[{"type":%q,"message":%q}]}}`, metadata, autoscalingv2.AbleToScale, markMessage)
+	_, err := c.Typed.AutoscalingV2().HorizontalPodAutoscalers(target.Namespace).Patch(ctx, target.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager}, "status")
 	return err
 }
 

@@ -165,12 +165,13 @@ func (in Input) create() *Change {
 
 func (in Input) update(h *kube.HPA) *Change {
 	usersMin, floor := h.Min(), int32(0)
+	held, lowered := h.Annotations[keys.Freeze] != "", false
 	if record, err := fsm.ParseRecord(h.Annotations[keys.Undo]); err == nil && record.Undo != nil {
-		// In scale-up-only the handover has its hand on every field.
-		if record.Undo.ScaleDown != nil || record.Undo.Cap != 0 {
+		if record.Undo.Cap != 0 {
 			return nil
 		}
-		if record.Undo.Floor == h.Min() {
+		lowered = record.Undo.ScaleDown != nil
+		if held = held || lowered; record.Undo.Floor == h.Min() {
 			usersMin, floor = record.Undo.MinReplicas, h.Min()
 		}
 	}
@@ -184,8 +185,8 @@ func (in Input) update(h *kube.HPA) *Change {
 		usersMin, update.Mark = 1, in.mark()
 		want.Metrics, want.Behavior = in.Wanted.Metrics, in.Wanted.Behavior
 	}
-	// A pause by hand and a protection rank higher, so the declared behavior follows at their end.
-	if h.Annotations[keys.Freeze] != "" {
+	// Whoever has frozen it ranks higher, so the declared behavior follows at the thaw.
+	if held {
 		update.Mark, want.Behavior = h.Declared, h.Spec.Behavior
 	}
 	low, high, moved := in.bounds(usersMin, h.Spec.MaxReplicas)
@@ -193,6 +194,9 @@ func (in Input) update(h *kube.HPA) *Change {
 	// A floor of ours stays while it fits; the minimum follows at the end.
 	if low <= floor && floor <= high {
 		want.MinReplicas = &floor
+	}
+	if lowered {
+		want.MinReplicas = h.Spec.MinReplicas
 	}
 	if (!update.Whole || h.Declared == update.Mark) && SameMeaning(withoutDropped(want, h.Spec), h.Spec) {
 		return nil

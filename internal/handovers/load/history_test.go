@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
@@ -24,7 +25,7 @@ type story struct {
 }
 
 func (s story) counts() (counts []int32) {
-	judge, terms := new(Judge), Terms{Count: 6, WarmUp: 10 * time.Minute}
+	judge, terms := new(Judge), fsm.Measurement{Count: 6, WarmUp: 10 * time.Minute}
 	if s.scaleUp.SelectPolicy != nil {
 		terms.ScaleUp = string(*s.scaleUp.SelectPolicy)
 	}

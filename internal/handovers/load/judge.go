@@ -6,7 +6,6 @@ import (
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
@@ -20,27 +19,22 @@ type Judge struct {
 	pace pace
 }
 
-// Terms are what a measurement is judged against.
-type Terms struct {
-	// Count is the replicas that there are.
-	Count  int32
-	WarmUp time.Duration
-	// ScaleUp is the selectPolicy that the autoscaler's user wrote, in whose place the cluster has ours.
-	ScaleUp string
-}
-
 // Next says how many pods the autoscaler would ask for now if no pod misled it, where that is more than there are.
-func (j *Judge) Next(u kube.Usage, terms Terms, now time.Time) (load fsm.Load) {
+func (j *Judge) Next(u kube.Usage, terms fsm.Measurement, now time.Time) (load fsm.Load) {
 	rules := rulesOf(u.HPA, terms.ScaleUp)
 	j.pods.see(u.Pods, now)
 	wanted, judged := terms.Count, false
+	load.Warm, load.Blind = true, u.Unread != nil
 	for i, metric := range u.HPA.Spec.Metrics {
 		var need float64
 		var known bool
 		if metric.Object != nil || metric.External != nil {
-			need, known = needOfWhole(u, i)
+			need, known = needOfWhole(u, i, terms.Count)
+			load.Blind = load.Blind || !known
 		} else {
-			need, known = j.pods.need(u, i, terms, rules.threshold(), now)
+			var warm bool
+			need, known, warm = j.pods.need(u, i, terms, rules.threshold(), now)
+			load.Warm, load.Blind = load.Warm && warm, load.Blind || !j.pods.measured.Has(i)
 		}
 		if need > rules.threshold()*float64(terms.Count) {
 			// Without the allowance, 10/3 of 3 pods could round up to 11.
@@ -72,7 +66,7 @@ func whyUnknown(u kube.Usage, metric autoscalingv2.MetricSpec) string {
 
 // needOfWhole judges a metric that belongs to no pod. Without its total it takes the word of the HPA, which goes on
 // measuring while it is frozen. That does not say by how many pods it divided, so this errs low: surge pods are left out.
-func needOfWhole(u kube.Usage, metric int) (need float64, known bool) {
+func needOfWhole(u kube.Usage, metric int, count int32) (need float64, known bool) {
 	spec := &u.HPA.Spec.Metrics[metric]
 	if total, read := u.External[metric]; read {
 		return total / spec.External.Target.AverageValue.AsApproximateFloat64(), true
@@ -82,11 +76,13 @@ func needOfWhole(u kube.Usage, metric int) (need float64, known bool) {
 	var pods int32
 	for i := range u.Pods {
 		pod := &u.Pods[i]
-		alive := pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
-		if ready, _ := readiness(pod); alive && (ready || average) {
+		if ready, _ := readiness(pod); isAlive(pod) && (ready || average) {
 			pods++
 		}
 	}
 	ratio, known := kube.OverTarget(u.HPA, metric)
-	return ratio * float64(min(pods, u.HPA.Status.CurrentReplicas)), known
+	if average {
+		count = u.HPA.Status.CurrentReplicas
+	}
+	return ratio * float64(min(pods, count)), known
 }

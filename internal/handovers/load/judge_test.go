@@ -134,9 +134,30 @@ func TestJudge(t *testing.T) {
 			if c.edit != nil {
 				c.edit(&c.usage)
 			}
-			if got := new(Judge).Next(c.usage, Terms{Count: 6, WarmUp: time.Minute}, judgedAt); got != c.want {
+			if got := new(Judge).Next(c.usage, fsm.Measurement{Count: 6, WarmUp: time.Minute}, judgedAt); got.Need != c.want.Need || got.Unknown != c.want.Unknown {
 				t.Errorf("got %+v, want %+v", got, c.want)
 			}
 		})
+	}
+}
+
+func TestWhenNoPodMisleadsAnyLonger(t *testing.T) {
+	cpu := []autoscalingv2.MetricSpec{{Resource: &autoscalingv2.ResourceMetricSource{Name: corev1.ResourceCPU, Target: autoscalingv2.MetricTarget{AverageUtilization: new(int32(80))}}}}
+	young := func(count int, milli int64) podGroup {
+		return podGroup{count: count, readyFor: 30 * time.Second, milli: milli}
+	}
+	for name, c := range map[string]struct {
+		pods        []podGroup
+		warm, blind bool
+	}{
+		"past their warm-up":     {[]podGroup{warmPods(6, 200)}, true, false},
+		"calmed down":            {[]podGroup{young(6, 80)}, true, false},
+		"one is still busy":      {[]podGroup{young(5, 80), young(1, 240)}, false, false},
+		"one has no reading yet": {[]podGroup{young(5, 80), young(1, 0)}, false, false},
+		"none has ever had one":  {[]podGroup{young(6, 0)}, false, true},
+	} {
+		if got := new(Judge).Next(usageOf(cpu, c.pods...), fsm.Measurement{Count: 6, WarmUp: time.Minute}, judgedAt); got.Warm != c.warm || got.Blind != c.blind {
+			t.Errorf("%s: got %+v", name, got)
+		}
 	}
 }

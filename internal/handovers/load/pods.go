@@ -4,7 +4,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
@@ -16,6 +18,8 @@ type pods struct {
 	runs map[runKey]*run
 	// usual is how many pods each metric called for when it could last be judged.
 	usual map[int]float64
+	// measured has the metrics of which some pod has ever had a reading.
+	measured sets.Set[int]
 	// sharing is the most pods that may have had a part of the load since the last look but one.
 	sharing, lastServing int
 }
@@ -57,6 +61,10 @@ func readiness(pod *corev1.Pod) (ready bool, since time.Time) {
 		}
 	}
 	return false, time.Time{}
+}
+
+func isAlive(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
 }
 
 // startOf is when the last of its containers started, or zero.
@@ -104,22 +112,31 @@ type sample struct {
 	*run
 }
 
-func (p *pods) samples(u kube.Usage, metric int) (all []sample, serving []time.Time) {
+// samples also counts the ready pods that have no reading yet.
+func (p *pods) samples(u kube.Usage, metric int) (all []sample, serving []time.Time, unread int) {
 	for i := range u.Pods {
 		pod := &u.Pods[i]
 		run := p.runs[keyOf(pod)]
+		ready, _ := readiness(pod)
 		// A pod with no reading may have gone since it was listed.
-		if r, measured := readingOf(u, metric, pod); measured && !run.since.IsZero() && pod.DeletionTimestamp == nil {
+		switch r, measured := readingOf(u, metric, pod); {
+		case run.since.IsZero(), !isAlive(pod):
+		case measured:
 			all, serving = append(all, sample{r, run}), append(serving, run.since)
+		case ready:
+			unread++
 		}
 	}
-	return all, serving
+	return all, serving, unread
 }
 
 // need lets the best witnesses speak for all that shared the load: pods that are past their warm-up, else those
 // that have calmed down. With neither the load is not known, but a rise in the others' use is taken for more of it.
-func (p *pods) need(u kube.Usage, metric int, terms Terms, threshold float64, now time.Time) (need float64, known bool) {
-	all, serving := p.samples(u, metric)
+func (p *pods) need(u kube.Usage, metric int, terms fsm.Measurement, threshold float64, now time.Time) (need float64, known, allWarm bool) {
+	all, serving, unread := p.samples(u, metric)
+	if len(all) > 0 {
+		p.measured = p.measured.Clone().Insert(metric)
+	}
 	usual, judgedBefore := p.usual[metric]
 	idleBelow := usual / 2
 	if !judgedBefore {
@@ -150,16 +167,17 @@ func (p *pods) need(u kube.Usage, metric int, terms Terms, threshold float64, no
 		}
 		risen.add(reading{value: (usual + rise) / sharers * s.target, target: s.target}, sharers)
 	}
+	allWarm = unread == 0 && len(all) > 0 && warm.pods+calm.pods == len(all)
 	for _, witnesses := range []tally{warm, calm} {
 		if witnesses.aimed > 0 {
 			if p.usual == nil {
 				p.usual = map[int]float64{}
 			}
 			p.usual[metric] = witnesses.whole / witnesses.aimed
-			return witnesses.need(threshold), true
+			return witnesses.need(threshold), true, allWarm
 		}
 	}
-	return risen.need(threshold), false
+	return risen.need(threshold), false, false
 }
 
 // lower keeps the reading with which the pods together used least.
@@ -175,9 +193,13 @@ func (r *run) lower(metric int, share, sharing float64) *low {
 }
 
 // tally sums readings: as they are, their targets, and each times the pods that shared the load with it.
-type tally struct{ used, aimed, whole float64 }
+type tally struct {
+	used, aimed, whole float64
+	pods               int
+}
 
 func (t *tally) add(r reading, sharers float64) {
+	t.pods++
 	t.used, t.aimed, t.whole = t.used+r.value, t.aimed+r.target, t.whole+r.value*sharers
 }
 

@@ -119,7 +119,7 @@ func (o Objects) Describe() fsm.Protected {
 	}
 	settings = o.declared.Settings.Over(settings)
 	base := config.Builtin
-	if base.WarmUp = config.ProtectedWarmUp; settings.ProgressDeadline == nil {
+	if settings.ProgressDeadline == nil {
 		base.Patience = max(time.Second, o.config.Guards.Wait())
 	}
 	obs := fsm.Protected{

@@ -53,7 +53,11 @@ func (p Plan) autoscaling() string {
 	if p.Autoscaler == "" {
 		return "none"
 	}
-	text := fmt.Sprintf("%s is %s until %s is full; then it scales %s", p.Autoscaler, p.Autoscaling, p.To.Name, p.To.Name)
+	text := fmt.Sprintf("%s is paused until %s is full", p.Autoscaler, p.To.Name)
+	if p.Autoscaling != "paused" {
+		text += ", while Handover follows a rise in load"
+	}
+	text += "; then it scales " + p.To.Name
 	if p.N == 0 || p.Settle == "0s" {
 		return text
 	}

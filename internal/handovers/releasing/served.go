@@ -21,7 +21,7 @@ var ErrNoVersion = errors.New("no earlier version is known to have served")
 // Past is what the cluster knows of a workload's versions. From is the active slot.
 type Past struct {
 	Slots
-	// Endings are oldest first. Settling is the outcome of a handover that only settles, and so is not among them yet.
+	// Endings are oldest first. Settling is the outcome of a handover that only settles, which is not among them.
 	Endings  []fsm.Ending
 	Settling fsm.Outcome
 	// Rejected is the fingerprint of the rejected template, if there is one.

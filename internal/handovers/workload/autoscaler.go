@@ -2,6 +2,7 @@ package workload
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -27,7 +28,7 @@ const (
 func Autoscaler(h *kube.HPA) fsm.Autoscaler {
 	a := fsm.Autoscaler{
 		Object: h.Object(h.Kind()), Target: h.Spec.ScaleTargetRef.Name, Min: h.Min(), Max: h.Spec.MaxReplicas,
-		Window: defaultWindow, SawTarget: h.TargetMissing, Desired: h.Activity.Desired, Rise: h.Rise,
+		Window: defaultWindow, SawPause: h.SawPause, MarkStands: h.MarkStands,
 		Writer: h.Writer, Writers: h.Writers, MinShared: h.MinShared, OurPolicies: h.OurPolicies, OurMin: h.OurMin, Ours: h.Ours, Record: h.Annotations[keys.Undo],
 	}
 	a.ScaledToZero, a.Freeze, a.Pause = h.ScaledToZero, h.Annotations[keys.Freeze], h.Annotations[keys.ManualPause]
@@ -44,7 +45,10 @@ func Autoscaler(h *kube.HPA) fsm.Autoscaler {
 		a.Idle, a.TooOld, a.UsersPause = k.Idle, h.KedaTooOld(), k.PausedWays
 		return a
 	}
-	a.CanFollow, a.WholeLoad = true, slices.ContainsFunc(h.Spec.Metrics, wholeLoad)
+	if spare, err := strconv.ParseInt(h.Annotations[keys.Paused], 10, 32); err == nil {
+		a.SpareMin = int32(spare)
+	}
+	a.CanFreeze, a.WholeLoad = true, slices.ContainsFunc(h.Spec.Metrics, wholeLoad)
 	return a
 }
 
@@ -73,13 +77,17 @@ func wholeLoad(m autoscalingv2.MetricSpec) bool {
 	return (m.External != nil || m.Object != nil) && target != nil && target.AverageValue != nil
 }
 
+// PausedForHandover goes by the autoscaler and its record alone.
+func PausedForHandover(h *kube.HPA) bool {
+	record, err := fsm.ParseRecord(h.Annotations[keys.Undo])
+	recorded := err == nil && record.Undo != nil && record.Undo.ScaleUp != nil
+	return h.Paused() || recorded && Autoscaler(h).ScaleUp == string(autoscalingv2.DisabledPolicySelect)
+}
+
 // ReportAutoscaler puts an autoscaler as users see it.
 func ReportAutoscaler(h *kube.HPA) status.Autoscaler {
-	record, err := fsm.ParseRecord(h.Annotations[keys.Undo])
-	noneDown := err == nil && record.Undo != nil && record.Undo.ScaleDown != nil
-	frozen := noneDown && record.Undo.ScaleUp != nil
 	return status.Autoscaler{
 		Kind: string(h.Kind()), Name: h.Name, Target: h.Slot(), MinReplicas: h.Min(), MaxReplicas: h.Spec.MaxReplicas,
-		Paused: h.Paused() || h.Keda.PausedByUser() || frozen || h.Annotations[keys.Freeze] != "" && Autoscaler(h).Frozen(), ScaleUpOnly: noneDown && !frozen,
+		Paused: PausedForHandover(h) || h.Keda.PausedByUser() || h.Annotations[keys.Freeze] != "" && Autoscaler(h).Frozen(),
 	}
 }

@@ -70,9 +70,6 @@ func (o Objects) Describe() Description {
 	if claim.source == FromMilvus {
 		base, below = milvusProfile.Base(), o.describeMilvus(&d, first).Over(below)
 	}
-	if declared.Protect != nil && *declared.Protect {
-		base.WarmUp = config.ProtectedWarmUp
-	}
 	settings := declared.Settings.Over(below)
 	if d.Owner == nil && settings.MaxSurge == nil && settings.MaxUnavailable == nil {
 		base.MaxSurge, base.MaxUnavailable = o.room(base)
@@ -130,7 +127,7 @@ func (o Objects) slot(i int) fsm.Slot {
 		Writer: d.Writer, ViaScale: d.ViaScale, Ours: d.Ours, Record: d.Annotations[keys.Undo],
 		Rejected: d.Annotations[keys.Rejected], History: d.Annotations[keys.History], UpdateSurge: d.Strategy.MaxSurge,
 	}
-	if twin := o.Slots[1-i]; twin != nil && len(o.HPAs) > 1 {
+	if twin := o.Slots[1-i]; twin != nil && len(o.HPAs) > 0 {
 		selector, err := labels.Parse(d.Selector)
 		slot.SelectsTwin = err == nil && selector.Matches(twin.PodLabels)
 	}

@@ -29,6 +29,7 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 	}
 	if last := state.Last; last != nil && !slices.ContainsFunc(w.Handovers, func(e fsm.Ending) bool { return e.Started.Equal(last.Started) }) {
 		w.Handovers = append(w.Handovers, *last)
+		slices.SortStableFunc(w.Handovers, func(a, b fsm.Ending) int { return a.Started.Compare(b.Started) })
 	}
 	if state.Refused != nil {
 		w.Rejected, w.Reviewing = state.Refused.Slot, state.ReviewsRejection(d.Observation)
@@ -37,7 +38,7 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 		w.Handover = &status.Handover{From: h.Plan.From, To: h.Plan.To, N: h.Plan.N, Started: h.Started(), Back: h.Plan.Outcome != fsm.Completed}
 		w.Handover.MinAvailable, w.Handover.Retrying = state.LeastAvailable(d.Observation), state.Retrying()
 		w.Handover.Cause, w.Handover.Detail = plaintext.Clip(h.Plan.Cause), plaintext.Clip(h.Plan.Detail)
-		w.Handover.WarmUpEnds, w.Drift = state.WarmUpEnds(d.Observation), d.Drift
+		w.Handover.WarmUpEnds, w.Handover.SettleEnds, w.Drift = state.WarmUpEnds(d.Observation), state.SettleEnds(d.Observation), d.Drift
 		o.reportProgress(w.Handover, d, h)
 	}
 	for i, slot := range d.Slots {
@@ -61,7 +62,9 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 		}
 	}
 	for _, h := range o.HPAs {
-		w.Autoscalers = append(w.Autoscalers, ReportAutoscaler(h))
+		a := ReportAutoscaler(h)
+		a.ScaleUpOnly = a.Paused && state.FollowsLoad(d.Observation)
+		w.Autoscalers = append(w.Autoscalers, a)
 	}
 	if d.Owner != nil {
 		w.Owner, w.OwnerScales = d.Owner.Name, d.Owner.Scales

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"encoding"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -23,7 +24,6 @@ var settingKeys = map[string]func(*Settings) encoding.TextUnmarshaler{
 	keys.Autoscaling:      func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.Autoscaling) },
 	keys.OnStall:          func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.OnStall) },
 	keys.WarmUp:           func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.WarmUp) },
-	keys.Pause:            func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.Pause) },
 }
 
 // otherKeys are the valid annotations that are not settings.
@@ -32,7 +32,7 @@ var otherKeys = []string{
 	keys.Active, keys.Paused, keys.Repair, keys.Repaired, keys.Declared, keys.Hold, keys.Request, keys.Undo, keys.Rejected, keys.History, keys.Ignore,
 }
 
-func fresh[T Amount | Count | Duration | Mode | OnStall | PauseMode](field **T) *T {
+func fresh[T Amount | Count | Duration | Mode | OnStall](field **T) *T {
 	*field = new(T)
 	return *field
 }
@@ -140,6 +140,10 @@ func meantAnnotation(key string) string {
 }
 
 func unknownAnnotation(key string) error {
+	// The nearest name would be a record of ours.
+	if key == keys.Prefix+"pause" {
+		return errors.New("there is no such setting, since a handover always freezes an HPA; remove it. To pause an autoscaler by hand, use `handover pause`")
+	}
 	if meant := meantAnnotation(key); meant != "" {
 		return fmt.Errorf("unknown annotation; did you mean %s?", meant)
 	}

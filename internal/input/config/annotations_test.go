@@ -51,7 +51,7 @@ func TestReadAnnotations(t *testing.T) {
 		"a long value is cut": {[]string{"drain-step=" + strings.Repeat("x", 5000)}, nil,
 			Declared{Problem: problem("blue", "drain-step", `"`+strings.Repeat("x", 80)+`"... is not a whole number from 0 up`)}},
 		"a key like no other": {[]string{"color=red"}, nil,
-			Declared{Problem: problem("blue", "color", "unknown annotation; the settings are autoscaling, drain-step, max-surge, max-unavailable, on-stall, pause, progress-deadline, settle, warm-up")}},
+			Declared{Problem: problem("blue", "color", "unknown annotation; the settings are autoscaling, drain-step, max-surge, max-unavailable, on-stall, progress-deadline, settle, warm-up")}},
 		"a misspelled key": {[]string{"maxSurge=1"}, nil,
 			Declared{Problem: &Problem{"Deployment", "blue", "annotation handover.dev/maxSurge on Deployment blue: unknown annotation; did you mean handover.dev/max-surge?", keys.MaxSurge}}},
 	} {
@@ -70,7 +70,7 @@ func TestTheHighestLayerWins(t *testing.T) {
 	base := fsm.Settings{MaxUnavailable: fsm.Amount{Value: 4}, DrainStep: 1, DrainDeadline: time.Hour}
 	want := fsm.Settings{
 		MaxSurge: fsm.Amount{Value: 1}, MaxUnavailable: fsm.Amount{Value: 4},
-		ProgressDeadline: time.Minute, Settle: new(time.Duration(0)), RollBackOnStall: true,
+		ProgressDeadline: time.Minute, Settle: new(time.Duration(0)), RollBackOnStall: true, FollowLoad: true,
 	}
 	if diff := cmp.Diff(want, annotations.Over(rule.Over(defaults)).Resolve(base)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

@@ -8,21 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// PauseMode is how a handover pauses an HPA.
-type PauseMode string
-
-// The ways to pause.
-const (
-	PauseRetarget PauseMode = "retarget"
-	PauseFreeze   PauseMode = "freeze"
-)
-
-// UnmarshalText accepts the known ways.
-func (m *PauseMode) UnmarshalText(text []byte) error {
-	*m = PauseMode(text)
-	return oneOf(*m, PauseRetarget, PauseFreeze)
-}
-
 // ProtectionOf returns the first rule that protects a Deployment or StatefulSet, or nil.
 func (c *Config) ProtectionOf(namespace, name string, set labels.Labels) *Rule {
 	for i := range c.protections {

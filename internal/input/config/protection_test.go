@@ -55,7 +55,6 @@ func TestMistakesInRulesThatProtect(t *testing.T) {
 		"{name: a, protect: true, deployments: []}":                 "deployments",
 		"{name: a, protect: true, warmUp: 60}":                      "warmUp",
 		"{name: a, protect: true, warmUp: -1s}":                     "warmUp",
-		"{name: a, pause: stop}":                                    "freeze",
 	} {
 		if _, err := Parse("handover.yaml", []byte("workloads: ["+rule+"]")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %q", rule, err, want)
@@ -67,8 +66,8 @@ func TestAnnotationsOfProtection(t *testing.T) {
 	read := func(hpa, target string) Declared {
 		return ReadAnnotations([]Annotated{annotated("h", strings.Fields(hpa)...), annotated("web", strings.Fields(target)...)})
 	}
-	d := read("protect=True manual-pause={} freeze={}", "protect=true warm-up=90s pause=freeze")
-	if settings := d.Settings.Resolve(Builtin); d.Problem != nil || !*d.Protect || settings.WarmUp != 90*time.Second || !settings.Freeze {
+	d := read("protect=True manual-pause={} freeze={}", "protect=true warm-up=90s")
+	if settings := d.Settings.Resolve(Builtin); d.Problem != nil || !*d.Protect || settings.WarmUp != 90*time.Second {
 		t.Errorf("got %+v", d)
 	}
 	if off, silent := read("", "protect=false").Protect, read("", "").Protect; *off || silent != nil {

@@ -11,16 +11,15 @@ import (
 
 // Settings is one layer of settings. A nil field leaves it to the layer below.
 type Settings struct {
-	MaxSurge         *Amount    `json:"maxSurge"`
-	MaxUnavailable   *Amount    `json:"maxUnavailable"`
-	DrainStep        *Count     `json:"drainStep"`
-	ProgressDeadline *Duration  `json:"progressDeadline"`
-	Settle           *Duration  `json:"settle"`
-	Autoscaling      *Mode      `json:"autoscaling"`
-	OnStall          *OnStall   `json:"onStall"`
-	WarmUp           *Duration  `json:"warmUp"`
-	Pause            *PauseMode `json:"pause"`
-	Steps            []Step     `json:"steps"`
+	MaxSurge         *Amount   `json:"maxSurge"`
+	MaxUnavailable   *Amount   `json:"maxUnavailable"`
+	DrainStep        *Count    `json:"drainStep"`
+	ProgressDeadline *Duration `json:"progressDeadline"`
+	Settle           *Duration `json:"settle"`
+	Autoscaling      *Mode     `json:"autoscaling"`
+	OnStall          *OnStall  `json:"onStall"`
+	WarmUp           *Duration `json:"warmUp"`
+	Steps            []Step    `json:"steps"`
 }
 
 // shortestDeadline keeps out a deadline that passes before any controller can answer a write.
@@ -31,10 +30,9 @@ var Builtin = fsm.Settings{
 	MaxSurge:         fsm.Amount{Value: 25, Percent: true},
 	ProgressDeadline: 10 * time.Minute,
 	ServiceDelay:     30 * time.Second,
+	WarmUp:           time.Minute,
+	WarmUpUnasked:    true,
 }
-
-// ProtectedWarmUp takes the place of the built-in warm-up for what is protected.
-const ProtectedWarmUp = time.Minute
 
 // Over lays s over a lower layer.
 func (s Settings) Over(lower Settings) Settings {
@@ -51,7 +49,6 @@ func (s Settings) Over(lower Settings) Settings {
 		Autoscaling:      cmp.Or(s.Autoscaling, lower.Autoscaling),
 		OnStall:          cmp.Or(s.OnStall, lower.OnStall),
 		WarmUp:           cmp.Or(s.WarmUp, lower.WarmUp),
-		Pause:            cmp.Or(s.Pause, lower.Pause),
 	}
 }
 
@@ -74,10 +71,9 @@ func (s Settings) Resolve(base fsm.Settings) fsm.Settings {
 		base.RollBackOnStall = *s.OnStall == OnStallRollback
 	}
 	if s.WarmUp != nil {
-		base.WarmUp = time.Duration(*s.WarmUp)
+		base.WarmUp, base.WarmUpUnasked = time.Duration(*s.WarmUp), false
 	}
-	base.Freeze = s.Pause != nil && *s.Pause == PauseFreeze
-	base.ScaleUpOnly = s.Autoscaling != nil && *s.Autoscaling == ModeScaleUpOnly
+	base.FollowLoad = s.Autoscaling == nil || *s.Autoscaling == ModeScaleUpOnly
 	for _, step := range s.Steps {
 		base.Steps = append(base.Steps, step.resolve())
 	}

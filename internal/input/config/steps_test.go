@@ -40,8 +40,8 @@ workloads:
 		{{Percent: 100}},
 	} {
 		got := c.Workloads[i].Over(c.Defaults).Resolve(Builtin)
-		if diff := cmp.Diff(want, got.Steps); diff != "" || !got.ScaleUpOnly {
-			t.Errorf("%s: scale-up-only is %t; steps (-want +got):\n%s", c.Workloads[i].Name, got.ScaleUpOnly, diff)
+		if diff := cmp.Diff(want, got.Steps); diff != "" || !got.FollowLoad {
+			t.Errorf("%s: scale-up-only is %t; steps (-want +got):\n%s", c.Workloads[i].Name, got.FollowLoad, diff)
 		}
 	}
 }

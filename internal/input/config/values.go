@@ -62,7 +62,7 @@ type Mode string
 const (
 	// ModePaused stops it until the new slot is full.
 	ModePaused Mode = "paused"
-	// ModeScaleUpOnly keeps it following a rise in load, on the new slot.
+	// ModeScaleUpOnly has the handover follow a rise in load in its place.
 	ModeScaleUpOnly Mode = "scale-up-only"
 )
 

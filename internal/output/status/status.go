@@ -117,7 +117,7 @@ type Slot struct {
 // Autoscaler is one of a workload's HPAs.
 type Autoscaler struct {
 	Kind string `json:"kind"`
-	// ScaleUpOnly says that a handover keeps it from scaling down.
+	// ScaleUpOnly says that it is paused, and that the handover follows a rise in load in its place.
 	ScaleUpOnly bool   `json:"scaleUpOnly,omitempty"`
 	Name        string `json:"name"`
 	Target      string `json:"target"`
@@ -129,10 +129,10 @@ type Autoscaler struct {
 // Mode is paused, scale-up-only or live.
 func (a Autoscaler) Mode() string {
 	switch {
-	case a.Paused:
-		return "paused"
 	case a.ScaleUpOnly:
 		return "scale-up-only"
+	case a.Paused:
+		return "paused"
 	}
 	return "live"
 }
@@ -154,6 +154,8 @@ type Handover struct {
 	Retrying bool `json:"retrying,omitempty"`
 	// WarmUpEnds is set while the new slot is full, and its autoscaler waits for the pods to warm up.
 	WarmUpEnds time.Time `json:"warmUpEnds,omitzero"`
+	// SettleEnds is set while all replicas have moved, and the autoscaler keeps a minimum of N.
+	SettleEnds time.Time `json:"settleEnds,omitzero"`
 	// StepNumber counts from 1, and Step says what that step waits for. Next is
 	// the command that approves it.
 	StepNumber int32  `json:"stepNumber,omitempty"`

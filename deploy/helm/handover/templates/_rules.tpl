@@ -41,12 +41,12 @@ record where there is no HPA, a request that was carried out, and our managedFie
 {{- /* Events and StatefulSets are read for the reports on rollouts. */}}
 - {apiGroups: [""], resources: [events], verbs: [create, patch, list, watch]}
 - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
-{{- /* A protection judges the real load by the pods that are past their warm-up. */}}
+{{- /* While an HPA is frozen, the real load is judged by the pods that are past their warm-up. */}}
 - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 {{- if dig "customMetrics" true $rbac }}
 - {apiGroups: [custom.metrics.k8s.io, external.metrics.k8s.io], resources: ["*"], verbs: [get, list]}
 {{- end }}
-{{- /* For the condition ScaledToZero, which has to follow a release at zero replicas. */}}
+{{- /* For the proof of a freeze, and for the condition ScaledToZero, which has to follow a release at zero replicas. */}}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers/status], verbs: [patch]}
 
 {{- if not .Values.namespaces }}

@@ -152,13 +152,14 @@ spec:
       {{- $name = "HandoverAutoscalingPausedTooLong" }}
       {{- if not (has $name $r.disabled) }}
 
-      # A pause by hand ends on time, and a protection follows real load. The window covers the write that ends either.
+      # A pause by hand ends on time, and a protection or scale-up-only follows real load. The window covers the write that ends each.
       - alert: {{ $name }}
         expr: |
           time() - min by (job, namespace, workload) (handover_workload_pause_start_timestamp_seconds{ {{- $ours -}} }) > {{ $r.pausedSeconds | int64 }}
           unless on (job, namespace, workload) (
             handover_workload_phase{ {{- $ours }}, phase=~"Paused|Protecting"}
             or max_over_time(handover_workload_phase{ {{- $ours }}, phase=~"Paused|Protecting"}[2m])
+            or max_over_time(handover_workload_autoscaler{ {{- $ours }}, mode="scale-up-only"}[2m])
           )
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
           summary: Autoscaling has been paused for too long.

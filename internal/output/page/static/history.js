@@ -14,11 +14,18 @@ function transitions(list) {
   return list.length > 0 && el("details", el("summary", list.length === 1 ? "1 transition" : `${list.length} transitions`), el("ol", list.map(row)));
 }
 
+// These are the callers' own words, so they are only ever text.
+const asked = (s) => `${s.verb} by ${s.by}${s.reason ? ` (${s.reason})` : ""}`;
+
 function ended(h, own) {
+  const rollback = h.asked?.verb === "rollback" && ["completed", "reversed"].includes(h.outcome);
+  // A reversal has the versions of the release that it undid.
+  const [from, to] = rollback && h.outcome === "reversed" ? [h.newVersion, h.oldVersion] : [h.oldVersion, h.newVersion];
   return keyed(h.started, el("div.entry",
-    el("div.head", el(`span.outcome.badge.${tones[h.outcome] ?? "waiting"}`, h.outcome.replace("_", " ")),
-      el("span.versions", h.oldVersion || h.newVersion ? `${h.oldVersion || "unknown"} → ${h.newVersion || "unknown"}` : `on ${h.to}`),
+    el("div.head", el(`span.outcome.badge.${tones[h.outcome] ?? "waiting"}`, rollback ? "rollback" : h.outcome.replace("_", " ")),
+      el("span.versions", from || to ? `${from || "unknown"} → ${to || "unknown"}` : `on ${h.to}`),
       el("span.when", moment(h.started), `, took ${length(Date.parse(h.ended) - Date.parse(h.started))}`)),
+    h.asked && el("p", asked(h.asked)),
     (h.cause || h.detail) && el("p", h.cause && el("b", `${h.cause}: `), h.detail),
     transitions(own)));
 }
@@ -33,9 +40,11 @@ export function history(w, past) {
     left = left.filter((t) => !own.includes(t));
     return own;
   };
-  const over = (past.handovers ?? []).filter((h) => Date.parse(h.started) !== Date.parse(w.handover?.started));
-  const entries = over.map((h, i) => ended(h, take(h, over[i + 1] ?? w.handover))).reverse();
-  if (w.handover) {
+  const current = (h) => Date.parse(h.started) === Date.parse(w.handover?.started);
+  const over = (past.handovers ?? []).filter((h) => !current(h) || w.phase === "Settling");
+  const underWay = over.some(current) ? undefined : w.handover;
+  const entries = over.map((h, i) => ended(h, take(h, over[i + 1] ?? underWay))).reverse();
+  if (underWay) {
     const own = take(w.handover);
     const images = (name) => w.slots.find((s) => s.name === name)?.images?.join(", ") ?? name;
     entries.unshift(keyed(w.handover.started, el("div.entry",
@@ -43,8 +52,7 @@ export function history(w, past) {
         el("span.when", moment(w.handover.started))),
       transitions(own))));
   }
-  // These are the callers' own words, so they are only ever text.
-  const said = (s) => el("p", moment(s.at), ` ${s.verb} by ${s.by}`, s.reason && ` (${s.reason})`);
+  const said = (s) => el("p", moment(s.at), ` ${asked(s)}`);
   if (past.statements?.length) entries.push(keyed("asked", el("div.entry", el("div.head", "Who asked for what"), past.statements.toReversed().map(said))));
   const single = w.source === "protection";
   if (left.length > 0) entries.push(keyed("other", el("div.entry", el("div.head", single ? "Changes of phase" : "Other changes of phase"), transitions(left))));

@@ -44,10 +44,11 @@ function slots(w) {
 function autoscaling(w) {
   if (!w.autoscalers?.length) return el("span", "No autoscaler");
   const live = w.autoscalers.filter((a) => !a.paused && (w.slots.length === 0 || w.slots.some((s) => s.name === a.target && s.desired > 0)));
-  const bounds = (a) => `${a.minReplicas}–${a.maxReplicas} on ${a.target}${a.scaleUpOnly ? ", up only" : ""}`;
+  const bounds = (a) => `${a.minReplicas}–${a.maxReplicas} on ${a.target}`;
   const what = w.autoscalers.some((a) => a.kind === "ScaledObject") ? "KEDA autoscaling" : "Autoscaling";
   if (live.length) return el("span", `${what} ${live.map(bounds).join(", ")}`, w.phase === "Steady" && w.protection && ", protected");
   const how = w.phase === "Protecting" ? "held" : w.pause?.only ? `${w.pause.only} paused` : "paused";
+  if (w.pausedSince && w.autoscalers.some((a) => a.scaleUpOnly)) return el("span", `${what} up only for `, age(w.pausedSince));
   if (w.pausedSince) return el("span.paused", `${what} ${how} for `, age(w.pausedSince));
   return el("span.paused", w.autoscalers.some((a) => a.paused) ? `${what} paused` : `${what} off: its target is at 0`);
 }
@@ -86,6 +87,7 @@ function reasons(w) {
     w.owner && line("Owner", w.named ? `${w.owner} names ${w.named} as active` : w.owner),
     h?.step && line("Step", h.step),
     h?.warmUpEnds && line("Warm-up", "autoscaling comes back at ", moment(h.warmUpEnds)),
+    h?.settleEnds && line("Settling", `the autoscaler keeps a minimum of ${h.n} until `, moment(h.settleEnds)),
     w.queued && line("Queue", `the handover to ${w.queued} waits for its turn, since maxConcurrent others are in flight`),
     w.drift?.length > 0 && line("Drift", `the slots differ in ${w.drift.join(", ")}`),
     w.protection && line(w.pause ? "Pause" : "Protection", w.protection),

@@ -1,32 +1,10 @@
 package kube
 
 import (
-	"slices"
-
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
-	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/input/config"
 )
-
-// riseOf reads an HPA's latest sync. Its count bounds the factor, so that its
-// policies hold; its metrics only take the rounding up out of that count.
-func riseOf(h *autoscalingv2.HorizontalPodAutoscaler) fsm.Rise {
-	s := h.Status
-	// The counts outlast a pause, and this reason does not.
-	rescaled := slices.ContainsFunc(s.Conditions, func(c autoscalingv2.HorizontalPodAutoscalerCondition) bool {
-		return c.Type == autoscalingv2.AbleToScale && c.Reason == "SucceededRescale"
-	})
-	if !rescaled || s.CurrentReplicas == 0 || s.DesiredReplicas <= s.CurrentReplicas || len(s.CurrentMetrics) != len(h.Spec.Metrics) {
-		return fsm.Rise{}
-	}
-	var highest float64
-	for i := range h.Spec.Metrics {
-		ratio, _ := OverTarget(h, i)
-		highest = max(highest, ratio)
-	}
-	return fsm.Rise{From: s.CurrentReplicas, Factor: min(highest, float64(s.DesiredReplicas)/float64(s.CurrentReplicas))}
-}
 
 // OverTarget is a metric's last value, as the HPA reports it, divided by its target.
 func OverTarget(h *autoscalingv2.HorizontalPodAutoscaler, metric int) (ratio float64, known bool) {

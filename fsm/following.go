@@ -1,0 +1,78 @@
+package fsm
+
+import (
+	"fmt"
+	"time"
+)
+
+// While its HPA is frozen, a handover has the load measured, and raises N when that rises.
+
+// Measurement asks how many pods the load needs.
+type Measurement struct {
+	// Autoscaler is the HPA to go by, and ScaleUp the selectPolicy that its user wrote.
+	Autoscaler, ScaleUp string
+	// Count is the replicas that there are.
+	Count  int32
+	WarmUp time.Duration
+	// NotBefore says that a result from before then is of no use.
+	NotBefore time.Time
+}
+
+// Load is the result of a [Measurement].
+type Load struct {
+	// At is when that began.
+	At time.Time
+	// Need is how many pods the real load calls for, if that is more than there are.
+	Need int32
+	// Unknown is why Need may be too low or too high.
+	Unknown string
+	// Blind says that some metric cannot be read at all, and Warm that no ready pod would mislead the autoscaler.
+	Blind, Warm bool
+}
+
+// gauge is the frozen HPA by whose metrics the load is judged, if there is one.
+func (f flight) gauge() *autoscaler {
+	if f.Park != nil || f.Filled {
+		return nil
+	}
+	for _, a := range f.startingWith(f.Plan.From) {
+		if a.frozen {
+			return a
+		}
+	}
+	return nil
+}
+
+func (f flight) measurement() *Measurement {
+	a, settings := f.gauge(), f.obs.Settings
+	if a == nil || !settings.FollowLoad && settings.WarmUp == 0 {
+		return nil
+	}
+	return &Measurement{Autoscaler: a.Name, ScaleUp: *f.original(a).ScaleUp, Count: f.Plan.N, WarmUp: settings.WarmUp, NotBefore: f.newestPodsAt()}
+}
+
+// followsLoad says that more load would get more pods.
+func (f flight) followsLoad() bool {
+	return f.obs.Settings.FollowLoad && f.gauge() != nil && !f.obs.Load.Blind
+}
+
+// followLoad returns n, or what the load needs if that is more.
+func (p *pass) followLoad(n int32) int32 {
+	f := p.flight()
+	if need := p.allowedOn(f.to, p.obs.Load.Need); need > n && n > 0 && p.obs.Settings.FollowLoad && f.gauge() != nil {
+		p.tell("LoadFollowed", fmt.Sprintf("The load has risen, so the handover goes on with %d replicas", need))
+		f.Added, n = f.Added+need-n, need
+	}
+	// What is added runs the new version only once that has shown that it starts, and has no gate to pass.
+	if _, gated := f.step(); gated || f.to.pods.TakingLoad() == 0 || f.to.Trouble.Hard {
+		f.Added = 0
+	}
+	f.Added = max(0, min(f.Added, n-f.to.pods.TakingLoad()-f.from.Spec))
+	return n
+}
+
+// staysFrozenAtGate says that an HPA would be misled there: by pods that warm up, or by
+// the new slot's pods, which it counts as the old slot's where that selects them.
+func (f flight) staysFrozenAtGate() bool {
+	return f.followsLoad() && (f.from.SelectsTwin || !f.passed(f.warmUpEnds()))
+}
