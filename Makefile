@@ -20,7 +20,7 @@ demo: build ## Finish a stuck upgrade, explain a stuck rollout and protect anoth
 
 test: test-unit test-e2e ## Run all tests
 
-# The compiler, the linter and the tests spend less time on garbage. Handover itself gets none of this environment.
+# The compiler, the linter and the tests spend less time on garbage.
 test-unit test-race test-e2e lint: export GOGC = 400
 test-unit test-race test-e2e lint: export GOMEMLIMIT = 3GiB
 
@@ -32,10 +32,13 @@ test-unit: ## Run the unit tests, the store's also under the race detector
 test-race: ## Run all unit tests under the race detector
 	go test -race -vet=off ./...
 
+# These go first, so that none runs alone at the end.
+LONGEST = ./e2e/rivals ./e2e/faults ./e2e/features ./e2e/releasing
+
 # The binary is linked once for all packages. Go's test cache would miss a change to it.
 test-e2e: plane ## Run the scenarios on a real control plane; RUN=regexp picks some
 	go build -tags failpoints -buildvcs=false -ldflags '-s -w' -o bin/handover-failpoints ./cmd/handover
-	HANDOVER_BINARY=$${HANDOVER_BINARY:-$(CURDIR)/bin/handover-failpoints} go test -tags e2e -vet=off -parallel 8 -count 1 -timeout 30m $(if $(RUN),-run '$(RUN)') ./e2e/...
+	HANDOVER_BINARY=$${HANDOVER_BINARY:-$(CURDIR)/bin/handover-failpoints} go test -tags e2e -vet=off -parallel 8 -count 1 -timeout 30m $(if $(RUN),-run '$(RUN)') $(LONGEST) ./e2e/...
 
 soak: plane test-race ## Run a million simulated histories of each machine, and 200 real handovers under random faults
 	go test ./fsm/simulation/... -run TestHistories -v -count 1 -timeout 0 -rapid.seed 0 -rapid.checks $(HISTORIES)

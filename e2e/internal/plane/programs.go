@@ -28,7 +28,7 @@ func (p *Plane) run(ctx context.Context, slot **Process, tool tools.Tool, ready 
 	cmd := exec.Command(path, args...)
 	// A bare environment keeps the user's KUBECONFIG, proxies and ETCD_ settings out.
 	// The plane is short of processor time, not of memory, so it collects garbage less often.
-	cmd.Env = []string{"HOME=" + p.Dir, "PATH=" + os.Getenv("PATH"), "ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH, "GOGC=300"}
+	cmd.Env = []string{"HOME=" + p.Dir, "PATH=" + os.Getenv("PATH"), "ETCD_UNSUPPORTED_ARCH=" + runtime.GOARCH, "GOGC=500"}
 	cmd.Dir = p.Dir
 
 	p.mu.Lock()
@@ -108,6 +108,7 @@ func (p *Plane) StartAPIServer(ctx context.Context) error {
 		"--tls-cert-file="+p.file("server.crt"),
 		"--tls-private-key-file="+p.file("server.key"),
 		"--endpoint-reconciler-type=none",
+		"--enable-priority-and-fairness=false", // It costs processor time, and no test comes near its limits.
 		"--service-cluster-ip-range=10.0.0.0/16",
 		"--disable-admission-plugins=ServiceAccount",
 		"--authorization-mode=RBAC",

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/plane"
 )
@@ -22,6 +23,10 @@ type Result struct {
 func (s *Scenario) command(ctx context.Context, env []string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.binary, args...)
 	cmd.Env = append([]string{"HOME=" + s.TempDir()}, env...)
+	// Only benchmarks measure memory. Tests are short of processor time.
+	if _, isTest := s.TB.(*testing.T); isTest {
+		cmd.Env = append(cmd.Env, "GOGC=400")
+	}
 	if dir := os.Getenv("GOCOVERDIR"); dir != "" {
 		cmd.Env = append(cmd.Env, "GOCOVERDIR="+dir)
 	}
