@@ -161,3 +161,14 @@ func TestWhenNoPodMisleadsAnyLonger(t *testing.T) {
 		}
 	}
 }
+
+func TestAPodStaysWarmWhenTheLoadFalls(t *testing.T) {
+	cpu := []autoscalingv2.MetricSpec{{Resource: &autoscalingv2.ResourceMetricSource{Name: corev1.ResourceCPU, Target: autoscalingv2.MetricTarget{AverageUtilization: new(int32(80))}}}}
+	var judge Judge
+	for _, milli := range []int64{80, 240, 80} {
+		u := usageOf(cpu, podGroup{count: 6, readyFor: 30 * time.Second, milli: milli})
+		if got := judge.Next(u, fsm.Measurement{Count: 6, WarmUp: time.Minute}, judgedAt); !got.Warm {
+			t.Errorf("at %dm: got %+v", milli, got)
+		}
+	}
+}

@@ -151,8 +151,9 @@ func (p *pods) need(u kube.Usage, metric int, terms fsm.Measurement, threshold f
 			continue
 		}
 		share := s.value / s.target
-		// A pod that gets no traffic yet has its warm-up ahead of it.
-		if growsByItself(u.HPA.Spec.Metrics[metric]) || s.since.After(began) || s.at.After(now.Add(time.Minute)) || share*sharers < idleBelow {
+		// A pod that gets no traffic yet has its warm-up ahead of it. On one that has calmed down, the load has fallen.
+		idle := share*sharers < idleBelow && (s.lows[metric] == nil || !s.lows[metric].calm)
+		if growsByItself(u.HPA.Spec.Metrics[metric]) || s.since.After(began) || s.at.After(now.Add(time.Minute)) || idle {
 			continue
 		}
 		least := s.lower(metric, share, float64(p.sharing))
