@@ -78,11 +78,13 @@ func (e entry) headline() string {
 		return "changes of phase, with no summary"
 	case ending.NewVersion == "":
 		return fmt.Sprintf("%s on %s after %s", ending.Title(), ending.To, age(ending.Started, ending.Ended))
-	case ending.Outcome == fsm.Reversed && ending.Asked.Verb == fsm.VerbRollback:
-		// A reversal has the versions of the release that it undid.
-		return fmt.Sprintf("%s to %s: %s on %s after %s", ending.NewVersion, ending.OldVersion, ending.Title(), ending.To, age(ending.Started, ending.Ended))
 	default:
-		return fmt.Sprintf("%s to %s: %s on %s after %s", ending.OldVersion, ending.NewVersion, ending.Title(), ending.To, age(ending.Started, ending.Ended))
+		from, to := ending.OldVersion, ending.NewVersion
+		if ending.Outcome == fsm.Reversed && ending.Asked.Verb == fsm.VerbRollback {
+			// A reversal has the versions of the release that it undid.
+			from, to = to, from
+		}
+		return fmt.Sprintf("%s to %s: %s on %s after %s", from, to, ending.Title(), ending.To, age(ending.Started, ending.Ended))
 	}
 }
 
