@@ -47,7 +47,9 @@ func (p *pass) seeFreezes() {
 			a.record.own = false
 		}
 		if u, ok := p.anyUndo(a); ok && disabledByUs(a, u) == bothWays && u.Aim == a.Target {
-			a.frozen, a.statusMarked, a.SawPause = true, u.Marked, u.Marked && !a.MarkStands
+			// A sync that has seen someone else's minimum may still enforce it, so the proof begins again.
+			a.frozen, a.statusMarked = true, u.Marked && a.Min <= 1
+			a.SawPause = a.statusMarked && !a.MarkStands
 		}
 	}
 	if p.inFlight() {

@@ -52,12 +52,34 @@ func TestAnEditToAPausedHPAIsKept(t *testing.T) {
 			t.Parallel()
 			s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
 			s.halfway()
+			// The next sync is held back, so that the controller never sees the edited minimum.
+			sync := s.Metrics.Hold(s.Namespace)
+			defer sync.Release()
+			s.Within(sync.Await)
 			s.web.PatchHPA(0, edit.patch)
+			s.Await("the minimum of a freeze", func() bool { return *s.web.HPA(0).Spec.MinReplicas == 1 })
+			sync.Release()
 			n := int(edit.replicas)
 			s.finish(fsm.Completed, scenario.Expect{On: green, Floor: min(3, n), Ceiling: max(3, n) + 1, Releases: []string{second}})
 			s.web.AwaitCounts(0, edit.replicas)
 		})
 	}
+}
+
+func TestAMinimumThatAFrozenHPAHasEnforcedRaisesN(t *testing.T) {
+	t.Parallel()
+	s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
+	s.halfway()
+	s.handover.Kill()
+	s.web.PatchHPA(0, `{"spec":{"minReplicas":4}}`)
+	s.awaitSlots(pods(4, 4), pods(1, 2))
+	s.handover.Start()
+	if w := s.handover.AwaitPhase(s.web, fsm.Transferring); w.Handover.N != 4 {
+		t.Errorf("it goes on with %d replicas", w.Handover.N)
+	}
+	// The sixth pod is the HPA's doing.
+	s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 6, Releases: []string{second}})
+	s.web.AwaitCounts(0, 4)
 }
 
 func TestAMinimumWrittenOverOurFloorIsKept(t *testing.T) {
