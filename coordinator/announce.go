@@ -55,7 +55,8 @@ func (p *pass) show(problem string) *status.Workload {
 	report := p.objects.Report(p.description, state)
 	report.Error, report.Would = problem, p.entry.would
 	before := p.announcer().show(report)
-	if before == nil || needsAutoscaler(before) != needsAutoscaler(&report) {
+	// The protections of its slots are shown with it.
+	if before == nil {
 		p.wakeProtections(p.objects.HPAs...)
 	}
 	return before

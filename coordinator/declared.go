@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -18,10 +17,6 @@ import (
 )
 
 const (
-	// declaredTries is one write and three answers to whoever undoes it.
-	declaredTries = 4
-	declaredTruce = 5 * time.Minute
-
 	findingDeclarationIgnored  = "DeclarationIgnored"
 	findingDeclarationReverted = "DeclarationReverted"
 )
@@ -29,7 +24,7 @@ const (
 // declaration is what an entry remembers of its declared HPA.
 type declaration struct {
 	wanted *config.Autoscaler
-	// tries counts the writes of each kind since wanted last changed.
+	// tries counts the answers of each kind since wanted last changed.
 	tries map[string]fsm.Tries
 	// made is the HPA that was just created, which the cache may still lack.
 	made *kube.HPA
@@ -55,15 +50,11 @@ func (p *pass) declare() {
 	if plan.Change == nil {
 		return
 	}
-	tries := memory.tries[plan.Change.Reason]
-	switch left := tries.Last.Add(declaredTruce).Sub(p.now); {
-	case left <= 0 || left > declaredTruce:
-		delete(memory.tries, plan.Change.Reason)
-	case tries.Count >= declaredTries:
+	if tries := memory.tries[plan.Change.Reason].At(p.now); tries.UsedUp() {
 		rival := cmp.Or(plan.Change.Rival, "another writer")
 		p.find(findingDeclarationReverted, fmt.Sprintf("%s keeps undoing it when Handover tries to %s", rival, plan.Change.Says),
 			"declare the autoscaler in one place only: in Handover's config, or there", rival)
-		p.queue.AddAfter(p.key, left)
+		p.queue.AddAfter(p.key, tries.ForgottenAt().Sub(p.now))
 		return
 	}
 	p.change, p.decision.Forget = plan.Change, false
@@ -106,7 +97,12 @@ func (p *pass) applyDeclared(ctx context.Context) (err error) {
 	if memory.tries == nil {
 		memory.tries = map[string]fsm.Tries{}
 	}
-	memory.tries[change.Reason] = fsm.Tries{Count: memory.tries[change.Reason].Count + 1, Last: p.now}
+	// The first write of a kind answers nobody.
+	tries := fsm.Tries{Last: p.now}
+	if before := memory.tries[change.Reason].At(p.now); !before.Last.IsZero() {
+		tries = before.OneMore(p.now)
+	}
+	memory.tries[change.Reason] = tries
 	p.entry.writeError = ""
 	p.announcer().note(fsm.Note{Reason: change.Reason, Message: "As the config declares: " + change.Says})
 	return nil

@@ -2,10 +2,12 @@ package coordinator
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/load"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/process/plaintext"
@@ -38,16 +40,11 @@ func (m *loadMeter) result() fsm.Load {
 }
 
 func (p *protection) measureLoad() {
-	e, target := p.entry, p.objects.Target
-	if e.state.Phase != fsm.Protecting || target == nil {
-		e.load = nil
+	if p.decision.Measure == nil || p.objects.Target == nil {
+		p.entry.load = nil
 		return
 	}
-	terms := fsm.Measurement{Autoscaler: p.objects.HPA.Name, ScaleUp: p.obs.Autoscaler.UsersScaleUp(), Count: target.Replicas, WarmUp: p.obs.Settings.WarmUp}
-	if keda := p.objects.HPA.Keda; keda != nil {
-		terms.Autoscaler = keda.HPAName
-	}
-	p.measure(p.term.ctx, p.key, e, terms, target.Selector)
+	p.measure(p.term.ctx, p.key, p.entry, p.objects.HPA, *p.decision.Measure, p.objects.Target.Selector)
 }
 
 func (p *pass) measureLoad() {
@@ -61,16 +58,17 @@ func (p *pass) measureLoad() {
 			selectors = append(selectors, d.Selector)
 		}
 	}
-	p.measure(p.term.ctx, p.key, p.entry, *p.decision.Measure, selectors...)
+	i := slices.IndexFunc(p.objects.HPAs, func(h *kube.HPA) bool { return h.UID == p.decision.Measure.Autoscaler.UID })
+	p.measure(p.term.ctx, p.key, p.entry, p.objects.HPAs[i], *p.decision.Measure, selectors...)
 }
 
 // measure starts a measurement if one is due, and queues the key when it ends or is due.
-func (c *coordinator) measure(ctx context.Context, key workload.Key, e *entry, terms fsm.Measurement, selectors ...string) {
-	if e.load == nil || e.load.of != terms.Autoscaler {
-		e.load = &loadMeter{of: terms.Autoscaler}
+func (c *coordinator) measure(ctx context.Context, key workload.Key, e *entry, gauge *kube.HPA, terms fsm.Measurement, selectors ...string) {
+	if e.load == nil || e.load.of != gauge.Name {
+		e.load = &loadMeter{of: gauge.Name}
 	}
 	meter, version := e.load, ""
-	if h := c.cache.HPAs.Get(key.Namespace, terms.Autoscaler); h != nil {
+	if h := c.cache.HPAs.Get(key.Namespace, gauge.HPAName()); h != nil {
 		version = h.Version
 	}
 	gap, last := shortestLoadGap, meter.result()
@@ -94,7 +92,7 @@ func (c *coordinator) measure(ctx context.Context, key workload.Key, e *entry, t
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		var result fsm.Load
-		if usage, err := c.client.Usage(ctx, key.Namespace, terms.Autoscaler, selectors...); err != nil {
+		if usage, err := c.client.Usage(ctx, gauge, selectors...); err != nil {
 			result.Unknown, result.Blind = plaintext.Clip("Handover cannot read the HPA or its pods: "+err.Error()), true
 		} else {
 			result = meter.judge.Next(usage, terms, time.Now())

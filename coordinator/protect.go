@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/handover-dev/handover/fsm"
@@ -13,7 +12,6 @@ import (
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/handovers/workload"
-	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/failpoint"
 )
 
@@ -112,9 +110,7 @@ func (p *protection) cluster() protected.Cluster {
 
 func (p *protection) gather(h *kube.HPA) {
 	p.objects = protected.Gather(p.cache, p.catalog.Config(), h)
-	if p.catalog.Has(workload.Key{Namespace: h.Namespace, Name: p.objects.Name}) {
-		p.objects.QualifyName()
-	}
+	p.objects.Among(p.catalog)
 }
 
 // inShard goes by the target's labels. One that is missing, or of another kind, has none.
@@ -144,9 +140,6 @@ func (p *protection) decide(obs fsm.Protected) {
 	obs.Coordinator, obs.Adopt, obs.WriteError, obs.Load = p.Name, e.verified != p.term, e.writeError, e.load.result()
 	if target := p.objects.Target; target != nil {
 		obs.Target.Trouble = workload.TroubleOf(p.troubles.Of(target).First)
-		obs.HandoverDue = slices.ContainsFunc(p.catalog.KeysOf(target.Namespace, p.objects.HPA.Slot()), func(key workload.Key) bool {
-			return needsAutoscaler(p.latest.Workload(key.Namespace, key.Name))
-		})
 	}
 	failpoint.Decide(obs.Name)
 	decision, err := fsm.Protect(e.state, obs, p.now)
@@ -154,11 +147,6 @@ func (p *protection) decide(obs fsm.Protected) {
 		panic(err)
 	}
 	p.obs, p.decision = obs, decision
-}
-
-// needsAutoscaler says that a workload has a handover, or one that waits for a freeze to end.
-func needsAutoscaler(w *status.Workload) bool {
-	return w != nil && (w.Handover != nil || w.Stall != nil && (w.Stall.Reason == fsm.AutoscalerPinned || w.Stall.Reason == fsm.AutoscalerProtected))
 }
 
 // Save implements [driver.Machine].

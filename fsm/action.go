@@ -46,6 +46,8 @@ type Aim struct {
 	Min    int32
 	// MinUnset removes the field, whose default is Min.
 	MinUnset bool
+	// SpareMin is its user's minimum, if Min is another.
+	SpareMin *int32
 	// Max is zero to leave it.
 	Max int32
 	// ScaleDown is the selectPolicy to set: nil leaves it, and empty removes it, on an HPA with the behavior.
@@ -55,7 +57,7 @@ type Aim struct {
 	// Idle, unless nil, is the idleReplicaCount to set. DropIdle removes it.
 	Idle     *int32
 	DropIdle bool
-	// Record is the text to store; when empty, the record is left as it is.
+	// Record is the text to store, in the place of any other record. When empty, the record is left as it is.
 	Record string
 	// Freeze says that Record is that of [Protect], which is removed when empty.
 	Freeze bool
@@ -107,9 +109,16 @@ func (o Object) Argument() string {
 	return "hpa/" + o.Name
 }
 
+// Pauses says that it leaves the autoscaler paused for a handover.
+func (a Aim) Pauses() bool {
+	_, byTarget := SlotOf(a.Target)
+	stored, _ := ParseRecord(a.Record)
+	return byTarget || stored.Undo.Pauses()
+}
+
 func (a Aim) describe(object Object) string {
 	name := object.title()
-	if pauses(a) {
+	if a.Pauses() {
 		return "pause " + name
 	}
 	if freeze, _ := undo.ParseFreeze(a.Record); a.Freeze {
@@ -126,15 +135,22 @@ func (a Aim) describe(object Object) string {
 	return text
 }
 
+// WritesAutoscaler says that it is a patch of an autoscaler, or a mark on one.
+func (a Action) WritesAutoscaler() bool { return a.Aim != nil || a.Mark != "" }
+
 // Did returns the state after the cluster accepted an action. Losing it in a
 // crash is safe: it only feeds the bounds on fights and nudges, and [State.Cut].
 func (s State) Did(a Action, now time.Time) State {
 	s = s.clone()
-	if a.Answers != "" {
-		s.Fight.Tries = s.Fight.oneMore(now)
+	switch {
+	case a.Answers == "":
+	case a.Object.Kind == KindOwner, a.Scale != nil && s.Handover == nil:
+		s.Tidied = s.Tidied.OneMore(now)
+	default:
+		s.Fight = s.Fight.OneMore(now)
 	}
 	if a.Object.Kind == KindOwner && a.Annotate != nil {
-		if s.Nudges = s.Nudges.oneMore(now); a.Annotate.Value == "" {
+		if s.Nudges = s.Nudges.OneMore(now); a.Annotate.Value == "" {
 			s.Nudges = Tries{}
 		}
 	}
@@ -144,7 +160,7 @@ func (s State) Did(a Action, now time.Time) State {
 		s.RejectionWrites++
 	case a.Annotate.Key == AnnotationHold && a.Annotate.Value == "":
 		// It may be in a manifest that was exported after an abort.
-		s.Fight.Tries = s.Fight.oneMore(now)
+		s.Fight = s.Fight.OneMore(now)
 	}
 	if p := s.Protection; p != nil && a.Aim != nil {
 		if freeze, err := undo.ParseFreeze(a.Aim.Record); err == nil {
@@ -164,6 +180,8 @@ func (s State) Did(a Action, now time.Time) State {
 			}
 		case a.Route != nil:
 			h.Switched = true
+		case a.Disown, a.Aim != nil && a.Aim.Freeze:
+			delete(h.Undos, a.Object.UID)
 		case a.Aim != nil:
 			if record, err := ParseRecord(a.Aim.Record); err == nil && record.Undo != nil {
 				h.noteUndo(a.Object.UID, *record.Undo)

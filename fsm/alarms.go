@@ -14,11 +14,16 @@ func (v *view) nextAlarm() (next time.Time) {
 }
 
 func (v *view) alarms() []time.Time {
-	alarms := []time.Time{v.fightEnds(), v.nextNudge(), v.lagRecheck()}
+	alarms := []time.Time{v.state.Fight.ForgottenAt(), v.state.Tidied.ForgottenAt(), v.nextNudge(), v.lagRecheck()}
 	if !v.inFlight() {
 		return alarms
 	}
 	f := v.flight()
+	alarms = append(alarms, f.applyEnds())
+	for _, a := range v.autoscalers {
+		pause, _ := a.ManualPause(v.now)
+		alarms = append(alarms, pause.Until)
+	}
 	if f.Park != nil {
 		alarms = append(alarms, f.parkedFloorEnds(), f.nextRetry())
 	} else {

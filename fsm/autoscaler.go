@@ -2,16 +2,12 @@ package fsm
 
 import (
 	"slices"
-
-	"github.com/handover-dev/handover/fsm/internal/undo"
 )
 
 // autoscaler is an Autoscaler, made ready for questions. Its Max is as its user wrote it.
 type autoscaler struct {
 	Autoscaler
-	// actualMax is the maximum in the cluster, which a record of format 1 may have capped.
-	actualMax int32
-	record    carried
+	record carried
 	// frozen says that a handover has paused it by freezing, and statusMarked that the proof of that has begun.
 	frozen, statusMarked bool
 }
@@ -19,68 +15,50 @@ type autoscaler struct {
 // seeUsersMaximum keeps any decision from going by a cap of our own.
 func (p *pass) seeUsersMaximum() {
 	for _, a := range p.autoscalers {
-		if u, ok := p.anyUndo(a); ok && u.Cap != 0 && u.Cap == a.Max {
-			a.Max = max(a.Max, u.MaxReplicas)
-		}
+		a.Autoscaler = a.Uncapped(p.anyUndo(a))
 	}
 }
 
 // lastUndo is what we last wrote to an autoscaler, from its record or from the store.
 func (v *view) lastUndo(a *autoscaler) (Undo, bool) {
-	if a.record.own && a.record.Undo != nil {
-		return a.withOwnedPolicies(*a.record.Undo), true
-	}
-	if v.inFlight() {
+	switch {
+	case a.record.own && a.record.Undo != nil:
+		return a.WithOwnedPolicies(*a.record.Undo), true
+	case v.inFlight() && !a.heldByLowerRank():
 		u, ok := v.state.Handover.Undos[a.UID]
 		return u, ok
 	}
 	return Undo{}, false
 }
 
-// anyUndo also takes a record of other slots. That is no guide to the target,
-// but an HPA that was aimed elsewhere in mid-handover must still lose our floor.
-func (v *view) anyUndo(a *autoscaler) (Undo, bool) {
-	if u, ok := v.lastUndo(a); ok {
-		return u, true
+// heldByLowerRank says that its record is that of a protection or a pause by hand, which a handover takes over in one patch.
+func (a *autoscaler) heldByLowerRank() bool { return a.Freeze != "" && !a.InHandover() }
+
+// anyUndo also takes a lower rank's record, or one of other slots. That is no guide to the target,
+// but an HPA that was aimed elsewhere in mid-handover must still lose our floor. It is nil if there is none.
+func (v *view) anyUndo(a *autoscaler) *Undo {
+	u, found := v.lastUndo(a)
+	switch {
+	case found:
+		return &u
+	case a.record.Undo != nil:
+		u = a.WithOwnedPolicies(*a.record.Undo)
+	case a.Freeze != "":
+		u, _ = a.UndoOfFreeze()
+	default:
+		if u = a.salvage(); a.Record == "" || a.record.err == nil || u.ScaleUp == nil && u.ScaleDown == nil && u.Floor == 0 {
+			return nil
+		}
 	}
-	if a.record.Undo == nil {
-		u := a.salvage()
-		return u, a.Record != "" && a.record.err != nil && (u.ScaleUp != nil || u.ScaleDown != nil)
-	}
-	u := *a.record.Undo
-	u.Target = a.slot()
-	return u, true
+	u.Target = a.Slot()
+	return &u
 }
 
-// original is the autoscaler as its user last wrote it. Its ScaleDown and ScaleUp are always set.
-func (v *view) original(a *autoscaler) Undo {
-	original := Undo{Target: a.slot(), MinReplicas: a.Min, MinUnset: a.MinUnset, ScaleDown: &a.ScaleDown, ScaleUp: &a.ScaleUp, Idle: a.Idle}
-	u, ok := v.anyUndo(a)
-	if !ok {
-		return original
-	}
-	if a.paused() || a.Target == u.Aim {
-		original.Target = u.Target
-	}
-	if u.Floor != 0 && u.Floor == a.Min && !a.MinShared {
-		original.MinReplicas, original.MinUnset = min(u.MinReplicas, a.Max), u.MinUnset
-	}
-	up, down := usersPolicies(a, u)
-	original.ScaleUp, original.ScaleDown = &up, &down
-	// KEDA refuses an idle count that is not below the minimum.
-	if a.Idle == nil && u.Idle != nil && *u.Idle < original.MinReplicas {
-		original.Idle = u.Idle
-	}
-	return original
-}
+// original is the autoscaler as its user last wrote it.
+func (v *view) original(a *autoscaler) Spec { return a.Written(v.anyUndo(a)) }
 
-// altered says that a field other than the target is not as its user wrote it.
-func (v *view) altered(a *autoscaler) bool {
-	original := v.original(a)
-	sameBounds := a.Min == original.MinReplicas && a.actualMax == a.Max && a.Idle == original.Idle
-	thawsUp := a.ScaleUp == undo.PolicyDisabled && *original.ScaleUp != a.ScaleUp
-	return !sameBounds || a.ScaleDown != *original.ScaleDown || thawsUp
-}
+// altered says that the handover has changed a field other than the target.
+func (v *view) altered(a *autoscaler) bool { return !a.heldByLowerRank() && a.Altered(v.anyUndo(a)) }
 
 // serves says that the autoscaler is the one for that slot: the slot's own, or the
 // lone one that goes where the replicas go.
@@ -101,7 +79,7 @@ func (v *view) findAutoscaler(fits func(*autoscaler) bool) *autoscaler {
 
 // loneAutoscalerOff returns the lone autoscaler if it is not on the given slot.
 func (v *view) loneAutoscalerOff(s *slot) *autoscaler {
-	if len(v.autoscalers) == 1 && v.autoscalers[0].slot() != s.Name {
+	if len(v.autoscalers) == 1 && v.autoscalers[0].Slot() != s.Name {
 		return v.autoscalers[0]
 	}
 	return nil
@@ -119,11 +97,11 @@ func (v *view) startingWith(slot string) []*autoscaler {
 func (v *view) autoscalingIsOff() bool {
 	var anyPaused bool
 	for _, a := range v.autoscalers {
-		if target, _ := v.pair(a.slot()); !a.paused() && target.Spec > 0 {
+		if target, _ := v.pair(a.Slot()); !a.paused() && target.Spec > 0 {
 			return false
 		}
 		anyPaused = anyPaused || a.paused()
 	}
-	stranded := len(v.autoscalers) > 0 && !v.state.Phase.rests() && v.slots[0].Spec+v.slots[1].Spec > 0
+	stranded := len(v.autoscalers) > 0 && !rests(v.state.Phase) && v.slots[0].Spec+v.slots[1].Spec > 0
 	return anyPaused || stranded
 }

@@ -49,12 +49,7 @@ func (p *pass) learnRecords() {
 	s, h := &p.state, p.state.Handover
 	for _, a := range p.autoscalers {
 		if a.record.own && a.record.Undo != nil {
-			u := *a.record.Undo
-			if a.MinShared && u.Floor == a.Min {
-				// Its user has applied that very minimum, and it is theirs from now on.
-				u.MinReplicas, u.Floor = a.Min, 0
-			}
-			h.noteUndo(a.UID, u)
+			h.noteUndo(a.UID, a.WithAppliedMinimum(*a.record.Undo))
 		}
 	}
 	p.noteAutoscalers()
@@ -127,7 +122,7 @@ func (v *view) disown(name string) []Action {
 		add(s.Object, s.Record != "" || s.Ours)
 	}
 	for _, a := range slices.Backward(v.startingWith(name)) {
-		add(a.Object, a.Record != "" || a.Ours)
+		add(a.Object, (a.Record != "" || a.Ours) && !a.heldByLowerRank())
 	}
 	return actions
 }

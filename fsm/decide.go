@@ -75,6 +75,16 @@ func (d Decision) AddsPods() bool {
 	})
 }
 
+// Tell adds news for the workload's users.
+func (d *Decision) Tell(reason, message string) {
+	d.Notes = append(d.Notes, Note{Reason: reason, Message: message})
+}
+
+// Warn adds bad news.
+func (d *Decision) Warn(reason, message string) {
+	d.Notes = append(d.Notes, Note{Reason: reason, Message: message, Warning: true})
+}
+
 // Note is news for the workload's users, fit for a Kubernetes Event.
 type Note struct {
 	Reason, Message string

@@ -109,7 +109,7 @@ func (f flight) denialDeadline() time.Time {
 func (v *view) denialOf(writes []Action) string {
 	for _, a := range v.autoscalers {
 		if a.Denial != "" && slices.ContainsFunc(writes, func(action Action) bool {
-			return (action.Aim != nil || action.Mark != "") && action.Object.UID == a.UID
+			return action.WritesAutoscaler() && action.Object.UID == a.UID
 		}) {
 			return a.Denial
 		}

@@ -2,19 +2,8 @@ package fsm
 
 import (
 	"fmt"
-	"sync"
 	"time"
 )
-
-// event is what an observation amounts to. The zero value is that nothing has happened.
-type event struct {
-	name  eventName
-	cause string
-	// stall goes with evStall.
-	stall Stall
-	// retry marks a try for which there is no reason but that time has passed.
-	retry bool
-}
 
 // classify asks the phase at hand what has happened.
 func (f flight) classify() event {
@@ -101,7 +90,7 @@ func (p *pass) take(ev event) {
 	if ev.retry {
 		p.countRetry()
 	}
-	if !p.move(handoverMachine, ev) {
+	if !p.move(ev) {
 		return
 	}
 	if s.Phase != Stalled && p.inFlight() {
@@ -137,33 +126,23 @@ func (p *pass) take(ev event) {
 	}
 }
 
-// move has a machine take an event, and reports whether it could.
-func (p *pass) move(machines *sync.Pool, ev event) bool {
-	s := &p.state
-	to, err := phaseAfter(machines, s.Phase, ev.name)
+// move has the machine take an event, and reports whether it could.
+func (p *pass) move(ev event) bool {
+	t, err := handoverMachine.Move(&p.state, ev, p.now)
 	if err != nil {
 		p.err = err
 		return false
 	}
-	if to != s.Phase {
-		p.out.Transitions = append(p.out.Transitions, p.transition(to, ev.cause))
-		s.Phase, s.Since = to, p.now
+	if p.inFlight() {
+		t.N = p.state.Handover.Plan.N
 	}
-	if to != Stalled {
-		s.Stall = nil
-	}
-	return true
-}
-
-func (v *view) transition(to Phase, cause string) Transition {
-	t := Transition{At: v.now, From: v.state.Phase, To: to, Cause: cause}
-	if v.inFlight() {
-		t.N = v.state.Handover.Plan.N
-	}
-	for i, slot := range v.slots {
+	for i, slot := range p.slots {
 		t.Counts[i] = Count{Slot: slot.Name, Desired: slot.Spec, Available: slot.Available}
 	}
-	return t
+	if t.To != t.From {
+		p.out.Transitions = append(p.out.Transitions, t)
+	}
+	return true
 }
 
 // try is the event that starts the plan from its beginning, whatever the phase.
@@ -192,7 +171,7 @@ func (p *pass) end(outcome Outcome, at string) {
 func (p *pass) reportEnd(outcome Outcome, at string) {
 	s := &p.state
 	s.Last = new(p.flight().ending(outcome, at))
-	p.out.Ended = copyOf(s.Last)
+	p.out.Ended = new(*s.Last)
 	message := fmt.Sprintf("The replicas are on %s (%s)", at, outcome)
 	if outcome == Completed {
 		p.tell("HandoverCompleted", message)

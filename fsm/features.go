@@ -4,7 +4,7 @@ import "time"
 
 // features has one line for each thing that narrows a handover.
 var features = []feature{
-	steps,
+	stepping,
 	serviceSwitch,
 	drainPacing,
 	quota,

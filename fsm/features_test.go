@@ -8,7 +8,7 @@ func TestDrainPacingCountsThePodsThatAreEnding(t *testing.T) {
 		old := full
 		old.Pods, old.Terminating = 6+terminating, terminating
 		// Until the pause is confirmed, the old slot is held whatever the features say.
-		f := flightOf(Transferring, Handover{Plan: Plan{N: 6}, Quiet: true}, old, full, Settings{MaxSurge: Amount{Value: 6}, DrainStep: 2})
+		f := flightOf(Transferring, Handover{Plan: Plan{N: 6}, PauseProof: PauseProof{Quiet: true}}, old, full, Settings{MaxSurge: Amount{Value: 6}, DrainStep: 2})
 		if got := f.limits().oldCount(); got != want {
 			t.Errorf("with %d terminating it may shrink to %d, want %d", terminating, got, want)
 		}

@@ -7,35 +7,16 @@ import (
 	"time"
 )
 
-const (
-	// fightAnswers is how many reverts are answered before we stop.
-	fightAnswers = 3
-	// fightTruce is the shortest wait before a new try.
-	fightTruce = time.Minute
-	// fightMemory is how long a revert counts.
-	fightMemory = 5 * time.Minute
+// fightTruce is the shortest wait before a new try.
+const fightTruce = time.Minute
 
-	unknownWriter = "another writer"
-)
-
-// Fight counts the writes of ours that answered another writer's.
-type Fight struct{ Tries }
-
-func (v *view) fightEnds() time.Time { return v.state.Fight.Last.Add(fightMemory) }
-
-func (v *view) outOfAnswers() bool { return v.state.Fight.Count >= fightAnswers }
+func (v *view) outOfAnswers() bool { return v.state.Fight.UsedUp() }
 
 // inFight says that we have given way to another writer.
 func (v *view) inFight() bool { return v.stalledBy(PauseReverted, ReplicasReverted, ServiceReverted) }
 
-func (p *pass) expireFight() {
-	if p.state.Fight.Count > 0 && p.passed(p.fightEnds()) {
-		p.state.Fight = Fight{}
-	}
-}
-
 // countAnswer is for an answer that is more than one write. [State.Did] counts the others.
-func (p *pass) countAnswer() { p.state.Fight.Tries = p.state.Fight.oneMore(p.now) }
+func (p *pass) countAnswer() { p.state.Fight = p.state.Fight.OneMore(p.now) }
 
 // whoseCountItUndoes names the writer that a new count for a slot would answer.
 func (f flight) whoseCountItUndoes(s *slot, count int32) string {
@@ -55,22 +36,17 @@ func (f flight) whoseCountItUndoes(s *slot, count int32) string {
 // whoseEditItUndoes names the writer that a patch of an autoscaler would answer.
 func (f flight) whoseEditItUndoes(a *autoscaler, want placement, aim Aim, next Undo) string {
 	last, known := f.lastUndo(a)
-	target, _ := f.pair(a.slot())
+	target, _ := f.pair(a.Slot())
 	// At a standstill, an HPA is paused again only because someone refilled its slot.
 	pausesAgain := f.Park != nil && want.slot == "" && !a.paused()
-	switch {
+	switch reverter := a.Reverter(last, aim, next); {
 	case !known:
 		return ""
-	case last.Aim != a.Target && aim.Target != a.Target:
-		return cmp.Or(a.Writers.Target, a.Writer, unknownWriter)
-	case last.Floor != 0 && a.Min != last.Floor && next.Floor != 0:
-		return cmp.Or(a.Writers.Min, a.Writer, unknownWriter)
-	case !a.record.own,
-		last.AddedBehavior && next.AddedBehavior && a.ScaleDown == "",
-		last.Idle != nil && aim.DropIdle,
-		last.ScaleUp != nil && next.ScaleUp != nil && !a.frozen:
+	case reverter != "":
+		return reverter
+	case !a.record.own:
 		return cmp.Or(a.Writer, unknownWriter)
-	case pausesAgain && !last.Resumed:
+	case pausesAgain && !last.Resumed && target.Spec > f.Left[target.Name]:
 		return target.Writer
 	}
 	return ""
@@ -93,8 +69,8 @@ func (v *view) givesBack(action Action) bool {
 		return false
 	}
 	a := v.findAutoscaler(func(a *autoscaler) bool { return a.UID == action.Object.UID })
-	if pauses(*action.Aim) || a.paused() {
-		return !pauses(*action.Aim)
+	if action.Aim.Pauses() || a.paused() {
+		return !action.Aim.Pauses()
 	}
 	record, _ := ParseRecord(action.Aim.Record)
 	return v.altered(a) && !alters(record.Undo)
@@ -129,10 +105,10 @@ func (v *view) lostFight(kind Kind, writer string) Stall {
 		return Stall{Reason: ServiceReverted, Message: writer + " keeps undoing Handover's switch of the Service", Next: "have it ignore /spec/selector of the Service"}
 	case KindScaledObject:
 		return Stall{Reason: PauseReverted, Message: writer + " keeps undoing Handover's changes to the ScaledObject",
-			Next: "have it ignore /spec/scaleTargetRef/name, /spec/minReplicaCount, /spec/idleReplicaCount and the annotation autoscaling.keda.sh/paused of the ScaledObject"}
+			Next: "have it ignore " + FieldsToIgnore(kind, ByHandover) + " of the ScaledObject"}
 	case KindAutoscaler:
 		return Stall{Reason: PauseReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to the HPA", writer),
-			Next: "have it ignore /spec/behavior, /spec/minReplicas and /spec/scaleTargetRef/name of the HPA (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: spec.ignore)"}
+			Next: "have it ignore " + FieldsToIgnore(kind, ByHandover) + " of the HPA (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: spec.ignore)"}
 	}
 	return Stall{Reason: ReplicasReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to the replicas", writer),
 		Next: "remove replicas from its manifests, or have it ignore /spec/replicas of both Deployments"}

@@ -5,12 +5,13 @@ import (
 	"time"
 )
 
-// While its HPA is frozen, a handover has the load measured, and raises N when that rises.
+// While its autoscaler is paused, a handover has the load measured, and raises N when that rises.
 
 // Measurement asks how many pods the load needs.
 type Measurement struct {
-	// Autoscaler is the HPA to go by, and ScaleUp the selectPolicy that its user wrote.
-	Autoscaler, ScaleUp string
+	// Autoscaler is the one to go by, and ScaleUp the selectPolicy that its user wants.
+	Autoscaler Object
+	ScaleUp    string
 	// Count is the replicas that there are.
 	Count  int32
 	WarmUp time.Duration
@@ -30,13 +31,13 @@ type Load struct {
 	Blind, Warm bool
 }
 
-// gauge is the frozen HPA by whose metrics the load is judged, if there is one.
+// gauge is the paused autoscaler by whose metrics the load is judged, if there is one.
 func (f flight) gauge() *autoscaler {
 	if f.Park != nil || f.Filled {
 		return nil
 	}
 	for _, a := range f.startingWith(f.Plan.From) {
-		if a.frozen {
+		if a.paused() && a.UsersPause != Both() {
 			return a
 		}
 	}
@@ -48,23 +49,28 @@ func (f flight) measurement() *Measurement {
 	if a == nil || !settings.FollowLoad && settings.WarmUp == 0 {
 		return nil
 	}
-	return &Measurement{Autoscaler: a.Name, ScaleUp: *f.original(a).ScaleUp, Count: f.Plan.N, WarmUp: settings.WarmUp, NotBefore: f.newestPodsAt()}
+	return &Measurement{Autoscaler: a.Object, ScaleUp: a.UsersScaleUp(f.anyUndo(a)), Count: f.Plan.N, WarmUp: settings.WarmUp, NotBefore: f.newestPodsAt()}
 }
 
 // followsLoad says that more load would get more pods.
 func (f flight) followsLoad() bool {
-	return f.obs.Settings.FollowLoad && f.gauge() != nil && !f.obs.Load.Blind
+	return f.mayFollowLoad() && !f.obs.Load.Blind
+}
+
+func (f flight) mayFollowLoad() bool {
+	a := f.gauge()
+	return f.obs.Settings.FollowLoad && a != nil && !a.PausedByHand(f.now).Up
 }
 
 // followLoad returns n, or what the load needs if that is more.
 func (p *pass) followLoad(n int32) int32 {
 	f := p.flight()
-	if need := p.allowedOn(f.to, p.obs.Load.Need); need > n && n > 0 && p.obs.Settings.FollowLoad && f.gauge() != nil {
+	if need := p.allowedOn(f.to, p.obs.Load.Need); need > n && n > 0 && f.mayFollowLoad() {
 		p.tell("LoadFollowed", fmt.Sprintf("The load has risen, so the handover goes on with %d replicas", need))
 		f.Added, n = f.Added+need-n, need
 	}
 	// What is added runs the new version only once that has shown that it starts, and has no gate to pass.
-	if _, gated := f.step(); gated || f.to.pods.TakingLoad() == 0 || f.to.Trouble.Hard {
+	if f.steps().Pending() || f.to.pods.TakingLoad() == 0 || f.to.Trouble.Hard {
 		f.Added = 0
 	}
 	f.Added = max(0, min(f.Added, n-f.to.pods.TakingLoad()-f.from.Spec))

@@ -2,8 +2,6 @@ package fsm
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
 	"time"
 )
 
@@ -30,14 +28,14 @@ func (o Observation) Forecast(slot string) Forecast {
 	to, from := v.pair(slot)
 	v.state.Active = from.Name
 	n := v.replicasToMove(to)
-	bounds := o.Settings.bounds(n)
+	bounds := boundsOf(o.Settings, n)
 	f := Forecast{N: n, MostPods: min(bounds.Ceiling, 2*n), FewestAvailable: bounds.Keep}
 	for _, step := range o.Settings.Steps {
-		f.Steps = append(f.Steps, step.phrase())
+		f.Steps = append(f.Steps, step.String())
 	}
 	if a := v.autoscalerFor(to); a != nil {
 		f.Autoscaler, f.Autoscaling, f.Settle = a.title(), "paused", v.settleTime(to).String()
-		if a.CanFreeze && o.Settings.FollowLoad {
+		if o.Settings.FollowLoad {
 			f.Autoscaling = "scale-up-only"
 		}
 	}
@@ -45,18 +43,4 @@ func (o Observation) Forecast(slot string) Forecast {
 		f.Obstacle = stall.Message
 	}
 	return f
-}
-
-func (s Step) phrase() string {
-	parts := []string{fmt.Sprintf("%d%%", s.Percent)}
-	if s.Soak > 0 {
-		parts = append(parts, "a soak of "+s.Soak.String())
-	}
-	if s.CheckEvery > 0 {
-		parts = append(parts, "a check")
-	}
-	if s.Approval {
-		parts = append(parts, "approval")
-	}
-	return strings.Join(parts, ", ")
 }

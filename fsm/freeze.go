@@ -13,31 +13,17 @@ import (
 // status: such a sync cannot replace that, since its own write of the status ends in a conflict,
 // and the syncs of one HPA are serial.
 var freezing = feature{
-	limit: func(f flight, l limits) limits {
-		if f.mayMissFreeze(l.newCount()) {
-			l.newAtMost = 0
-		}
-		return l
-	},
 	place: func(f flight, a *autoscaler, want placement) placement {
 		want.forgetting = f.remembersFreeze(a, want)
 		return want
 	},
 }
 
-// mayMissFreeze says that the empty new slot's own HPA may still go by its user's minimum,
-// and would raise that count to it, past the surge.
-func (f flight) mayMissFreeze(count int32) bool {
-	return !f.Quiet && f.to.Spec == 0 && slices.ContainsFunc(f.autoscalers, func(a *autoscaler) bool {
-		return a.frozen && a.Target == f.to.Name && f.original(a).MinReplicas > count
-	})
-}
-
 // remembersFreeze says that the HPA may still know what it wanted while frozen, which is until the end of the settle time.
 func (f flight) remembersFreeze(a *autoscaler, want placement) bool {
-	last, _ := f.lastUndo(a)
+	last := f.anyUndo(a)
 	settling := want.floor > 0 || f.Park != nil && !f.passed(f.parkedFloorEnds())
-	return settling && (a.frozen || last.AddedBehavior)
+	return settling && (a.frozen || last != nil && last.AddedBehavior)
 }
 
 // seeFreezes lets an HPA that a handover has frozen count as paused.
@@ -46,7 +32,7 @@ func (p *pass) seeFreezes() {
 		if p.recordHidesFreeze(a) {
 			a.record.own = false
 		}
-		if u, ok := p.anyUndo(a); ok && disabledByUs(a, u) == bothWays && u.Aim == a.Target {
+		if u := p.anyUndo(a); u.Pauses() && a.DisabledBy(*u) == Both() && u.Aim == a.Target && !a.heldByLowerRank() {
 			// A sync that has seen someone else's minimum may still enforce it, so the proof begins again.
 			a.frozen, a.statusMarked = true, u.Marked && a.Min <= 1
 			a.SawPause = a.statusMarked && !a.MarkStands
@@ -75,7 +61,7 @@ const lostRecord = "lost"
 func withLostRecords(autoscalers []Autoscaler) []Autoscaler {
 	autoscalers = slices.Clone(autoscalers)
 	for i, a := range autoscalers {
-		if u := a.salvage(); a.CanFreeze && a.Record+a.Freeze+a.Pause == "" && a.OurPolicies == bothWays && u.ScaleUp != nil && u.ScaleDown != nil {
+		if u := a.salvage(); a.CanFreeze && a.Record+a.Freeze+a.Pause == "" && a.OurPolicies == Both() && u.ScaleUp != nil && u.ScaleDown != nil {
 			autoscalers[i].Record = lostRecord
 		}
 	}
@@ -107,14 +93,7 @@ func (p *pass) settleFromThaw() {
 
 func (v *view) isFrozenFor(s *slot) bool {
 	a := v.autoscalerFor(s)
-	return a != nil && a.frozen
+	return a != nil && (a.frozen || a.heldByLowerRank() && a.FrozenForRollout())
 }
 
-func (a *autoscaler) paused() bool { return a.frozen || a.Autoscaler.paused() }
-
-// pauses says that a patch leaves the autoscaler paused, in either way.
-func pauses(aim Aim) bool {
-	_, retargets := SlotOf(aim.Target)
-	record, _ := ParseRecord(aim.Record)
-	return retargets || record.Undo != nil && record.Undo.ScaleUp != nil
-}
+func (a *autoscaler) paused() bool { return a.frozen || a.HasPausedTarget() }

@@ -22,12 +22,12 @@ var invariants = []struct {
 }
 
 // check finds a mix of phase and flags that no decision may bring about.
-func (s *State) check() error {
+func checkInvariants(s *State) error {
 	h := s.Handover
 	switch {
 	case (s.Stall != nil) != (s.Phase == Stalled):
 		return fmt.Errorf("the phase %s does not fit the stall %v", s.Phase, s.Stall)
-	case s.Phase != Held && s.Phase != Stalled && (h == nil) != s.Phase.rests():
+	case s.Phase != Held && s.Phase != Stalled && (h == nil) != rests(s.Phase):
 		return fmt.Errorf("the phase %s does not fit the handover %v", s.Phase, h)
 	case h == nil:
 		return nil

@@ -10,7 +10,7 @@ func TestMixesOfPhaseAndFlags(t *testing.T) {
 	}{
 		"at rest":                     {State{Phase: Steady}, true},
 		"on hold with no handover":    {State{Phase: Held}, true},
-		"transferring":                {State{Phase: Transferring, Handover: &Handover{Plan: forward, Recorded: true, Quiet: true}}, true},
+		"transferring":                {State{Phase: Transferring, Handover: &Handover{Plan: forward, Recorded: true, PauseProof: PauseProof{Quiet: true}}}, true},
 		"transferring before a pause": {State{Phase: Transferring, Handover: &Handover{Plan: forward, Recorded: true}}, false},
 		"draining to an empty slot":   {State{Phase: Draining, Handover: &Handover{Plan: forward}}, false},
 		"parked while it moves":       {State{Phase: Pausing, Handover: &Handover{Plan: forward, Park: &Park{}}}, false},
@@ -18,7 +18,7 @@ func TestMixesOfPhaseAndFlags(t *testing.T) {
 		"a stall with no reason":      {State{Phase: Stalled}, false},
 		"moving with no handover":     {State{Phase: Pausing}, false},
 	} {
-		if err := c.state.check(); (err == nil) != c.legal {
+		if err := checkInvariants(&c.state); (err == nil) != c.legal {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

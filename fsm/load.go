@@ -30,7 +30,7 @@ func (p *pass) raiseN() {
 // both slots need together, going by that.
 func (p *pass) takeCountOf(a *autoscaler, n int32) int32 {
 	f := p.flight()
-	own, twin := p.pair(a.slot())
+	own, twin := p.pair(a.Slot())
 	count := min(own.Spec, a.Max)
 	if own.Name == f.CarriedFor {
 		f.Carried = min(f.Carried, twin.pods.TakingLoad(), max(0, n-f.Left[own.Name]))

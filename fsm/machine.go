@@ -1,16 +1,5 @@
 package fsm
 
-import (
-	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
-	"sync"
-
-	machine "github.com/looplab/fsm"
-)
-
 // Phase is where a workload stands.
 type Phase string
 
@@ -26,11 +15,14 @@ const (
 	RollingBack  Phase = "RollingBack"
 	Held         Phase = "Held"
 	Stalled      Phase = "Stalled"
+	// Queued is the phase of a handover that is due, while too many others are in flight. Nothing is written meanwhile.
+	Queued Phase = "Queued"
+	// Protecting and Paused are those of a protection alone, which shares Steady, Settling and Stalled with a handover.
+	Protecting Phase = "Protecting"
+	Paused     Phase = "Paused"
 )
 
 var anyPhase = []Phase{Steady, Queued, Pausing, Transferring, Waiting, Resuming, Draining, Settling, RollingBack, Held, Stalled}
-
-type eventName string
 
 const (
 	evTry         eventName = "try"
@@ -46,15 +38,13 @@ const (
 	evRevived     eventName = "revived"
 	evSettled     eventName = "settled"
 	evFinished    eventName = "finished"
-	evStall       eventName = "stall"
 	evDrainOn     eventName = "drain_on"
 	evHold        eventName = "hold"
-	evRest        eventName = "rest"
 	evQueue       eventName = "queue"
 )
 
 // transitions is the one place that says which event leads from which phase to which.
-var transitions = machine.Events{
+var transitions = []Edge{
 	edge(evQueue, Queued, Steady, Queued, Held, Stalled),
 	edge(evTry, Pausing, anyPhase...),
 	edge(evPaused, Transferring, Pausing),
@@ -76,38 +66,7 @@ var transitions = machine.Events{
 	edge(evRest, Steady, anyPhase...),
 }
 
-func edge(name eventName, to Phase, from ...Phase) machine.EventDesc {
-	desc := machine.EventDesc{Name: string(name), Dst: string(to)}
-	for _, phase := range from {
-		desc.Src = append(desc.Src, string(phase))
-	}
-	return desc
-}
+var handoverMachine = newMachine(transitions...)
 
-var handoverMachine = newMachine(transitions)
-
-// newMachine returns a pool, whose machines are set to the stored phase for each event, so that none can disagree with it.
-func newMachine(table machine.Events) *sync.Pool {
-	return &sync.Pool{New: func() any { return machine.NewFSM(string(Steady), table, nil) }}
-}
-
-// phaseAfter takes no context, since a cancelled one wedges a machine for good.
-func phaseAfter(machines *sync.Pool, from Phase, name eventName) (Phase, error) {
-	m := machines.Get().(*machine.FSM)
-	defer machines.Put(m)
-	m.SetState(string(from))
-	if err := m.Event(context.Background(), string(name)); err != nil && !errors.As(err, new(machine.NoTransitionError)) {
-		return from, fmt.Errorf("event %s in phase %s: %w", name, from, err)
-	}
-	return Phase(m.Current()), nil
-}
-
-// Diagram draws the machine as a Mermaid state diagram, without the events that leave the phase as it is.
-func Diagram() (string, error) {
-	moves := slices.Clone(transitions)
-	for i, move := range moves {
-		moves[i].Src = slices.DeleteFunc(slices.Clone(move.Src), func(from string) bool { return from == move.Dst })
-	}
-	text, err := machine.VisualizeForMermaidWithGraphType(machine.NewFSM(string(Steady), moves, nil), machine.StateDiagram)
-	return strings.TrimSpace(text), err
-}
+// Diagram draws the handover's machine as a Mermaid state diagram.
+func Diagram() (string, error) { return handoverMachine.Diagram() }

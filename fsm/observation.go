@@ -154,66 +154,6 @@ type Release struct {
 	Reused bool
 }
 
-// Autoscaler is an HPA that is aimed at a slot, or was before we paused it. Other
-// kinds of autoscaler are put in the same terms.
-type Autoscaler struct {
-	Object
-	Target   string
-	Min, Max int32
-	// MinUnset says that Min is a default, and the field is absent.
-	MinUnset bool
-	// SpareMin is a copy of the minimum that a freeze has lowered, for when the record is damaged.
-	SpareMin int32
-	// Window is its scale-down stabilization window.
-	Window time.Duration
-	// SawPause says that its controller has reported a pause by its target.
-	SawPause bool
-	// Grace is how long after that a write may still come, for a kind that
-	// gives no proof that its last one is over.
-	Grace time.Duration
-	// MarkStands says that its status still has what [Action.Mark] has put there.
-	MarkStands bool
-	// Pinned says how its user has fixed the count, if so.
-	Pinned string
-	// TooOld is the version of a KEDA that cannot be paused.
-	TooOld string
-	// Idle is a ScaledObject's idleReplicaCount, which KEDA lets go below the minimum.
-	Idle *int32
-	// ScaledToZero says that the HPA emptied its target itself, and will wake it.
-	ScaledToZero bool
-	// Denial is why the API server refused the last write to it, if it did.
-	Denial string
-
-	// CanFreeze says that a handover pauses it by its policies. KEDA has a pause of its own, which is shown as a [PausedTarget].
-	CanFreeze bool
-	// ScaleDown and ScaleUp are its selectPolicy values, and empty where they are absent.
-	ScaleDown, ScaleUp string
-	// UsersPause has the directions that its user has paused by one of KEDA's annotations.
-	UsersPause Directions
-	// Tuned says that its behavior differs from the defaults in more than those.
-	Tuned bool
-	// WholeLoad says that one of its metrics is not shared out among the pods.
-	WholeLoad bool
-	// Controller names the object that controls the HPA, if any.
-	Controller string
-
-	// Writer is the other field manager that last wrote to its spec.
-	Writer  string
-	Writers Writers
-	// MinShared says that someone else applied the very minimum that we set.
-	MinShared bool
-	// Ours says that we own a field of the HPA. OurPolicies and OurMin say which, for when a record is damaged.
-	Ours, OurMin bool
-	OurPolicies  Directions
-	// Record is the text of the undo record, if the HPA carries one.
-	Record string
-	// Freeze is the text of the record of [Protect], and Pause that of a [Pause].
-	Freeze, Pause string
-}
-
-// Writers are the other field managers that own an autoscaler's fields.
-type Writers struct{ Target, Min, Max string }
-
 // Owner is the operator's object that names the active slot.
 type Owner struct {
 	Object
@@ -235,18 +175,5 @@ func (s Slot) LacksPods() bool { return s.Pods-s.Terminating < min(s.Ready, s.Sp
 
 // Marked says that some object is paused or carries a record.
 func (o Observation) Marked() bool {
-	return o.Slots[0].Record != "" || o.Slots[1].Record != "" || slices.ContainsFunc(o.Autoscalers, Autoscaler.marked)
+	return o.Slots[0].Record != "" || o.Slots[1].Record != "" || slices.ContainsFunc(o.Autoscalers, Autoscaler.InHandover)
 }
-
-func (a Autoscaler) paused() bool {
-	_, paused := SlotOf(a.Target)
-	return paused
-}
-
-// slot is where the HPA is aimed, or was aimed when it was paused.
-func (a Autoscaler) slot() string {
-	slot, _ := SlotOf(a.Target)
-	return slot
-}
-
-func (a Autoscaler) marked() bool { return a.paused() || a.Record != "" }

@@ -59,16 +59,13 @@ func (v *view) unfitAutoscalers() *Stall {
 			Next: "use an HPA that no controller owns; for KEDA, let Handover get, list, watch and patch ScaledObjects"}
 	}
 	if a := v.findAutoscaler(func(a *autoscaler) bool { return a.Pinned != "" }); a != nil {
-		return &Stall{Reason: AutoscalerPinned, Message: fmt.Sprintf("%s %s holds %s at a fixed count, by %s", a.Kind, a.Name, a.slot(), a.Pinned),
+		return &Stall{Reason: AutoscalerPinned, Message: fmt.Sprintf("%s %s holds %s at a fixed count, by %s", a.Kind, a.Name, a.Slot(), a.Pinned),
 			Next: "remove that annotation; Handover never lifts a pause of yours"}
 	}
 	for _, a := range v.autoscalers {
-		if pause, holds := a.ManualPause(v.now); holds && !a.marked() {
+		if pause, holds := a.ManualPause(v.now); holds && !a.InHandover() && (!v.inFlight() || !v.state.Handover.Recorded) {
 			return &Stall{Reason: AutoscalerPinned, Message: a.title() + ": " + pause.String(),
 				Next: "wait, or run `handover resume " + a.Argument() + v.inNamespace() + "`"}
-		}
-		if a.Freeze != "" && !a.marked() {
-			return &Stall{Reason: AutoscalerProtected, Message: a.title() + " is held by a protection", Next: "nothing; it gives way in a moment"}
 		}
 	}
 	if a := v.findAutoscaler(func(a *autoscaler) bool { return a.TooOld != "" }); a != nil {

@@ -41,7 +41,7 @@ func (p *pass) nudgeOperator() {
 		p.write(removal)
 	case !owner.Rolling:
 		// It may be in a manifest that was exported in mid-rollout.
-		if removal.Answers = unknownWriter; !p.outOfAnswers() {
+		if removal.Answers = unknownWriter; !s.Tidied.UsedUp() {
 			p.write(removal)
 		}
 	case idle.Spec > 0:

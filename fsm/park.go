@@ -39,8 +39,7 @@ func (f flight) parkedSideIsLost() bool {
 
 // oldSlotIsBack says that the new slot need not stand in any longer, which would take it past its step.
 func (f flight) oldSlotIsBack() bool {
-	_, gated := f.step()
-	return gated && f.parkedOn(f.to) && f.from.pods.Serving() > 0 && f.healthySide() == f.from
+	return f.steps().Pending() && f.parkedOn(f.to) && f.from.pods.Serving() > 0 && f.healthySide() == f.from
 }
 
 // healthySide prefers the slot whose version is known to work.
@@ -129,7 +128,7 @@ func (f flight) placeWhileParked(a *autoscaler) placement {
 		// That fight is not over the HPA, which belongs where the traffic is.
 		return placement{slot: side.Name}
 	case !a.paused() && !f.mayRaiseFloor(a):
-		return placement{slot: a.Target, asIs: !f.altered(a)}
+		return placement{slot: a.Target, asIs: !f.altered(a) && (a.heldByLowerRank() || !a.PausedByHand(f.now).Any())}
 	case !fit:
 		return own
 	case !serves:

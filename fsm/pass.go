@@ -20,27 +20,13 @@ func newPass(state State, obs Observation, now time.Time) *pass {
 	if obs.Adopt {
 		obs.Autoscalers = withLostRecords(obs.Autoscalers)
 	}
-	p := &pass{view: newView(State{}, obs, now)}
-	p.takeOver(state)
-	p.wasValid = p.state.check() == nil
+	p := &pass{view: newView(state.At(now), obs, now)}
+	p.wasValid = checkInvariants(&p.state) == nil
 	p.matchSlots()
-	p.expireFight()
 	p.seeUsersMaximum()
 	p.seeFreezes()
 	p.expectLatePods()
 	return p
-}
-
-func (p *pass) takeOver(stored State) {
-	if p.state = stored.clone(); p.state.Phase == "" {
-		p.state.Phase, p.state.Since = Steady, p.now
-	}
-	// A timer from a clock that ran ahead must not put a deadline off.
-	for _, timer := range p.state.timers() {
-		if timer.After(p.now) {
-			*timer = p.now
-		}
-	}
 }
 
 // matchSlots forgets what was known of other Deployments than these.
@@ -81,13 +67,9 @@ func (p *pass) startAfresh(cause string) {
 
 func (p *pass) write(actions ...Action) { p.out.Actions = append(p.out.Actions, actions...) }
 
-func (p *pass) tell(reason, message string) {
-	p.out.Notes = append(p.out.Notes, Note{Reason: reason, Message: message})
-}
+func (p *pass) tell(reason, message string) { p.out.Tell(reason, message) }
 
-func (p *pass) warn(reason, message string) {
-	p.out.Notes = append(p.out.Notes, Note{Reason: reason, Message: message, Warning: true})
-}
+func (p *pass) warn(reason, message string) { p.out.Warn(reason, message) }
 
 // ended says that this pass has ended the handover. What that put off, a hold or a
 // rejected slot, is left to the next pass.
@@ -100,22 +82,18 @@ func (p *pass) decision() (Decision, error) {
 			p.state.Images[i] = slot.Images
 		}
 	}
-	if !p.autoscalingIsOff() {
-		p.state.PausedSince = time.Time{}
-	} else if p.state.PausedSince.IsZero() {
-		p.state.PausedSince = p.now
-	}
-	if p.inFlight() && (p.flight().soaks() || p.flight().mayRollBackLate()) {
-		p.out.WatchRestarts = p.state.Handover.Plan.To
-	}
+	p.state.PausedSince = since(p.state.PausedSince, p.autoscalingIsOff(), p.now)
 	if p.inFlight() {
-		p.out.Measure = p.flight().measurement()
+		f := p.flight()
+		if p.out.Measure = f.measurement(); f.steps().Soaks() || f.mayRollBackLate() {
+			p.out.WatchRestarts = f.Plan.To
+		}
 	}
 	if p.out.State, p.out.Wake = p.state, p.nextAlarm(); p.ended() {
 		p.out.Wake = p.now
 	}
 	if p.wasValid {
-		p.err = cmp.Or(p.err, p.state.check())
+		p.err = cmp.Or(p.err, checkInvariants(&p.state))
 	}
 	return p.out, p.err
 }

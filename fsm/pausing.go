@@ -16,7 +16,7 @@ func (f flight) pauseSeen() (seen bool, grace time.Duration) {
 	mayBeOnNewSlot := f.Filled || goesBack(f.Plan) && f.newSlotIsFull()
 	for _, a := range f.autoscalers {
 		switch {
-		case a.slot() == f.Plan.To && mayBeOnNewSlot:
+		case a.Slot() == f.Plan.To && mayBeOnNewSlot:
 		case !a.paused() || !a.SawPause:
 			return false, 0
 		default:

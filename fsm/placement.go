@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"slices"
+	"time"
 
 	"github.com/handover-dev/handover/fsm/internal/undo"
 )
@@ -15,8 +16,7 @@ type placement struct {
 	// beside is how many pods of the other slot share the load. The HPA must not make
 	// up for them: neither from its memory of the whole count, nor by its minimum.
 	beside int32
-	// frozen disables directions. Afterwards, forgetting keeps an HPA from jumping to what it wanted then.
-	frozen     Directions
+	// forgetting keeps an HPA from jumping to what it wanted while it was frozen.
 	forgetting bool
 	// asIs leaves the autoscaler alone.
 	asIs bool
@@ -33,7 +33,9 @@ func (p *pass) placeAutoscalers(place func(*autoscaler) placement) {
 	var marks []Action
 	for _, a := range p.startingWith(f.Plan.To) {
 		if want := place(a); !want.asIs {
-			if action := p.aim(a, want); action != nil {
+			if action := p.aim(a, want); action != nil && f.awaitsApply(a, *action.Aim) {
+				return
+			} else if action != nil {
 				writes = append(append(writes, *action), f.fallbacks(a, want)...)
 			} else if want.slot == "" {
 				marks = append(marks, f.markWrites(a)...)
@@ -46,6 +48,18 @@ func (p *pass) placeAutoscalers(place func(*autoscaler) placement) {
 	p.write(marks...)
 }
 
+// awaitsApply holds the first write back while the tool that began the release may still be at work.
+func (f flight) awaitsApply(a *autoscaler, aim Aim) bool {
+	return !f.Recorded && a.MayMeetAnApply(aim) && !f.passed(f.applyEnds())
+}
+
+func (f flight) applyEnds() time.Time {
+	if f.Recorded || !slices.ContainsFunc(f.autoscalers, func(a *autoscaler) bool { return a.Applied }) {
+		return time.Time{}
+	}
+	return f.Started().Add(ApplyTime)
+}
+
 // fallbacks get an autoscaler out of its pause at a standstill, when the API server
 // refuses the placement: first with the user's own bounds, then where it was.
 func (f flight) fallbacks(a *autoscaler, want placement) []Action {
@@ -54,7 +68,7 @@ func (f flight) fallbacks(a *autoscaler, want placement) []Action {
 		return nil
 	}
 	var actions []Action
-	for _, plain := range slices.Compact([]placement{want, {slot: want.slot}, {slot: a.slot()}})[1:] {
+	for _, plain := range slices.Compact([]placement{want, {slot: want.slot}, {slot: a.Slot()}})[1:] {
 		actions = append(actions, *f.aim(a, plain))
 	}
 	return actions
@@ -68,8 +82,7 @@ func (v *view) aim(a *autoscaler, want placement) *Action {
 	} else if a.Record == lostRecord {
 		aim.Record = lostRecord
 	}
-	unchanged := Aim{Target: a.Target, Min: a.Min, MinUnset: aim.MinUnset, Record: aim.Record}
-	if aim == unchanged && (aim.Record == a.Record || aim.Record == "") {
+	if !a.ChangedBy(aim) && (aim.Record == a.Record || aim.Record == "") {
 		return nil
 	}
 	action := Action{Object: a.Object, Aim: &aim}
@@ -81,65 +94,26 @@ func (v *view) aim(a *autoscaler, want placement) *Action {
 
 // patchFor returns the patch for a placement, and the record of what it replaces.
 func (v *view) patchFor(a *autoscaler, want placement) (Aim, Undo) {
-	u := v.original(a)
-	aim := Aim{Target: want.slot, Min: v.minimumFor(a, want, u.MinReplicas)}
-	switch {
-	case want.slot == "" && a.CanFreeze:
-		// It still enforces its minimum, which either slot is below for a time.
-		aim.Target, aim.Min, want.frozen, u.Marked = a.slot(), min(aim.Min, 1), bothWays, a.statusMarked
-	case want.slot == "" && a.paused():
-		aim.Target = a.Target
-	case want.slot == "":
-		aim.Target = PausedTarget(a.slot(), a.Version)
+	claims := []Claim{v.claim(a, want)}
+	if v.inFlight() {
+		claims = append(claims, v.claimsByHand(a, want.slot)...)
 	}
-	u.Aim, u.Resumed = aim.Target, want.resumed
-
-	if aim.Min != u.MinReplicas {
-		u.Floor = aim.Min
-	} else {
-		aim.MinUnset = u.MinUnset
-	}
-	if a.Max != a.actualMax {
-		aim.Max = a.Max
-	}
-
-	patchPolicies(a, want, &aim, &u)
-	switch {
-	case want.floor > 0, want.beside > 0:
-		aim.DropIdle = a.Idle != nil
-	case a.Idle == nil:
-		aim.Idle, u.Idle = u.Idle, nil
-	default:
-		u.Idle = nil
-	}
+	aim, u := a.Patch(v.anyUndo(a), claims...)
+	u.Resumed, u.Marked = want.resumed, want.slot == "" && a.statusMarked
 	return aim, u
 }
 
-func (v *view) minimumFor(a *autoscaler, want placement, users int32) int32 {
-	switch {
-	case want.slot == "":
-		return users
-	case v.state.Phase == Waiting:
-		users = min(users, max(1, users-want.beside))
+// claim puts a placement in the autoscaler's terms.
+func (v *view) claim(a *autoscaler, want placement) Claim {
+	shared := want.beside > 0
+	c := Claim{By: ByHandover, Target: want.slot, Pause: want.slot == "", Floor: want.floor, NoIdle: shared, Forgetting: want.forgetting || shared && a.CanFreeze}
+	if v.state.Phase == Waiting {
+		c.Lower = want.beside
 	}
-	return max(users, min(want.floor, a.Max))
+	return c
 }
 
-// giveBack lists the writes that leave each autoscaler as its user wrote it, a lone
-// one on the given slot.
-func (v *view) giveBack(slot string) []Action {
-	var actions []Action
-	for _, a := range v.startingWith(slot) {
-		if _, known := v.lastUndo(a); !known && !a.marked() {
-			continue
-		}
-		want := placement{slot: v.original(a).Target}
-		if v.serves(a, slot) {
-			want = placement{slot: slot, resumed: v.inFlight() && v.state.Handover.Finishing}
-		}
-		if a.Target != want.slot || v.altered(a) {
-			actions = append(actions, *v.aim(a, want))
-		}
-	}
-	return actions
+func (v *view) claimsByHand(a *autoscaler, slot string) []Claim {
+	target, _ := v.pair(slot)
+	return a.ClaimsByHand(v.now, slot != "" && target.Spec > 0)
 }

@@ -57,11 +57,11 @@ func (f flight) placeWhileMoving(a *autoscaler) placement {
 }
 
 // wouldWakeAutoscaler says that the empty new slot's own HPA may not know of its pause yet.
-// It leaves zero alone, but would raise that count to its minimum, past the surge.
+// It leaves zero alone, but would raise that count to its user's minimum, past the surge.
 func (f flight) wouldWakeAutoscaler(count int32) bool {
 	return f.to.Spec == 0 && slices.ContainsFunc(f.autoscalers, func(a *autoscaler) bool {
-		unaware := a.paused() && !a.SawPause
-		return unaware && a.slot() == f.to.Name && a.Min > count
+		unaware := a.paused() && !a.SawPause || a.frozen && !f.Quiet
+		return unaware && a.Slot() == f.to.Name && f.original(a).Min > count
 	})
 }
 

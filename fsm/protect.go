@@ -14,10 +14,10 @@ import (
 // The caller owes it what it owes [Decide]. Only the autoscaler has to be read afresh,
 // since nothing else is written.
 func Protect(state State, obs Protected, now time.Time) (Decision, error) {
-	g := newGuardian(state, obs, now)
-	if g.a == nil {
+	if obs.Autoscaler == nil {
 		return Decision{Forget: true}, nil
 	}
+	g := newGuardian(state, obs, now)
 	if stall := g.foreignFreeze(); stall != nil {
 		g.state.Protection = nil
 		g.take(blocked(*stall))
@@ -30,7 +30,7 @@ func Protect(state State, obs Protected, now time.Time) (Decision, error) {
 	for range len(protectionTransitions) {
 		g.take(g.classify())
 	}
-	if g.stalledBy(RolloutStuck) {
+	if g.state.StalledBy(RolloutStuck) {
 		// The pod that it named may have gone.
 		g.state.Stall.Message = g.stuckStall().Message
 	}
@@ -39,31 +39,34 @@ func Protect(state State, obs Protected, now time.Time) (Decision, error) {
 	return g.decision()
 }
 
-// guardian is one call of Protect. It borrows what a pass knows of autoscalers.
+// guardian is one decision. The methods in questions.go change nothing.
 type guardian struct {
-	pass
 	Protected
-	a *autoscaler
+	a     Autoscaler
+	state State
+	now   time.Time
+	out   Decision
+	err   error
+	// last is the record of our last write, from the autoscaler or from the store, or nil.
+	last *Undo
 	// freeze is the autoscaler's record, and freezeErr why it has none.
 	freeze    undo.Freeze
 	freezeErr error
 	// newTemplate says that the target's template has changed since the last look, and replaced that its user has replaced a pod.
 	newTemplate, replaced bool
+	// progressed says that this look found the rollout further than ever.
+	progressed bool
 }
 
 func newGuardian(state State, obs Protected, now time.Time) *guardian {
 	obs.Settings.ProgressDeadline = max(obs.Settings.ProgressDeadline, shortestDeadline)
-	g := &guardian{Protected: obs}
-	g.view = newView(State{}, Observation{Namespace: obs.Namespace, Workload: obs.Name, Settings: obs.Settings}, now)
-	g.takeOver(state)
-	g.expireFight()
-	if obs.Autoscaler != nil {
-		g.a = &autoscaler{Autoscaler: *obs.Autoscaler, actualMax: obs.Autoscaler.Max}
-		g.autoscalers = []*autoscaler{g.a}
-		g.freeze, g.freezeErr = undo.ParseFreeze(g.a.Freeze)
-	}
+	g := &guardian{Protected: obs, a: *obs.Autoscaler, state: state.At(now), now: now}
+	g.freeze, g.freezeErr = undo.ParseFreeze(g.a.Freeze)
 	return g
 }
+
+// passed says that a moment has come. To be woken for it, list it among the alarms.
+func (g *guardian) passed(moment time.Time) bool { return !moment.After(g.now) }
 
 func (g *guardian) foreignFreeze() *Stall {
 	other := g.freeze.Coordinator
@@ -73,7 +76,7 @@ func (g *guardian) foreignFreeze() *Stall {
 		return &Stall{Reason: NewerRecord, Message: "the record on " + g.a.title() + " has a newer format than this release reads", Next: "run the release that wrote it"}
 	case foreign && (g.Adopt || g.state.Protection == nil):
 		return &Stall{Reason: OtherCoordinator, Message: fmt.Sprintf("coordinator %q holds %s", other, g.a.title()),
-			Next: "let that coordinator finish; if it is gone, run `" + g.command("restore") + "`"}
+			Next: "let that coordinator finish; if it is gone, run `handover restore " + g.Name + " -n " + g.Namespace + "`"}
 	}
 	return nil
 }
@@ -92,23 +95,23 @@ func (g *guardian) recoverFreeze() {
 		if p == nil || g.Adopt {
 			s.Protection.Rollout = g.freeze.Rollout || s.Phase == Protecting
 		}
-		u := g.freeze.Undo
-		if g.a.MinShared && u.Floor == g.a.Min {
-			u.MinReplicas, u.Floor = g.a.Min, 0
-		}
+		u := g.a.WithAppliedMinimum(g.freeze.Undo)
 		if s.Protection.Undo = &u; g.Adopt && u.Floor == g.a.Min {
 			s.Protection.Floor = max(s.Protection.Floor, min(u.Floor, g.a.Max))
 		}
 	case (p == nil || p.Undo == nil) && g.a.Freeze != "":
 		s.Protection = cmp.Or(p, &Protection{Started: g.now, UID: g.a.UID})
 		s.Protection.Undo = new(g.a.salvage())
-		g.warn("RecordUnreadable", fmt.Sprintf("The record on %s is dropped, since %v. The directions that Handover had disabled get the default policy. Next: compare its behavior and its minimum with your manifest", g.a.title(), g.freezeErr))
+		g.out.Warn("RecordUnreadable", fmt.Sprintf("The record on %s is dropped, since %v. The directions that Handover had disabled get the default policy. Next: compare its behavior and its minimum with your manifest", g.a.title(), g.freezeErr))
 	case p == nil, p.Undo == nil:
-	case g.Adopt && (!g.a.Ours || g.a.marked()):
+	case g.a.InHandover():
+		// A handover has taken the record over.
+		p.Undo, p.Floor = nil, 0
+	case g.Adopt && !g.a.Ours && !g.a.OurPolicies.Any():
 		// Another copy has finished it.
 		s.Protection = nil
 		g.take(event{name: evRest, cause: "the cluster has no record of the stored protection"})
-	case !g.a.Ours && p.Undo.Floor == g.a.Min:
+	case !g.a.Ours && !g.a.OurMin && p.Undo.Floor == g.a.Min:
 		// It was replaced, by a manifest that has our floor for its own minimum.
 		u := *p.Undo
 		u.Floor, p.Undo = 0, &u
@@ -117,14 +120,14 @@ func (g *guardian) recoverFreeze() {
 	if p == nil || p.Undo == nil {
 		return
 	}
-	g.a.record = carried{Record: Record{Undo: p.Undo}, own: true}
+	g.last = new(g.a.WithOwnedPolicies(*p.Undo))
 	if g.takenAway() && !g.holding() {
 		g.dropUndo()
 	}
 }
 
 // dropUndo is for an autoscaler that has been given back: whatever is written to it from now on is someone else's.
-func (g *guardian) dropUndo() { g.state.Protection.Undo, g.a.record = nil, carried{} }
+func (g *guardian) dropUndo() { g.state.Protection.Undo, g.last = nil, nil }
 
 // trackRollout keeps the template, the progress and the timers.
 func (g *guardian) trackRollout() {
@@ -132,7 +135,7 @@ func (g *guardian) trackRollout() {
 	missed := g.Adopt && g.rolledOut()
 	g.newTemplate = t.UID == s.UIDs[0] && t.Template != s.Served[0] && !missed
 	s.UIDs[0], s.Served[0] = t.UID, t.Template
-	s.ByHand, g.replaced = s.ByHand.after(t)
+	s.ByHand, g.replaced = replacementAfter(s.ByHand, t)
 	g.replaced = g.replaced && !missed
 	p := s.Protection
 	if p == nil {
@@ -157,7 +160,7 @@ func (g *guardian) trackRollout() {
 	p.BlindSince = since(p.BlindSince, s.Phase == Protecting && g.Load.Unknown != "", g.now)
 	p.FailingSince = since(p.FailingSince, s.Phase == Protecting && g.WriteError != "", g.now)
 	// It goes on remembering what it wants until the write that thaws it is made. Another copy may have made a later one.
-	if !p.ThawedAt.IsZero() && (g.frozenByUs().any() || g.Adopt) {
+	if !p.ThawedAt.IsZero() && (g.frozenByUs().Any() || g.Adopt) {
 		p.ThawedAt = g.now
 	}
 	switch s.Phase {
@@ -185,8 +188,13 @@ func (g *guardian) take(ev event) {
 		return
 	}
 	s, from := &g.state, g.state.Phase
-	if !g.move(protectionMachine, ev) {
+	move, err := protectionMachine.Move(s, ev, g.now)
+	if err != nil {
+		g.err = err
 		return
+	}
+	if move.To != from {
+		g.out.Transitions = append(g.out.Transitions, move)
 	}
 	if ev.name == evRollout || ev.name == evPause {
 		g.beginHolding(from)
@@ -194,15 +202,15 @@ func (g *guardian) take(ev event) {
 	switch p := s.Protection; ev.name {
 	case evRollout:
 		p.Rollout = true
-		g.tell("ProtectionStarted", fmt.Sprintf("%s holds its count at %d: %s", g.a.title(), g.Target.Spec, ev.cause))
+		g.out.Tell("ProtectionStarted", fmt.Sprintf("%s holds its count at %d: %s", g.a.title(), g.Target.Spec, ev.cause))
 	case evPause:
 		// A floor would undo a count that is set by hand meanwhile.
 		p.Floor = 0
-		g.tell("AutoscalerPaused", g.a.title()+": "+ev.cause)
+		g.out.Tell("AutoscalerPaused", g.a.title()+": "+ev.cause)
 	case evStall:
 		if s.Stall == nil || s.Stall.Reason != ev.stall.Reason {
 			s.Stall, ev.stall.Since = &ev.stall, g.now
-			g.warn("ProtectionStalled", fmt.Sprintf("%s: %s. Next: %s", ev.stall.Reason, ev.stall.Message, ev.stall.Next))
+			g.out.Warn("ProtectionStalled", fmt.Sprintf("%s: %s. Next: %s", ev.stall.Reason, ev.stall.Message, ev.stall.Next))
 		}
 		if p != nil {
 			p.Rollout, p.ThawedAt = false, since(p.ThawedAt, true, g.now)
@@ -210,7 +218,7 @@ func (g *guardian) take(ev event) {
 	case evThaw:
 		if p.Rollout = false; p.ThawedAt.IsZero() {
 			p.ThawedAt = g.now
-			g.tell("AutoscalerResumed", g.a.title()+" scales again: "+ev.cause)
+			g.out.Tell("AutoscalerResumed", g.a.title()+" scales again: "+ev.cause)
 		}
 	case evRest:
 		s.Protection = nil
@@ -223,7 +231,7 @@ func (g *guardian) beginHolding(from Phase) {
 		s.Protection = &Protection{UID: g.a.UID}
 	}
 	p := s.Protection
-	if from != Protecting && from != Paused && !g.frozenByUs().any() {
+	if from != Protecting && from != Paused && !g.frozenByUs().Any() {
 		p.Started, p.Floor, p.ReadyAt = g.now, 0, time.Time{}
 	}
 	if p.Template != g.Target.Template {
@@ -240,25 +248,28 @@ func (g *guardian) beginHolding(from Phase) {
 // raiseFloor raises the floor, and never lowers it.
 func (g *guardian) raiseFloor() {
 	p := g.state.Protection
-	if g.state.Phase != Protecting || *g.original(g.a).ScaleUp == undo.PolicyDisabled || g.a.UsersPause.Up {
+	if g.state.Phase != Protecting || g.a.UsersScaleUp(g.last) == undo.PolicyDisabled {
 		return
 	}
 	if need := min(g.Load.Need, g.a.Max); need > max(p.Floor, g.Target.Spec) {
 		p.Floor = need
-		g.tell("LoadFollowed", fmt.Sprintf("The load has risen, so %s gets a minimum of %d", g.a.title(), need))
+		g.out.Tell("LoadFollowed", fmt.Sprintf("The load has risen, so %s gets a minimum of %d", g.a.title(), need))
 	}
 }
 
 func (g *guardian) planFreeze(wasPaused bool) {
 	if g.state.Protection != nil {
-		g.write(g.freezeWrites()...)
+		g.out.Actions = g.freezeWrites()
+	}
+	if g.a.InHandover() && g.Coordinator == "" && g.a.Freeze == "" {
+		g.out.Actions = g.amendHandover()
 	}
 	_, holds := g.a.ManualPause(g.now)
 	switch removal := annotate(g.a.Object, AnnotationPause, ""); {
 	case g.a.Pause == "", holds && !g.Restore:
 	case wasPaused, g.Adopt:
 		g.out.Actions = slices.Insert(g.out.Actions, 0, removal)
-	case g.outOfAnswers():
+	case g.state.Fight.UsedUp():
 	case g.Restore:
 		// It goes first, or a running copy would answer with a new freeze.
 		removal.Answers = unknownWriter
@@ -266,14 +277,19 @@ func (g *guardian) planFreeze(wasPaused bool) {
 	default:
 		// It may be in a manifest that was exported during a pause, and must not hold up the thaw.
 		removal.Answers = unknownWriter
-		g.write(removal)
+		g.out.Actions = append(g.out.Actions, removal)
 	}
 }
 
 func (g *guardian) decision() (Decision, error) {
 	s := &g.state
-	s.PausedSince = since(s.PausedSince, g.frozenByUs().any(), g.now)
-	g.out.State = *s
+	s.PausedSince = since(s.PausedSince, g.frozenByUs().Any(), g.now)
+	if g.out.State = *s; s.Phase == Protecting {
+		g.out.Measure = &Measurement{Autoscaler: g.a.Object, ScaleUp: g.a.UsersScaleUp(g.last), Count: g.Target.Spec, WarmUp: g.Settings.WarmUp}
+		if g.freeze.AfterRestore {
+			g.out.Measure.NotBefore = s.Protection.ReadyAt
+		}
+	}
 	g.out.Forget = g.out.Forget || !g.Protect && s.Phase == Steady && len(g.out.Actions) == 0
 	alarms := slices.DeleteFunc(g.freezeAlarms(), g.passed)
 	if len(alarms) > 0 {

@@ -5,16 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	machine "github.com/looplab/fsm"
-
-	"github.com/handover-dev/handover/fsm/internal/undo"
 	"github.com/handover-dev/handover/internal/process/plaintext"
-)
-
-// The phases that only a protection has. It shares Steady, Settling and Stalled with a handover.
-const (
-	Protecting Phase = "Protecting"
-	Paused     Phase = "Paused"
 )
 
 const (
@@ -25,7 +16,7 @@ const (
 
 // protectionTransitions is the second machine. It holds one autoscaler still: through a
 // rollout of its target, or while someone has paused it.
-var protectionTransitions = machine.Events{
+var protectionTransitions = []Edge{
 	edge(evRollout, Protecting, Steady, Paused, Settling, Stalled),
 	edge(evPause, Paused, Steady, Protecting, Settling, Stalled),
 	edge(evThaw, Settling, Steady, Protecting, Paused, Stalled),
@@ -33,7 +24,7 @@ var protectionTransitions = machine.Events{
 	edge(evRest, Steady, Steady, Protecting, Paused, Settling, Stalled),
 }
 
-var protectionMachine = newMachine(protectionTransitions)
+var protectionMachine = newMachine(protectionTransitions...)
 
 // Protected is one autoscaler and its target, as they stand in the cluster.
 type Protected struct {
@@ -50,8 +41,6 @@ type Protected struct {
 	Settings Settings
 	// Load is the latest measurement since the state asked for them by being Protecting.
 	Load Load
-	// HandoverDue says that a handover needs the autoscaler.
-	HandoverDue bool
 	// Restore ends everything at once, as `handover restore` does.
 	Restore bool
 	// Adopt says that another process may have been at work, so the record in the cluster wins.
@@ -90,8 +79,8 @@ type Replacement struct {
 	Updated int32 `json:"updated,omitempty"`
 }
 
-// after returns what is known with another look, and whether that shows a new pod.
-func (r Replacement) after(t Target) (next Replacement, newPod bool) {
+// replacementAfter returns what is known with another look, and whether that shows a new pod.
+func replacementAfter(r Replacement, t Target) (next Replacement, newPod bool) {
 	switch {
 	case !t.Observed:
 		return r, false
@@ -137,9 +126,9 @@ type Pause struct {
 // LongestPause is as far ahead as a pause may end.
 const LongestPause = 30 * 24 * time.Hour
 
-// ManualPause returns the autoscaler's pause by hand, if it has one that holds now.
-func (a Autoscaler) ManualPause(now time.Time) (pause Pause, holds bool) {
-	if a.Pause == "" || json.Unmarshal([]byte(a.Pause), &pause) != nil {
+// readPause reads a pause by hand, and says whether it holds now.
+func readPause(text string, now time.Time) (pause Pause, holds bool) {
+	if text == "" || json.Unmarshal([]byte(text), &pause) != nil {
 		return Pause{}, false
 	}
 	pause.By, pause.Reason = plaintext.Clip(pause.By), plaintext.Clip(pause.Reason)
@@ -147,11 +136,9 @@ func (a Autoscaler) ManualPause(now time.Time) (pause Pause, holds bool) {
 	return pause, pause.Until.After(now) && pause.Until.Before(now.Add(LongestPause+time.Hour))
 }
 
-func (p Pause) directions() Directions { return Directions{Up: p.Only != "down", Down: p.Only != "up"} }
-
 func (p Pause) String() string {
 	text := "paused"
-	if d := p.directions(); d != bothWays {
+	if p.Only == "up" || p.Only == "down" {
 		text = "scaling " + p.Only + " is paused"
 	}
 	if p.By != "" {
@@ -161,16 +148,4 @@ func (p Pause) String() string {
 		text += fmt.Sprintf(" (%s)", p.Reason)
 	}
 	return text
-}
-
-// FrozenForRollout says that its record tells of a rollout, for which it stays frozen after a pause by hand.
-func (a Autoscaler) FrozenForRollout() bool {
-	freeze, _ := undo.ParseFreeze(a.Freeze) // one that cannot be read tells of none
-	return freeze.Rollout
-}
-
-// FrozenByOther says that another coordinator than the named one has frozen the autoscaler.
-func (a Autoscaler) FrozenByOther(coordinator string) bool {
-	freeze, _ := undo.ParseFreeze(a.Freeze) // one that cannot be read is nobody's
-	return freeze.Coordinator != "" && freeze.Coordinator != coordinator
 }

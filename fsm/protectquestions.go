@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/handover-dev/handover/fsm/internal/undo"
 )
 
 // The questions of a protection. None changes anything.
@@ -19,11 +17,11 @@ func (g *guardian) classify() event {
 	pause, paused := g.a.ManualPause(g.now)
 	switch {
 	case g.mustYield():
-		return g.letGo(cmp.Or(g.whyYield(), "it was restored"))
+		return g.letGo(g.whyYield())
 	case g.holding() && g.undoneForGood():
 		return g.gaveWay()
 	case paused && g.a.Controller == "":
-		if s.Phase == Paused || g.stalledBy(PauseReverted) && g.outOfAnswers() {
+		if s.Phase == Paused || g.state.StalledBy(PauseReverted) && g.state.Fight.UsedUp() {
 			return event{}
 		}
 		return event{name: evPause, cause: pause.String()}
@@ -41,7 +39,14 @@ func (g *guardian) classify() event {
 
 func (g *guardian) holding() bool { return g.state.Phase == Protecting || g.state.Phase == Paused }
 
-func (g *guardian) protects() bool { return g.Protect && g.Target.Kind != "" && g.Target.Spec > 0 }
+func (g *guardian) protects() bool {
+	return (g.Protect || g.followsRestore()) && g.Target.Kind != "" && g.Target.Spec > 0
+}
+
+// followsRestore says that a restored handover has left the warm-up of its pods to this machine.
+func (g *guardian) followsRestore() bool {
+	return g.freeze.AfterRestore && g.state.Protection != nil && g.state.Protection.Rollout
+}
 
 func (g *guardian) whileProtecting() event {
 	p := g.state.Protection
@@ -64,7 +69,7 @@ func (g *guardian) whileProtecting() event {
 func (g *guardian) stuckStall() Stall {
 	t := g.Target
 	stall := Stall{Reason: RolloutStuck, Cause: t.Trouble.Cause, Message: "the autoscaler was given back, since the rollout of " + t.Name + " is stuck",
-		Next: "see why with `handover explain " + t.Kind + "/" + t.Name + g.inNamespace() + "`; it is protected again when it goes on"}
+		Next: "see why with `handover explain " + t.Kind + "/" + t.Name + " -n " + g.Namespace + "`; it is protected again when it goes on"}
 	if t.Trouble.Cause != "" {
 		stall.Message += fmt.Sprintf(": %s: %s", t.Trouble.Cause, t.Trouble.Message)
 	}
@@ -74,6 +79,8 @@ func (g *guardian) stuckStall() Stall {
 // letGo thaws the autoscaler, and rests once it is as its user wrote it.
 func (g *guardian) letGo(cause string) event {
 	switch s := g.state; {
+	case g.a.InHandover() && g.a.Freeze == "":
+		return event{name: evRest, cause: cause}
 	case s.Protection != nil && s.Phase != Settling:
 		return event{name: evThaw, cause: cause}
 	case s.Protection != nil && len(g.freezeWrites()) > 0, s.Protection != nil && g.settling():
@@ -82,41 +89,37 @@ func (g *guardian) letGo(cause string) event {
 	return event{name: evRest, cause: "the autoscaler is as its user wrote it"}
 }
 
-// mustYield lets a handover have the autoscaler. One that is not yet begun waits for a pause by hand.
+// mustYield says that a restore ends the claim, or that a handover outranks it.
 func (g *guardian) mustYield() bool {
 	_, paused := g.a.ManualPause(g.now)
-	return g.Restore || g.a.marked() || g.HandoverDue && !paused
+	return g.Restore || g.a.InHandover() && (!paused || g.a.Freeze != "")
 }
 
 func (g *guardian) whyYield() string {
 	if g.Restore {
-		return ""
+		return "it was restored"
 	}
-	return "a handover needs it"
+	return "a handover has taken it over"
 }
 
 // undoneForGood says that another writer keeps undoing the freeze, or that someone has taken it
 // away together with its record, as `handover restore` does.
 func (g *guardian) undoneForGood() bool {
-	if last, known := g.lastUndo(g.a); !known || !g.wasUndone(last) {
+	if !g.wasUndone() {
 		return false
 	}
-	return g.outOfAnswers() || g.state.Phase == Protecting && g.takenAway()
+	return g.state.Fight.UsedUp() || g.state.Phase == Protecting && g.takenAway()
 }
 
 // takenAway says that nothing of ours is left on the autoscaler.
-func (g *guardian) takenAway() bool { return g.a.Freeze == "" && !g.altered(g.a) }
+func (g *guardian) takenAway() bool { return g.a.Freeze == "" && !g.a.Altered(g.last) }
 
 func (g *guardian) gaveWay() event {
 	writer := cmp.Or(g.a.Writer, unknownWriter)
-	if !g.outOfAnswers() {
+	if !g.state.Fight.UsedUp() {
 		return stalled(Stall{Reason: PauseReverted, Message: g.a.title() + " was restored or replaced in mid-rollout, so it scales again", Next: "nothing; the next rollout is protected again"})
 	}
-	fields := "/spec/behavior and /spec/minReplicas"
-	if g.a.Kind == KindScaledObject {
-		fields = "/spec/advanced/horizontalPodAutoscalerConfig/behavior and /spec/minReplicaCount"
-	}
-	return stalled(Stall{Reason: PauseReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to %s", writer, g.a.title()), Next: "have it ignore " + fields})
+	return stalled(Stall{Reason: PauseReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to %s", writer, g.a.title()), Next: "have it ignore " + FieldsToIgnore(g.a.Kind, ByProtection)})
 }
 
 func (g *guardian) ownedStall() event {
@@ -137,7 +140,7 @@ func (g *guardian) rolloutBegins() bool {
 		// After a takeover or a pause by hand, when its pods may still be warming up.
 		return true
 	case s.Stall != nil && !s.Stall.Blocked:
-		return g.newRelease() || g.progressed && g.stalledBy(RolloutStuck)
+		return g.newRelease() || g.progressed && g.state.StalledBy(RolloutStuck)
 	}
 	return g.rolloutShows()
 }
@@ -155,7 +158,10 @@ func (g *guardian) newRelease() bool { return g.newTemplate && !g.Target.Waiting
 func (g *guardian) rolloutShows() bool { return g.protects() && (g.newRelease() || g.Target.Replacing) }
 
 func (g *guardian) warmedUp() bool {
-	return !g.state.Protection.ReadyAt.IsZero() && g.passed(g.warmUpEnds())
+	readyAt := g.state.Protection.ReadyAt
+	// Its user has asked for the autoscaler back, so there is no waiting on pods that are calm, or cannot be measured.
+	calm := g.followsRestore() && (g.Load.Blind || g.Load.Warm && !g.Load.At.Before(readyAt))
+	return !readyAt.IsZero() && (calm || g.passed(g.warmUpEnds()))
 }
 
 func (g *guardian) writeDeadline() time.Time {
@@ -184,92 +190,31 @@ func (g *guardian) rolloutDeadline() time.Time {
 	return slices.MinFunc([]time.Time{deadline, sooner}, time.Time.Compare)
 }
 
-func (g *guardian) frozenByUs() Directions {
-	u, _ := g.lastUndo(g.a)
-	return disabledByUs(g.a, u)
-}
-
-func (g *guardian) settleEnds() time.Time {
-	return g.state.Protection.ThawedAt.Add(*cmp.Or(g.Settings.Settle, &g.a.Window))
-}
-
-// settling says that the autoscaler is live, and still needs its floor, or a behavior that keeps it from
-// jumping to what it wanted while it was frozen.
-func (g *guardian) settling() bool {
-	u, _ := g.lastUndo(g.a)
-	// A behavior that someone has removed is not put back.
-	needed := u.AddedBehavior && g.a.ScaleDown != "" || g.floorLeft() > 0
-	stripped := g.freezeErr != nil && g.outOfAnswers()
-	return needed && !stripped && !g.mustYield() && !g.passed(g.settleEnds())
-}
-
-// floorLeft is the floor as far as it stands. One that was refused or undone must not hold up the thaw.
-func (g *guardian) floorLeft() int32 {
-	if u, _ := g.lastUndo(g.a); u.Floor == g.a.Min && !g.stalledBy(PauseReverted) {
-		return min(u.Floor, g.state.Protection.Floor)
-	}
-	return 0
-}
-
-func (g *guardian) placement() placement {
-	p := g.state.Protection
-	want := placement{slot: g.a.Target}
-	switch pause, _ := g.a.ManualPause(g.now); {
-	case g.state.Phase == Protecting:
-		want.frozen, want.floor = bothWays, p.Floor
-	case g.state.Phase == Paused:
-		want.frozen = pause.directions()
-	case g.settling():
-		want.forgetting, want.floor = true, g.floorLeft()
-	}
-	// KEDA takes a target to zero by itself, whatever its HPA may do.
-	if g.a.Kind == KindScaledObject && want.frozen.Down && (g.Target.Spec > 0 || g.Target.Kind == "") {
-		want.floor = max(want.floor, 1)
-	}
-	return want
-}
-
-// freezeWrites bring the autoscaler to its placement. The record goes last, with our field ownership.
-func (g *guardian) freezeWrites() []Action {
-	want := g.placement()
-	aim, u := g.patchFor(g.a, want)
-	aim.Target, u.Target, u.Aim = g.a.Target, g.a.Target, g.a.Target
-	over := want == placement{slot: g.a.Target}
-	changes := aim != Aim{Target: g.a.Target, Min: g.a.Min, MinUnset: aim.MinUnset}
-	record := undo.Freeze{Coordinator: cmp.Or(g.freeze.Coordinator, g.Coordinator), Rollout: g.state.Protection.Rollout, Undo: u}
-	aim.Freeze, aim.Record = true, record.Text()
-	action := Action{Object: g.a.Object, Aim: &aim}
-	switch last, known := g.lastUndo(g.a); {
-	case over && (g.Restore || g.a.marked()) && g.a.Freeze != "":
-		// In one patch, so that a running copy does not take it for a revert.
-		aim.Record = ""
-	case over && changes:
-	case over && (g.a.Freeze != "" || g.a.Ours) && !g.a.marked():
-		action = Action{Object: g.a.Object, Disown: true}
-	case over, !changes && aim.Record == g.a.Freeze:
-		return nil
-	case known && g.wasUndone(last):
-		action.Answers = cmp.Or(g.a.Writer, unknownWriter)
-	}
-	return []Action{action}
-}
-
-// wasUndone says that something that we wrote is no longer there.
-func (g *guardian) wasUndone(last Undo) bool {
-	thawed := disabledByUs(g.a, last) != Directions{Up: last.ScaleUp != nil, Down: last.ScaleDown != nil}
-	lowered := last.Floor != 0 && g.a.Min != last.Floor || last.Idle != nil && g.a.Idle != nil
-	removed := g.freezeErr != nil || last.AddedBehavior && g.a.ScaleDown == ""
-	return thawed || lowered || removed
-}
-
 func (g *guardian) freezeAlarms() []time.Time {
 	pause, _ := g.a.ManualPause(g.now)
-	alarms := []time.Time{pause.Until, g.fightEnds()}
+	alarms := []time.Time{pause.Until, g.state.Fight.ForgottenAt()}
 	switch {
 	case g.state.Phase == Protecting:
-		return append(alarms, g.warmUpEnds(), g.blindDeadline(), g.rolloutDeadline(), g.writeDeadline())
+		return append(alarms, g.warmUpEnds(), g.blindDeadline(), g.rolloutDeadline(), g.writeDeadline(), g.applyEnds())
 	case g.state.Protection != nil:
 		return append(alarms, g.settleEnds())
 	}
 	return alarms
+}
+
+// HeldUntil is when the phase at hand ends if nothing else happens. It is zero where that is not known.
+func HeldUntil(state State, obs Protected) time.Time {
+	if state.Protection == nil || obs.Autoscaler == nil {
+		return time.Time{}
+	}
+	switch g := (guardian{Protected: obs, a: *obs.Autoscaler, state: state}); {
+	case state.Phase == Settling:
+		return g.settleEnds()
+	case state.Phase != Protecting:
+		return time.Time{}
+	case state.Protection.ReadyAt.IsZero():
+		return g.rolloutDeadline()
+	default:
+		return g.warmUpEnds()
+	}
 }

@@ -1,8 +1,5 @@
 package fsm
 
-// Queued is the phase of a handover that is due, while too many others are in flight. Nothing is written meanwhile.
-const Queued Phase = "Queued"
-
 // mustQueue lets pass what cannot wait: a way back, a repair, and what an operator has begun by itself.
 func (v *view) mustQueue(wish Wish, rival *rival) bool {
 	to, from := v.pair(wish.To)
@@ -16,4 +13,4 @@ func (v *view) isWayBack(to *slot) bool {
 }
 
 // rests says that no handover is in flight, and that none is in trouble.
-func (p Phase) rests() bool { return p == Steady || p == Queued }
+func rests(p Phase) bool { return p == Steady || p == Queued }

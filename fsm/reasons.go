@@ -19,7 +19,6 @@ const (
 	CheckFailed          Reason = "CheckFailed"
 	CheckInconclusive    Reason = "CheckInconclusive"
 	AutoscalerPinned     Reason = "AutoscalerPinned"
-	AutoscalerProtected  Reason = "AutoscalerProtected"
 	AutoscalerTooOld     Reason = "AutoscalerTooOld"
 	OverlappingSelectors Reason = "OverlappingSelectors"
 	WriteFailed          Reason = "WriteFailed"

@@ -24,7 +24,7 @@ func (s Slot) Rejection() *Refusal {
 	return &r
 }
 
-func (r *Refusal) textOn(slot *slot) string {
+func rejectionText(r *Refusal, slot *slot) string {
 	if r == nil || r.Slot != slot.Name {
 		return ""
 	}
@@ -142,7 +142,7 @@ func (v *view) rejectionWrites() []Action {
 	}
 	var actions []Action
 	for _, slot := range v.slots {
-		if text := v.state.Refused.textOn(slot); !slot.Missing && slot.Rejected != text {
+		if text := rejectionText(v.state.Refused, slot); !slot.Missing && slot.Rejected != text {
 			actions = append(actions, annotate(slot.Object, AnnotationRejected, text))
 		}
 	}

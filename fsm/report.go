@@ -1,16 +1,19 @@
 package fsm
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // LeastAvailable is how many available pods the two slots should have between
 // them now: N less maxUnavailable, or less where a live autoscaler has found
 // that the load needs less. It is zero outside a handover.
-func (s State) LeastAvailable(obs Observation) int32 {
+func LeastAvailable(s State, obs Observation) int32 {
 	h := s.Handover
 	if h == nil {
 		return 0
 	}
-	least := obs.Settings.bounds(h.Plan.N).Keep
+	least := boundsOf(obs.Settings, h.Plan.N).Keep
 	var autoscaled string
 	switch {
 	case len(obs.Autoscalers) == 0 || !s.PausedSince.IsZero():
@@ -30,7 +33,7 @@ func (s State) LeastAvailable(obs Observation) int32 {
 
 // Retrying says that a stalled handover is being tried again, and has not yet
 // got further than before.
-func (s State) Retrying() bool {
+func Retrying(s State) bool {
 	h := s.Handover
 	if h == nil || h.Retries == 0 || s.Stall != nil {
 		return false
@@ -39,35 +42,57 @@ func (s State) Retrying() bool {
 }
 
 // WarmUpEnds is when the autoscaler is given back, if only the warm-up of the new pods is left to wait for.
-func (s State) WarmUpEnds(obs Observation) time.Time {
+func WarmUpEnds(s State, obs Observation) time.Time {
 	if s.Handover == nil || s.Phase != Transferring && s.Phase != RollingBack {
 		return time.Time{}
 	}
-	return s.flightIn(obs).warmUpEnds()
+	return flightIn(s, obs).warmUpEnds()
 }
 
 // SettleEnds is when the autoscaler's minimum is given back, if only that is left to wait for.
-func (s State) SettleEnds(obs Observation) time.Time {
+func SettleEnds(s State, obs Observation) time.Time {
 	if s.Handover == nil || s.Phase != Settling || len(obs.Autoscalers) == 0 {
 		return time.Time{}
 	}
-	return s.flightIn(obs).floorEnds()
+	return flightIn(s, obs).floorEnds()
 }
 
 // FollowsLoad says that a rise in load gets pods, although the autoscalers are paused.
-func (s State) FollowsLoad(obs Observation) bool {
-	return s.Handover != nil && !obs.Load.At.IsZero() && s.flightIn(obs).followsLoad()
+func FollowsLoad(s State, obs Observation) bool {
+	return s.Handover != nil && !obs.Load.At.IsZero() && flightIn(s, obs).followsLoad()
 }
 
-func (s State) flightIn(obs Observation) flight {
-	p := pass{view: newView(s.clone(), obs, time.Time{})}
+// WhyHeld says why the handover keeps the autoscalers paused, and until when. It is empty if one is live.
+func WhyHeld(s State, obs Observation) string {
+	if s.Handover == nil || s.PausedSince.IsZero() || s.Handover.Park != nil || s.Handover.Filled {
+		return ""
+	}
+	f := flightIn(s, obs)
+	text := fmt.Sprintf("The autoscaler is held until %s has %d pods that are past their warm-up, or until %s if the handover gets no further",
+		f.to.Name, f.Plan.N, f.deadline().UTC().Format(time.RFC3339))
+	if s.Phase == Waiting && f.from.SelectsTwin {
+		text = fmt.Sprintf("The autoscaler is held at this step, since it would count the pods of %s twice", f.to.Name)
+	} else if s.Phase == Waiting {
+		text = "The autoscaler is held at this step until the new pods are past their warm-up"
+	}
+	switch {
+	case !f.mayFollowLoad():
+		return text + ". More load gets no pods meanwhile"
+	case obs.Load.Unknown != "":
+		return text + ". Real load cannot be judged for sure, since " + obs.Load.Unknown
+	}
+	return text + ". More load gets pods meanwhile"
+}
+
+func flightIn(s State, obs Observation) flight {
+	p := pass{view: newView(s.clone(), obs, s.LastProgress)}
 	p.seeFreezes()
 	return p.flight()
 }
 
 // ReviewsRejection says that the rejected slot has another template, and that its ReplicaSet
 // has yet to tell whether that is a new release.
-func (s State) ReviewsRejection(obs Observation) bool {
+func ReviewsRejection(s State, obs Observation) bool {
 	for _, slot := range obs.Slots {
 		if r := s.Refused; r != nil && r.Slot == slot.Name {
 			return slot.Template != r.Template && !slot.Missing && !slot.Paused && slot.Release.Created.IsZero()

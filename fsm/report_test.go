@@ -31,7 +31,7 @@ func TestLeastAvailable(t *testing.T) {
 		if !c.noHPA {
 			obs.Autoscalers = []Autoscaler{{}}
 		}
-		if got := c.state.LeastAvailable(obs); got != c.want {
+		if got := LeastAvailable(c.state, obs); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}

@@ -99,7 +99,7 @@ func (p *pass) obeyAtRest() {
 		}
 	case Continue:
 		rejected := s.Refused
-		s.Fight = Fight{}
+		s.Fight = Tries{}
 		if p.setRejection(nil); p.obs.Named != "" {
 			p.wishForNamedSlot()
 		} else if rejected != nil {
@@ -115,7 +115,8 @@ func (p *pass) abortAtRest(slot string) {
 	s, halfway := &p.state, p.hasSlot(slot)
 	if !halfway && s.Wanted == nil {
 		return
-	} else if !halfway {
+	}
+	if !halfway {
 		slot = s.Wanted.To
 	}
 	switch wanted, twin := p.pair(slot); {
@@ -141,7 +142,7 @@ func (p *pass) continueInFlight() {
 	case p.state.Phase == Waiting && f.Gate != nil:
 		f.Gate.Approved = true
 	case p.state.Phase == Stalled:
-		p.state.Fight, f.Retries = Fight{}, 0
+		p.state.Fight, f.Retries = Tries{}, 0
 		p.take(f.try("asked to continue"))
 	}
 }

@@ -11,8 +11,8 @@ func Rescue(autoscalers []Autoscaler, slot string) []Action {
 	p.seeFreezes()
 	var actions []Action
 	for _, a := range p.autoscalers {
-		want := placement{slot: a.slot()}
-		if len(autoscalers) == 1 && a.marked() && slot != "" {
+		want := placement{slot: a.Slot()}
+		if len(autoscalers) == 1 && a.InHandover() && slot != "" {
 			want.slot = slot
 		}
 		if action := p.aim(a, want); action != nil {

@@ -4,8 +4,10 @@ import "strings"
 
 // mustLetGo says that nothing names the workload any longer, or that `handover restore` is at work.
 func (v *view) mustLetGo() bool {
-	return v.obs.Released || v.inFlight() && strings.HasPrefix(v.obs.Hold, HoldByRestore)
+	return v.obs.Released || v.restoring()
 }
+
+func (v *view) restoring() bool { return v.inFlight() && strings.HasPrefix(v.obs.Hold, HoldByRestore) }
 
 // restore undoes our part of a handover where it stands: it refills the fuller
 // healthy slot, aims the autoscaler there and removes our records. It does not
@@ -80,7 +82,7 @@ func (v *view) leftoverWrites() []Action {
 	}
 	side := v.state.Active
 	if len(v.autoscalers) == 1 {
-		if side = v.autoscalers[0].slot(); v.autoscalers[0].paused() {
+		if side = v.autoscalers[0].Slot(); v.autoscalers[0].paused() {
 			side = v.fullerSide(side).Name
 		}
 	}

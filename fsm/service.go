@@ -92,8 +92,7 @@ func (p *pass) trackService() {
 // that points at no pod at all is better off at once.
 func (f flight) serviceWrites() []Action {
 	t := f.obs.Traffic
-	_, stepPending := f.step()
-	ready := !stepPending && f.Quiet && !f.unsteady() && f.to.pods.Proven() >= f.Plan.N
+	ready := !f.steps().Pending() && f.Quiet && !f.unsteady() && f.to.pods.Proven() >= f.Plan.N
 	noPodBehindIt := f.from.Spec == 0 && f.to.pods.Serving() > 0
 	switch {
 	case t == nil, t.Missing, f.to.Missing, f.hasAllTraffic(f.to), !ready && !noPodBehindIt:

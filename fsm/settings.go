@@ -45,7 +45,7 @@ type Amount struct {
 	Percent bool
 }
 
-// of resolves the amount. The bound keeps sums of counts from overflowing.
+// Of resolves the amount. The bound keeps sums of counts from overflowing.
 func (a Amount) of(n int32, round func(float64) float64) int32 {
 	value := float64(a.Value)
 	if a.Percent {
@@ -54,7 +54,7 @@ func (a Amount) of(n int32, round func(float64) float64) int32 {
 	return int32(min(value, replicas.Most))
 }
 
-// bounds rounds as a Deployment does.
-func (s Settings) bounds(n int32) replicas.Bounds {
+// boundsOf rounds as a Deployment does.
+func boundsOf(s Settings, n int32) replicas.Bounds {
 	return replicas.For(n, s.MaxSurge.of(n, math.Ceil), s.MaxUnavailable.of(n, math.Floor))
 }

@@ -27,7 +27,8 @@ func (f flight) floor() int32 {
 }
 
 func (f flight) floorEnds() time.Time {
-	if f.Plan.NoSettle {
+	// A floor would undo a count that is set by hand during a pause.
+	if a := f.autoscalerFor(f.to); f.Plan.NoSettle || a != nil && a.PausedByHand(f.now).Down {
 		return f.ZeroAt
 	}
 	return f.ZeroAt.Add(f.settleTime(f.to))

@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -14,19 +13,7 @@ const (
 	causeCleared = "the cause has cleared"
 )
 
-func stalled(stall Stall) event {
-	return event{name: evStall, cause: fmt.Sprintf("%s: %s", stall.Reason, stall.Message), stall: stall}
-}
-
-// blocked is a stall that ends as soon as its cause is gone.
-func blocked(stall Stall) event {
-	stall.Blocked = true
-	return stalled(stall)
-}
-
-func (v *view) stalledBy(reasons ...Reason) bool {
-	return v.state.Stall != nil && slices.Contains(reasons, v.state.Stall.Reason)
-}
+func (v *view) stalledBy(reasons ...Reason) bool { return v.state.StalledBy(reasons...) }
 
 // whileStalled lets a handover go on when its cause may have cleared.
 func (f flight) whileStalled() event {
@@ -39,7 +26,7 @@ func (f flight) whileStalled() event {
 	case f.obs.ReadError != "":
 		// Nothing could move.
 	case f.stalledBy(CheckFailed, CheckInconclusive):
-		if !f.hasCheck() || f.latestCheck().Verdict == Passed {
+		if run := f.steps(); !run.HasCheck() || run.LatestCheck().Verdict == Passed {
 			return f.try("the check has recovered")
 		}
 	case f.state.Stall.Blocked:
@@ -110,7 +97,7 @@ func (f flight) nextRetry() time.Time {
 // countRetry also gives a writer that we gave way to a new round.
 func (p *pass) countRetry() {
 	if p.state.Handover.Retries++; p.inFight() {
-		p.state.Fight = Fight{}
+		p.state.Fight = Tries{}
 	}
 }
 

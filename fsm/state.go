@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"maps"
+	"slices"
 	"time"
 )
 
@@ -41,8 +42,11 @@ type State struct {
 	// ByHand follows a StatefulSet whose user replaces its pods.
 	ByHand Replacement `json:"byHand,omitzero"`
 	Stall  *Stall      `json:"stall,omitempty"`
-	Fight  Fight       `json:"fight,omitzero"`
-	Nudges Tries       `json:"nudges,omitzero"`
+	// Fight counts the writes that answered another writer's. Tidied counts apart those that no handover depends on,
+	// such as emptying the idle slot, and Nudges those that woke an operator.
+	Fight  Tries `json:"fight,omitzero"`
+	Tidied Tries `json:"tidied,omitzero"`
+	Nudges Tries `json:"nudges,omitzero"`
 	// LastProgress is when the last handover last moved forward.
 	LastProgress time.Time `json:"lastProgress,omitzero"`
 	// PausedSince is set while the workload has no live autoscaler.
@@ -87,9 +91,6 @@ type Handover struct {
 	Jumped time.Duration `json:"jumped,omitempty"`
 	// Recorded says that the plan has been seen in the cluster.
 	Recorded bool `json:"recorded,omitempty"`
-	// Quiet says that the pause is confirmed: at the last look, no autoscaler could still
-	// write to the old slot.
-	Quiet bool `json:"quiet,omitempty"`
 	// Filled says that the new slot has had N available and may be autoscaled.
 	Filled bool `json:"filled,omitempty"`
 	// NoSurge says that pods beyond N were refused, and that the settings allow
@@ -99,39 +100,19 @@ type Handover struct {
 	BeganEmpty bool `json:"beganEmpty,omitempty"`
 	// Finishing says that only the raised minimum and the records remain to be removed.
 	Finishing bool `json:"finishing,omitempty"`
-	// FullAt is since when the new slot has N available, while there is a warm-up to wait for.
-	// Grown says that it has had fewer since the direction was set.
-	FullAt time.Time `json:"fullAt,omitzero"`
-	Grown  bool      `json:"grown,omitempty"`
 	// ZeroAt is since when the old slot's spec is zero, and the new slot's HPA not frozen.
 	ZeroAt time.Time `json:"zeroAt,omitzero"`
-	// FailingSince is since when the pods of the filled slot fail, and RestartedAt the last restart that prolongs their probation.
-	FailingSince time.Time `json:"failingSince,omitzero"`
-	RestartedAt  time.Time `json:"restartedAt,omitzero"`
-	Crashes      Crashes   `json:"crashes,omitzero"`
-	// SoakBegan is when the soak of the step at hand first began. A pod that restarts makes its gate begin again.
-	SoakBegan time.Time `json:"soakBegan,omitzero"`
 	// Park is set while the handover stands still with autoscaling given back.
 	Park *Park `json:"park,omitempty"`
-	// Gate is set from when a step has its pods until the handover moves again.
-	Gate *Gate `json:"gate,omitempty"`
-	// Lapses counts how often the step at hand has lost its pods.
-	Lapses int32 `json:"lapses,omitempty"`
-	// SeenAt is when every pause was first seen to be confirmed.
-	SeenAt time.Time `json:"seenAt,omitzero"`
-	// SwitchedAt is since when the Service selects the new slot, and Switched
-	// says that it has done so at all.
-	SwitchedAt time.Time `json:"switchedAt,omitzero"`
-	Switched   bool      `json:"switched,omitempty"`
-	// Uncapped is N as it was before a maximum was lowered below it.
-	Uncapped int32 `json:"uncapped,omitempty"`
-	// Added is how many of the pods that a rise in load calls for are still to come on the new slot.
-	Added int32 `json:"added,omitempty"`
-	// Carried is the part of N that the other slot carried when autoscaling
-	// was given back to CarriedFor.
-	Carried    int32  `json:"carried,omitempty"`
-	CarriedFor string `json:"carriedFor,omitempty"`
-	Best       Marks  `json:"best"`
+
+	PauseProof
+	WarmUp
+	Probation
+	Progress
+	ServiceSwitch
+	LoadCounts
+
+	Best Marks `json:"best"`
 	// Retries counts tries since the last progress, for the back-off.
 	Retries int32 `json:"retries,omitempty"`
 	// Left is the count that we left each slot at: the last that we wrote or accepted.
@@ -150,6 +131,48 @@ type Handover struct {
 	Summarized bool `json:"summarized,omitempty"`
 	// RecordOnSlot says that, for want of an autoscaler, a slot has had the record.
 	RecordOnSlot bool `json:"recordOnSlot,omitempty"`
+}
+
+// PauseProof is what is known of the autoscalers' pause.
+type PauseProof struct {
+	// Quiet says that, at the last look, no autoscaler could still write to the old slot.
+	Quiet bool `json:"quiet,omitempty"`
+	// SeenAt is when every pause was first seen to be confirmed.
+	SeenAt time.Time `json:"seenAt,omitzero"`
+}
+
+// WarmUp is what the wait for the new pods' warm-up counts from.
+type WarmUp struct {
+	// FullAt is since when the new slot has N available, while there is a warm-up to wait for.
+	FullAt time.Time `json:"fullAt,omitzero"`
+	// Grown says that it has had fewer since the direction was set.
+	Grown bool `json:"grown,omitempty"`
+}
+
+// Probation is what speaks against the new pods.
+type Probation struct {
+	// FailingSince is since when the pods of the filled slot fail, and RestartedAt the last restart that prolongs their probation.
+	FailingSince time.Time `json:"failingSince,omitzero"`
+	RestartedAt  time.Time `json:"restartedAt,omitzero"`
+	Crashes      Crashes   `json:"crashes,omitzero"`
+}
+
+// ServiceSwitch is how far a switched Service has come.
+type ServiceSwitch struct {
+	// SwitchedAt is since when the Service selects the new slot, and Switched says that it has done so at all.
+	SwitchedAt time.Time `json:"switchedAt,omitzero"`
+	Switched   bool      `json:"switched,omitempty"`
+}
+
+// LoadCounts are what N is corrected by.
+type LoadCounts struct {
+	// Uncapped is N as it was before a maximum was lowered below it.
+	Uncapped int32 `json:"uncapped,omitempty"`
+	// Added is how many of the pods that a rise in load calls for are still to come on the new slot.
+	Added int32 `json:"added,omitempty"`
+	// Carried is the part of N that the other slot carried when autoscaling was given back to CarriedFor.
+	Carried    int32  `json:"carried,omitempty"`
+	CarriedFor string `json:"carriedFor,omitempty"`
 }
 
 // Started is when the handover began, by the clock as it is now.
@@ -191,14 +214,6 @@ type Marks struct {
 	Terms string `json:"terms"`
 }
 
-// Tries counts something that must not go on for ever.
-type Tries struct {
-	Count int32     `json:"count"`
-	Last  time.Time `json:"last"`
-}
-
-func (t Tries) oneMore(now time.Time) Tries { return Tries{Count: t.Count + 1, Last: now} }
-
 // Transition is one move of the machine.
 type Transition struct {
 	At     time.Time `json:"at"`
@@ -235,9 +250,29 @@ func copyOf[T Stall | Ending | Handover | Park | Gate | Protection](value *T) *T
 	return &copied
 }
 
+// At returns a copy of a stored state for one decision to change.
+func (s State) At(now time.Time) State {
+	if s = s.clone(); s.Phase == "" {
+		s.Phase, s.Since = Steady, now
+	}
+	// A timer from a clock that ran ahead must not put a deadline off.
+	for _, timer := range s.timers() {
+		if timer.After(now) {
+			*timer = now
+		}
+	}
+	s.Fight, s.Tidied = s.Fight.At(now), s.Tidied.At(now)
+	return s
+}
+
+// StalledBy says that it has a stall for one of these reasons.
+func (s *State) StalledBy(reasons ...Reason) bool {
+	return s.Stall != nil && slices.Contains(reasons, s.Stall.Reason)
+}
+
 // timers lists the past moments that deadlines are measured from.
 func (s *State) timers() []*time.Time {
-	timers := []*time.Time{&s.Since, &s.LastProgress, &s.PausedSince, &s.Fight.Last, &s.Nudges.Last}
+	timers := []*time.Time{&s.Since, &s.LastProgress, &s.PausedSince, &s.Fight.Last, &s.Tidied.Last, &s.Nudges.Last}
 	if s.Stall != nil {
 		timers = append(timers, &s.Stall.Since)
 	}

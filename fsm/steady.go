@@ -72,7 +72,7 @@ func (v *view) due() (*Wish, *rival) {
 	}
 	mayRun := !active.Missing && (active.Spec > 0 || v.obs.Named != "")
 	if a := v.loneAutoscalerOff(active); a != nil && mayRun {
-		cause := fmt.Sprintf("HPA %s is aimed at the idle slot %s", a.Name, a.slot())
+		cause := fmt.Sprintf("HPA %s is aimed at the idle slot %s", a.Name, a.Slot())
 		return &Wish{To: active.Name, Cause: cause}, &rival{a.Kind, cmp.Or(a.Writers.Target, a.Writer)}
 	}
 	if t := v.obs.Traffic; v.hasAllTraffic(idle) && idle.Spec == 0 && active.Spec > 0 {
@@ -184,7 +184,7 @@ func (p *pass) planAtRest() {
 func (v *view) emptyIdleSlotWrites() []Action {
 	active, idle := v.pair(v.state.Active)
 	switch {
-	case !v.obs.KeepIdleEmpty, v.state.Active == "", idle.Spec == 0, idle.ViaScale, v.outOfAnswers():
+	case !v.obs.KeepIdleEmpty, v.state.Active == "", idle.Spec == 0, idle.ViaScale, v.state.Tidied.UsedUp():
 		return nil
 	case active.Spec == 0, !active.complete(), v.serviceOnlyOn(idle) != "", v.hasAllTraffic(idle):
 		return nil

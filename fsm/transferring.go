@@ -4,7 +4,7 @@ import "fmt"
 
 // whileTransferring waits for the new slot to have its step's share, or all of N.
 func (f flight) whileTransferring() event {
-	step, pending := f.step()
+	step, pending := f.steps().Current()
 	switch {
 	case !f.Quiet:
 		return event{name: evPauseLost, cause: "an HPA is no longer paused"}
@@ -12,10 +12,10 @@ func (f flight) whileTransferring() event {
 		return f.filledIfFull()
 	case f.to.pods.Proven() < f.share(), f.unsteady(), f.limits().oldAtLeast < f.from.Spec:
 		return event{}
-	case step.hasGate() && f.from.pods.Leaving() > f.from.pods.Terminating:
+	case step.HasGate() && f.from.pods.Leaving() > f.from.pods.Terminating:
 		// The HPA that a gate gives back would count a pod that is yet to be told to end.
 		return event{}
-	case step.hasGate():
+	case step.HasGate():
 		return event{name: evGateReached, cause: fmt.Sprintf("step %d has %d available", f.Plan.Step+1, f.to.pods.Proven())}
 	}
 	return event{name: evStepOpen}

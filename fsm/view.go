@@ -57,7 +57,7 @@ func newView(state State, obs Observation, now time.Time) view {
 		s.record = v.read(s.Record)
 	}
 	for _, a := range obs.Autoscalers {
-		v.autoscalers = append(v.autoscalers, &autoscaler{Autoscaler: a, actualMax: a.Max, record: v.read(a.Record)})
+		v.autoscalers = append(v.autoscalers, &autoscaler{Autoscaler: a, record: v.read(a.Record)})
 	}
 	return v
 }
@@ -104,7 +104,7 @@ func (v *view) inNamespace() string {
 	return " -n " + v.obs.Namespace
 }
 
-func (f flight) bounds() replicas.Bounds { return f.obs.Settings.bounds(f.Plan.N) }
+func (f flight) bounds() replicas.Bounds { return boundsOf(f.obs.Settings, f.Plan.N) }
 
 // allMoved says that the new slot has the autoscaler and the old one no replicas. From
 // then on the count is the autoscaler's or the user's again.

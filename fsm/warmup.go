@@ -33,7 +33,7 @@ func (f flight) warmUpEnds() time.Time {
 // trackWarmUp keeps FullAt. A way back to a slot that never shrank has nothing to wait for.
 func (p *pass) trackWarmUp() {
 	switch f := p.flight(); {
-	case p.obs.Settings.WarmUp == 0, f.Filled:
+	case p.obs.Settings.WarmUp == 0, f.Filled, f.Plan.N == 0:
 		f.FullAt = time.Time{}
 	case f.to.pods.Proven() < f.Plan.N:
 		// A spec that is not observed yet says nothing of the pods.

@@ -18,5 +18,5 @@ func (v *view) wakeFromZeroWrites() []Action {
 // wakes says that load would give an empty slot replicas.
 func (v *view) wakes(s *slot) bool {
 	a := v.autoscalerFor(s)
-	return a != nil && a.slot() == s.Name && (a.ScaledToZero || len(v.autoscalers) == 1)
+	return a != nil && a.Slot() == s.Name && (a.ScaledToZero || len(v.autoscalers) == 1)
 }

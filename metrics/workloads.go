@@ -49,7 +49,9 @@ func (workloadCollector) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (c workloadCollector) Collect(out chan<- prometheus.Metric) {
-	list := c.latest.List(status.Filter{})
+	list := c.latest.Unfolded(status.Filter{})
+	// The protection of a pair has series of its own only while it has something to alert on.
+	list.Workloads = slices.DeleteFunc(list.Workloads, func(w status.Workload) bool { return w.Pair != "" && w.Phase == fsm.Steady })
 	for i := range list.Workloads {
 		collectWorkload(out, &list.Workloads[i])
 	}

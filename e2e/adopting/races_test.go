@@ -133,7 +133,7 @@ func TestAnUndoThatIsOvertakenSaysSoAndLeavesNoSetting(t *testing.T) {
 	undoing.AwaitLine(string(fsm.Transferring))
 	s.Must(undoing.Signal(syscall.SIGSTOP))
 	s.Node.SetNeverReady(s.Namespace, nil)
-	handover.Do("wait", "web", "--to", "web")
+	handover.Do("wait", "web", "--to", "web", "--settled")
 
 	// To the workload, an undo that stands still is one that was killed. The next release settles as any does.
 	handover.Do("release", "web", "--image", "shop:3")

@@ -86,7 +86,7 @@ func TestAnUpgradeOfTheIdleOriginalIsNoSuccess(t *testing.T) {
 	// This is the pair that an earlier release's init has left.
 	s.Paste("handover init web -n " + s.Namespace + " -o yaml | kubectl apply --server-side --force-conflicts --field-manager=earlier -f -")
 	s.handover.Do("release", "web", "--image", second)
-	s.handover.Do("wait", "web")
+	s.handover.Do("wait", "web", "--settled")
 	s.mustUpgrade("config=changed", "--force-conflicts")
 	scenario.MustExit(t, s.handover.CLI("wait", "deployment/web"), 1, "does not serve the template that was")
 	finding := s.handover.AwaitFinding("IdleSlotEdited")

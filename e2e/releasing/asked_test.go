@@ -32,7 +32,7 @@ func TestACommandFailsIfItsSlotGetsAnotherTemplate(t *testing.T) {
 	s.web.Release(green, "shop:1")
 	scenario.MustExit(t, command.End(), 1, "was overtaken", "one with shop:1")
 
-	s.says(0, []string{"wait", "--drained"})
+	s.says(0, []string{"wait"})
 	s.says(0, release("--image", "shop:3"))
 	command = s.underWay("shop:1", rollback())
 	s.web.Release(green, "shop:4")

@@ -13,7 +13,7 @@ func TestARollbackTellsVersionsOfOneImageApart(t *testing.T) {
 	s := newSite(t)
 	s.run("")
 	s.web.Release(green, "shop:2")
-	s.says(0, []string{"wait", "--to", "green", "--drained"})
+	s.says(0, []string{"wait", "--to", "green"})
 	s.says(0, release("--env", "MODE=a"))
 	s.says(0, release("--env", "MODE=b"))
 	s.serves(green, "shop:2 MODE=b")
@@ -79,7 +79,7 @@ func TestAnEditAfterARollbackIsNotTakenForAWayBack(t *testing.T) {
 	s.says(0, release("--image", "shop:2"))
 	s.says(0, rollback())
 	s.says(0, []string{"switch", "--to", "green"})
-	s.says(0, []string{"wait", "--to", "green", "--drained"})
+	s.says(0, []string{"wait", "--to", "green"})
 	s.rest()
 
 	s.web.Release(blue, "shop:bad")
@@ -89,6 +89,6 @@ func TestAnEditAfterARollbackIsNotTakenForAWayBack(t *testing.T) {
 
 	s.rest()
 	s.web.Release(blue, "shop:3")
-	s.says(0, []string{"wait", "--image", "shop:3", "--drained"})
+	s.says(0, []string{"wait", "--image", "shop:3"})
 	s.says(0, rollback(), "shop:3 -> shop:1")
 }

@@ -63,7 +63,7 @@ func TestCommandsNeedRightsInOneNamespaceOnly(t *testing.T) {
 	s.handover.Start()
 	s.handover.Do("continue", "web")
 	mustExit(t, run("wait", "web", "--image", second, "--through-stalls"), 0, "web is on green")
-	mustExit(t, run("wait", "web"), 0, "web is on green")
+	mustExit(t, run("wait", "web", "--settled"), 0, "web is on green")
 	mustExit(t, run("history", "web"), 0, "shop:1 to shop:2: completed on green", "Stalled (")
 	if entries := s.handover.Do("history", "web"); strings.Contains(entries, "no summary") {
 		t.Errorf("some transitions are not beneath their handover:\n%s", entries)

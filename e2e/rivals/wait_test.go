@@ -27,7 +27,7 @@ func TestWaitHasAnExitCodeForEachEnd(t *testing.T) {
 
 	s.Node.SetNeverReady(s.Namespace, nil)
 	s.handover.Do("continue", "web")
-	mustExit(t, s.handover.CLI("wait", "web", "--image", second), 0, "web is on green")
+	mustExit(t, s.handover.CLI("wait", "web", "--image", second, "--settled"), 0, "web is on green")
 	// With no wait of its own: exit code 0 means that all is over.
 	s.web.HoldsUnwatched(s.mark, threeOn(green))
 }
@@ -36,7 +36,9 @@ func TestWaitNeedNotSitOutTheSettleTime(t *testing.T) {
 	t.Parallel()
 	s := start(t, scenario.PairOptions{Annotations: map[string]string{"handover.dev/settle": "1h"}}, scenario.RunOptions{})
 	s.web.Release(green, second)
+	mustExit(t, s.handover.CLI("wait", "web"), 0, "blue 0/0, green* 3/3")
 	mustExit(t, s.handover.CLI("wait", "web", "--drained"), 0, "blue 0/0, green* 3/3")
+	s.waitTimesOut("Settling", "--settled")
 	s.endSettling()
 	s.finish(fsm.Completed, threeOn(green))
 }
@@ -143,7 +145,7 @@ func TestWaitIsNotFooledByASteadyFromBeforeTheRelease(t *testing.T) {
 			}
 
 			catchUp()
-			mustExit(t, s.handover.CLI("wait", "web"), 0, "web is on green")
+			mustExit(t, s.handover.CLI("wait", "web", "--settled"), 0, "web is on green")
 			s.web.HoldsUnwatched(s.mark, threeOn(green))
 		})
 	}

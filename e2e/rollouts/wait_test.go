@@ -18,7 +18,7 @@ func TestWaitFollowsOneObject(t *testing.T) {
 			scenario.MustExit(t, u.run("wait", object), 2, "not found")
 			u.apply(twoPods(kind, "api", "shop:1"))
 			scenario.MustExit(t, u.run("wait", object), 0, "is rolled out: 2 of 2 pods updated, 2 available")
-			scenario.MustExit(t, u.run("wait", object, "--drained"), 2, "for a workload")
+			scenario.MustExit(t, u.run("wait", object, "--settled"), 2, "for a workload")
 
 			u.kubectl("set image " + object + " app=shop:2")
 			scenario.MustExit(t, u.run("wait", object, "--image", "shop:2"), 0)

@@ -83,11 +83,13 @@ type hpa struct {
 	// wanted is the spec as its user last wrote it.
 	wanted hpaSpec
 	// missingTarget is the pause that a ScaledObject has last reported, and marked says that our mark is in an HPA's status.
-	missingTarget string
-	marked        bool
-	version       int
-	record        string
-	ours          bool
+	missingTarget         string
+	marked                bool
+	version               int
+	record, freeze, pause string
+	ours                  bool
+	// edited says that someone else has written to it.
+	edited bool
 	// late is a count that a sync has worked out and not yet written.
 	late *lateWrite
 	// highest is the most that it wanted while it could not scale up, which was last so at heldAt.
@@ -277,20 +279,24 @@ func (c *cluster) wanted(h *hpa, d *deployment) int32 {
 	return max(h.min, min(h.max, count))
 }
 
-func (c *cluster) readHPAs() []fsm.Autoscaler {
-	var all []fsm.Autoscaler
+func (c *cluster) readHPAs() (all []fsm.Autoscaler) {
 	for _, h := range c.hpas {
-		all = append(all, fsm.Autoscaler{
-			Object: fsm.Object{Kind: fsm.KindAutoscaler, Name: h.name, UID: strconv.Itoa(h.uid), Version: strconv.Itoa(h.version)},
-			Target: h.target, Min: h.min, Max: h.max, Window: 5 * time.Minute, SawPause: c.scaledObjects && h.missingTarget == h.target, MarkStands: h.marked,
-			CanFreeze: !c.scaledObjects, ScaleDown: h.scaleDown, ScaleUp: h.scaleUp, Tuned: h.tuned,
-			Writer: "gitops", Ours: h.ours, Record: h.record,
-		})
-		if c.scaledObjects {
-			all[len(all)-1].Grace = 5 * time.Second
-		}
+		all = append(all, c.readHPA(h))
 	}
 	return all
+}
+
+func (c *cluster) readHPA(h *hpa) fsm.Autoscaler {
+	a := fsm.Autoscaler{
+		Object: fsm.Object{Kind: fsm.KindAutoscaler, Name: h.name, UID: strconv.Itoa(h.uid), Version: strconv.Itoa(h.version)},
+		Target: h.target, Min: h.min, Max: h.max, Window: 5 * time.Minute, SawPause: c.scaledObjects && h.missingTarget == h.target, MarkStands: h.marked,
+		CanFreeze: !c.scaledObjects, ScaleDown: h.scaleDown, ScaleUp: h.scaleUp, Tuned: h.tuned,
+		Ownership: fsm.Ownership{Writer: "gitops", Ours: h.ours}, Record: h.record, Freeze: h.freeze, Pause: h.pause,
+	}
+	if c.scaledObjects {
+		a.Grace = kedaGrace
+	}
+	return a
 }
 
 func (c *cluster) readSlot(d *deployment) fsm.Slot {
@@ -330,7 +336,11 @@ func (c *cluster) apply(a fsm.Action) bool {
 		}
 		h := c.hpas[i]
 		if h.version = c.next(); a.Disown {
-			h.record, h.ours = "", false
+			h.record, h.freeze, h.ours = "", "", false
+			return true
+		}
+		if a.Annotate != nil {
+			h.pause = a.Annotate.Value
 			return true
 		}
 		if a.Mark != "" {
@@ -342,8 +352,13 @@ func (c *cluster) apply(a fsm.Action) bool {
 			h.max = a.Aim.Max
 		}
 		h.patch(a.Aim.ScaleUp, a.Aim.ScaleDown)
-		if a.Aim.Record != "" {
-			h.record = a.Aim.Record
+		switch {
+		case a.Aim.Freeze && a.Aim.Record == "":
+			h.freeze = ""
+		case a.Aim.Freeze:
+			h.record, h.freeze = "", a.Aim.Record
+		case a.Aim.Record != "":
+			h.record, h.freeze = a.Aim.Record, ""
 		}
 		return true
 	}

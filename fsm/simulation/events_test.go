@@ -27,7 +27,11 @@ var events = []event{
 	{"continue", 2, func(w *world, _ int) { w.hold = ""; w.ask("continue") }},
 	{"abort", 2, func(w *world, _ int) { w.ask("abort") }},
 	{"restore", 1, func(w *world, _ int) { w.restore() }},
+	{"restore, by a copy that runs", 1, func(w *world, _ int) { w.hold = fsm.HoldByRestore }},
 	{"remove or return the label", 1, func(w *world, _ int) { w.unlabelled = !w.unlabelled }},
+	{"pause by hand", 3, (*world).pauseByHand},
+	{"resume", 1, (*world).resumeByHand},
+	{"the config declares a minimum", 1, func(w *world, arg int) { w.declaredMin = int32(arg/2 + 1) }},
 
 	{"the load changes", 4, func(w *world, arg int) { w.load = int32(arg + 1) }},
 	{"the HPA begins a sync", 1, func(w *world, arg int) {
@@ -155,6 +159,9 @@ func (w *world) jump(by time.Duration) {
 	w.shiftMemories(by)
 	w.oracle.clockJumped = w.oracle.clockJumped || by > 0
 	w.copy.state, w.copy.resting = w.copy.state.Shift(by), false
+	for i := range w.copy.holders {
+		w.copy.holders[i].state = w.copy.holders[i].state.Shift(by)
+	}
 }
 
 func (w *world) someHPA(arg int) *hpa {
@@ -173,10 +180,14 @@ func (w *world) editHPA(arg int, edit func(*hpaSpec)) {
 	}
 	was := h.hpaSpec
 	edit(&h.hpaSpec)
+	h.edited = h.edited || h.hpaSpec != was
 	// A bound that equals our floor cannot be told from it.
 	undos := []fsm.Undo{}
 	if record, err := fsm.ParseRecord(h.record); err == nil {
 		undos = append(undos, *record.Undo)
+	}
+	if u, found := w.readHPA(h).UndoOfFreeze(); found {
+		undos = append(undos, u)
 	}
 	for _, state := range []fsm.State{w.copy.state, w.copy.older} {
 		if state.Handover != nil {
@@ -200,12 +211,12 @@ func (w *world) editHPA(arg int, edit func(*hpaSpec)) {
 
 func (w *world) revertHPA(arg int, record bool) bool {
 	h := w.someHPA(arg)
-	if h == nil || h.hpaSpec == h.wanted && (!record || h.record == "") {
+	if h == nil || h.hpaSpec == h.wanted && (!record || h.record+h.freeze == "") {
 		return false
 	}
-	h.hpaSpec, h.version = h.wanted, w.next()
+	h.hpaSpec, h.version, h.edited = h.wanted, w.next(), true
 	if record {
-		h.record, h.ours = "", false
+		h.record, h.freeze, h.ours = "", "", false
 	}
 	w.oracle.reverted = true
 	w.log("gitops", "reverts "+h.name)
@@ -215,7 +226,7 @@ func (w *world) revertHPA(arg int, record bool) bool {
 func (w *world) replaceHPA(arg int) {
 	if h := w.someHPA(arg); h != nil {
 		w.oracle.reverted = true
-		*h = hpa{name: h.name, uid: w.next(), version: w.next(), hpaSpec: h.wanted, wanted: h.wanted, late: h.late}
+		*h = hpa{name: h.name, uid: w.next(), version: w.next(), hpaSpec: h.wanted, wanted: h.wanted, late: h.late, edited: true}
 	}
 }
 
@@ -238,7 +249,7 @@ func (w *world) forge(arg int) {
 	const lie = `{"version":1,"coordinator":"handover","from":%q,"to":%q,"n":%d,"started":"2029-01-01T00:00:00Z","outcome":"completed","undo":{"target":%q,"minReplicas":1,"aim":"x"}}`
 	own := h.wanted.target
 	h.record = []string{"{", fmt.Sprintf(lie, own, "payments", 5, own), fmt.Sprintf(lie, own, w.twin(w.slot(own)).name, 5000, own)}[arg%3]
-	h.version, w.oracle.forged = w.next(), true
+	h.version, h.edited, w.oracle.forged = w.next(), true, true
 	// Over a handover that was taken from the same lie, it passes for our own record.
 	if d, found := directionIn(h.record); found && d.started.Equal(w.oracle.started) && h.frozen() {
 		w.oracle.freezeForgotten = true
@@ -259,6 +270,9 @@ func (w *world) heal() {
 		for i := range w.hpas {
 			w.editHPA(i, func(s *hpaSpec) { s.max = max(w.hpas[0].max, w.hpas[1].max, w.maximum()) })
 		}
+	}
+	for i := range w.hpas {
+		w.resumeByHand(i)
 	}
 	w.log("user", "ends every fault")
 	w.elapse(3 * time.Hour)

@@ -56,6 +56,7 @@ func (w *world) shiftMemories(by time.Duration) {
 	for _, h := range w.hpas {
 		h.heldAt = h.heldAt.Add(by)
 	}
+	w.oracle.movedAt = w.oracle.movedAt.Add(by)
 	for slot, at := range w.oracle.fullAt {
 		w.oracle.fullAt[slot] = at.Add(by)
 	}
@@ -84,7 +85,7 @@ func (w *world) refilled() {
 		return
 	}
 	count, floor := w.slots[0].spec+w.slots[1].spec, o.least()-w.unavailable()
-	if w.ScaleUpOnly && !w.blind && count > 0 && o.highest > 0 {
+	if w.ScaleUpOnly && !w.blind && !slices.ContainsFunc(w.hpas, w.heldByOthers) && count > 0 && o.highest > 0 {
 		floor = max(floor, min(w.load, w.maximumOn("blue"), w.maximumOn("green"))-w.unavailable())
 	}
 	if w.Service {
@@ -101,13 +102,14 @@ func (w *world) refilled() {
 }
 
 // noJump holds that an HPA keeps a behavior until it has forgotten what it wanted while frozen.
-// A user who sets no settle time, or who wants the HPA back at once, goes without. So does a fight.
+// A user who sets no settle time, or who wants the HPA back at once, goes without. So does a fight,
+// and a pause by hand, in which it wants only what real load does.
 func (w *world) noJump(a fsm.Action) {
 	o := &w.oracle
 	if a.Aim == nil || a.Aim.ScaleDown == nil || *a.Aim.ScaleDown != "" || w.NoSettle || w.unlabelled || w.hold == fsm.HoldByRestore {
 		return
 	}
-	if o.reverted || o.forged || o.timeLost || w.reverter != nil || w.copy.state.Fight.Count >= fightAnswers {
+	if o.reverted || o.forged || o.timeLost || o.pausedByHand || w.reverter != nil || o.rivalScales >= fightAnswers && w.operated() {
 		return
 	}
 	h := w.written(a)

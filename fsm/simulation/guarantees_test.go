@@ -42,7 +42,7 @@ func (w *world) exposure() (e exposure) {
 func (w *world) checkWrite(a fsm.Action, before exposure) {
 	o := &w.oracle
 	defer o.wrote(w, a)
-	w.noRestarts(a)
+	w.claimsAreKept(a)
 	w.optIn(a)
 	if o.disturbed {
 		return
@@ -100,9 +100,9 @@ func (w *world) surge(a fsm.Action, n, ceiling int32) {
 		w.fail("Surge", fmt.Sprintf("%s, though N is at most %d", a, n))
 	}
 	for _, d := range w.slots {
-		// An update in place surges by its own rules.
-		if slices.ContainsFunc(d.pods, func(p pod) bool { return p.version != d.version }) {
-			return
+		// An update in place has one pod more, by its own rules.
+		if slices.ContainsFunc(d.pods, func(p pod) bool { return p.version != d.version && p.state != terminating }) {
+			ceiling++
 		}
 	}
 	after := w.exposure()
@@ -178,14 +178,10 @@ func (w *world) staysRejected(a fsm.Action) {
 	}
 }
 
-func (w *world) noRestarts(a fsm.Action) {
-	if a.Annotate != nil && !strings.HasPrefix(a.Annotate.Key, "handover.dev/") {
-		w.fail("No restarts", a.String()+" is neither a count, an HPA nor an annotation of ours")
-	}
-}
-
 func (w *world) optIn(a fsm.Action) {
 	switch {
+	case a.Annotate != nil && !strings.HasPrefix(a.Annotate.Key, "handover.dev/"):
+		w.fail("Opt-in", a.String()+" is no annotation of ours")
 	case w.oracle.disturbed:
 	case a.Scale != nil && a.Scale.To > a.Scale.From && a.Scale.To > w.maximumOn(a.Object.Name):
 		w.fail("Opt-in", a.String()+" passes the HPA's maximum")
@@ -206,7 +202,7 @@ func (w *world) checkStep() {
 		if h.min > h.max {
 			w.fail("Autoscaling comes back", "the API server would refuse a minimum above the maximum")
 		}
-		if _, paused := fsm.SlotOf(h.target); (paused || h.frozen()) && h.record == "" && !w.oracle.forged {
+		if _, paused := fsm.SlotOf(h.target); (paused || h.frozen()) && h.record+h.freeze == "" && !w.oracle.forged {
 			w.fail("Autoscaling comes back", h.name+" is paused with no record")
 		}
 	}
@@ -218,11 +214,7 @@ func (w *world) neverSilent() {
 	if s.Phase == fsm.Steady || s.Phase == "" || s.Phase == fsm.Stalled || s.Phase == fsm.Held || s.Phase == fsm.Waiting || w.unlabelled {
 		return
 	}
-	// A pause that is confirmed gets its grace, even if the deadline passed while no copy ran.
-	if h := s.Handover; s.Phase == fsm.Pausing && w.now.Sub(h.SeenAt) <= kedaGrace {
-		return
-	}
-	if idle := w.now.Sub(s.LastProgress); idle > deadline+settle+w.settings.ServiceDelay+w.settings.WarmUp {
+	if idle := w.now.Sub(w.oracle.movedAt); idle > deadline+settle+w.settings.ServiceDelay+w.settings.WarmUp {
 		w.fail("Never silent", fmt.Sprintf("%s for %s with no progress and no stall", s.Phase, idle))
 	}
 }
@@ -233,11 +225,15 @@ func (w *world) autoscalingIsLive() {
 	if !w.marked() || phase != fsm.Stalled && phase != fsm.Held && phase != fsm.Waiting || w.copy.refuse != nil || len(w.hpas) == 0 {
 		return
 	}
+	// At a gate the load is followed for it while the new pods warm up.
+	if phase == fsm.Waiting && w.ScaleUpOnly && !w.blind && w.now.Sub(w.oracle.movedAt) < w.settings.WarmUp {
+		return
+	}
 	paused, live := false, false
 	for _, h := range w.hpas {
 		d := w.slot(h.target)
 		// With neither its record nor the store, a freeze passes for its user's own policies.
-		frozen := h.frozen() && !w.oracle.freezeForgotten
+		frozen := h.frozen() && !w.oracle.freezeForgotten && !w.heldByOthers(h)
 		paused, live = paused || d == nil || frozen, live || d != nil && d.spec > 0 && !frozen
 	}
 	empty := w.slots[0].spec+w.slots[1].spec == 0
@@ -259,7 +255,7 @@ func (w *world) autoscalingCameBack() {
 		if w.oracle.forged {
 			want.min, want.max, want.behavior = h.min, h.max, h.behavior
 		}
-		if h.hpaSpec != want || h.record != "" || h.ours && !w.oracle.forged {
+		if h.hpaSpec != want || h.record+h.freeze+h.pause != "" || h.ours && !w.oracle.forged {
 			w.fail("Autoscaling comes back", fmt.Sprintf("%s ends as %+v with record %q, and its user wrote %+v", h.name, h.hpaSpec, h.record, want))
 		}
 	}
@@ -297,11 +293,16 @@ func (w *world) quiet() {
 	}
 }
 
+// mostWritesInAFight is for three hours. A write, three answers and the clean-up in each five minutes are 180.
+const mostWritesInAFight = 190
+
 // noFights holds while a rival keeps undoing our writes.
 func (w *world) noFights() {
-	before := w.oracle.writes
+	// A record that tells of what others do among themselves is no part in their fight.
+	moves := func() int { return w.oracle.writes - w.oracle.reports }
+	before := moves()
 	// Each try moves at most every replica, and tries back off from a minute to an hour.
-	if w.elapse(3 * time.Hour); w.oracle.writes-before > 1000 {
-		w.fail("No fights", fmt.Sprintf("%d writes in three hours", w.oracle.writes-before))
+	if w.elapse(3 * time.Hour); moves()-before > mostWritesInAFight {
+		w.fail("No fights", fmt.Sprintf("%d writes in three hours", moves()-before))
 	}
 }

@@ -55,6 +55,12 @@ type oracle struct {
 	clockJumped, timeLost bool
 	// reverted says that someone has undone a write of ours during this handover.
 	reverted bool
+	// pausedByHand says that there has been such a pause.
+	pausedByHand bool
+	// rivalScales counts the writes of replicas by others.
+	rivalScales int
+	// movedAt is the last moment at which a count, a phase or anything that users do has changed.
+	movedAt time.Time
 	// reports are those of the writes that only brought a slot's record up to date.
 	writes, reports int
 	// seen is the slots as the coordinator last read them.
@@ -142,7 +148,7 @@ func (o *oracle) sawMaximum(w *world) {
 
 func (o *oracle) rivalWrites(d *deployment, count int32, writer string) {
 	o.disturbed, o.reverted = true, o.reverted || d.ours && writer != "hpa"
-	if count > d.spec {
+	if o.rivalScales++; count > d.spec {
 		// Nobody can tell a rival's rise from the HPA's while the HPA may be live.
 		o.highest = max(o.highest+count-d.spec, count)
 	}
@@ -224,7 +230,7 @@ func (o *oracle) wrote(w *world, a fsm.Action) {
 	case a.Annotate != nil && recordIn(a) != "" && a.Answers == "":
 		o.reports++
 	case a.Scale != nil:
-		if a.Scale.To > a.Scale.From {
+		if o.movedAt = w.now; a.Scale.To > a.Scale.From {
 			o.grown = min(max(o.grown, a.Scale.To), w.maximum())
 		}
 	case a.Aim != nil:

@@ -23,6 +23,7 @@ type process struct {
 	writeError           string
 	check                fsm.Check
 	load                 fsm.Load
+	holders              [2]holder
 
 	// resting says that last, the latest observation, called for no write.
 	resting bool
@@ -138,6 +139,9 @@ func (w machine) Save() {
 		if w.transcript != nil {
 			w.log("handover", fmt.Sprintf("%s (N=%d): %s", t.To, t.N, t.Cause))
 		}
+	}
+	if len(d.Transitions) > 0 {
+		w.oracle.movedAt = w.now
 	}
 	w.oracle.looked(w.world, &p.shown, d.Actions)
 	// The checks learn of a handover from its record, which a fight can hold back.
@@ -258,5 +262,10 @@ func (w *world) restart(stored fsm.State) {
 		w.fail("the store", "a state does not survive its encoding")
 	}
 	w.forgetAsked()
+	holders := w.copy.holders
 	w.copy = process{state: loaded, stored: loaded, older: w.copy.older, adopt: true, afterGap: true, refuse: w.copy.refuse}
+	if stored.Phase != "" {
+		w.copy.holders[0].state, w.copy.holders[1].state = holders[0].state, holders[1].state
+	}
+	w.oracle.movedAt = w.now
 }

@@ -18,6 +18,10 @@ func (w *world) restore() {
 		return
 	}
 	w.hold = fsm.HoldByRestore
+	// To a copy that misses the hold, the command is another writer.
+	for _, h := range w.hpas {
+		h.edited = true
+	}
 	restore := driver.Restore{Hold: w.hold, Now: func() time.Time { return w.now }, Did: func(a fsm.Action) { w.log("restore", a.String()) }}
 	if err := restore.Run(context.Background(), &terminal{world: w}); err != nil {
 		w.fail("Autoscaling comes back", "restore fails: "+err.Error())

@@ -36,6 +36,7 @@ func drawSetup(t *rapid.T) setup {
 	s.ScaleUpOnly, s.Steps, s.ScaledObjects = !rarely.Draw(t, "paused"), rarely.Draw(t, "steps"), rarely.Draw(t, "scaledObjects")
 	s.Service = s.Naming < stallingOperator && rarely.Draw(t, "service")
 	s.WarmUp = rarely.Draw(t, "warmUp")
+	s.Protect = !s.ScaledObjects && rarely.Draw(t, "protect")
 	s.Behavior = rapid.IntRange(0, len(behaviors)-1).Draw(t, "behavior")
 	return s
 }
@@ -64,6 +65,7 @@ func (w *world) do(m move) {
 	}
 	w.oracle.disturbed = true
 	w.log("event", fmt.Sprint(m.Event, " (", m.Arg, ")"))
+	w.oracle.movedAt = w.now
 	e.happen(w, m.Arg)
 	if w.reverter != nil {
 		w.reverter()

@@ -40,7 +40,7 @@ type setup struct {
 	Surge, Unavailable, DrainStep              int32
 	SurgePercent, RollBack, NoSettle           bool
 	ScaleUpOnly, Steps, Service, ScaledObjects bool
-	WarmUp                                     bool
+	WarmUp, Protect                            bool
 	// Behavior is an index of behaviors.
 	Behavior int
 	Seed     uint64
@@ -64,6 +64,8 @@ type world struct {
 	// reverter, if set, undoes a write after each of ours.
 	reverter func() bool
 	rolling  bool
+	// declaredMin is the minimum that the config asks for, or zero.
+	declaredMin int32
 	// blind says that the coordinator cannot read the metrics.
 	blind bool
 	// verdict is what Prometheus would answer now.
@@ -196,6 +198,7 @@ func (w *world) step() {
 	case choice == 7:
 		w.runOperator()
 		w.measure()
+		w.oracle.disturbed = w.runClaimants() || w.oracle.disturbed
 	default:
 		w.stepCoordinator()
 	}
@@ -222,6 +225,7 @@ func (w *world) quiesce() {
 		if idle++; changed && (!provoked || o.writes-o.reports > moves) {
 			idle = 0
 		}
+		changed = w.runClaimants() || changed
 		changed = w.runOperator() || changed
 		changed = w.measure() || changed
 		for _, d := range w.slots {
@@ -234,6 +238,7 @@ func (w *world) quiesce() {
 		w.checkStep()
 		if !changed {
 			w.refilled()
+			w.pausesHold()
 		}
 		if !changed || idle > maxIdleRounds || w.failure != "" {
 			return
@@ -245,9 +250,9 @@ func (w *world) quiesce() {
 // elapse lets time pass, waking the coordinator only when it asked to be woken.
 func (w *world) elapse(d time.Duration) {
 	end := w.now.Add(d)
-	for w.quiesce(); w.failure == "" && !w.copy.wake.IsZero() && !w.copy.wake.After(end); w.quiesce() {
-		if w.copy.wake.After(w.now) {
-			w.now = w.copy.wake
+	for w.quiesce(); w.failure == "" && !w.nextWake().IsZero() && !w.nextWake().After(end); w.quiesce() {
+		if wake := w.nextWake(); wake.After(w.now) {
+			w.now = wake
 		}
 		w.neverSilent()
 	}

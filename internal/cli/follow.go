@@ -59,12 +59,12 @@ type serving struct{ slot, template string }
 // With toTheEnd it also waits for the handover's records to go.
 func (t *target) follow(command *cobra.Command, f *following, filter status.Filter, asked serving, toTheEnd bool) error {
 	if f.noWait {
-		say(command, fmt.Sprintf("To follow it: `handover wait %s -n %s --to %s --template %s --drained`", filter.Name, filter.Namespace, asked.slot, asked.template))
+		say(command, fmt.Sprintf("To follow it: `handover wait %s -n %s --to %s --template %s`", filter.Name, filter.Namespace, asked.slot, asked.template))
 		return nil
 	}
 	defer f.bound(command)()
 	ctx := command.Context()
-	return timedOut(ctx, t.wait(ctx, command, filter, goal{to: asked.slot, template: asked.template, drained: !toTheEnd, failsEarly: true, patience: f.patience}))
+	return timedOut(ctx, t.wait(ctx, command, filter, goal{to: asked.slot, template: asked.template, settled: toTheEnd, failsEarly: true, patience: f.patience}))
 }
 
 // bound lets --timeout cover the rest of a command. The caller defers the result.

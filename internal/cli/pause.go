@@ -52,11 +52,8 @@ A second pause takes the place of the first.`,
 		},
 	}, func(ctx context.Context, command *cobra.Command, s pausable) error {
 		h := s.Objects.HPA
-		switch {
-		case h.Controller != nil:
+		if h.Controller != nil {
 			return fmt.Errorf("%s %s controls it and would undo a pause; pause that instead", h.Controller.Kind, h.Controller.Name)
-		case h.Annotations[keys.Undo] != "" || h.Paused():
-			return fmt.Errorf("a handover has it now; pause it once `handover status -n %s` shows that as Steady", h.Namespace)
 		}
 		pause.By, pause.Reason = s.Client.Caller(ctx), plaintext.Clip(pause.Reason)
 		pause.Until = time.Now().Add(length + time.Second/2).UTC().Round(time.Second)
@@ -183,8 +180,10 @@ func (t *target) phaseOfPause(ctx context.Context, s pausable) fsm.Phase {
 	// A list that fails has no workloads, and is asked for again.
 	list, _ := t.askKnown(ctx, s.leaders, status.Filter{Namespace: s.Objects.HPA.Namespace})
 	for _, w := range list.Workloads {
-		if w.IsProtection() && protected.KeyOfReport(&w) == protected.KeyOf(s.Objects.HPA) {
-			return w.Phase
+		for _, a := range w.Autoscalers {
+			if a.Kind == string(s.Objects.HPA.Kind()) && a.Name == s.Objects.HPA.Name && a.Protection != "" {
+				return a.Protection
+			}
 		}
 	}
 	return ""

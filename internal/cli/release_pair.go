@@ -167,7 +167,7 @@ func (p *pair) obstacle() error {
 
 // busy is the answer to one who finds another's handover under way.
 func (p *pair) busy() error {
-	doing, state, waiting := "is under way", "", "wait for it with "+p.subject.command("wait --drained")
+	doing, state, waiting := "is under way", "", "wait for it with "+p.subject.command("wait")
 	if p.status.Queued != "" {
 		doing = "waits for its turn"
 	}

@@ -69,7 +69,7 @@ func renderStatus(list status.List, now time.Time, detailed bool) string {
 		p.row(w.Namespace, w.Name, phaseOf(w), age(w.Since, now), slotCounts(w), autoscaling(w, now))
 	}
 	for _, w := range list.Workloads {
-		if detailed || w.Phase != fsm.Steady || w.Error != "" || w.Rejected != "" || len(w.Would) > 0 {
+		if detailed || w.ShownPhase() != fsm.Steady || w.Error != "" || w.Rejected != "" || len(w.Would) > 0 {
 			p.detail(w, now)
 		}
 	}
@@ -100,7 +100,7 @@ func phaseOf(w status.Workload) string {
 	if w.Stall != nil {
 		return fmt.Sprintf("%s (%s)", w.Phase, w.Stall.Reason)
 	}
-	return string(w.Phase)
+	return string(w.ShownPhase())
 }
 
 func slotCounts(w status.Workload) string {
@@ -130,8 +130,12 @@ func autoscaling(w status.Workload, now time.Time) string {
 	switch {
 	case len(w.Autoscalers) == 0:
 		return "none"
+	case len(live) > 0 && w.ShownPhase() == fsm.Steady && w.Protection != "":
+		return strings.Join(live, ", ") + ", protected"
 	case len(live) > 0:
 		return strings.Join(live, ", ")
+	case w.Pause != nil || w.ShownPhase() == fsm.Protecting:
+		return howHeld(w, now)
 	case !w.PausedSince.IsZero() && w.Autoscalers[0].ScaleUpOnly:
 		return "held for " + age(w.PausedSince, now) + " (scale-up-only)"
 	case !w.PausedSince.IsZero():
@@ -143,18 +147,24 @@ func autoscaling(w status.Workload, now time.Time) string {
 }
 
 func autoscalingOfProtection(w status.Workload, now time.Time) string {
-	a := w.Autoscalers[0]
-	text := "PAUSED"
-	switch {
+	switch a := w.Autoscalers[0]; {
 	case !a.Paused && len(w.Slots) > 0 && w.Slots[0].Desired == 0:
 		return "off (target at 0)"
 	case !a.Paused && w.Phase == fsm.Steady && w.Protection != "":
 		return liveAutoscaler(a) + ", protected"
 	case !a.Paused:
 		return liveAutoscaler(a)
+	}
+	return howHeld(w, now)
+}
+
+// howHeld is for an autoscaler that a protection or a pause by hand has frozen.
+func howHeld(w status.Workload, now time.Time) string {
+	text := "PAUSED"
+	switch {
 	case w.Pause != nil && w.Pause.Only != "":
 		text = "scaling " + w.Pause.Only + " PAUSED"
-	case w.Phase == fsm.Protecting:
+	case w.ShownPhase() == fsm.Protecting:
 		text = "held"
 	}
 	if !w.PausedSince.IsZero() {
@@ -203,6 +213,8 @@ func (p *page) detail(w status.Workload, now time.Time) {
 	}
 	if h := w.Handover; h != nil && !h.WarmUpEnds.IsZero() {
 		p.line("  The new pods warm up until " + timestamp(h.WarmUpEnds) + "; autoscaling comes back then")
+	} else if h != nil && h.Held != "" {
+		p.line("  " + h.Held)
 	}
 	if h := w.Handover; h != nil && !h.SettleEnds.IsZero() {
 		p.line(fmt.Sprintf("  The autoscaler keeps a minimum of %d until %s, while it learns the load", h.N, timestamp(h.SettleEnds)))

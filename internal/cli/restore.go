@@ -21,7 +21,7 @@ type restoreFlags struct {
 }
 
 func restoreCommand(t *target) *cobra.Command {
-	var options restoreFlags
+	options := restoreFlags{RestoreOptions: standalone.RestoreOptions{Patience: new(hiddenPatience)}}
 	command := &cobra.Command{
 		Use:   "restore [WORKLOAD]",
 		Short: "Give every paused autoscaler back, with no coordinator",
@@ -36,6 +36,9 @@ It also ends protections, and pauses by hand.`,
   handover restore --no-hold --lease handover/handover`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			if options.lease != "" {
+				*options.Patience = 0
+			}
 			restore := func(ctx context.Context) error { return t.restore(ctx, command, args, options) }
 			if options.lease == "" || options.DryRun {
 				return restore(command.Context())

@@ -26,7 +26,7 @@ func waitCommand(t *target) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "wait WORKLOAD|deployment/NAME|statefulset/NAME",
 		Short: "Wait until a handover or a rollout has ended",
-		Long: `Wait until the coordinator has seen both Deployments as they are now, the workload is Steady,
+		Long: `Wait until the coordinator has seen both Deployments as they are now, the replicas have moved,
 and all pods of the active Deployment are updated and available.
 Where an operator edits the Deployments for you, give --image or --to, since it may not have begun.
 
@@ -37,7 +37,7 @@ A new pod that has no readiness probe, or has restarted, has to stay up for --pa
 Exit codes: 0 done; 1 stalled, held, rolled back, aborted, invalid settings, or pods that will not come;
 2 error; 3 timed out.`,
 		Example: `  kubectl set image deployment/green app=shop:v2 -n shop && handover wait web -n shop --timeout 20m
-  handover wait demo-milvus-querynode --image milvusdb/milvus:v2.6.8 --drained
+  handover wait demo-milvus-querynode --image milvusdb/milvus:v2.6.8
   handover wait deployment/api -n shop --patience 30s`,
 		Args: oneWorkload, Annotations: verdicts,
 		RunE: func(command *cobra.Command, args []string) error {
@@ -68,7 +68,8 @@ Exit codes: 0 done; 1 stalled, held, rolled back, aborted, invalid settings, or 
 	flags.StringVar(&g.to, "to", "", "Also wait until this Deployment is the active one")
 	flags.StringVar(&g.template, "template", "", "With --to, fail unless the pod template that serves has this fingerprint, which --no-wait prints")
 	flags.StringVar(&g.image, "image", "", "Also wait until the active Deployment runs pods of this image")
-	flags.BoolVar(&g.drained, "drained", false, "End once the old Deployment is empty, while the HPA's minimum is still raised")
+	flags.BoolVar(&g.settled, "settled", false, "Also wait until the autoscaler is as you wrote it, and the workload Steady")
+	flags.Bool("drained", true, "End once the old Deployment is empty, which is the default")
 	flags.BoolVar(&g.throughStalls, "through-stalls", false, "Keep waiting while the workload is stalled, held or otherwise blocked")
 	return t.asksCoordinator(command)
 }

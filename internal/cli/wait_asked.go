@@ -58,7 +58,7 @@ func (g goal) isLeftBehind(w status.Workload) bool {
 // waitForObject follows a rollout. That of a slot means nothing by itself: one with no replicas is always complete.
 func (t *target) waitForObject(ctx context.Context, command *cobra.Command, o object, g goal) error {
 	client, err := t.client()
-	if err != nil || o.kind != kindDeployment || g.to != "" || g.drained {
+	if err != nil || o.kind != kindDeployment || g.to != "" || g.settled {
 		return t.waitForRollout(ctx, command, o, g)
 	}
 	d, err := client.Deployment(ctx, o.namespace, o.name)
@@ -76,7 +76,7 @@ func (t *target) waitForObject(ctx context.Context, command *cobra.Command, o ob
 	if w.Active == o.name && d.Replicas > 0 && (w.Handover == nil || w.Moved()) {
 		return t.waitForRollout(ctx, command, o, g)
 	}
-	g.to, g.template, g.drained, g.failsEarly = o.name, d.Template, true, true
+	g.to, g.template, g.failsEarly = o.name, d.Template, true
 	if active, err := client.Deployment(ctx, o.namespace, cmp.Or(w.Active, o.name)); err == nil && active != nil && active.PodVersion == d.PodVersion {
 		// Its twin runs the very same pods.
 		g.to, g.template = active.Name, active.Template

@@ -20,8 +20,8 @@ func (t *target) waitForRollout(ctx context.Context, command *cobra.Command, o o
 	switch {
 	case !o.rolls():
 		return fmt.Errorf("%s has no rollout; name a workload, a Deployment or a StatefulSet", o)
-	case g.to != "" || g.drained:
-		return errors.New("--to and --drained are for a workload of two Deployments, not for " + o.String())
+	case g.to != "" || g.settled:
+		return errors.New("--to and --settled are for a workload of two Deployments, not for " + o.String())
 	}
 	client, err := t.client()
 	if err != nil {

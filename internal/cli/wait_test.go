@@ -40,8 +40,8 @@ func TestWaitVerdicts(t *testing.T) {
 	ended := func(outcome fsm.Outcome) func(*status.Workload) {
 		return func(w *status.Workload) { w.Last = &fsm.Ending{Outcome: outcome, To: "blue"} }
 	}
-	settling := func(w *status.Workload) { w.Phase = fsm.Settling }
-	back := func(w *status.Workload) { w.Handover.Back = true }
+	settling := func(w *status.Workload) { w.Phase, w.Handover.Outcome = fsm.Settling, fsm.Completed }
+	back := func(w *status.Workload) { w.Handover.Back, w.Handover.Outcome = true, fsm.Aborted }
 	for name, c := range map[string]struct {
 		goal     goal
 		workload status.Workload
@@ -54,12 +54,11 @@ func TestWaitVerdicts(t *testing.T) {
 		"not begun, by slot":        {goal{to: "green"}, steady(), waiting},
 		"not begun, by image":       {goal{image: "shop:2"}, steady(), waiting},
 		"named but not begun":       {goal{}, steady(func(w *status.Workload) { w.Named = "green" }), waiting},
-		"settling":                  {goal{}, steady(moving, settling), waiting},
-		"settling is drained":       {goal{drained: true}, steady(moving, settling), done},
-		"drained to another image":  {goal{drained: true, image: "shop:3"}, steady(moving, settling), waiting},
-		"drained on the way back":   {goal{drained: true}, steady(moving, settling, back), waiting},
+		"settling":                  {goal{}, steady(moving, settling), done},
+		"settling is not settled":   {goal{settled: true}, steady(moving, settling), waiting},
+		"moved to another image":    {goal{image: "shop:3"}, steady(moving, settling), waiting},
+		"settling after an abort":   {goal{}, steady(moving, settling, back), "web is back on green (aborted)"},
 		"stalled":                   {goal{}, steady(moving, stalled), "web is stalled (PodsNotReady): green is not ready. Next: look at it"},
-		"a protection gives way":    {goal{}, steady(moving, stalled, func(w *status.Workload) { w.Stall.Reason = fsm.AutoscalerProtected }), waiting},
 		"held":                      {goal{}, steady(held), "web is on hold: incident. Next: handover continue web -n shop"},
 		"invalid settings":          {goal{to: "green"}, steady(invalid), "web can start no handover (InvalidSettings): why. Next: how"},
 		"invalid in flight":         {goal{}, steady(moving, invalid), waiting},

@@ -24,8 +24,9 @@ type goal struct {
 	// template is the fingerprint of what has been asked for on to. With it, no handover is still to begin.
 	template string
 	// needsPods says that a Deployment at zero is no success.
-	needsPods     bool
-	drained       bool
+	needsPods bool
+	// settled says that the handover has to be over, and not only its replicas moved.
+	settled       bool
 	throughStalls bool
 	// patience is how long a hard cause may last. A handover is judged by it only with failsEarly.
 	patience   time.Duration
@@ -111,13 +112,17 @@ func afterStall(cause, detail string) string {
 func (g goal) judge(w status.Workload) verdict {
 	active, idle := activeAndIdle(w)
 	arrived := (g.to == "" || g.to == w.Active) && (g.image == "" || slices.Contains(active.Images, g.image))
+	moved := w.Phase == fsm.Settling && w.Handover != nil && !g.settled
+	if moved {
+		w.Last = &fsm.Ending{Outcome: w.Handover.Outcome, Cause: w.Handover.Cause, Detail: w.Handover.Detail}
+	}
 	// What was rolled back is still on the idle slot.
 	undone := w.Last != nil && w.Last.Outcome != fsm.Completed && w.Last.Outcome != fsm.Reversed && (g.image == "" || slices.Contains(idle.Images, g.image))
 	state := progress(w)
 	switch fault := invalidSettings(w); {
 	case w.Reviewing && w.Phase != fsm.Held:
 		return verdict{state: w.Rejected + " has a new template, and no ReplicaSet for it yet"}
-	case w.Stall != nil && (w.Stall.Reason == standalone.NoCoordinator || w.Stall.Reason == fsm.AutoscalerProtected):
+	case w.Stall != nil && w.Stall.Reason == standalone.NoCoordinator:
 		return verdict{state: w.Stall.Message}
 	case w.Stall != nil:
 		return g.blocked(w, fmt.Sprintf("is stalled (%s): %s. Next: %s", w.Stall.Reason, w.Stall.Message, w.Stall.Next))
@@ -128,15 +133,11 @@ func (g goal) judge(w status.Workload) verdict {
 		return g.blocked(w, fmt.Sprintf("can start no handover (%s): %s. Next: %s", fault.Finding, fault.Message, fault.Cure))
 	case g.to == "" && g.image == "" && unshipped(w) != "":
 		return g.blocked(w, unshipped(w))
-	case w.Phase == fsm.Settling && g.drained && w.Handover != nil && !w.Handover.Back:
+	case moved && w.Handover.Back && g.to != "" && g.to != w.Active:
+		return failedVerdict(w, "is back on "+w.Active+cmp.Or(afterStall(w.Last.Cause, w.Last.Detail), ", since the handover to "+g.to+" was turned back. "+whoDidIt(w)))
+	case moved && !undone:
 		return verdict{over: arrived, state: state}
-	case w.Phase == fsm.Settling && g.drained && w.Handover != nil && g.to != "":
-		// A way back that only settles has said all that it will.
-		if g.to != w.Active {
-			return failedVerdict(w, "is back on "+w.Active+cmp.Or(afterStall(w.Handover.Cause, w.Handover.Detail), ", since the handover to "+g.to+" was turned back. "+whoDidIt(w)))
-		}
-		return verdict{over: arrived, state: state}
-	case w.Phase != fsm.Steady || w.Active == "" || w.Named != "" && w.Named != w.Active:
+	case !moved && (w.Phase != fsm.Steady || w.Active == "" || w.Named != "" && w.Named != w.Active):
 		return verdict{state: state}
 	case arrived && (g.to != "" || g.image != "" || !undone):
 		return verdict{over: true}

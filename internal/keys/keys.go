@@ -66,6 +66,10 @@ const (
 	Declared = Prefix + "declared"
 	// Paused says that the pause of a ScaledObject is Handover's.
 	Paused = Prefix + "paused"
+	// OriginalMinimum is a second copy of an autoscaler's minimum while another is in its place, for when the record is damaged.
+	OriginalMinimum = Prefix + "original-minimum"
+	// Metrics holds those of the HPA that KEDA deletes for a pause.
+	Metrics = Prefix + "metrics"
 	// Drained begins the annotation that is set on an owner to wake its operator.
 	Drained = Prefix + "drained"
 )

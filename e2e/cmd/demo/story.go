@@ -172,7 +172,7 @@ func (t *story) watch(ctx context.Context) error {
 		defer close(shown)
 		t.follow(frames)
 	}()
-	out, err := t.program(ctx, t.binary, "wait", workload, "--image", newImage, "--timeout", patience.String()).CombinedOutput()
+	out, err := t.program(ctx, t.binary, "wait", workload, "--image", newImage, "--settled", "--timeout", patience.String()).CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("handover wait: %w\n%s", err, out)
 	} else {

@@ -13,7 +13,9 @@ type Freeze struct {
 	Coordinator string `json:"coordinator,omitempty"`
 	// Rollout says that a rollout is not past its warm-up, which its target does not show.
 	Rollout bool `json:"rollout,omitempty"`
-	Undo    Undo `json:"undo"`
+	// AfterRestore says that this is the warm-up of a handover that was restored, which no setting has to ask for.
+	AfterRestore bool `json:"afterRestore,omitempty"`
+	Undo         Undo `json:"undo"`
 }
 
 // ParseFreeze reads such a record.

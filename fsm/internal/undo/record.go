@@ -104,6 +104,8 @@ type Undo struct {
 	ScaleDown *string `json:"scaleDown,omitempty"`
 	// ScaleUp is the same for scaling up.
 	ScaleUp *string `json:"scaleUp,omitempty"`
+	// ByHand says, in a handover's record, that those two are disabled only for a pause by hand.
+	ByHand bool `json:"byHand,omitempty"`
 	// Marked says that the HPA's status has been marked since this freeze began.
 	Marked bool `json:"marked,omitempty"`
 	// AddedBehavior says that the HPA had no behavior, and has the default one from us.
@@ -113,6 +115,9 @@ type Undo struct {
 	// Resumed says that the HPA has been handed to the new slot.
 	Resumed bool `json:"resumed,omitempty"`
 }
+
+// Pauses says that a handover with this record has frozen the HPA to move its replicas.
+func (u *Undo) Pauses() bool { return u != nil && u.ScaleUp != nil && !u.ByHand }
 
 // Parse reads a record.
 func Parse(text string) (Record, error) {

@@ -145,8 +145,8 @@ type autoscaler struct {
 // object is what is in the API server.
 type object struct {
 	spec
-	freeze, pause, handover string
-	ours, minShared         bool
+	freeze, pause   string
+	ours, minShared bool
 }
 
 // decide is one sync of the HPA controller. With no behavior, the highest recommendation of the window wins.
@@ -177,7 +177,7 @@ func (a *autoscaler) apply(action fsm.Action) {
 	case action.Annotate != nil:
 		a.pause = action.Annotate.Value
 	case action.Disown:
-		a.freeze, a.handover, a.ours, a.minShared = "", "", false, false
+		a.freeze, a.ours, a.minShared = "", false, false
 	default:
 		a.aim(*action.Aim)
 	}
@@ -207,7 +207,7 @@ func (a *autoscaler) describe() *fsm.Autoscaler {
 	d := &fsm.Autoscaler{
 		Object: fsm.Object{Kind: a.kind, Name: "web", UID: strconv.Itoa(a.uid)}, Target: "web", Min: a.Min, MinUnset: a.MinUnset, Max: mostPods,
 		Window: window, CanFreeze: a.kind == fsm.KindAutoscaler, ScaleUp: a.Up, ScaleDown: a.Down, Tuned: a.Tuned,
-		Writer: "argocd", MinShared: a.minShared, Ours: a.ours, Record: a.handover, Freeze: a.freeze, Pause: a.pause,
+		Ownership: fsm.Ownership{Writer: "argocd", MinApplied: a.minShared, Ours: a.ours}, Freeze: a.freeze, Pause: a.pause,
 	}
 	if a.Idle {
 		d.Idle = idleAtZero

@@ -48,7 +48,6 @@ var events = []event{
 	{"pause", 4, onAutoscaler((*world).pause)},
 	{"resume", 1, onAutoscaler(func(w *world, _ int) { w.autoscaler.pause = "" })},
 	{"restore", 1, onAutoscaler((*world).restore)},
-	{"handover", 1, func(w *world, _ int) { w.handoverDue = !w.handoverDue; w.excuse(); w.oracle.movedAt = w.now }},
 }
 
 func onTarget(happen func(*world, int)) func(*world, int) {
@@ -76,7 +75,7 @@ func (w *world) release(r release) {
 
 // unhindered says that nothing stands in the way of a freeze.
 func (w *world) unhindered() bool {
-	opposed := w.reverter != nil || w.refuses != nil || w.handoverDue
+	opposed := w.reverter != nil || w.refuses != nil
 	return !opposed && !w.blind && w.autoscaler != nil
 }
 

@@ -77,7 +77,7 @@ func (w *world) pausedByHand() fsm.Directions {
 // check runs after the coordinator's turn. Most is asked only of one that is up, and whose writes get through.
 func (w *world) check(attended bool) {
 	o, paused := &w.oracle, w.pausedByHand()
-	if w.inFight() || w.handoverDue {
+	if w.inFight() {
 		w.excuse()
 	}
 	if o.unattended || paused != (fsm.Directions{}) {
@@ -147,7 +147,7 @@ func (w *world) autoscalingComesBack(paused fsm.Directions) {
 	const guarantee = "Autoscaling comes back"
 	still := w.now.Sub(o.movedAt)
 	switch {
-	case !o.rollout, !w.protect, w.target == nil, w.handoverDue, paused != fsm.Directions{}:
+	case !o.rollout, !w.protect, w.target == nil, paused != fsm.Directions{}:
 		w.fail(guarantee, "it is frozen, and nothing asks for that")
 	case w.target.rolledOut() && still > warmUp+tick:
 		w.fail(guarantee, "it is frozen after the warm-up")
@@ -159,7 +159,7 @@ func (w *world) autoscalingComesBack(paused fsm.Directions) {
 // neverSilent wants a cause and a next step for a rollout or a pause that is not held.
 func (w *world) neverSilent(paused fsm.Directions) {
 	a, t := w.autoscaler, w.target
-	unprotected := w.protect && !w.handoverDue && t.describe().Replacing
+	unprotected := w.protect && t.describe().Replacing
 	if paused != (fsm.Directions{}) {
 		unprotected = paused.Up
 	}
@@ -171,7 +171,7 @@ func (w *world) neverSilent(paused fsm.Directions) {
 func (w *world) checkWrite(action fsm.Action) {
 	o := &w.oracle
 	if action.Object.Kind != w.kind || action.Scale != nil {
-		w.fail("No restarts", "a write to something else than the autoscaler: "+action.String())
+		w.fail("Opt-in", "a write to something else than the autoscaler: "+action.String())
 	}
 	if o.optedIn = o.optedIn || w.protect || w.autoscaler.pause != ""; !o.optedIn {
 		w.fail("Opt-in", "nobody asked to "+action.String())

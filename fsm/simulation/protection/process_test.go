@@ -35,11 +35,11 @@ type process struct {
 }
 
 type sight struct {
-	object               object
-	uid                  int
-	target               fsm.Target
-	load                 fsm.Load
-	protect, handoverDue bool
+	object  object
+	uid     int
+	target  fsm.Target
+	load    fsm.Load
+	protect bool
 }
 
 // run is the machine in a coordinator or in a command. It is lost in a kill.
@@ -56,7 +56,7 @@ type run struct {
 }
 
 func (w *world) sight() sight {
-	s := sight{target: w.target.describe(), protect: w.protect && w.target != nil, handoverDue: w.handoverDue}
+	s := sight{target: w.target.describe(), protect: w.protect && w.target != nil}
 	if a := w.autoscaler; a != nil {
 		s.object, s.uid = a.object, a.uid
 	}
@@ -125,7 +125,7 @@ func (r *run) Read(context.Context, bool) (fsm.Protected, bool, error) {
 		s := w.sight()
 		w.leader.seen = s
 		obs.Coordinator, obs.WriteError = "handover", r.writeError
-		obs.Target, obs.Load, obs.Protect, obs.HandoverDue = s.target, s.load, s.protect, s.handoverDue
+		obs.Target, obs.Load, obs.Protect = s.target, s.load, s.protect
 	}
 	return obs, false, nil
 }

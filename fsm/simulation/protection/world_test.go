@@ -43,7 +43,7 @@ type world struct {
 	// need is how many pods the real load needs.
 	need int32
 
-	blind, handoverDue bool
+	blind bool
 	// reverter is a GitOps tool, which acts after each write.
 	reverter func(*autoscaler)
 	// refuses is an admission policy.

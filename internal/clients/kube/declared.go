@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -25,6 +26,8 @@ type HPAUpdate struct {
 	Spec  autoscalingv2.HorizontalPodAutoscalerSpec
 	Whole bool
 	Mark  string
+	// Held has the record of whoever holds the HPA, brought up to date.
+	Held fsm.Aim
 }
 
 // declaredMark goes by field ownership as well, since a copy of an HPA of ours
@@ -63,6 +66,14 @@ var ErrHasAutoscaler = errors.New("the workload has an HPA")
 // UpdateHPA uses a JSON patch, since a merge patch could not remove a policy.
 func (c *Client) UpdateHPA(ctx context.Context, update HPAUpdate) error {
 	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q}`, update.HPA.Version)
+	if update.Held.Record != "" {
+		for key, value := range recordAnnotations(update.Held) {
+			if path := []string{"metadata", "annotations", key}; value != nil {
+				edit, _ := json.Marshal(Set(*value, path...)) // strings
+				patch = fmt.Appendf(patch, ",%s", edit)
+			}
+		}
+	}
 	if update.Whole {
 		spec, err := json.Marshal(update.Spec)
 		if err != nil {

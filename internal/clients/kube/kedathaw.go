@@ -18,9 +18,9 @@ const kedaManager = FieldManager + "-keda"
 // kedaSeesRemovals is a KEDA that is sure to notice a field that has gone from a ScaledObject's behavior.
 var kedaSeesRemovals = version.MajorMinor(2, 19)
 
-// ThawKedasHPA enables on KEDA's HPA each direction that its ScaledObject no longer disables.
+// thawKedasHPA enables on KEDA's HPA each direction that its ScaledObject no longer disables.
 // An older KEDA would leave it disabled for good.
-func (c *Client) ThawKedasHPA(ctx context.Context, namespace, scaledObject string) error {
+func (c *Client) thawKedasHPA(ctx context.Context, namespace, scaledObject string) error {
 	object, err := c.ScaledObject(ctx, namespace, scaledObject)
 	if object == nil {
 		return err

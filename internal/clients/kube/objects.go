@@ -107,18 +107,12 @@ type HPA struct {
 	KedaVersion string
 	// Declared is our mark on an HPA that a coordinator made.
 	Declared string
-	// MinShared says that another manager applied the minimum that we also own.
-	MinShared bool
-	// OurPolicies are the directions whose selectPolicy we have set, and OurMin says the same of the minimum.
-	OurPolicies fsm.Directions
-	OurMin      bool
-	Writers     fsm.Writers
-	Activity    Activity
+	Activity Activity
 	// ParkerMark says that it has the annotation of one of the Parkers.
 	ParkerMark bool
 	// Keda is set for a ScaledObject.
 	Keda *Keda
-	Ownership
+	fsm.Ownership
 }
 
 // Slot is the Deployment that the HPA scales, or did before we paused it. It is
@@ -139,6 +133,14 @@ func (h *HPA) Kind() fsm.Kind {
 		return fsm.KindScaledObject
 	}
 	return fsm.KindAutoscaler
+}
+
+// HPAName is its own, or that of the HPA that KEDA keeps for it.
+func (h *HPA) HPAName() string {
+	if h.Keda != nil {
+		return h.Keda.HPAName
+	}
+	return h.Name
 }
 
 // Paused says that the HPA is aimed at a name of ours.

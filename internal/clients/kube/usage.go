@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,9 @@ import (
 	custommetrics "k8s.io/metrics/pkg/apis/custom_metrics/v1beta1"
 	externalmetrics "k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
 	resourcemetrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+
+	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // Usage is what an HPA goes by, at one moment.
@@ -23,7 +27,7 @@ type Usage struct {
 	Resources []resourcemetrics.PodMetrics
 	// Custom has each metric of the type Pods, by its place in the HPA's spec.
 	Custom map[int][]custommetrics.MetricValue
-	// External has the total of each metric of that type with a target for each pod, if it could be read.
+	// External has the total of each metric of that type, if it could be read.
 	External map[int]float64
 	// Unread is why some metric of pods is missing.
 	Unread error
@@ -31,12 +35,12 @@ type Usage struct {
 
 // Usage reads the pods before their metrics, so that none counts as ready that was not yet when it was measured.
 // The selectors may overlap.
-func (c *Client) Usage(ctx context.Context, namespace, hpa string, selectors ...string) (u Usage, err error) {
-	if u.HPA, err = c.Typed.AutoscalingV2().HorizontalPodAutoscalers(namespace).Get(ctx, hpa, metav1.GetOptions{}); err != nil {
+func (c *Client) Usage(ctx context.Context, autoscaler *HPA, selectors ...string) (u Usage, err error) {
+	if u.HPA, err = c.wholeHPA(ctx, autoscaler); err != nil {
 		return u, err
 	}
 	for _, selector := range selectors {
-		pods, err := c.Typed.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector, ResourceVersion: "0"})
+		pods, err := c.Typed.CoreV1().Pods(autoscaler.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector, ResourceVersion: "0"})
 		if err != nil {
 			return u, err
 		}
@@ -47,7 +51,40 @@ func (c *Client) Usage(ctx context.Context, namespace, hpa string, selectors ...
 		c.addMetrics(ctx, &u, selector)
 	}
 	u.Resources = distinct(u.Resources, (*resourcemetrics.PodMetrics).GetName)
+	for i, metric := range u.HPA.Spec.Metrics {
+		// The right to read these is optional, since the HPA's status tells nearly as much.
+		if metric.External != nil {
+			if total, read := c.externalTotal(ctx, autoscaler.Namespace, metric.External.Metric); read {
+				u.External[i] = total
+			}
+		}
+	}
 	return u, nil
+}
+
+// wholeHPA reads an HPA, or the one that KEDA keeps for a ScaledObject. KEDA deletes that for a pause, and goes on serving its metrics.
+func (c *Client) wholeHPA(ctx context.Context, autoscaler *HPA) (*autoscalingv2.HorizontalPodAutoscaler, error) {
+	saved := autoscaler.Annotations[keys.Metrics]
+	if autoscaler.Keda == nil || saved == "" {
+		return c.Typed.AutoscalingV2().HorizontalPodAutoscalers(autoscaler.Namespace).Get(ctx, autoscaler.HPAName(), metav1.GetOptions{})
+	}
+	h := &autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: metav1.ObjectMeta{Namespace: autoscaler.Namespace}, Spec: autoscaler.Spec}
+	err := json.Unmarshal([]byte(saved), &h.Spec.Metrics)
+	// No API server has checked them.
+	if err != nil || len(h.Spec.Metrics) == 0 || slices.ContainsFunc(h.Spec.Metrics, func(m autoscalingv2.MetricSpec) bool { return !config.HasTarget(&m) }) {
+		return nil, fmt.Errorf("the annotation %s is damaged", keys.Metrics)
+	}
+	return h, nil
+}
+
+// metricsOfKedasHPA is nil if they cannot be read. The pause then goes ahead, and its status says that the load is unknown.
+func (c *Client) metricsOfKedasHPA(ctx context.Context, scaledObject *HPA) *string {
+	h, err := c.HPA(ctx, scaledObject.Namespace, scaledObject.HPAName())
+	if err != nil || h == nil {
+		return nil
+	}
+	text, _ := json.Marshal(h.Spec.Metrics) // it was read a moment ago
+	return new(string(text))
 }
 
 // distinct keeps the first item of each name.
@@ -78,14 +115,6 @@ func (c *Client) addMetrics(ctx context.Context, u *Usage, selector string) {
 			list, err := readMetrics[custommetrics.MetricValueList](ctx, request)
 			if u.Custom[i] = append(u.Custom[i], list.Items...); err != nil {
 				u.Unread = fmt.Errorf("the metric %s: %w", metric.Pods.Metric.Name, err)
-			}
-		case metric.External != nil && metric.External.Target.AverageValue != nil:
-			// The right to read it is optional, since the HPA's status tells nearly as much.
-			if _, known := u.External[i]; known {
-				continue
-			}
-			if total, read := c.externalTotal(ctx, namespace, metric.External.Metric); read {
-				u.External[i] = total
 			}
 		case (metric.Resource != nil || metric.ContainerResource != nil) && !resourcesRead:
 			list, err := readMetrics[resourcemetrics.PodMetricsList](ctx, get("/apis", resourcemetrics.SchemeGroupVersion.String(), "namespaces", namespace, "pods"))

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
-	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
@@ -102,64 +100,12 @@ func (c *Client) scale(ctx context.Context, target Target, scale fsm.Scale) erro
 	return asConflict(err, target)
 }
 
-func (c *Client) aim(ctx context.Context, target Target, aim fsm.Aim) error {
-	annotations, spec := map[string]*string{}, &specPatch{ScaleTargetRef: &namePatch{aim.Target}, MinReplicas: &aim.Min, MaxReplicas: aim.Max}
-	if spec.Behavior = hpaBehavior(aim); target.ScaledObject != nil {
-		annotations, spec = kedaPatch(target.ScaledObject, aim)
-	} else if !aim.Freeze {
-		annotations[keys.Paused] = spareMinimum(aim)
-	}
-	switch {
-	case aim.Freeze && aim.Record == "":
-		annotations[keys.Freeze] = nil
-	case aim.Freeze:
-		annotations[keys.Freeze] = &aim.Record
-	case aim.Record != "":
-		annotations[keys.Undo] = &aim.Record
-	}
-	return c.patch(ctx, target, FieldManager, mergePatch{Metadata: metadataPatch{ResourceVersion: target.Version, Annotations: annotations}, Spec: spec})
-}
-
-// spareMinimum is a second copy of a minimum that a freeze lowers, since to lose that with a damaged record would cost capacity.
-func spareMinimum(aim fsm.Aim) *string {
-	if record, _ := fsm.ParseRecord(aim.Record); record.Undo != nil && record.Undo.ScaleUp != nil && record.Undo.MinReplicas > aim.Min {
-		return new(strconv.Itoa(int(record.Undo.MinReplicas)))
-	}
-	return nil
-}
-
 // route replaces the selector whole, which a merge patch would not.
 func (c *Client) route(ctx context.Context, target Target, route fsm.Route) error {
 	selector, _ := json.Marshal(maps.Collect(Labels(route.Selector).All())) // strings
 	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},{"op":"add","path":"/spec/selector","value":%s}]`, target.Version, selector)
 	_, err := c.Typed.CoreV1().Services(target.Namespace).Patch(ctx, target.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
 	return err
-}
-
-const markMessage = "Handover has frozen this HPA, and waits for its next sync"
-
-// mark changes only a message, since other tools judge an HPA by the rest of its conditions. A write to an HPA's status may set annotations too.
-func (c *Client) mark(ctx context.Context, target Target, record string) error {
-	metadata, _ := json.Marshal(metadataPatch{ResourceVersion: target.Version, Annotations: map[string]*string{keys.Undo: &record}}) // strings
-	patch := fmt.Appendf(nil, `{"metadata":%s,"status":{"conditions":[{"type":%q,"message":%q}]}}`, metadata, autoscalingv2.AbleToScale, markMessage)
-	_, err := c.Typed.AutoscalingV2().HorizontalPodAutoscalers(target.Namespace).Patch(ctx, target.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager}, "status")
-	return err
-}
-
-// setScaledToZero also gives up the field ownership that this brings.
-func (c *Client) setScaledToZero(ctx context.Context, target Target, scaled bool) error {
-	status, reason := corev1.ConditionFalse, "NotScaledToZero"
-	if scaled {
-		status, reason = corev1.ConditionTrue, "ScaledToZero"
-	}
-	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"status":{"conditions":[{"type":%q,"status":%q,"reason":%q,"message":"Handover: the active slot changed at zero replicas"}]}}`,
-		target.Version, autoscalingv2.ScaledToZero, status, reason)
-	h, err := c.Typed.AutoscalingV2().HorizontalPodAutoscalers(target.Namespace).Patch(ctx, target.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager}, "status")
-	if err != nil {
-		return err
-	}
-	target.Version = h.ResourceVersion
-	return c.disown(ctx, target)
 }
 
 // Annotate sets or removes annotations, in one write. A request or a pause is only
@@ -174,30 +120,15 @@ func (c *Client) Annotate(ctx context.Context, target Target, manager string, ch
 			patch.Metadata.ResourceVersion = target.Version
 		}
 	}
-	return c.patch(ctx, target, manager, patch)
+	_, err := c.patch(ctx, target, manager, patch)
+	return err
 }
 
-func (c *Client) disown(ctx context.Context, target Target) error {
-	object, err := c.partial.Resource(target.Resource).Namespace(target.Namespace).Get(ctx, target.Name, metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-	kept := slices.DeleteFunc(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == FieldManager })
-	if len(kept) == 0 {
-		// An empty list means "no change"; one empty entry clears it.
-		kept = []metav1.ManagedFieldsEntry{{}}
-	}
-	return c.patch(ctx, target, FieldManager, mergePatch{Metadata: metadataPatch{
-		ResourceVersion: target.Version, Annotations: map[string]*string{keys.Undo: nil, keys.Freeze: nil, keys.Paused: nil}, ManagedFields: kept,
-	}})
-}
-
-func (c *Client) patch(ctx context.Context, target Target, manager string, patch mergePatch) error {
+func (c *Client) patch(ctx context.Context, target Target, manager string, patch mergePatch) (*metav1.PartialObjectMetadata, error) {
 	body, err := json.Marshal(patch)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	_, err = c.partial.Resource(target.Resource).Namespace(target.Namespace).
+	return c.partial.Resource(target.Resource).Namespace(target.Namespace).
 		Patch(ctx, target.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: manager})
-	return err
 }

@@ -28,9 +28,11 @@ type Input struct {
 	// Keep says that an HPA of ours stays although nothing declares it now.
 	Keep bool
 
-	HPAs  []*kube.HPA
-	Slots [2]fsm.Slot
-	State fsm.State
+	HPAs []*kube.HPA
+	// Describe puts one of those in the terms of claims.
+	Describe func(*kube.HPA) fsm.Autoscaler
+	Slots    [2]fsm.Slot
+	State    fsm.State
 }
 
 // Plan is the next write, if any, and what the user should know.
@@ -145,11 +147,6 @@ func (in Input) create() *Change {
 		return nil
 	}
 	low, high, moved := in.bounds(1, 0)
-	target := slot.Name
-	// In a handover it starts paused, and the machine aims it when it is time.
-	if in.State.Handover != nil {
-		target = fsm.PausedTarget(slot.Name, slot.Version)
-	}
 	return &Change{Reason: "AutoscalerCreated", Says: fmt.Sprintf("create HPA %s for %d to %d replicas%s", in.Name, low, high, moved),
 		Create: &autoscalingv2.HorizontalPodAutoscaler{
 			ObjectMeta: metav1.ObjectMeta{
@@ -157,48 +154,32 @@ func (in Input) create() *Change {
 				Labels: map[string]string{"app.kubernetes.io/managed-by": "handover"}, Annotations: map[string]string{keys.Declared: in.mark()},
 			},
 			Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
-				ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: target},
+				ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: slot.Name},
 				MinReplicas:    &low, MaxReplicas: high, Metrics: in.Wanted.Metrics, Behavior: in.Wanted.Behavior,
 			},
 		}}
 }
 
+// update is the declaration's claim. Whoever holds the HPA ranks higher, so what that has set stays, and its record learns of the declared minimum.
 func (in Input) update(h *kube.HPA) *Change {
-	usersMin, floor := h.Min(), int32(0)
-	held, lowered := h.Annotations[keys.Freeze] != "", false
-	if record, err := fsm.ParseRecord(h.Annotations[keys.Undo]); err == nil && record.Undo != nil {
-		if record.Undo.Cap != 0 {
-			return nil
-		}
-		lowered = record.Undo.ScaleDown != nil
-		if held = held || lowered; record.Undo.Floor == h.Min() {
-			usersMin, floor = record.Undo.MinReplicas, h.Min()
-		}
-	}
-	freeze, frozen := fsm.UndoOfFreeze(h.Annotations[keys.Freeze])
-	if frozen && freeze.Floor == h.Min() {
-		usersMin, floor = freeze.MinReplicas, h.Min()
-	}
-	want := *h.Spec.DeepCopy()
+	a, want := in.Describe(h), *h.Spec.DeepCopy()
 	update := &kube.HPAUpdate{HPA: h, Whole: in.ours(h)}
+	written := a.AsRecorded()
 	if update.Whole {
-		usersMin, update.Mark = 1, in.mark()
+		written.Min, update.Mark = 1, in.mark()
 		want.Metrics, want.Behavior = in.Wanted.Metrics, in.Wanted.Behavior
 	}
-	// Whoever has frozen it ranks higher, so the declared behavior follows at the thaw.
-	if held {
+	if a.Freeze != "" || written.ScaleDown != a.ScaleDown || written.ScaleUp != a.ScaleUp {
 		update.Mark, want.Behavior = h.Declared, h.Spec.Behavior
 	}
-	low, high, moved := in.bounds(usersMin, h.Spec.MaxReplicas)
-	want.MinReplicas, want.MaxReplicas = &low, high
-	// A floor of ours stays while it fits; the minimum follows at the end.
-	if low <= floor && floor <= high {
-		want.MinReplicas = &floor
+	low, high, moved := in.bounds(written.Min, written.Max)
+	var possible bool
+	if update.Held, possible = a.Amend(fsm.ByDeclaration, fsm.Claim{By: fsm.ByDeclaration, Min: &low, Max: &high}); !possible {
+		return nil
 	}
-	if lowered {
-		want.MinReplicas = h.Spec.MinReplicas
-	}
-	if (!update.Whole || h.Declared == update.Mark) && SameMeaning(withoutDropped(want, h.Spec), h.Spec) {
+	want.MinReplicas, want.MaxReplicas = &update.Held.Min, high
+	recorded := update.Held.Record == "" || low == a.AsRecorded().Min
+	if recorded && (!update.Whole || h.Declared == update.Mark) && SameMeaning(withoutDropped(want, h.Spec), h.Spec) {
 		return nil
 	}
 	update.Spec = want

@@ -102,7 +102,7 @@ func (w *Writer) remember(a Attempt) {
 		delete(w.denials, a.Action.Object.UID)
 	case a.Answer == Unknown:
 		w.unanswered = append(w.unanswered, a.Action.String())
-	case a.Answer == Denied && (a.Action.Aim != nil || a.Action.Mark != ""):
+	case a.Answer == Denied && a.Action.WritesAutoscaler():
 		if w.denials == nil {
 			w.denials = map[string]string{}
 		}

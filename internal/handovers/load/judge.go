@@ -68,11 +68,13 @@ func whyUnknown(u kube.Usage, metric autoscalingv2.MetricSpec) string {
 // measuring while it is frozen. That does not say by how many pods it divided, so this errs low: surge pods are left out.
 func needOfWhole(u kube.Usage, metric int, count int32) (need float64, known bool) {
 	spec := &u.HPA.Spec.Metrics[metric]
-	if total, read := u.External[metric]; read {
-		return total / spec.External.Target.AverageValue.AsApproximateFloat64(), true
-	}
 	// The HPA spreads an average over all pods, and multiplies a plain value by the ready ones.
-	average := config.MetricTargets(spec)[spec.Type].AverageValue != nil
+	target := config.MetricTargets(spec)[spec.Type]
+	average := target.AverageValue != nil
+	total, read := u.External[metric]
+	if read && average {
+		return total / target.AverageValue.AsApproximateFloat64(), true
+	}
 	var pods int32
 	for i := range u.Pods {
 		pod := &u.Pods[i]
@@ -81,6 +83,9 @@ func needOfWhole(u kube.Usage, metric int, count int32) (need float64, known boo
 		}
 	}
 	ratio, known := kube.OverTarget(u.HPA, metric)
+	if read {
+		ratio, known = total/target.Value.AsApproximateFloat64(), true
+	}
 	if average {
 		count = u.HPA.Status.CurrentReplicas
 	}

@@ -25,28 +25,15 @@ func (c Cluster) Read(ctx context.Context, _ bool) (obs fsm.Protected, cachedPod
 	if err != nil || h == nil {
 		return obs, false, err
 	}
-	name := c.Objects.Name
+	name, pair := c.Objects.Name, c.Objects.Pair
 	*c.Objects = Gather(c.Cache, c.Config, h)
-	c.Objects.Name = name
+	c.Objects.Name, c.Objects.Pair = name, pair
 	return c.Objects.Describe(), false, nil
 }
 
 // Apply implements [driver.Applier].
 func (c Cluster) Apply(ctx context.Context, action fsm.Action) (driver.Answer, error) {
-	h := c.Objects.HPA
-	// While the record is there, a thaw that a crash has cut short is finished.
-	if h.Keda != nil && action.Disown {
-		if err := c.Client.ThawKedasHPA(ctx, h.Namespace, h.Name); err != nil {
-			return workload.AnswerOf(err), err
-		}
-	}
-	answer, err := workload.Applier{Client: c.Client, Objects: c.writable()}.Apply(ctx, action)
-	if h.Keda != nil && action.Aim != nil && err == nil {
-		if err := c.Client.ThawKedasHPA(ctx, h.Namespace, h.Name); err != nil {
-			return driver.Unknown, err
-		}
-	}
-	return answer, err
+	return workload.Applier{Client: c.Client, Objects: c.writable()}.Apply(ctx, action)
 }
 
 func (c Cluster) writable() *workload.Objects {

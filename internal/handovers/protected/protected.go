@@ -2,6 +2,7 @@
 package protected
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -68,6 +69,8 @@ type Objects struct {
 	Target *kube.Rollable
 	// Name is what status calls them: the target's, unless something else has that.
 	Name string
+	// Pair names the workload of which the target is a slot, if there is one.
+	Pair string
 
 	rule     *config.Rule
 	declared config.Declared
@@ -76,7 +79,7 @@ type Objects struct {
 
 // Gather finds the target and the settings of an autoscaler.
 func Gather(cache *kube.Cache, cfg *config.Config, h *kube.HPA) Objects {
-	o := Objects{HPA: h, Target: cache.TargetOf(h), Name: h.Target().Name, config: cfg}
+	o := Objects{HPA: h, Target: cache.TargetOf(h), Name: cmp.Or(h.Slot(), h.Target().Name), config: cfg}
 	annotated := []config.Annotated{{Kind: string(h.Kind()), Name: h.Name, Annotations: h.Annotations}}
 	if t := o.Target; t != nil {
 		o.rule = cfg.ProtectionOf(t.Namespace, t.Name, t.Labels)
@@ -86,15 +89,25 @@ func Gather(cache *kube.Cache, cfg *config.Config, h *kube.HPA) Objects {
 		}
 	}
 	if h.Slot() == "" && cache.Deployments.Get(h.Namespace, o.Name) != nil {
-		o.QualifyName()
+		o.qualifyName()
 	}
 	o.declared = config.ReadAnnotations(annotated)
 	return o
 }
 
-// QualifyName tells it from a namesake.
-func (o *Objects) QualifyName() {
-	o.Name = strings.ToLower(o.HPA.Target().Kind) + "." + o.HPA.Target().Name
+// Among sets what the catalog's workloads mean for it.
+func (o *Objects) Among(catalog *workload.Catalog) {
+	if catalog.Has(workload.Key{Namespace: o.HPA.Namespace, Name: o.Name}) {
+		o.qualifyName()
+	}
+	if pairs := catalog.KeysOf(o.HPA.Namespace, o.HPA.Slot()); len(pairs) > 0 {
+		o.Pair = pairs[0].Name
+	}
+}
+
+// qualifyName tells it from a namesake.
+func (o *Objects) qualifyName() {
+	o.Name = strings.ToLower(o.HPA.Target().Kind) + "." + cmp.Or(o.HPA.Slot(), o.HPA.Target().Name)
 }
 
 // Protect says that its user wants rollouts protected. An annotation beats a rule.

@@ -1,6 +1,7 @@
 package protected
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -15,11 +16,11 @@ import (
 // Report puts it as users see it.
 func (o Objects) Report(obs fsm.Protected, state fsm.State, now time.Time) status.Workload {
 	autoscaler, target := workload.ReportAutoscaler(o.HPA), o.HPA.Target()
-	autoscaler.Target = plaintext.Clip(target.Name)
+	autoscaler.Target, autoscaler.Protection = plaintext.Clip(cmp.Or(o.HPA.Slot(), target.Name)), state.Phase
 	w := status.Workload{
 		Namespace: o.HPA.Namespace, Name: o.Name, Source: status.SourceProtection, Kind: plaintext.Clip(target.Kind), Phase: state.Phase, Since: state.Since,
 		Active: autoscaler.Target, Slots: []status.Slot{}, Autoscalers: []status.Autoscaler{autoscaler}, LastProgress: state.LastProgress,
-		PausedSince: state.PausedSince, Protection: says(obs, state), Findings: o.findings(),
+		PausedSince: state.PausedSince, Protection: says(obs, state), Findings: o.findings(), Pair: o.Pair,
 	}
 	if pause, holds := obs.Autoscaler.ManualPause(now); holds && state.Phase == fsm.Paused {
 		w.Pause = &status.Pause{Pause: pause, Next: o.ResumeCommand()}
@@ -54,11 +55,24 @@ func KeyOfReport(w *status.Workload) workload.Key {
 }
 
 func says(obs fsm.Protected, state fsm.State) string {
+	var until string
+	if end := fsm.HeldUntil(state, obs); !end.IsZero() {
+		until = end.UTC().Format(time.RFC3339)
+	}
 	switch {
-	case state.Phase == fsm.Protecting && obs.Load.Unknown != "":
-		return "The count is held through the rollout. Real load cannot be judged for sure, since " + obs.Load.Unknown
 	case state.Phase == fsm.Protecting:
-		return "The count is held until the new pods are past their warm-up, and raised if the load rises"
+		text := "The count is held until the new pods are past their warm-up"
+		if until != "" && state.Protection.ReadyAt.IsZero() {
+			text += ", or until " + until + " if the rollout gets no further"
+		} else if until != "" {
+			text += ", at " + until
+		}
+		if obs.Load.Unknown != "" {
+			return text + ". Real load cannot be judged for sure, since " + obs.Load.Unknown
+		}
+		return text + ". It is raised if the load rises"
+	case state.Phase == fsm.Settling && until != "":
+		return "Autoscaling is live. The autoscaler is put back as you wrote it at " + until + ", once it has forgotten what it wanted meanwhile"
 	case state.Phase == fsm.Settling:
 		return "Autoscaling is live. The autoscaler is put back as you wrote it once it has forgotten what it wanted meanwhile"
 	case state.Phase == fsm.Steady && obs.Protect && obs.Autoscaler.Controller == "":

@@ -11,7 +11,6 @@ import (
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/protected"
-	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -39,10 +38,8 @@ func (c *Cluster) Protections(filter status.Filter, withSlots bool) (found []pro
 			continue
 		}
 		objects := protected.Gather(c.cache, cfg, h)
-		if c.catalog.Has(workload.Key{Namespace: h.Namespace, Name: objects.Name}) {
-			objects.QualifyName()
-		}
-		ofPair := withSlots && slices.Contains(c.catalog.KeysOf(h.Namespace, h.Slot()), workload.Key{Namespace: h.Namespace, Name: filter.Name})
+		objects.Among(c.catalog)
+		ofPair := withSlots && objects.Pair != "" && objects.Pair == filter.Name
 		if objects.Concerned() && (ofPair || filter.Matches(h.Namespace, objects.Name)) {
 			found = append(found, protected.Cluster{Client: c.client, Cache: c.cache, Config: cfg, Objects: &objects})
 		}
@@ -66,7 +63,7 @@ func reportProtection(o *protected.Objects, now time.Time) (status.Workload, err
 	case decision.State.Stall != nil && decision.State.Stall.Reason == fsm.NewerRecord:
 		state.Phase, state.Stall = fsm.Stalled, decision.State.Stall
 		state.Stall.Since = time.Time{}
-	case holds && frozen:
+	case holds && (frozen || obs.Autoscaler.InHandover()):
 		state.Phase = fsm.Paused
 	case holds:
 		stall("a pause is asked for and has not begun", "if this lasts, start `handover run`")

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/driver"
@@ -18,6 +20,8 @@ type RestoreOptions struct {
 	DryRun bool
 	// NoHold is for when no copy will run again.
 	NoHold bool
+	// Patience is how long a running coordinator gets to restore by itself. It is set to zero once none has.
+	Patience *time.Duration
 	// Did hears of each write.
 	Did func(step string)
 }
@@ -34,6 +38,9 @@ func (w Workload) Restore(ctx context.Context, options RestoreOptions) error {
 		if holdErr == nil {
 			options.Did("leave a hold")
 		}
+		if holdErr == nil && !options.DryRun {
+			w.awaitCoordinator(ctx, options)
+		}
 	}
 	restore := &driver.Restore{Hold: hold, DryRun: options.DryRun, Now: time.Now, Did: func(a fsm.Action) { options.Did(a.String()) }}
 	if err := restore.Run(ctx, restoring{workload.Applier{Client: w.cluster.client, Objects: &w.objects}, w.cluster.catalog, restore}); err != nil {
@@ -45,6 +52,25 @@ func (w Workload) Restore(ctx context.Context, options RestoreOptions) error {
 		}
 	}
 	return holdErr
+}
+
+// awaitCoordinator lets one that runs give the autoscalers back, since it alone can see them through the warm-up of new pods.
+func (w Workload) awaitCoordinator(ctx context.Context, options RestoreOptions) {
+	for _, h := range w.objects.HPAs {
+		if a := workload.Autoscaler(h); a.AsRecorded().ScaleDown == a.ScaleDown && !a.HasPausedTarget() || *options.Patience == 0 {
+			continue
+		}
+		var now *kube.HPA
+		if wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, *options.Patience, true, func(ctx context.Context) (done bool, err error) {
+			now, err = w.cluster.client.Autoscaler(ctx, h)
+			return now == nil || now.Annotations[keys.Undo] == "", err
+		}) != nil {
+			*options.Patience = 0
+		} else if now != nil && now.Annotations[keys.Freeze] != "" {
+			options.Did(fmt.Sprintf("the coordinator keeps %s from scaling on the warm-up of new pods, and then puts it back as you wrote it. To have that at once, run `handover restore %s -n %s` again",
+				h.Object(h.Kind()).Argument(), w.Key.Name, w.Namespace))
+		}
+	}
 }
 
 // holdForRestore waits for no other command, since a restore is the last resort. The records are about to go,

@@ -26,13 +26,14 @@ func (c *Cluster) Status(filter status.Filter) (status.List, error) {
 		}
 		list.Workloads, list.Findings = append(list.Workloads, report), append(list.Findings, report.Findings...)
 	}
-	for _, p := range c.Protections(filter, false) {
+	for _, p := range c.Protections(filter, true) {
 		report, err := reportProtection(p.Objects, time.Now())
 		if err != nil {
 			return list, err
 		}
 		list.Workloads, list.Findings = append(list.Workloads, report), append(list.Findings, report.Findings...)
 	}
+	list.FoldProtections()
 	list.Sort()
 	return list, nil
 }
@@ -94,7 +95,7 @@ func standsStill(r fsm.Record) bool {
 		return false
 	}
 	_, paused := fsm.SlotOf(r.Undo.Aim)
-	return !paused && !r.Undo.Resumed && r.Undo.ScaleDown == nil
+	return !paused && !r.Undo.Resumed && (r.Undo.ScaleDown == nil || r.Undo.ByHand)
 }
 
 // MayBeReleased says that the idle slot has an image of its own which the last handover did not

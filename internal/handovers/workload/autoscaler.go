@@ -29,9 +29,12 @@ func Autoscaler(h *kube.HPA) fsm.Autoscaler {
 	a := fsm.Autoscaler{
 		Object: h.Object(h.Kind()), Target: h.Spec.ScaleTargetRef.Name, Min: h.Min(), Max: h.Spec.MaxReplicas,
 		Window: defaultWindow, SawPause: h.SawPause, MarkStands: h.MarkStands,
-		Writer: h.Writer, Writers: h.Writers, MinShared: h.MinShared, OurPolicies: h.OurPolicies, OurMin: h.OurMin, Ours: h.Ours, Record: h.Annotations[keys.Undo],
+		Ownership: h.Ownership, Record: h.Annotations[keys.Undo],
 	}
 	a.ScaledToZero, a.Freeze, a.Pause = h.ScaledToZero, h.Annotations[keys.Freeze], h.Annotations[keys.ManualPause]
+	if spare, err := strconv.ParseUint(h.Annotations[keys.OriginalMinimum], 10, 31); err == nil {
+		a.SpareMin = new(int32(spare))
+	}
 	describeBehavior(&a, h)
 	b := h.Spec.Behavior
 	if b != nil && b.ScaleDown != nil && b.ScaleDown.StabilizationWindowSeconds != nil {
@@ -43,10 +46,10 @@ func Autoscaler(h *kube.HPA) fsm.Autoscaler {
 	if k := h.Keda; k != nil {
 		a.Grace, a.MinUnset, a.Pinned, a.WholeLoad = kedaGrace, k.MinUnset, k.Pinned, k.WholeLoad
 		a.Idle, a.TooOld, a.UsersPause = k.Idle, h.KedaTooOld(), k.PausedWays
+		if k.PausedByUser() {
+			a.UsersPause = fsm.Both()
+		}
 		return a
-	}
-	if spare, err := strconv.ParseInt(h.Annotations[keys.Paused], 10, 32); err == nil {
-		a.SpareMin = int32(spare)
 	}
 	a.CanFreeze, a.WholeLoad = true, slices.ContainsFunc(h.Spec.Metrics, wholeLoad)
 	return a
@@ -79,15 +82,14 @@ func wholeLoad(m autoscalingv2.MetricSpec) bool {
 
 // PausedForHandover goes by the autoscaler and its record alone.
 func PausedForHandover(h *kube.HPA) bool {
-	record, err := fsm.ParseRecord(h.Annotations[keys.Undo])
-	recorded := err == nil && record.Undo != nil && record.Undo.ScaleUp != nil
-	return h.Paused() || recorded && Autoscaler(h).ScaleUp == string(autoscalingv2.DisabledPolicySelect)
+	stored, _ := fsm.ParseRecord(h.Annotations[keys.Undo]) // one that cannot be read tells of no pause
+	return h.Paused() || stored.Undo.Pauses() && Autoscaler(h).DisabledBy(*stored.Undo).Up
 }
 
 // ReportAutoscaler puts an autoscaler as users see it.
 func ReportAutoscaler(h *kube.HPA) status.Autoscaler {
 	return status.Autoscaler{
 		Kind: string(h.Kind()), Name: h.Name, Target: h.Slot(), MinReplicas: h.Min(), MaxReplicas: h.Spec.MaxReplicas,
-		Paused: PausedForHandover(h) || h.Keda.PausedByUser() || h.Annotations[keys.Freeze] != "" && Autoscaler(h).Frozen(),
+		Paused: PausedForHandover(h) || h.Keda.PausedByUser() || h.Annotations[keys.Freeze]+h.Annotations[keys.Undo] != "" && Autoscaler(h).Frozen(),
 	}
 }

@@ -12,7 +12,7 @@ import (
 // Declaration is what the config asks of the workload's HPA.
 func (o Objects) Declaration(d Description, state fsm.State) declared.Input {
 	in := declared.Input{
-		Coordinator: d.Coordinator, Namespace: o.Key.Namespace, Name: o.freeName, HPAs: o.HPAs, Slots: d.Slots, State: state,
+		Coordinator: d.Coordinator, Namespace: o.Key.Namespace, Name: o.freeName, HPAs: o.HPAs, Describe: Autoscaler, Slots: d.Slots, State: state,
 		// With no config at all, a forgotten flag would delete every declared HPA.
 		Keep: d.dormant || o.rules.config.IsEmpty(),
 	}

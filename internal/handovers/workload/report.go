@@ -32,13 +32,14 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 		slices.SortStableFunc(w.Handovers, func(a, b fsm.Ending) int { return a.Started.Compare(b.Started) })
 	}
 	if state.Refused != nil {
-		w.Rejected, w.Reviewing = state.Refused.Slot, state.ReviewsRejection(d.Observation)
+		w.Rejected, w.Reviewing = state.Refused.Slot, fsm.ReviewsRejection(state, d.Observation)
 	}
 	if h := state.Handover; h != nil {
-		w.Handover = &status.Handover{From: h.Plan.From, To: h.Plan.To, N: h.Plan.N, Started: h.Started(), Back: h.Plan.Outcome != fsm.Completed}
-		w.Handover.MinAvailable, w.Handover.Retrying = state.LeastAvailable(d.Observation), state.Retrying()
+		w.Handover = &status.Handover{From: h.Plan.From, To: h.Plan.To, N: h.Plan.N, Started: h.Started(), Back: h.Plan.Outcome != fsm.Completed, Outcome: h.Plan.Outcome}
+		w.Handover.MinAvailable, w.Handover.Retrying = fsm.LeastAvailable(state, d.Observation), fsm.Retrying(state)
 		w.Handover.Cause, w.Handover.Detail = plaintext.Clip(h.Plan.Cause), plaintext.Clip(h.Plan.Detail)
-		w.Handover.WarmUpEnds, w.Handover.SettleEnds, w.Drift = state.WarmUpEnds(d.Observation), state.SettleEnds(d.Observation), d.Drift
+		w.Handover.WarmUpEnds, w.Handover.SettleEnds, w.Drift = fsm.WarmUpEnds(state, d.Observation), fsm.SettleEnds(state, d.Observation), d.Drift
+		w.Handover.Held = fsm.WhyHeld(state, d.Observation)
 		o.reportProgress(w.Handover, d, h)
 	}
 	for i, slot := range d.Slots {
@@ -61,9 +62,10 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 			w.Forecast, w.Findings = new(d.Forecast(slot.Name)), append(w.Findings, o.idleFindings(d, state, w.Handovers, i)...)
 		}
 	}
+	followsLoad := fsm.FollowsLoad(state, d.Observation)
 	for _, h := range o.HPAs {
 		a := ReportAutoscaler(h)
-		a.ScaleUpOnly = a.Paused && state.FollowsLoad(d.Observation)
+		a.ScaleUpOnly = a.Paused && followsLoad
 		w.Autoscalers = append(w.Autoscalers, a)
 	}
 	if d.Owner != nil {

@@ -61,6 +61,19 @@ func MetricTargets(m *autoscalingv2.MetricSpec) map[autoscalingv2.MetricSourceTy
 	return targets
 }
 
+// HasTarget says that a metric has one source, of its type, with one target above zero.
+func HasTarget(m *autoscalingv2.MetricSpec) bool {
+	targets := MetricTargets(m)
+	t := targets[m.Type]
+	if t == nil || len(targets) > 1 {
+		return false
+	}
+	if quantity := cmp.Or(t.AverageValue, t.Value); quantity != nil {
+		return quantity.Sign() > 0
+	}
+	return t.AverageUtilization != nil && *t.AverageUtilization > 0 && m.External == nil
+}
+
 // checkMetric catches the usual slips here, where a line can be named. The API
 // server has the last word.
 func checkMetric(m autoscalingv2.MetricSpec) error {

@@ -168,12 +168,19 @@ func (f Filter) Matches(namespace, name string) bool {
 	return (f.Namespace == "" || f.Namespace == namespace) && (f.Name == "" || f.Name == name)
 }
 
-// List returns what matches, in order.
+// List returns what matches, in order, with one row for a pair and its protections.
 func (l *Latest) List(filter Filter) List {
+	list := l.Unfolded(filter)
+	list.FoldProtections()
+	return list
+}
+
+// Unfolded has a row for each protection too.
+func (l *Latest) Unfolded(filter Filter) List {
 	l.mu.RLock()
 	list := List{Coordinator: l.coordinator, Leader: l.leader, Revision: l.revision, Workloads: []Workload{}, Findings: []Finding{}}
 	for _, w := range l.workloads {
-		if filter.Matches(w.Namespace, w.Name) {
+		if filter.Matches(w.Namespace, w.Name) || w.Pair != "" && filter.Matches(w.Namespace, w.Pair) {
 			list.Workloads = append(list.Workloads, *w)
 			list.Findings = append(list.Findings, w.dated...)
 		}

@@ -123,16 +123,16 @@ func (g Group) rank() int { return slices.Index(groups, g) }
 func (w groupedWorkload) group() Group {
 	// A protection takes the place of its rollout in the lists, so it must be as urgent.
 	if w.IsProtection() && len(w.Rollouts) > 0 && w.Phase != fsm.Stalled {
-		if group := w.Rollouts[0].group(); group == GroupUnhealthy || w.Phase == fsm.Steady {
+		if group := w.Rollouts[0].group(); group == GroupUnhealthy || w.Phase == fsm.Steady || w.Phase == fsm.Settling {
 			return group
 		}
 	}
-	switch w.Phase {
+	switch w.ShownPhase() {
 	case fsm.Stalled:
 		return GroupStalled
 	case fsm.Held, fsm.Waiting, fsm.Paused, fsm.Queued:
 		return GroupWaiting
-	case fsm.Steady:
+	case fsm.Steady, fsm.Settling:
 		// The counts tell of an outage even where the pods may not be read.
 		down := slices.ContainsFunc(w.Slots, func(s Slot) bool { return s.Name == w.Active && s.Desired > 0 && s.Available == 0 })
 		if down || slices.ContainsFunc(w.Rollouts, func(r Rollout) bool { return r.group() == GroupUnhealthy }) {
@@ -157,7 +157,7 @@ func (r Rollout) group() Group {
 
 // rank also lifts a steady workload that has something to say above the others.
 func (w groupedWorkload) rank() int {
-	if w.Group == GroupSteady && w.Error == "" && w.Rejected == "" && len(w.Would) == 0 {
+	if w.Group == GroupSteady && w.ShownPhase() == fsm.Steady && w.Error == "" && w.Rejected == "" && len(w.Would) == 0 {
 		return len(groups)
 	}
 	return w.Group.rank()

@@ -1,6 +1,12 @@
 package status
 
-import "github.com/handover-dev/handover/fsm"
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/handover-dev/handover/fsm"
+)
 
 // Pause is a pause by hand, with the command that ends it.
 type Pause struct {
@@ -31,4 +37,63 @@ func (p Protections) Claim(r Rollout) Rollout {
 		r.Workload = p[[3]string{r.Namespace, r.Kind, r.Name}]
 	}
 	return r
+}
+
+// byUrgency has the phases of a protection, the one that says most first.
+var byUrgency = []fsm.Phase{fsm.Stalled, fsm.Paused, fsm.Protecting, fsm.Settling, fsm.Steady}
+
+// FoldProtections moves those of a pair's slots into the row of that pair, where it is listed.
+func (l *List) FoldProtections() {
+	ofPairs := map[[2]string][]Workload{}
+	for _, w := range l.Workloads {
+		if key := [2]string{w.Namespace, w.Pair}; w.Pair != "" {
+			ofPairs[key] = append(ofPairs[key], w)
+		}
+	}
+	if len(ofPairs) == 0 {
+		return
+	}
+	folded := map[[2]string]bool{}
+	for i := range l.Workloads {
+		w := &l.Workloads[i]
+		if key := [2]string{w.Namespace, w.Name}; !w.IsProtection() && len(ofPairs[key]) > 0 {
+			w.fold(ofPairs[key])
+			folded[key] = true
+		}
+	}
+	l.Workloads = slices.DeleteFunc(l.Workloads, func(w Workload) bool { return folded[[2]string{w.Namespace, w.Pair}] })
+}
+
+func (w *Workload) fold(protections []Workload) {
+	w.Autoscalers = slices.Clone(w.Autoscalers)
+	for _, p := range protections {
+		for i, a := range w.Autoscalers {
+			if len(p.Autoscalers) > 0 && p.Autoscalers[0].Kind == a.Kind && p.Autoscalers[0].Name == a.Name {
+				w.Autoscalers[i].Protection = p.Phase
+			}
+		}
+	}
+	p := slices.MinFunc(protections, func(a, b Workload) int {
+		return cmp.Or(cmp.Compare(slices.Index(byUrgency, a.Phase), slices.Index(byUrgency, b.Phase)), cmp.Compare(a.Name, b.Name))
+	})
+	w.Pause, w.Error, w.PausedSince = p.Pause, cmp.Or(w.Error, p.Error), cmp.Or(w.PausedSince, p.PausedSince)
+	switch {
+	case p.Stall != nil:
+		w.Protection = fmt.Sprintf("Its protection is stalled (%s): %s. Next: %s", p.Stall.Reason, p.Stall.Message, p.Stall.Next)
+	case p.Phase != fsm.Steady || w.Handover == nil:
+		w.Protection = p.Protection
+	}
+	if w.Would = append(slices.Clip(w.Would), p.Would...); w.Phase == fsm.Steady && p.Phase != fsm.Steady {
+		w.Since = p.Since
+	}
+}
+
+// ShownPhase is its own, or while it rests that of its protection.
+func (w Workload) ShownPhase() fsm.Phase {
+	for _, phase := range byUrgency {
+		if w.Phase == fsm.Steady && slices.ContainsFunc(w.Autoscalers, func(a Autoscaler) bool { return a.Protection == phase }) {
+			return phase
+		}
+	}
+	return w.Phase
 }

@@ -81,6 +81,8 @@ type Workload struct {
 	LastProgress time.Time   `json:"lastProgress,omitzero"`
 	PausedSince  time.Time   `json:"pausedSince,omitzero"`
 	Last         *fsm.Ending `json:"last,omitempty"`
+	// Pair names the workload in whose row a protection is shown, if its target is a slot.
+	Pair string `json:"-"`
 	// Handovers and Statements are served as part of its History.
 	Handovers  []fsm.Ending    `json:"-"`
 	Statements []fsm.Statement `json:"-"`
@@ -124,6 +126,8 @@ type Autoscaler struct {
 	Paused      bool   `json:"paused"`
 	MinReplicas int32  `json:"minReplicas"`
 	MaxReplicas int32  `json:"maxReplicas"`
+	// Protection is the phase of its protection or its pause by hand, if it has one.
+	Protection fsm.Phase `json:"protection,omitempty"`
 }
 
 // Mode is paused, scale-up-only or live.
@@ -145,6 +149,10 @@ type Handover struct {
 	Started time.Time `json:"started"`
 	// Back says that the replicas are returning to where they came from.
 	Back bool `json:"back,omitempty"`
+	// Outcome is how it ends if it goes on as it is.
+	Outcome fsm.Outcome `json:"outcome,omitempty"`
+	// Held says why it keeps the autoscaler paused, and until when.
+	Held string `json:"held,omitempty"`
 	// Cause is that of its last stall, and Detail the message.
 	Cause  string `json:"cause,omitempty"`
 	Detail string `json:"detail,omitempty"`

@@ -3,6 +3,8 @@
 import { el, length, moment } from "./dom.js";
 import { keyed } from "./patch.js";
 
+export const isRollback = (ending) => ending.asked?.verb === "rollback" && ["completed", "reversed"].includes(ending.outcome);
+
 const tones = { Stalled: "stalled", Held: "waiting", Waiting: "waiting", Paused: "waiting", Queued: "waiting", Steady: "steady", completed: "steady", rolled_back: "stalled" };
 
 /** A phase, in its colour. */
@@ -18,7 +20,7 @@ function transitions(list) {
 const asked = (s) => `${s.verb} by ${s.by}${s.reason ? ` (${s.reason})` : ""}`;
 
 function ended(h, own) {
-  const rollback = h.asked?.verb === "rollback" && ["completed", "reversed"].includes(h.outcome);
+  const rollback = isRollback(h);
   // A reversal has the versions of the release that it undid.
   const [from, to] = rollback && h.outcome === "reversed" ? [h.newVersion, h.oldVersion] : [h.oldVersion, h.newVersion];
   return keyed(h.started, el("div.entry",

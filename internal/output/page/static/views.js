@@ -1,7 +1,7 @@
 // How a workload, a rollout and a finding look.
 
 import { advice, age, command, el, hasCommand, moment, quoted } from "./dom.js";
-import { history, phaseBadge } from "./history.js";
+import { history, phaseBadge, isRollback } from "./history.js";
 
 /** Above this many pods, the gaps between them would hide the bar. */
 const mostCells = 40;
@@ -27,6 +27,9 @@ function counts(slot) {
 /** One autoscaler that is protected or paused by hand. Its target is its only slot, if Handover can read that. */
 const isProtection = (w) => w.source === "protection";
 
+/** A pair at rest shows the phase of its protection. */
+const shownPhase = (w) => w.phase === "Steady" && ["Stalled", "Paused", "Protecting", "Settling"].find((p) => w.autoscalers?.some((a) => a.protection === p)) || w.phase;
+
 function slots(w) {
   const goal = w.handover?.n ?? 0;
   const scale = Math.max(1, goal, ...w.slots.map((s) => Math.max(s.desired, s.available) + s.terminating));
@@ -46,8 +49,8 @@ function autoscaling(w) {
   const live = w.autoscalers.filter((a) => !a.paused && (w.slots.length === 0 || w.slots.some((s) => s.name === a.target && s.desired > 0)));
   const bounds = (a) => `${a.minReplicas}–${a.maxReplicas} on ${a.target}`;
   const what = w.autoscalers.some((a) => a.kind === "ScaledObject") ? "KEDA autoscaling" : "Autoscaling";
-  if (live.length) return el("span", `${what} ${live.map(bounds).join(", ")}`, w.phase === "Steady" && w.protection && ", protected");
-  const how = w.phase === "Protecting" ? "held" : w.pause?.only ? `${w.pause.only} paused` : "paused";
+  if (live.length) return el("span", `${what} ${live.map(bounds).join(", ")}`, shownPhase(w) === "Steady" && w.protection && ", protected");
+  const how = shownPhase(w) === "Protecting" ? "held" : w.pause?.only ? `${w.pause.only} paused` : "paused";
   if (w.pausedSince && w.autoscalers.some((a) => a.scaleUpOnly)) return el("span", `${what} up only for `, age(w.pausedSince));
   if (w.pausedSince) return el("span.paused", `${what} ${how} for `, age(w.pausedSince));
   return el("span.paused", w.autoscalers.some((a) => a.paused) ? `${what} paused` : `${what} off: its target is at 0`);
@@ -87,6 +90,7 @@ function reasons(w) {
     w.owner && line("Owner", w.named ? `${w.owner} names ${w.named} as active` : w.owner),
     h?.step && line("Step", h.step),
     h?.warmUpEnds && line("Warm-up", "autoscaling comes back at ", moment(h.warmUpEnds)),
+    h?.held && !h.warmUpEnds && line("Held", h.held),
     h?.settleEnds && line("Settling", `the autoscaler keeps a minimum of ${h.n} until `, moment(h.settleEnds)),
     w.queued && line("Queue", `the handover to ${w.queued} waits for its turn, since maxConcurrent others are in flight`),
     w.drift?.length > 0 && line("Drift", `the slots differ in ${w.drift.join(", ")}`),
@@ -111,7 +115,7 @@ function toggle(past) {
 }
 
 const title = (namespace, name) => el("h3", namespace && el("span", `${namespace} / `), name);
-const last = (w) => w.last && el("span", `Last handover ${w.last.outcome.replace("_", " ")} `, age(w.last.ended), " ago");
+const last = (w) => w.last && el("span", isRollback(w.last) ? "Last rollback " : `Last handover ${w.last.outcome.replace("_", " ")} `, age(w.last.ended), " ago");
 
 const causeOf = (r) => r.problems?.[0]?.cause;
 
@@ -120,7 +124,7 @@ export function card(w, past) {
   const h = w.handover, unhealthy = w.group === "unhealthy";
   const reason = w.stall ? [w.stall.reason, w.stall.cause].filter(Boolean).join(": ") : unhealthy && w.rollouts?.map(causeOf).find(Boolean);
   return el(`article.card.${w.group}`,
-    el("div.head", title(w.namespace, w.name), unhealthy ? el("span.badge", "Unhealthy") : phaseBadge(w.phase), reason && el("b.reason", reason),
+    el("div.head", title(w.namespace, w.name), unhealthy ? el("span.badge", "Unhealthy") : phaseBadge(shownPhase(w)), reason && el("b.reason", reason),
       w.since && !unhealthy && el("span.since", "for ", age(w.since)), toggle(past)),
     slots(w),
     reasons(w),
@@ -130,7 +134,7 @@ export function card(w, past) {
 
 /** A steady workload, in one line until it is opened. */
 export function row(w, past) {
-  if (past) return card(w, past);
+  if (past || shownPhase(w) !== "Steady") return card(w, past);
   const slot = w.slots.find((s) => s.name === w.active) ?? w.slots[0];
   return el("article.row.steady", title(w.namespace, w.name),
     slot ? bar(slot, Math.max(1, slot.desired, slot.available)) : el("span"),

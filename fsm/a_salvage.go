@@ -10,11 +10,11 @@ import (
 // salvage stands in for a record that cannot be read. Field ownership still says which directions we have
 // disabled, and those get the default policy. Where that is gone too, only a freeze disables both.
 func (a Autoscaler) salvage() Undo {
-	u := Undo{Target: a.slot(), Aim: a.Target, MinReplicas: a.Min, MinUnset: a.MinUnset}
-	if a.SpareMin > a.Min && a.Min == 1 {
-		u.MinReplicas, u.Floor = a.SpareMin, a.Min
+	u := Undo{Target: a.Slot(), Aim: a.Target, MinReplicas: a.Min, MinUnset: a.MinUnset}
+	if a.SpareMin != nil && (a.OurMin || a.Min == 1) {
+		u.MinReplicas, u.Floor = *a.SpareMin, a.Min
 	}
-	frozen := !a.Ours && a.ScaleUp == undo.PolicyDisabled && a.ScaleDown == undo.PolicyDisabled
+	frozen := !a.OurPolicies.Any() && (!a.Ours || a.Applied) && a.ScaleUp == undo.PolicyDisabled && a.ScaleDown == undo.PolicyDisabled
 	users := undo.PolicyDefault
 	if a.Kind == KindScaledObject {
 		users = ""
@@ -28,13 +28,26 @@ func (a Autoscaler) salvage() Undo {
 	return u
 }
 
-// withOwnedPolicies adds the directions that we have disabled to a record that has lost them.
-func (a Autoscaler) withOwnedPolicies(u Undo) Undo {
-	if a.Ours {
-		owned := a.salvage()
-		u.ScaleUp, u.ScaleDown = cmp.Or(u.ScaleUp, owned.ScaleUp), cmp.Or(u.ScaleDown, owned.ScaleDown)
+// WithOwnedPolicies adds the directions that we have disabled to a record that has lost them.
+func (a Autoscaler) WithOwnedPolicies(u Undo) Undo {
+	var owned Undo
+	if freeze, err := undo.ParseFreeze(a.Freeze); err == nil && a.Record != "" {
+		// We never write both records, so someone else has added one.
+		owned = freeze.Undo
+	} else if a.OurPolicies.Any() {
+		owned = a.salvage()
 	}
+	u.ScaleUp, u.ScaleDown = cmp.Or(u.ScaleUp, owned.ScaleUp), cmp.Or(u.ScaleDown, owned.ScaleDown)
 	return u
+}
+
+// UndoOfFreeze reads the record of a protection or of a pause by hand, as far as it can be read.
+func (a Autoscaler) UndoOfFreeze() (u Undo, found bool) {
+	freeze, err := undo.ParseFreeze(a.Freeze)
+	if err != nil {
+		return a.salvage(), a.Freeze != ""
+	}
+	return freeze.Undo, true
 }
 
 // Damaged says that the autoscaler has a record of ours that cannot be read.
@@ -46,7 +59,7 @@ func (a Autoscaler) Damaged() bool {
 
 // LostMinimum is an error if the minimum is one that we have set, and the record of its user's cannot be read.
 func (a Autoscaler) LostMinimum(namespace string) error {
-	if !a.OurMin || !a.Damaged() || a.SpareMin > 0 {
+	if !a.OurMin || !a.Damaged() || a.SpareMin != nil || a.Applied {
 		return nil
 	}
 	return fmt.Errorf("%s scales again, but its record was damaged, and its minimum of %d is still one that Handover set; put yours back with `kubectl edit %s -n %s`",
