@@ -45,6 +45,11 @@ linters:
             - time
             - unicode
             - github.com/looplab/fsm
+            # Types alone, for the judge of load.
+            - k8s.io/api
+            - k8s.io/apimachinery/pkg/util/sets
+            - k8s.io/metrics/pkg/apis
+            - k8s.io/utils/ptr
             - github.com/handover-dev/handover/fsm
             - github.com/handover-dev/handover/internal/keys
             - github.com/handover-dev/handover/internal/process/plaintext

@@ -7,7 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/plaintext"
@@ -15,14 +15,14 @@ import (
 
 // reasonOwnerUnreadable is a stall that the machine never sees: without the
 // owner there is nothing to decide on.
-const reasonOwnerUnreadable fsm.Reason = "OwnerUnreadable"
+const reasonOwnerUnreadable machine.Reason = "OwnerUnreadable"
 
 func (p *pass) announcer() announcer {
 	return announcer{coordinator: p.coordinator, namespace: p.key.Namespace, workload: p.key.Name, entry: p.entry, leaveEvent: p.leaveEvent}
 }
 
 // leaveEvent takes the slot that the replicas are moving to.
-func (p *pass) leaveEvent(note fsm.Note) {
+func (p *pass) leaveEvent(note machine.Note) {
 	name := p.decision.State.Active
 	if h := p.decision.State.Handover; h != nil {
 		name = h.Plan.To
@@ -69,7 +69,7 @@ func (p *pass) showUnreadableOwner() {
 	p.observe()
 	report := p.objects.Report(p.description, p.entry.state)
 	resource := p.objects.OwnerResource.GroupResource().String()
-	report.Phase, report.Stall = fsm.Stalled, &status.Stall{
+	report.Phase, report.Stall = machine.Stalled, &status.Stall{
 		Reason: reasonOwnerUnreadable, Message: plaintext.Clip(fmt.Sprintf("cannot list %s: %v", resource, p.objects.OwnerError)),
 		Next: "install its CRD, and let Handover get, list, watch and patch " + resource,
 	}
@@ -86,6 +86,6 @@ func (p *pass) announceDryRun() {
 	}
 	p.announcer().would(would, p.decision.Actions)
 	// With no state of its own yet, it would show a handover that it is not making.
-	p.decision.State = fsm.State{Phase: fsm.Steady, Active: p.decision.State.Active}
+	p.decision.State = machine.State{Phase: machine.Steady, Active: p.decision.State.Active}
 	p.show("")
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/rs/zerolog"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/plaintext"
@@ -19,7 +19,7 @@ type announcer struct {
 	namespace, workload string
 	entry               *entry
 	// leaveEvent knows the object that an Event belongs on.
-	leaveEvent func(fsm.Note)
+	leaveEvent func(machine.Note)
 }
 
 func (a announcer) log(level zerolog.Level) *zerolog.Event {
@@ -27,14 +27,14 @@ func (a announcer) log(level zerolog.Level) *zerolog.Event {
 }
 
 // note logs, and leaves an Event.
-func (a announcer) note(note fsm.Note) {
+func (a announcer) note(note machine.Note) {
 	a.log(controller.LevelOf(note)).Str("reason", note.Reason).Msg(note.Message)
 	if !a.DryRun {
 		a.leaveEvent(note)
 	}
 }
 
-func (a announcer) decided(d fsm.Decision) {
+func (a announcer) decided(d machine.Decision) {
 	for _, t := range d.Transitions {
 		a.log(zerolog.InfoLevel).Str("from", string(t.From)).Str("to", string(t.To)).Str("cause", t.Cause).Msg("phase changed")
 	}
@@ -43,10 +43,10 @@ func (a announcer) decided(d fsm.Decision) {
 	}
 }
 
-func (a announcer) wrote(action fsm.Action) {
+func (a announcer) wrote(action machine.Action) {
 	a.log(zerolog.InfoLevel).Stringer("action", action).Msg("wrote")
 	if action.Answers != "" {
-		a.note(fsm.Note{Reason: "WriteUndone", Warning: true, Message: fmt.Sprintf("%s changed %s, so Handover had to %s", action.Answers, action.Object.Name, action)})
+		a.note(machine.Note{Reason: "WriteUndone", Warning: true, Message: fmt.Sprintf("%s changed %s, so Handover had to %s", action.Answers, action.Object.Name, action)})
 	}
 }
 
@@ -61,7 +61,7 @@ func (a announcer) writeFailed(err error) {
 }
 
 // would keeps a dry run's steps in the entry, and logs them if they have changed.
-func (a announcer) would(steps []string, actions []fsm.Action) {
+func (a announcer) would(steps []string, actions []machine.Action) {
 	for _, action := range actions {
 		steps = append(steps, action.String())
 	}
@@ -78,7 +78,7 @@ func (a announcer) show(report status.Workload) *status.Workload {
 	before := a.latest.Put(report)
 	for _, f := range report.Findings {
 		if before == nil || !slices.ContainsFunc(before.Findings, func(old status.Finding) bool { return status.CompareFindings(old, f) == 0 }) {
-			a.note(fsm.Note{Reason: f.Finding, Message: f.Message + ". Cure: " + f.Cure, Warning: true})
+			a.note(machine.Note{Reason: f.Finding, Message: f.Message + ". Cure: " + f.Cure, Warning: true})
 		}
 	}
 	return before
@@ -87,7 +87,7 @@ func (a announcer) show(report status.Workload) *status.Workload {
 // showStall is for a stall that no machine has seen, and so none has told of.
 func (a announcer) showStall(eventReason string, report status.Workload) {
 	if before, stall := a.latest.Put(report), report.Stall; before == nil || before.Stall == nil || before.Stall.Reason != stall.Reason {
-		a.note(fsm.Note{Reason: eventReason, Warning: true, Message: fmt.Sprintf("%s: %s. Next: %s", stall.Reason, stall.Message, stall.Next)})
+		a.note(machine.Note{Reason: eventReason, Warning: true, Message: fmt.Sprintf("%s: %s. Next: %s", stall.Reason, stall.Message, stall.Next)})
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/steps"
 	"github.com/handover-dev/handover/internal/clients/promcheck"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
@@ -14,12 +14,12 @@ import (
 // Prometheus holds up no write.
 type checks struct {
 	running atomic.Bool
-	latest  atomic.Pointer[fsm.Check]
+	latest  atomic.Pointer[steps.Check]
 }
 
-func (c *checks) result() fsm.Check {
+func (c *checks) result() steps.Check {
 	if c == nil || c.latest.Load() == nil {
-		return fsm.Check{}
+		return steps.Check{}
 	}
 	return *c.latest.Load()
 }

@@ -9,7 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/declared"
 	"github.com/handover-dev/handover/internal/input/config"
@@ -25,7 +25,7 @@ const (
 type declaration struct {
 	wanted *config.Autoscaler
 	// tries counts the answers of each kind since wanted last changed.
-	tries map[string]fsm.Tries
+	tries map[string]machine.Tries
 	// made is the HPA that was just created, which the cache may still lack.
 	made *kube.HPA
 }
@@ -34,7 +34,7 @@ type declaration struct {
 func (p *pass) declare() {
 	p.change = nil
 	state := p.decision.State
-	if stall := state.Stall; stall != nil && (stall.Reason == fsm.OtherCoordinator || stall.Reason == fsm.NewerRecord) {
+	if stall := state.Stall; stall != nil && (stall.Reason == machine.OtherCoordinator || stall.Reason == machine.NewerRecord) {
 		return
 	}
 	in := p.objects.Declaration(p.description, state)
@@ -63,7 +63,7 @@ func (p *pass) declare() {
 func (p *pass) find(finding, message, cure, writer string) {
 	if slots := p.objects.Existing(); len(slots) > 0 {
 		p.description.Findings = append(p.description.Findings, status.Finding{
-			Finding: finding, Namespace: p.key.Namespace, Kind: string(fsm.KindSlot), Name: slots[0].Name, Workload: p.key.Name,
+			Finding: finding, Namespace: p.key.Namespace, Kind: string(machine.KindSlot), Name: slots[0].Name, Workload: p.key.Name,
 			Message: message, Cure: cure, Writer: writer,
 		})
 	}
@@ -95,15 +95,15 @@ func (p *pass) applyDeclared(ctx context.Context) (err error) {
 		return err
 	}
 	if memory.tries == nil {
-		memory.tries = map[string]fsm.Tries{}
+		memory.tries = map[string]machine.Tries{}
 	}
 	// The first write of a kind answers nobody.
-	tries := fsm.Tries{Last: p.now}
+	tries := machine.Tries{Last: p.now}
 	if before := memory.tries[change.Reason].At(p.now); !before.Last.IsZero() {
 		tries = before.OneMore(p.now)
 	}
 	memory.tries[change.Reason] = tries
 	p.entry.writeError = ""
-	p.announcer().note(fsm.Note{Reason: change.Reason, Message: "As the config declares: " + change.Says})
+	p.announcer().note(machine.Note{Reason: change.Reason, Message: "As the config declares: " + change.Says})
 	return nil
 }

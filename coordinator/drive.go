@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 )
@@ -37,7 +37,7 @@ func (p apiServer) Read(ctx context.Context, listPods bool) (objects workload.Ob
 	return objects, objects.CouldListPods(), err
 }
 
-func (p apiServer) Apply(ctx context.Context, action fsm.Action) (driver.Answer, error) {
+func (p apiServer) Apply(ctx context.Context, action machine.Action) (driver.Answer, error) {
 	return workload.Applier{Client: p.client, Objects: &p.objects}.Apply(ctx, action)
 }
 

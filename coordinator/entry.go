@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/drift"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/workload"
@@ -14,10 +14,10 @@ import (
 // entry is a workload's state in memory. The queue gives a key to one worker at
 // a time, so an entry needs no lock.
 type entry struct {
-	state fsm.State
+	state machine.State
 	// savedTo is the store's file that has the state, or 0 if none has.
 	savedTo int
-	unsaved []fsm.Transition
+	unsaved []machine.Transition
 	// seen says that the state has met the cluster since it was loaded.
 	seen bool
 	// looked and verified are the terms in which a pass last ran, and last read
@@ -70,7 +70,7 @@ func (c *coordinator) nowFor(key workload.Key, e *entry) time.Time {
 	return now
 }
 
-func (c *coordinator) setState(key workload.Key, e *entry, state fsm.State) {
+func (c *coordinator) setState(key workload.Key, e *entry, state machine.State) {
 	if reflect.DeepEqual(e.state, state) {
 		return
 	}
@@ -101,10 +101,10 @@ func (c *coordinator) forget(key workload.Key, e *entry) {
 	c.latest.Remove(key.Namespace, key.Name)
 	c.cache.Pods.Forget(key.String())
 	c.followRestarts(key, e, "")
-	c.noteRoom(key, fsm.State{})
+	c.noteRoom(key, machine.State{})
 	c.catalog.Pin(key, e.state.Slots, false)
 	if s := c.store.Load(); s != nil && e.state.Phase != "" && !c.commit(s, store.Change{Key: key.String()}) {
-		*e = entry{state: fsm.State{Phase: fsm.Steady}}
+		*e = entry{state: machine.State{Phase: machine.Steady}}
 		c.queue.AddAfter(key, saveRetry)
 		return
 	}

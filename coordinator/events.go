@@ -7,7 +7,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
@@ -29,11 +29,11 @@ func newEvents(client *kube.Client, component string) *events {
 	return &events{broadcaster, broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: component})}
 }
 
-func (e *events) onSlot(slot *kube.Deployment, note fsm.Note) {
+func (e *events) onSlot(slot *kube.Deployment, note machine.Note) {
 	e.on(&corev1.ObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Namespace: slot.Namespace, Name: slot.Name, UID: types.UID(slot.UID)}, note)
 }
 
-func (e *events) on(object *corev1.ObjectReference, note fsm.Note) {
+func (e *events) on(object *corev1.ObjectReference, note machine.Note) {
 	kind := corev1.EventTypeNormal
 	if note.Warning {
 		kind = corev1.EventTypeWarning

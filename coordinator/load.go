@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/load"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
-	"github.com/handover-dev/handover/internal/handovers/load"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
@@ -23,7 +23,7 @@ const (
 // loadMeter measures beside the turns, so that a slow metrics API holds up no write.
 type loadMeter struct {
 	running atomic.Bool
-	latest  atomic.Pointer[fsm.Load]
+	latest  atomic.Pointer[machine.Load]
 	// of names the HPA. began is when the last measurement did, and version is that of the HPA then.
 	of      string
 	began   time.Time
@@ -32,14 +32,14 @@ type loadMeter struct {
 	judge load.Judge
 }
 
-func (m *loadMeter) result() fsm.Load {
+func (m *loadMeter) result() machine.Load {
 	if m == nil || m.latest.Load() == nil {
-		return fsm.Load{}
+		return machine.Load{}
 	}
 	return *m.latest.Load()
 }
 
-func (p *protection) measureLoad() {
+func (p *protectionPass) measureLoad() {
 	if p.decision.Measure == nil || p.objects.Target == nil {
 		p.entry.load = nil
 		return
@@ -63,7 +63,7 @@ func (p *pass) measureLoad() {
 }
 
 // measure starts a measurement if one is due, and queues the key when it ends or is due.
-func (c *coordinator) measure(ctx context.Context, key workload.Key, e *entry, gauge *kube.HPA, terms fsm.Measurement, selectors ...string) {
+func (c *coordinator) measure(ctx context.Context, key workload.Key, e *entry, gauge *kube.HPA, terms machine.Measurement, selectors ...string) {
 	if e.load == nil || e.load.of != gauge.Name {
 		e.load = &loadMeter{of: gauge.Name}
 	}
@@ -91,7 +91,7 @@ func (c *coordinator) measure(ctx context.Context, key workload.Key, e *entry, g
 	go func() {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
-		var result fsm.Load
+		var result machine.Load
 		if usage, err := c.client.Usage(ctx, gauge, selectors...); err != nil {
 			result.Unknown, result.Blind = plaintext.Clip("Handover cannot read the HPA or its pods: "+err.Error()), true
 		} else {

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/store"
 )
@@ -59,7 +59,7 @@ func (c *coordinator) storeHealth() store.Health {
 
 // save stores the entry if it has changed. A failing store must not stop a
 // handover with an HPA paused, so the error is only reported.
-func (c *coordinator) save(key workload.Key, e *entry, transitions []fsm.Transition) {
+func (c *coordinator) save(key workload.Key, e *entry, transitions []machine.Transition) {
 	s := c.store.Load()
 	if s == nil {
 		return

@@ -7,7 +7,8 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/protection"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/protected"
@@ -15,17 +16,17 @@ import (
 	"github.com/handover-dev/handover/internal/process/failpoint"
 )
 
-// protection is one turn of a worker on an autoscaler that is protected, or paused by hand.
+// protectionPass is one turn of a worker on an autoscaler that is protected, or paused by hand.
 // It has the queue, the entries and the store in common with a pass.
-type protection struct {
+type protectionPass struct {
 	*coordinator
 	key   workload.Key
 	entry *entry
 	term  *term
 
 	objects  protected.Objects
-	obs      fsm.Protected
-	decision fsm.Decision
+	obs      protection.Observation
+	decision machine.Decision
 	now      time.Time
 }
 
@@ -45,7 +46,7 @@ func (c *coordinator) targetChanged(namespace, target string) {
 }
 
 func (c *coordinator) protect(key workload.Key) (err error) {
-	p := &protection{coordinator: c, key: key, entry: c.entry(key), term: c.term}
+	p := &protectionPass{coordinator: c, key: key, entry: c.entry(key), term: c.term}
 	h := protected.Find(c.cache, key)
 	if h != nil && c.cache.AwaitsTarget(h) {
 		c.queue.AddAfter(key, shortestLoadGap)
@@ -81,11 +82,11 @@ func (c *coordinator) protect(key workload.Key) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(p.term.ctx, 2*requestTimeout)
 	defer cancel()
-	return (&driver.Driver[fsm.Protected]{Cluster: p.cluster(), Machine: p, Writer: &p.entry.writer}).Run(ctx)
+	return (&driver.Driver[protection.Observation]{Cluster: p.cluster(), Machine: p, Writer: &p.entry.writer}).Run(ctx)
 }
 
 // broke keeps a bug to the autoscaler that met it, and gives that back as `handover restore` would.
-func (p *protection) broke(h *kube.HPA, cause error, stack []byte) (err error) {
+func (p *protectionPass) broke(h *kube.HPA, cause error, stack []byte) (err error) {
 	defer p.announcer().survive()
 	if last := p.entry.fault; last == nil || last.cause.Error() != cause.Error() {
 		p.entry.fault = &fault{cause: cause, since: time.Now()}
@@ -104,17 +105,17 @@ func (p *protection) broke(h *kube.HPA, cause error, stack []byte) (err error) {
 	return (&protected.Command{Restore: true}).Run(ctx, p.cluster())
 }
 
-func (p *protection) cluster() protected.Cluster {
+func (p *protectionPass) cluster() protected.Cluster {
 	return protected.Cluster{Client: p.client, Cache: p.cache, Config: p.catalog.Config(), Objects: &p.objects}
 }
 
-func (p *protection) gather(h *kube.HPA) {
+func (p *protectionPass) gather(h *kube.HPA) {
 	p.objects = protected.Gather(p.cache, p.catalog.Config(), h)
 	p.objects.Among(p.catalog)
 }
 
 // inShard goes by the target's labels. One that is missing, or of another kind, has none.
-func (p *protection) inShard() bool {
+func (p *protectionPass) inShard() bool {
 	var set kube.Labels
 	if target := p.objects.Target; target != nil {
 		set = target.Labels
@@ -122,19 +123,19 @@ func (p *protection) inShard() bool {
 	return p.Selector.Matches(set)
 }
 
-func (p *protection) drop() {
+func (p *protectionPass) drop() {
 	p.hide()
 	p.forget(p.key, p.entry)
 }
 
 // Decide implements [driver.Machine].
-func (p *protection) Decide(obs fsm.Protected) (driver.Plan, error) {
+func (p *protectionPass) Decide(obs protection.Observation) (driver.Plan, error) {
 	p.decide(obs)
 	return driver.Plan{Actions: p.decision.Actions}, nil
 }
 
 // decide panics on a bug in the machine, which protect deals with like any other.
-func (p *protection) decide(obs fsm.Protected) {
+func (p *protectionPass) decide(obs protection.Observation) {
 	e := p.entry
 	p.now = p.nowFor(p.key, e)
 	obs.Coordinator, obs.Adopt, obs.WriteError, obs.Load = p.Name, e.verified != p.term, e.writeError, e.load.result()
@@ -142,7 +143,7 @@ func (p *protection) decide(obs fsm.Protected) {
 		obs.Target.Trouble = workload.TroubleOf(p.troubles.Of(target).First)
 	}
 	failpoint.Decide(obs.Name)
-	decision, err := fsm.Protect(e.state, obs, p.now)
+	decision, err := protection.Decide(e.state, obs, p.now)
 	if err != nil {
 		panic(err)
 	}
@@ -150,7 +151,7 @@ func (p *protection) decide(obs fsm.Protected) {
 }
 
 // Save implements [driver.Machine].
-func (p *protection) Save() {
+func (p *protectionPass) Save() {
 	e, d := p.entry, p.decision
 	p.announcer().decided(d)
 	p.metrics.Decided(d, e.state.Since)
@@ -174,7 +175,7 @@ func (p *protection) Save() {
 }
 
 // Learn implements [driver.Machine].
-func (p *protection) Learn(attempt driver.Attempt) {
+func (p *protectionPass) Learn(attempt driver.Attempt) {
 	e := p.entry
 	p.setState(p.key, e, attempt.After(e.state, p.now))
 	p.metrics.Wrote(attempt.Err)

@@ -4,17 +4,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 )
 
-func (p *protection) announcer() announcer {
+func (p *protectionPass) announcer() announcer {
 	return announcer{coordinator: p.coordinator, namespace: p.key.Namespace, workload: p.objects.Name, entry: p.entry, leaveEvent: p.leaveEvent}
 }
 
 // leaveEvent takes the autoscaler.
-func (p *protection) leaveEvent(note fsm.Note) {
+func (p *protectionPass) leaveEvent(note machine.Note) {
 	h, version := p.objects.HPA, kube.HPAResource.GroupVersion()
 	if h.Keda != nil {
 		version = kube.ScaledObjectResource.GroupVersion()
@@ -22,7 +22,7 @@ func (p *protection) leaveEvent(note fsm.Note) {
 	p.events.on(&corev1.ObjectReference{APIVersion: version.String(), Kind: string(h.Kind()), Namespace: h.Namespace, Name: h.Name, UID: types.UID(h.UID)}, note)
 }
 
-func (p *protection) hide() {
+func (p *protectionPass) hide() {
 	if p.entry.shownAs == "" {
 		return
 	}
@@ -35,7 +35,7 @@ func (p *protection) hide() {
 	}
 }
 
-func (p *protection) show() {
+func (p *protectionPass) show() {
 	if p.entry.shownAs != p.objects.Name {
 		p.hide()
 	}
@@ -44,10 +44,10 @@ func (p *protection) show() {
 	p.announcer().show(report)
 }
 
-func (p *protection) announceDryRun() {
+func (p *protectionPass) announceDryRun() {
 	p.announcer().would(nil, p.decision.Actions)
 	// It keeps only the template, to know a rollout when it sees one.
 	next := p.decision.State
-	p.entry.state = fsm.State{Phase: fsm.Steady, UIDs: next.UIDs, Served: next.Served}
+	p.entry.state = machine.State{Phase: machine.Steady, UIDs: next.UIDs, Served: next.Served}
 	p.show()
 }

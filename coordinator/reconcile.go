@@ -8,7 +8,8 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/declared"
 	"github.com/handover-dev/handover/internal/handovers/protected"
@@ -35,7 +36,7 @@ type pass struct {
 
 	objects     workload.Objects
 	description workload.Description
-	decision    fsm.Decision
+	decision    machine.Decision
 	// change is the write that a declared HPA needs, if any.
 	change *declared.Change
 	now    time.Time
@@ -108,7 +109,7 @@ func (p *pass) observe() {
 	obs.Coordinator, obs.Lease, obs.Adopt, obs.WriteError = p.Name, p.LeaseNamespace, p.adopt, e.writeError
 	e.writer.AddDenials(obs.Autoscalers)
 	if p.podsDenied != nil && obs.Unfit == nil {
-		obs.Unfit = &fsm.Stall{Reason: fsm.ReadFailed, Message: plaintext.Clip("cannot read the pods: " + p.podsDenied.Error()),
+		obs.Unfit = &machine.Stall{Reason: machine.ReadFailed, Message: plaintext.Clip("cannot read the pods: " + p.podsDenied.Error()),
 			Next: "let Handover list and watch pods, as its chart does; the handover then starts"}
 	}
 	// A standby whose watches were cut can have missed a whole handover, so what
@@ -130,7 +131,7 @@ func (p *pass) decide() {
 	p.observe()
 	p.description.Check, p.description.Load = p.entry.checks.result(), p.entry.load.result()
 	failpoint.Decide(p.key.Name)
-	if p.decideWith(p.term != nil && !p.DryRun && p.limit() > 0); p.decision.State.Phase == fsm.Queued && p.mayStart() {
+	if p.decideWith(p.term != nil && !p.DryRun && p.limit() > 0); p.decision.State.Phase == machine.Queued && p.mayStart() {
 		p.decideWith(false)
 	}
 	p.declare()
@@ -139,7 +140,7 @@ func (p *pass) decide() {
 func (p *pass) decideWith(noRoom bool) {
 	var err error
 	p.description.NoRoom = noRoom
-	if p.decision, err = fsm.Decide(p.entry.state, p.description.Observation, p.now); err != nil {
+	if p.decision, err = handover.Decide(p.entry.state, p.description.Observation, p.now); err != nil {
 		panic(err)
 	}
 }
@@ -200,7 +201,7 @@ func (p *pass) watchOnly() error {
 	p.cache.Pods.Forget(p.key.String())
 	p.followRestarts(p.key, e, "")
 	e.load = nil
-	p.setState(p.key, e, fsm.Follow(e.state, p.description.Observation, p.now))
+	p.setState(p.key, e, handover.Follow(e.state, p.description.Observation, p.now))
 	e.seen = true
 	p.save(p.key, e, nil)
 	if p.DryRun {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -15,7 +15,7 @@ import (
 
 const (
 	// reasonInternalError is a stall that the machine never sees, since it may be the cause.
-	reasonInternalError fsm.Reason = "InternalError"
+	reasonInternalError machine.Reason = "InternalError"
 
 	firstFaultRetry   = 5 * time.Second
 	longestFaultRetry = time.Hour
@@ -30,7 +30,7 @@ type fault struct {
 }
 
 func (f *fault) report(namespace, name string) status.Workload {
-	return status.Workload{Namespace: namespace, Name: name, Phase: fsm.Stalled, Since: f.since, Stall: &status.Stall{
+	return status.Workload{Namespace: namespace, Name: name, Phase: machine.Stalled, Since: f.since, Stall: &status.Stall{
 		Reason: reasonInternalError, Message: plaintext.Clip("a bug in Handover stops this workload: " + f.cause.Error()), Since: f.since,
 		Next: fmt.Sprintf("report it with the stack in Handover's log. It is tried again; to end the handover, run `handover restore %s -n %s`", name, namespace),
 	}}

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 )
 
@@ -50,7 +50,7 @@ func (r *room) enter(key workload.Key, since time.Time, limit int) bool {
 }
 
 // note follows a workload's state, and returns those whose turn has come by that.
-func (r *room) note(key workload.Key, state fsm.State, limit int) []workload.Key {
+func (r *room) note(key workload.Key, state machine.State, limit int) []workload.Key {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	before := len(r.taken) + len(r.line)
@@ -59,7 +59,7 @@ func (r *room) note(key workload.Key, state fsm.State, limit int) []workload.Key
 	// One that only settles keeps its place, since a new release turns it around with no wait.
 	if state.Handover != nil {
 		r.taken[key] = true
-	} else if state.Phase == fsm.Queued {
+	} else if state.Phase == machine.Queued {
 		r.line[key] = state.Since
 	}
 	if len(r.taken)+len(r.line) >= before {
@@ -87,7 +87,7 @@ func (p *pass) mayStart() bool {
 	}
 }
 
-func (c *coordinator) noteRoom(key workload.Key, state fsm.State) {
+func (c *coordinator) noteRoom(key workload.Key, state machine.State) {
 	if c.term != nil {
 		c.enqueue(c.term.room.note(key, state, c.limit())...)
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/output/server"
@@ -27,7 +27,7 @@ func (c *coordinator) serve() (address string, stop func(), err error) {
 			}
 			return c.latest.Outdated()
 		},
-		History: func(namespace, name string) ([]fsm.Transition, error) {
+		History: func(namespace, name string) ([]machine.Transition, error) {
 			key := workload.Key{Namespace: namespace, Name: name}
 			if w := c.latest.Workload(namespace, name); w != nil && w.IsProtection() {
 				key = protected.KeyOfReport(w)
@@ -35,7 +35,7 @@ func (c *coordinator) serve() (address string, stop func(), err error) {
 			if s := c.store.Load(); s != nil {
 				return s.History(key.String())
 			}
-			return []fsm.Transition{}, nil
+			return []machine.Transition{}, nil
 		},
 	})
 	for _, listener := range listeners {

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
 )
@@ -26,7 +27,7 @@ func read(t *testing.T, path string) string {
 
 func TestDiagram(t *testing.T) {
 	const begin, end = "<!-- diagram -->\n", "<!-- /diagram -->\n"
-	diagram, err := fsm.Diagram()
+	diagram, err := handover.Diagram()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,8 +57,8 @@ func TestNamesInTheCodeAreDocumented(t *testing.T) {
 		{"config key", "settings.md", "internal/input/config/*.go", `json:"(\w+)`, ""},
 		{"label or annotation", "settings.md", "internal/keys/keys.go", `Prefix \+ "([\w-]+)"`, keys.Prefix},
 		{"flag", "settings.md", "internal/cli/run.go", `VarP?\(&[\w.]+, "([\w-]+)"`, "--"},
-		{"phase", "states.md", "fsm/*.go", `\bPhase += "(\w+)"`, ""},
-		{"stall reason", "states.md", "fsm/*.go", `\bReason += "(\w+)"`, ""},
+		{"phase", "states.md", "fsm/machine/*.go", `\bPhase += "(\w+)"`, ""},
+		{"stall reason", "states.md", "fsm/machine/*.go", `\bReason += "(\w+)"`, ""},
 	} {
 		t.Run(c.what, func(t *testing.T) {
 			page := read(t, c.page)
@@ -106,7 +107,7 @@ func TestExamplesAreValid(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if _, err := fsm.ParseRecord(example("operations.md", "json")); err != nil {
+	if _, err := record.Parse(example("operations.md", "json")); err != nil {
 		t.Errorf("the undo record in operations.md: %v", err)
 	}
 }

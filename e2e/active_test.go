@@ -6,7 +6,8 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -37,7 +38,7 @@ func TestSwitchIsAOneTimeRequest(t *testing.T) {
 	handover.Do("switch", "web", "--to", "green")
 	handover.AwaitEnd(web, mark, green)
 	handover.Holds(web, mark, sixOn(green))
-	if request := web.Deployment(blue).Annotations[fsm.AnnotationRequest]; request != "" {
+	if request := web.Deployment(blue).Annotations[keys.Request]; request != "" {
 		t.Errorf("the request %q is still there", request)
 	}
 }
@@ -83,7 +84,7 @@ func TestBothSlotsUpAtFirstSightAsks(t *testing.T) {
 
 	mark := web.Mark()
 	handover := s.Run(scenario.RunOptions{})
-	handover.AwaitStall(web, fsm.AmbiguousActive)
+	handover.AwaitStall(web, machine.AmbiguousActive)
 	handover.StaysQuiet(web)
 	web.Untouched(mark)
 
@@ -102,6 +103,6 @@ func TestALoneHPAThatIsPointedBackIsBroughtAcross(t *testing.T) {
 	synced := web.Mark()
 	web.PatchHPA(0, `{"spec":{"scaleTargetRef":{"name":"blue"}}}`)
 	handover.AwaitEnd(web, synced, green)
-	handover.AwaitStatus(web, "to rest", func(w status.Workload) bool { return w.Phase == fsm.Steady })
+	handover.AwaitStatus(web, "to rest", func(w status.Workload) bool { return w.Phase == machine.Steady })
 	handover.Holds(web, synced, scenario.Expect{On: green, Floor: 6, Ceiling: 6})
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 func TestRunAsALibraryWithOptionsLeftOut(t *testing.T) {
@@ -43,10 +44,10 @@ func TestRunAsALibraryWithOptionsLeftOut(t *testing.T) {
 				if len(ended) > 0 {
 					t.Fatalf("Run returned %v", <-ended)
 				}
-				text = web.HPA(0).Annotations[fsm.AnnotationRecord]
+				text = web.HPA(0).Annotations[keys.Undo]
 				return text != ""
 			})
-			if _, err := fsm.ParseRecord(text); err != nil || !strings.Contains(text, `"coordinator":"handover"`) {
+			if _, err := record.Parse(text); err != nil || !strings.Contains(text, `"coordinator":"handover"`) {
 				t.Fatalf("the record is %s: %v", text, err)
 			}
 
@@ -54,7 +55,7 @@ func TestRunAsALibraryWithOptionsLeftOut(t *testing.T) {
 			web.AwaitAllOn(green, 3)
 			s.Await("the HPA to be given back with the user's minimum", func() bool {
 				hpa := web.HPA(0)
-				return hpa.Annotations[fsm.AnnotationRecord] == "" && hpa.Spec.ScaleTargetRef.Name == web.Slots[green] && *hpa.Spec.MinReplicas == 2
+				return hpa.Annotations[keys.Undo] == "" && hpa.Spec.ScaleTargetRef.Name == web.Slots[green] && *hpa.Spec.MinReplicas == 2
 			})
 		})
 	}

@@ -7,7 +7,8 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -83,12 +84,12 @@ func TestBothSlotsEditedIdleFirst(t *testing.T) {
 
 	mark := web.Mark()
 	web.Release(green, "shop:2")
-	handover.AwaitPhase(web, fsm.Transferring)
+	handover.AwaitPhase(web, machine.Transferring)
 	web.Release(blue, "shop:2")
 	handover.AwaitStatus(web, "to turn back", func(w status.Workload) bool { return w.Handover == nil || w.Handover.Back })
 	s.Node.SetNeverReady(s.Namespace, nil)
 
-	if end := handover.AwaitEnd(web, mark, blue); end.Outcome != fsm.Reversed {
+	if end := handover.AwaitEnd(web, mark, blue); end.Outcome != record.Reversed {
 		t.Errorf("it ended as %s", end.Outcome)
 	}
 	web.AwaitCounts(6, 0)
@@ -118,7 +119,7 @@ func TestAMissedReleaseWithANewStoreAsks(t *testing.T) {
 	web.Release(green, "shop:2")
 	web.AwaitCounts(6, 0)
 	handover := s.Run(scenario.RunOptions{})
-	mustContain(t, handover.AwaitStall(web, fsm.AmbiguousActive).Next, "handover switch web")
+	mustContain(t, handover.AwaitStall(web, machine.AmbiguousActive).Next, "handover switch web")
 	handover.StaysQuiet(web)
 	web.Untouched(mark)
 

@@ -13,7 +13,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -128,7 +128,7 @@ func TestMilvusRollsBackInMidRollout(t *testing.T) {
 			mark := query.Mark()
 			milvus.Upgrade("milvus:broken")
 			handover.AwaitStatus(query, "to wait for the new pods", func(w status.Workload) bool {
-				return w.Phase == fsm.Transferring && w.Slots[green].Desired == 4
+				return w.Phase == machine.Transferring && w.Slots[green].Desired == 4
 			})
 			milvus.Upgrade("milvus:1")
 			handover.AwaitEnd(query, mark, blue)

@@ -9,7 +9,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -68,7 +68,7 @@ func TestSettleHoldsAFloorAndThenLetsGo(t *testing.T) {
 
 	mark := web.Mark()
 	web.Release(green, "shop:2")
-	handover.AwaitPhase(web, fsm.Settling)
+	handover.AwaitPhase(web, machine.Settling)
 	web.LoadFor(2)
 	s.AwaitSyncs(4)
 	s.Must(checks.Capacity(web.Since(mark), 6))
@@ -77,7 +77,7 @@ func TestSettleHoldsAFloorAndThenLetsGo(t *testing.T) {
 	}
 
 	// A short settle ends by a timer, with no event to wake the coordinator.
-	settling := handover.AwaitPhase(web, fsm.Settling)
+	settling := handover.AwaitPhase(web, machine.Settling)
 	web.Annotate(blue, "handover.dev/settle", (time.Since(settling.Since) + 2*time.Second).String())
 	handover.AwaitEnd(web, mark, green)
 	web.AwaitCounts(0, 2)
@@ -117,7 +117,7 @@ func TestABadAnnotationIsAFindingAndStartsNothing(t *testing.T) {
 	handover.AwaitMetric(1, "handover_finding", `finding="InvalidSettings"`, `name="blue"`)
 	s.AwaitEvent("InvalidSettings", "lots")
 	web.Release(green, "shop:2")
-	handover.AwaitStall(web, fsm.InvalidSettings)
+	handover.AwaitStall(web, machine.InvalidSettings)
 	web.Untouched(mark)
 
 	web.Annotate(blue, "handover.dev/max-surge", "2")

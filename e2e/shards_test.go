@@ -8,7 +8,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -47,13 +47,13 @@ func TestACopyKeepsOutOfAnotherCoordinatorsHandover(t *testing.T) {
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains("shop:2"))
 	mark := web.Mark()
 	web.Release(green, "shop:2")
-	owner.AwaitPhase(web, fsm.Transferring)
+	owner.AwaitPhase(web, machine.Transferring)
 
 	other := s.Run(shard("other"))
-	mustContain(t, other.AwaitStall(web, fsm.OtherCoordinator).Message, `"owner"`)
+	mustContain(t, other.AwaitStall(web, machine.OtherCoordinator).Message, `"owner"`)
 	s.Node.SetNeverReady(s.Namespace, nil)
 	owner.AwaitEnd(web, mark, green)
-	other.AwaitPhase(web, fsm.Steady)
+	other.AwaitPhase(web, machine.Steady)
 	if writes, _ := other.Metric("handover_writes_total"); writes != 0 {
 		t.Errorf("the other coordinator made %v writes", writes)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -22,7 +22,7 @@ func TestAStallIsNeverSilentAndEndsWithItsCause(t *testing.T) {
 
 	mark := web.Mark()
 	web.Release(green, "shop:2")
-	stall := handover.AwaitStall(web, fsm.PodsNotReady)
+	stall := handover.AwaitStall(web, machine.PodsNotReady)
 	mustContain(t, stall.Next, "kubectl get pods -n "+s.Namespace)
 	handover.AwaitMetric(1, "handover_workload_stalled", `workload="web"`, `reason="PodsNotReady"`)
 	if event := s.AwaitEvent("HandoverStalled", stall.Next); event.Type != corev1.EventTypeWarning || event.InvolvedObject.Name != "green" {
@@ -50,7 +50,7 @@ func TestAutoscalingDoesNotWaitForAPodThatNeverEnds(t *testing.T) {
 
 	mark := web.Mark()
 	web.Release(green, "shop:2")
-	handover.AwaitStall(web, fsm.PodsTerminating)
+	handover.AwaitStall(web, machine.PodsTerminating)
 	handover.AwaitStatus(web, "to show autoscaling on green", func(w status.Workload) bool {
 		return !w.Autoscalers[0].Paused && w.Autoscalers[0].Target == "green"
 	})

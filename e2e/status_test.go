@@ -11,7 +11,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -60,7 +60,7 @@ func TestStatusShowsProgress(t *testing.T) {
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains("shop:2"))
 
 	web.Release(green, "shop:2")
-	handover.AwaitPhase(web, fsm.Transferring)
+	handover.AwaitPhase(web, machine.Transferring)
 	awaitFrame("moving 6 replicas from blue to green")
 	awaitFrame("0/2 available")
 	var list status.List

@@ -14,7 +14,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/fsm/steps"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/version"
@@ -98,11 +100,11 @@ func New(sources Sources) *Metrics {
 	m.unwatched = auto.NewGauge(prometheus.GaugeOpts{Name: "handover_unwatched_kinds", Help: "Custom kinds that the guards skip, since they watch as many as they may."})
 	m.blocked = auto.NewGaugeVec(prometheus.GaugeOpts{Name: "handover_start_blocked", Help: "1 while a sidecar repeats a step of its start."}, []string{"step"})
 	// A counter that appears at 1 shows no increase.
-	for _, outcome := range []fsm.Outcome{fsm.Completed, fsm.Reversed, fsm.RolledBack, fsm.Aborted, fsm.Restored} {
+	for _, outcome := range []record.Outcome{record.Completed, record.Reversed, record.RolledBack, record.Aborted, record.Restored} {
 		m.outcomes.WithLabelValues(string(outcome))
 		m.duration.WithLabelValues(string(outcome))
 	}
-	for _, phase := range []fsm.Phase{fsm.Queued, fsm.Pausing, fsm.Transferring, fsm.Waiting, fsm.Resuming, fsm.Draining, fsm.Settling, fsm.RollingBack, fsm.Held, fsm.Stalled} {
+	for _, phase := range []machine.Phase{machine.Queued, machine.Pausing, machine.Transferring, machine.Waiting, machine.Resuming, machine.Draining, machine.Settling, machine.RollingBack, machine.Held, machine.Stalled} {
 		m.phaseTime.WithLabelValues(string(phase))
 	}
 	for _, finding := range config.Repairables {
@@ -110,7 +112,7 @@ func New(sources Sources) *Metrics {
 			m.repairs.WithLabelValues(string(finding), string(result))
 		}
 	}
-	for _, verdict := range []fsm.Verdict{fsm.Passed, fsm.Failed, fsm.Inconclusive} {
+	for _, verdict := range []steps.Verdict{steps.Passed, steps.Failed, steps.Inconclusive} {
 		m.checks.WithLabelValues(string(verdict))
 	}
 	m.writes.WithLabelValues("ok")
@@ -139,10 +141,10 @@ func (m *Metrics) Handler() http.Handler {
 }
 
 // Decided counts a decision. Since is when the phase before it began.
-func (m *Metrics) Decided(decision fsm.Decision, since time.Time) {
+func (m *Metrics) Decided(decision machine.Decision, since time.Time) {
 	for _, t := range decision.Transitions {
 		m.transitions.WithLabelValues(string(t.From), string(t.To)).Inc()
-		if t.From != fsm.Steady {
+		if t.From != machine.Steady {
 			m.phaseTime.WithLabelValues(string(t.From)).Observe(max(0, t.At.Sub(since).Seconds()))
 		}
 		since = t.At
@@ -181,7 +183,7 @@ func (m *Metrics) Repaired(finding string, result RepairResult) {
 func (m *Metrics) KindsUnwatched(count int) { m.unwatched.Set(float64(count)) }
 
 // Checked counts a run of a step's query.
-func (m *Metrics) Checked(verdict fsm.Verdict) { m.checks.WithLabelValues(string(verdict)).Inc() }
+func (m *Metrics) Checked(verdict steps.Verdict) { m.checks.WithLabelValues(string(verdict)).Inc() }
 
 // Saved times a save to the store.
 func (m *Metrics) Saved(took time.Duration) { m.commits.Observe(took.Seconds()) }

@@ -6,7 +6,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -51,7 +52,7 @@ func (workloadCollector) Describe(out chan<- *prometheus.Desc) {
 func (c workloadCollector) Collect(out chan<- prometheus.Metric) {
 	list := c.latest.Unfolded(status.Filter{})
 	// The protection of a pair has series of its own only while it has something to alert on.
-	list.Workloads = slices.DeleteFunc(list.Workloads, func(w status.Workload) bool { return w.Pair != "" && w.Phase == fsm.Steady })
+	list.Workloads = slices.DeleteFunc(list.Workloads, func(w status.Workload) bool { return w.Pair != "" && w.Phase == machine.Steady })
 	for i := range list.Workloads {
 		collectWorkload(out, &list.Workloads[i])
 	}
@@ -64,9 +65,9 @@ func (c workloadCollector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func lastRollback(handovers []fsm.Ending) (ended time.Time) {
+func lastRollback(handovers []record.Ending) (ended time.Time) {
 	for _, h := range handovers {
-		if h.Outcome == fsm.RolledBack && h.Ended.After(ended) {
+		if h.Outcome == record.RolledBack && h.Ended.After(ended) {
 			ended = h.Ended
 		}
 	}

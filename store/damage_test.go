@@ -10,7 +10,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // specimen is a sound file with pages of every kind.
@@ -18,7 +18,7 @@ type specimen struct {
 	data []byte
 	// first is the offset of the first page of each kind.
 	first  map[string]int
-	states map[string]fsm.State
+	states map[string]machine.State
 }
 
 func fill(t *testing.T, s *opened) {
@@ -92,7 +92,7 @@ func TestDamagedFileIsSetAside(t *testing.T) {
 			same(t, "files set aside", [2]int{len(s.aside), s.Health().SetAside}, [2]int{1, 1})
 			same(t, "states", len(s.states), 0)
 			must(t, s.Save(numbered("shop/web", 1)))
-			same(t, "states of the new file", s.reopen(t).states, map[string]fsm.State{"shop/web": {Request: "1"}})
+			same(t, "states of the new file", s.reopen(t).states, map[string]machine.State{"shop/web": {Request: "1"}})
 			if !bytes.Equal(read(t, s.aside[0]), data) {
 				t.Error("the damaged file was changed")
 			}
@@ -158,7 +158,7 @@ func TestHarmWhileOpen(t *testing.T) {
 				must(t, s.Save(numbered("shop/web", 1)))
 				health := s.Health()
 				same(t, "files begun and set aside", [2]int{health.Files, health.SetAside}, [2]int{2, c.aside})
-				same(t, "states", s.reopen(t).states, map[string]fsm.State{"shop/web": {Request: "1"}})
+				same(t, "states", s.reopen(t).states, map[string]machine.State{"shop/web": {Request: "1"}})
 			})
 		}
 	}

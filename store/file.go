@@ -12,7 +12,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // lockWait outlasts the exit of a process that was just killed.
@@ -43,8 +43,8 @@ func (f *file) guard(work func() error) (err error) {
 }
 
 // openFile calls advance for each page and record that it has checked.
-func openFile(path string, advance func()) (*file, map[string]fsm.State, error) {
-	states := map[string]fsm.State{}
+func openFile(path string, advance func()) (*file, map[string]machine.State, error) {
+	states := map[string]machine.State{}
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
 		if err := create(path); err != nil {
@@ -176,7 +176,7 @@ func (f *file) write(changes []encodedChange) error {
 	})
 }
 
-func (f *file) history(key string) (transitions []fsm.Transition, err error) {
+func (f *file) history(key string) (transitions []machine.Transition, err error) {
 	if f.broken {
 		return nil, errDamaged
 	}

@@ -11,7 +11,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // The format, version 1:
@@ -75,7 +75,7 @@ func seal(key, text []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(nil, checksum(key, text)), text...)
 }
 
-func decode[T fsm.State | fsm.Transition](key, record []byte) (value T, err error) {
+func decode[T machine.State | machine.Transition](key, record []byte) (value T, err error) {
 	if len(record) < crc32.Size || binary.BigEndian.Uint32(record) != checksum(key, record[crc32.Size:]) {
 		return value, fmt.Errorf("%w: a record fails its checksum", errDamaged)
 	}
@@ -86,7 +86,7 @@ func decode[T fsm.State | fsm.Transition](key, record []byte) (value T, err erro
 }
 
 // readAll checks the version and every record.
-func readAll(tx *bolt.Tx, states map[string]fsm.State, advance func()) error {
+func readAll(tx *bolt.Tx, states map[string]machine.State, advance func()) error {
 	var version int
 	if meta := tx.Bucket(bucketMeta); meta != nil {
 		version, _ = strconv.Atoi(string(meta.Get(keyVersion)))
@@ -98,7 +98,7 @@ func readAll(tx *bolt.Tx, states map[string]fsm.State, advance func()) error {
 		return fmt.Errorf("%w: it lacks its version or a bucket", errDamaged)
 	}
 	if err := eachRecord(tx.Bucket(bucketStates), advance, func(key, record []byte) error {
-		state, err := decode[fsm.State](key, record)
+		state, err := decode[machine.State](key, record)
 		if err == nil {
 			states[string(key)] = state
 		}
@@ -107,7 +107,7 @@ func readAll(tx *bolt.Tx, states map[string]fsm.State, advance func()) error {
 		return err
 	}
 	return eachRecord(tx.Bucket(bucketHistory), advance, func(key, record []byte) error {
-		_, err := decode[fsm.Transition](key, record)
+		_, err := decode[machine.Transition](key, record)
 		return err
 	})
 }
@@ -184,11 +184,11 @@ func trimHistory(history *bolt.Bucket, key string, keep int) error {
 	return nil
 }
 
-func readHistory(tx *bolt.Tx, key string) ([]fsm.Transition, error) {
+func readHistory(tx *bolt.Tx, key string) ([]machine.Transition, error) {
 	history := tx.Bucket(bucketHistory)
-	transitions := []fsm.Transition{}
+	transitions := []machine.Transition{}
 	for _, k := range historyKeys(history, key) {
-		transition, err := decode[fsm.Transition](k, history.Get(k))
+		transition, err := decode[machine.Transition](k, history.Get(k))
 		if err != nil {
 			return nil, err
 		}

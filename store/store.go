@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/process/failpoint"
 )
 
@@ -38,8 +38,8 @@ const (
 type Change struct {
 	Key string
 	// State is nil to delete the workload and its history.
-	State       *fsm.State
-	Transitions []fsm.Transition
+	State       *machine.State
+	Transitions []machine.Transition
 }
 
 // Health is how the store fares.
@@ -87,10 +87,10 @@ type batch struct {
 //
 // Unless it is nil, damaged hears of each file that is set aside, on another
 // goroutine. The newest three such files are kept.
-func Open(dir string, damaged func(aside string, cause error)) (*Store, map[string]fsm.State, error) {
+func Open(dir string, damaged func(aside string, cause error)) (*Store, map[string]machine.State, error) {
 	s := &Store{path: filepath.Join(dir, fileName), damaged: damaged}
 	s.health.Store(&Health{})
-	var states map[string]fsm.State
+	var states map[string]machine.State
 	var err error
 	ended := s.volume.do(func() {
 		states, err = s.open()
@@ -114,7 +114,7 @@ func noRoom(err error) bool {
 	})
 }
 
-func (s *Store) open() (states map[string]fsm.State, err error) {
+func (s *Store) open() (states map[string]machine.State, err error) {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return nil, fmt.Errorf("store: %w", err)
 	}
@@ -228,10 +228,10 @@ func (s *Store) drop() {
 }
 
 // History returns a workload's last transitions, oldest first.
-func (s *Store) History(key string) ([]fsm.Transition, error) {
+func (s *Store) History(key string) ([]machine.Transition, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var transitions []fsm.Transition
+	var transitions []machine.Transition
 	if err := s.attempt(func() (err error) {
 		if s.file == nil {
 			return fmt.Errorf("store %s is not open", s.path)

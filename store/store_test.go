@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 func must(t *testing.T, err error) {
@@ -32,7 +32,7 @@ func same[T any](t *testing.T, what string, got, want T) {
 // opened is a store, with what it said of itself.
 type opened struct {
 	*Store
-	states map[string]fsm.State
+	states map[string]machine.State
 	aside  []string
 }
 
@@ -52,7 +52,7 @@ func (o *opened) reopen(t *testing.T) *opened {
 	return open(t, filepath.Dir(o.path))
 }
 
-func (o *opened) history(t *testing.T, key string) []fsm.Transition {
+func (o *opened) history(t *testing.T, key string) []machine.Transition {
 	t.Helper()
 	transitions, err := o.History(key)
 	must(t, err)
@@ -67,7 +67,7 @@ func read(t *testing.T, path string) []byte {
 }
 
 func numbered(key string, n int) Change {
-	return Change{Key: key, State: &fsm.State{Request: strconv.Itoa(n)}, Transitions: []fsm.Transition{{N: int32(n)}}}
+	return Change{Key: key, State: &machine.State{Request: strconv.Itoa(n)}, Transitions: []machine.Transition{{N: int32(n)}}}
 }
 
 func TestRoundTrip(t *testing.T) {
@@ -76,14 +76,14 @@ func TestRoundTrip(t *testing.T) {
 	// One key begins with the other.
 	must(t, errors.Join(s.Save(full), s.Save(numbered(full.Key+"2", 7))))
 	s = s.reopen(t)
-	same(t, "states", s.states, map[string]fsm.State{full.Key: *full.State, full.Key + "2": {Request: "7"}})
+	same(t, "states", s.states, map[string]machine.State{full.Key: *full.State, full.Key + "2": {Request: "7"}})
 	same(t, "history", s.history(t, full.Key), full.Transitions)
 
 	must(t, s.Save(Change{Key: full.Key}))
 	s = s.reopen(t)
-	same(t, "states after a delete", s.states, map[string]fsm.State{full.Key + "2": {Request: "7"}})
-	same(t, "the deleted history", s.history(t, full.Key), []fsm.Transition{})
-	same(t, "the other history", s.history(t, full.Key+"2"), []fsm.Transition{{N: 7}})
+	same(t, "states after a delete", s.states, map[string]machine.State{full.Key + "2": {Request: "7"}})
+	same(t, "the deleted history", s.history(t, full.Key), []machine.Transition{})
+	same(t, "the other history", s.history(t, full.Key+"2"), []machine.Transition{{N: 7}})
 }
 
 func TestHistoryAndFileStayBounded(t *testing.T) {
@@ -96,9 +96,9 @@ func TestHistoryAndFileStayBounded(t *testing.T) {
 	if size := s.Health().Bytes; size == 0 || size > int64(64*os.Getpagesize()) {
 		t.Errorf("the file has %d bytes", size)
 	}
-	var want []fsm.Transition
+	var want []machine.Transition
 	for i := saves - workloads*historyLength; i < saves; i += workloads {
-		want = append(want, fsm.Transition{N: int32(i)})
+		want = append(want, machine.Transition{N: int32(i)})
 	}
 	same(t, "history", s.reopen(t).history(t, "shop/0"), want)
 }
@@ -106,11 +106,11 @@ func TestHistoryAndFileStayBounded(t *testing.T) {
 func TestConcurrentSaves(t *testing.T) {
 	const writers, saves = 16, 20
 	s := open(t, t.TempDir())
-	want := map[string]fsm.State{}
+	want := map[string]machine.State{}
 	var running sync.WaitGroup
 	for writer := range writers {
 		key := fmt.Sprint("shop/", writer)
-		want[key] = fsm.State{Request: strconv.Itoa(saves - 1)}
+		want[key] = machine.State{Request: strconv.Itoa(saves - 1)}
 		running.Go(func() {
 			for i := range saves {
 				saveErr := s.Save(numbered(key, i))
@@ -153,5 +153,5 @@ func TestDraftLeftByACrash(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, fileName+".new"), []byte("half a file"), 0o600))
 	s := open(t, dir)
 	must(t, s.Save(numbered("shop/web", 1)))
-	same(t, "states", s.reopen(t).states, map[string]fsm.State{"shop/web": {Request: "1"}})
+	same(t, "states", s.reopen(t).states, map[string]machine.State{"shop/web": {Request: "1"}})
 }

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 func mustHang(t *testing.T, what string, err error) {
@@ -45,8 +45,8 @@ func TestAHungCommitHoldsNoCaller(t *testing.T) {
 	must(t, rival.Rollback())
 	<-*s.volume.overdue.Load()
 	s = s.reopen(t)
-	same(t, "states", s.states, map[string]fsm.State{"shop/web": {Request: "1"}})
-	change.Transitions = append(change.Transitions, fsm.Transition{N: 2})
+	same(t, "states", s.states, map[string]machine.State{"shop/web": {Request: "1"}})
+	change.Transitions = append(change.Transitions, machine.Transition{N: 2})
 	must(t, s.Save(change))
 	same(t, "the history after saving again", s.history(t, "shop/web"), change.Transitions)
 }

@@ -6,7 +6,8 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 func TestTheCommittedDashboardsAreCurrent(t *testing.T) {
@@ -22,14 +23,14 @@ func TestTheCommittedDashboardsAreCurrent(t *testing.T) {
 }
 
 func TestEveryPhaseIsShown(t *testing.T) {
-	diagram, err := fsm.Diagram()
+	diagram, err := handover.Diagram()
 	if err != nil {
 		t.Fatal(err)
 	}
 	// The diagram is that of pairs.
-	missing := map[fsm.Phase]bool{fsm.Protecting: true, fsm.Paused: true}
+	missing := map[machine.Phase]bool{machine.Protecting: true, machine.Paused: true}
 	for _, edge := range regexp.MustCompile(`--> (\w+)`).FindAllStringSubmatch(diagram, -1) {
-		missing[fsm.Phase(edge[1])] = true
+		missing[machine.Phase(edge[1])] = true
 	}
 	for _, p := range phases {
 		if !missing[p.Phase] {

@@ -11,18 +11,18 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/table"
 	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // phases gives each phase one colour on both dashboards.
 var phases = []struct {
-	fsm.Phase
+	machine.Phase
 	color string
 }{
-	{fsm.Steady, "green"}, {fsm.Pausing, "super-light-blue"}, {fsm.Transferring, "blue"}, {fsm.Waiting, "yellow"},
-	{fsm.Resuming, "dark-blue"}, {fsm.Draining, "purple"}, {fsm.Settling, "super-light-green"},
-	{fsm.RollingBack, "dark-purple"}, {fsm.Held, "orange"}, {fsm.Stalled, "red"},
-	{fsm.Protecting, "light-blue"}, {fsm.Paused, "dark-yellow"}, {fsm.Queued, "super-light-yellow"},
+	{machine.Steady, "green"}, {machine.Pausing, "super-light-blue"}, {machine.Transferring, "blue"}, {machine.Waiting, "yellow"},
+	{machine.Resuming, "dark-blue"}, {machine.Draining, "purple"}, {machine.Settling, "super-light-green"},
+	{machine.RollingBack, "dark-purple"}, {machine.Held, "orange"}, {machine.Stalled, "red"},
+	{machine.Protecting, "light-blue"}, {machine.Paused, "dark-yellow"}, {machine.Queued, "super-light-yellow"},
 }
 
 func query(ref int, expr string) *prometheus.DataqueryBuilder {

@@ -21,7 +21,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -69,7 +69,7 @@ func TestAnAppWorksOnEitherSlot(t *testing.T) {
 	s.web.AwaitCounts(6, 0)
 	handover.AwaitNewPass(s.web)
 	s.AwaitSyncs(2)
-	if w := handover.AwaitSeen(s.web); w.Phase != fsm.Steady || w.Active != "web" || len(handover.Status().Findings) > 0 || !slices.Equal(pods, s.served()) {
+	if w := handover.AwaitSeen(s.web); w.Phase != machine.Steady || w.Active != "web" || len(handover.Status().Findings) > 0 || !slices.Equal(pods, s.served()) {
 		t.Fatalf("init disturbed the app: %+v", handover.Status())
 	}
 	s.web.Untouched(mark)
@@ -112,7 +112,7 @@ func TestTheTwinsPodsCountOnceAtAGate(t *testing.T) {
 	handover.Do("init", "web")
 	s.web.LoadFor(6)
 	handover.Do("release", "web", "--image", "shop:2", "--no-wait")
-	handover.AwaitPhase(s.web, fsm.Waiting)
+	handover.AwaitPhase(s.web, machine.Waiting)
 	s.AwaitSyncs(8)
 	s.web.AwaitCounts(3, 3)
 
@@ -128,7 +128,7 @@ func TestInitGoesOnAfterItsFirstWrite(t *testing.T) {
 	s.web.Patch(first, `{"metadata":{"labels":{"handover.dev/workload":"web"}}}`)
 	handover.AwaitStatus(s.web, "one slot", func(status.Workload) bool { return true })
 	scenario.MustContain(t, handover.Do("init", "web", "--twin", "blue"), "created its twin blue")
-	if w := handover.AwaitSeen(s.web); w.Phase != fsm.Steady || w.Active != "web" {
+	if w := handover.AwaitSeen(s.web); w.Phase != machine.Steady || w.Active != "web" {
 		t.Errorf("the twin was taken for a release: %+v", w)
 	}
 	scenario.MustContain(t, handover.Do("init", "web"), "with the twin blue; nothing to do")

@@ -16,7 +16,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 func TestInitRefusesWhatAToolManages(t *testing.T) {
@@ -46,7 +46,7 @@ func TestInitRefusesWhatAToolManages(t *testing.T) {
 func TestAReappliedManifestLeavesTheIdleOriginalEmpty(t *testing.T) {
 	s, handover := onTheTwin(t)
 	s.web.Annotate(second, "handover.dev/settle", "0s")
-	handover.AwaitPhase(s.web, fsm.Steady)
+	handover.AwaitPhase(s.web, machine.Steady)
 	original := deployment("web", 6, appLabels)
 	original.TypeMeta = metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"}
 	text, err := yaml.Marshal(original)

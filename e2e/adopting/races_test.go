@@ -13,7 +13,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // firstWrite picks the first request that stores something in a Deployment.
@@ -80,7 +80,7 @@ func TestARollbackIsNotLostToAnUndo(t *testing.T) {
 		s, handover := onTheTwin(t)
 		s.Node.SetNeverReady(s.Namespace, actors.ImageContains("shop:2"))
 		undoing := handover.Begin(undo...)
-		undoing.AwaitLine(string(fsm.Transferring))
+		undoing.AwaitLine(string(machine.Transferring))
 		handover.Do(rollback...)
 		scenario.MustExit(t, undoing.End(), 1, "was overtaken")
 		s.runsOnly("shop:1")
@@ -111,7 +111,7 @@ func TestAMoveFailsIfItsTargetGetsAnotherTemplate(t *testing.T) {
 	s.create(deployment("store", 0, newLabels))
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains(scenario.FirstImage))
 	command := s.Run(scenario.RunOptions{}).Begin("move", "web", "--to", "store")
-	command.AwaitLine(string(fsm.Transferring))
+	command.AwaitLine(string(machine.Transferring))
 	s.web.Release(second, "shop:2")
 	scenario.MustExit(t, command.End(), 1, "was overtaken", "one with shop:2")
 }
@@ -130,7 +130,7 @@ func TestAnUndoThatIsOvertakenSaysSoAndLeavesNoSetting(t *testing.T) {
 	s, handover := onTheTwin(t)
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains("shop:2"))
 	undoing := handover.Begin("init", "web", "--undo")
-	undoing.AwaitLine(string(fsm.Transferring))
+	undoing.AwaitLine(string(machine.Transferring))
 	s.Must(undoing.Signal(syscall.SIGSTOP))
 	s.Node.SetNeverReady(s.Namespace, nil)
 	handover.Do("wait", "web", "--to", "web", "--settled")
@@ -138,7 +138,7 @@ func TestAnUndoThatIsOvertakenSaysSoAndLeavesNoSetting(t *testing.T) {
 	// To the workload, an undo that stands still is one that was killed. The next release settles as any does.
 	handover.Do("release", "web", "--image", "shop:3")
 	handover.AwaitNewPass(s.web)
-	if w, settle := handover.AwaitSeen(s.web), s.web.Deployment(first).Annotations["handover.dev/settle"]; w.Phase != fsm.Settling || settle != "" {
+	if w, settle := handover.AwaitSeen(s.web), s.web.Deployment(first).Annotations["handover.dev/settle"]; w.Phase != machine.Settling || settle != "" {
 		t.Errorf("the release is %s, and the original has settle %q", w.Phase, settle)
 	}
 	s.Must(undoing.Signal(syscall.SIGCONT))

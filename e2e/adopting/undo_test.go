@@ -9,7 +9,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // settlesForAnHour lets no command end in time that waits for the usual settling.
@@ -33,10 +33,10 @@ func TestUndoKeepsTheVersionThatServes(t *testing.T) {
 	handover.AwaitSeen(s.web)
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains("shop:2"))
 	handover.Do("release", "web", "--image", "shop:2", "--no-wait")
-	handover.AwaitPhase(s.web, fsm.Transferring)
+	handover.AwaitPhase(s.web, machine.Transferring)
 	scenario.MustExit(t, handover.CLI("init", "web", "--undo"), 2, "a release is under way")
 	s.Node.SetNeverReady(s.Namespace, nil)
-	handover.AwaitPhase(s.web, fsm.Settling)
+	handover.AwaitPhase(s.web, machine.Settling)
 
 	writes := s.writes()
 	scenario.MustExit(t, handover.CLI("init", "web-b", "--undo"), 2, "it is the twin")
@@ -52,9 +52,9 @@ func TestUndoKeepsTheVersionThatServes(t *testing.T) {
 	s.Await("the original to get replicas", func() bool { return *s.web.Deployment(first).Spec.Replicas > 0 })
 	killed.Kill()
 	// The second run writes while the original stands still, since each change of its status is a conflict.
-	handover.AwaitPhase(s.web, fsm.Transferring)
+	handover.AwaitPhase(s.web, machine.Transferring)
 	again := handover.Background("init", "web", "--undo")
-	s.Await("the second run to follow the way back", func() bool { return strings.Contains(again.Tail(10), string(fsm.Transferring)) })
+	s.Await("the second run to follow the way back", func() bool { return strings.Contains(again.Tail(10), string(machine.Transferring)) })
 	s.Node.SetNeverReady(s.Namespace, nil)
 	s.Await("the second run to end", func() bool { return strings.Contains(again.Tail(10), "one Deployment again") })
 	s.Must(again.Wait())

@@ -11,7 +11,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 // BenchmarkEndurance has one process do 10,000 handovers against a simulated
@@ -37,7 +37,7 @@ func BenchmarkEndurance(b *testing.B) {
 				if !api.atRest() {
 					continue
 				}
-				if ended, _ := handover.Metric("handover_handovers_total", `outcome="`+string(fsm.Completed)+`"`); int(ended) == done+workloads {
+				if ended, _ := handover.Metric("handover_handovers_total", `outcome="`+string(record.Completed)+`"`); int(ended) == done+workloads {
 					break
 				} else if time.Now().After(deadline) {
 					b.Fatalf("%v of %d handovers have ended", ended, done+workloads)

@@ -18,7 +18,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -46,7 +46,7 @@ func slowPods(b *testing.B) *scenario.Scenario {
 func newTwins(b *testing.B, metric scenario.Metric, warmUp time.Duration) twins {
 	s := slowPods(b)
 	t := twins{s, s.App(scenario.AppOptions{Name: "bare", Metric: metric}), s.App(scenario.AppOptions{Name: "protected", Metric: metric, Annotations: scenario.Protect(warmUp)})}
-	s.Run(scenario.RunOptions{Flags: asInProduction}).AwaitPhase(t.protected.Pair, fsm.Steady)
+	s.Run(scenario.RunOptions{Flags: asInProduction}).AwaitPhase(t.protected.Pair, machine.Steady)
 	return t
 }
 
@@ -150,7 +150,7 @@ func BenchmarkProtectionLoad(b *testing.B) {
 	handover := s.Run(scenario.RunOptions{Flags: asInProduction})
 	s.Node.SetDelays(s.Namespace, 20*time.Second, 0)
 	for _, app := range apps {
-		handover.AwaitPhase(app.Pair, fsm.Steady)
+		handover.AwaitPhase(app.Pair, machine.Steady)
 		app.Release("shop:2")
 	}
 	time.Sleep(tick)

@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // simulatedAPI serves what one coordinator asks for, with controllers that are
@@ -132,7 +132,7 @@ func (api *simulatedAPI) atRest() bool {
 	api.mu.Lock()
 	defer api.mu.Unlock()
 	for _, object := range api.objects["horizontalpodautoscalers"] {
-		if object.GetAnnotations()[fsm.AnnotationRecord] != "" {
+		if object.GetAnnotations()[keys.Undo] != "" {
 			return false
 		}
 	}
@@ -218,7 +218,7 @@ func patch(object metav1.Object, body []byte) {
 	}
 	_ = json.Unmarshal(body, object)
 	object.SetManagedFields(nil)
-	if strings.Contains(string(body), strconv.Quote(fsm.AnnotationRecord)+":null") {
-		delete(object.GetAnnotations(), fsm.AnnotationRecord)
+	if strings.Contains(string(body), strconv.Quote(keys.Undo)+":null") {
+		delete(object.GetAnnotations(), keys.Undo)
 	}
 }

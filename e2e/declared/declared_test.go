@@ -19,7 +19,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 func TestMain(m *testing.M) { os.Exit(scenario.Main(m)) }
@@ -122,7 +123,7 @@ func TestADeclaredHPAIsMadeFollowsAnUpgradeAndIsMadeAgain(t *testing.T) {
 
 	mark := s.web.Mark()
 	s.web.Release(scenario.Green, "shop:2")
-	s.handover.AwaitPhase(s.web, fsm.Transferring)
+	s.handover.AwaitPhase(s.web, machine.Transferring)
 	s.deleteHPA("web")
 	s.Await("the HPA to be made again, paused and with its record", func() bool {
 		again := s.hpa("web")
@@ -135,7 +136,7 @@ func TestADeclaredHPAIsMadeFollowsAnUpgradeAndIsMadeAgain(t *testing.T) {
 	s.Must(checks.Capacity(h, 4))
 	s.Must(checks.Surge(h, 5))
 	s.Must(checks.NoRestarts(h, "shop:2"))
-	if end := s.awaitBounds("web", 1, 9); end.Spec.ScaleTargetRef.Name != "green" || end.Annotations[fsm.AnnotationRecord] != "" {
+	if end := s.awaitBounds("web", 1, 9); end.Spec.ScaleTargetRef.Name != "green" || end.Annotations[keys.Undo] != "" {
 		t.Errorf("the HPA ends on %s with annotations %v", end.Spec.ScaleTargetRef.Name, end.Annotations)
 	}
 	s.web.LoadFor(6)

@@ -18,7 +18,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -201,12 +201,12 @@ func TestAHandoverIsNotDoneUntilTheHPAIsRestored(t *testing.T) {
 	s.Node.SetNeverReady(s.Namespace, nil)
 	handover.AwaitStatus(s.web, "to show the refusal", func(w status.Workload) bool { return strings.Contains(w.Error, "Forbidden") })
 	s.web.Annotate(blue, "handover.dev/progress-deadline", "2s")
-	mustContain(t, handover.AwaitStall(s.web, fsm.WriteFailed).Message, "HPA web", "Forbidden")
+	mustContain(t, handover.AwaitStall(s.web, machine.WriteFailed).Message, "HPA web", "Forbidden")
 	tries := refused.Hits()
 	handover.Restart()
 	s.Await("more tries", func() bool { return refused.Hits() >= tries+3 })
 
-	w := handover.AwaitStall(s.web, fsm.WriteFailed)
+	w := handover.AwaitStall(s.web, machine.WriteFailed)
 	if since := s.gauge(handover, pauseStart); since != pausedAt || s.gauge(handover, "handover_handovers_total") != 0 {
 		t.Errorf("the pause began at %.3f, and shows as since %.3f; or the handover counts as done: %+v", pausedAt, since, w)
 	}

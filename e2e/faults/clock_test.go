@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -47,12 +47,12 @@ func TestAClockThatJumpsNeitherBringsADeadlineForwardNorPutsItOff(t *testing.T) 
 	s.midway(handover)
 
 	for _, skew := range []time.Duration{day, -day} {
-		if w := setClock(skew); w.Phase != fsm.Transferring {
+		if w := setClock(skew); w.Phase != machine.Transferring {
 			t.Fatalf("with the clock off by %s it is %s: %+v", skew, w.Phase, w.Stall)
 		}
 	}
 	s.web.Annotate(blue, "handover.dev/progress-deadline", "3s")
-	handover.AwaitStall(s.web, fsm.PodsNotReady)
+	handover.AwaitStall(s.web, machine.PodsNotReady)
 
 	s.web.Annotate(blue, "handover.dev/progress-deadline", "10m")
 	handover.AwaitSeen(s.web)
@@ -64,11 +64,11 @@ func TestAClockThatJumpsNeitherEndsSettlingNorDrawsItOut(t *testing.T) {
 	s := newStory(t, scenario.LoneHPA)
 	handover, setClock := s.runWithClock("defaults: {settle: 1h}")
 	s.web.Release(green, "shop:2")
-	handover.AwaitPhase(s.web, fsm.Settling)
+	handover.AwaitPhase(s.web, machine.Settling)
 
 	for _, skew := range []time.Duration{day, -day} {
 		w := setClock(skew)
-		if floor := *s.web.HPA(0).Spec.MinReplicas; w.Phase != fsm.Settling || floor != replicas {
+		if floor := *s.web.HPA(0).Spec.MinReplicas; w.Phase != machine.Settling || floor != replicas {
 			t.Fatalf("with the clock off by %s it is %s, with a minimum of %d", skew, w.Phase, floor)
 		}
 	}

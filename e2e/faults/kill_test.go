@@ -12,7 +12,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -173,14 +173,14 @@ func (s *story) storedEveryPhase(c *scenario.Coordinator) {
 	var history status.History
 	_, body := c.Get(path.Join("/api/v1/workloads", s.Namespace, s.web.Name, "history"))
 	s.Must(json.Unmarshal([]byte(body), &history))
-	phases := []fsm.Phase{fsm.Steady}
+	phases := []machine.Phase{machine.Steady}
 	for _, transition := range history.Transitions {
 		if transition.From != phases[len(phases)-1] {
 			s.Errorf("the history has a gap before %+v", transition)
 		}
 		phases = append(phases, transition.To)
 	}
-	whole := []fsm.Phase{fsm.Pausing, fsm.Transferring, fsm.Resuming, fsm.Draining, fsm.Settling, fsm.Steady}
+	whole := []machine.Phase{machine.Pausing, machine.Transferring, machine.Resuming, machine.Draining, machine.Settling, machine.Steady}
 	if !slices.Equal(phases[max(0, len(phases)-len(whole)):], whole) {
 		s.Errorf("the stored phases are %v", phases)
 	}

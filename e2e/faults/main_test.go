@@ -16,7 +16,9 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -84,7 +86,7 @@ func (s *story) midway(c *scenario.Coordinator) status.Workload {
 func (s *story) awaitMidway(c *scenario.Coordinator) status.Workload {
 	s.Helper()
 	w := c.AwaitStatus(s.web, "to wait for green's pods", func(w status.Workload) bool {
-		return w.Phase == fsm.Transferring && w.Slots[green].Desired == surge
+		return w.Phase == machine.Transferring && w.Slots[green].Desired == surge
 	})
 	if h := w.Handover; h.N != replicas || h.To != s.web.Slots[green] {
 		s.Fatalf("the handover is %+v, not one of %d replicas to green", h, replicas)
@@ -103,7 +105,7 @@ func (s *story) finish(c *scenario.Coordinator) checks.History {
 // restsOn does not ask for the last ending, which a copy that lost its store may not know.
 func (s *story) restsOn(slot scenario.Slot) func(status.Workload) bool {
 	return func(w status.Workload) bool {
-		return w.Phase == fsm.Steady && w.Active == s.web.Slots[slot] && w.Slots[1-slot].Desired == 0
+		return w.Phase == machine.Steady && w.Active == s.web.Slots[slot] && w.Slots[1-slot].Desired == 0
 	}
 }
 
@@ -127,11 +129,11 @@ func (s *story) savedTheOriginal(h checks.History, from scenario.Slot) {
 			continue
 		}
 		s.Must(json.Unmarshal(write.Body, &patch))
-		text := patch.Metadata.Annotations[fsm.AnnotationRecord]
+		text := patch.Metadata.Annotations[keys.Undo]
 		if text == "" {
 			continue
 		}
-		record, err := fsm.ParseRecord(text)
+		record, err := record.Parse(text)
 		s.Must(err)
 		if record.Workload != s.web.Name {
 			continue
@@ -174,7 +176,7 @@ func (s *story) glance(c *scenario.Coordinator) (status.Workload, bool) {
 
 // asksForSwitch is what a copy does when its store was lost between a release and the first write.
 func asksForSwitch(w status.Workload) bool {
-	return w.Stall != nil && w.Stall.Reason == fsm.AmbiguousActive && strings.Contains(w.Stall.Message, "may have been missed")
+	return w.Stall != nil && w.Stall.Reason == machine.AmbiguousActive && strings.Contains(w.Stall.Message, "may have been missed")
 }
 
 func (s *story) switchTo(slot scenario.Slot) {

@@ -8,7 +8,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 // takeOver starts a copy that has been away, and has the leader make way for it. A warm copy
@@ -38,7 +39,7 @@ func warmAndCold(t *testing.T, test func(t *testing.T, warm bool)) {
 func (s *story) abort(c *scenario.Coordinator) {
 	s.Helper()
 	c.Do("abort", s.web.Name)
-	if end := c.AwaitEnd(s.web, s.mark, blue); end.Outcome != fsm.Aborted {
+	if end := c.AwaitEnd(s.web, s.mark, blue); end.Outcome != record.Aborted {
 		s.Fatalf("the handover ended as %s", end.Outcome)
 	}
 	s.Node.SetNeverReady(s.Namespace, nil)
@@ -94,9 +95,9 @@ func TestAStoreOutdatedByTheNextHandover(t *testing.T) {
 
 // leaveAt stops a copy, whose store then says that the workload rests on blue or is in mid-handover.
 // It returns the next leader, in mid-handover.
-func (s *story) leaveAt(phase fsm.Phase, old *scenario.Coordinator) *scenario.Coordinator {
+func (s *story) leaveAt(phase machine.Phase, old *scenario.Coordinator) *scenario.Coordinator {
 	s.Helper()
-	if phase == fsm.Transferring {
+	if phase == machine.Transferring {
 		s.midway(old)
 	}
 	old.Stop()
@@ -107,7 +108,7 @@ func (s *story) leaveAt(phase fsm.Phase, old *scenario.Coordinator) *scenario.Co
 
 func TestAStoreOutdatedByAWholeHandoverMovesNothing(t *testing.T) {
 	t.Parallel()
-	for _, phase := range []fsm.Phase{fsm.Steady, fsm.Transferring} {
+	for _, phase := range []machine.Phase{machine.Steady, machine.Transferring} {
 		t.Run("finished since "+string(phase), func(t *testing.T) {
 			t.Parallel()
 			s := newStory(t, scenario.LoneHPA)
@@ -140,7 +141,7 @@ func TestAStoreOutdatedByTwoHandoversDoesNotGoBackToOldCode(t *testing.T) {
 	t.Parallel()
 	s := newStory(t, scenario.HPAPerSlot)
 	old := s.run(elected())
-	leader := s.leaveAt(fsm.Steady, old)
+	leader := s.leaveAt(machine.Steady, old)
 	s.finish(leader)
 	back := s.web.Mark()
 	s.web.Release(blue, "shop:3")

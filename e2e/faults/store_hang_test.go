@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -43,20 +43,20 @@ func TestAHungVolumeStopsNoHandover(t *testing.T) {
 
 	volume.answer()
 	s.awaitRecovery(handover)
-	var history []fsm.Transition
+	var history []machine.Transition
 	s.Await("the end of the handover in the history", func() bool {
 		history = s.history(handover)
-		return history[len(history)-1].To == fsm.Steady
+		return history[len(history)-1].To == machine.Steady
 	})
 	// The save that hung has landed, and was made again.
 	for i, transition := range history {
-		if slices.ContainsFunc(history[:i], func(earlier fsm.Transition) bool { return earlier.To == transition.To }) {
+		if slices.ContainsFunc(history[:i], func(earlier machine.Transition) bool { return earlier.To == transition.To }) {
 			t.Errorf("%s is in the history twice: %+v", transition.To, history)
 		}
 	}
 }
 
-func (s *story) history(c *scenario.Coordinator) []fsm.Transition {
+func (s *story) history(c *scenario.Coordinator) []machine.Transition {
 	s.Helper()
 	var history status.History
 	s.Must(json.Unmarshal([]byte(c.Do("history", s.web.Name, "-o", "json")), &history))

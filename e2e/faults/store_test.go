@@ -17,7 +17,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 func storeFile(c *scenario.Coordinator) string { return filepath.Join(c.StateDir, "handover.db") }
@@ -51,7 +51,7 @@ func (s *story) remembersTheEnd(c *scenario.Coordinator) {
 	s.Helper()
 	c.AwaitMetric(1, "handover_store_healthy")
 	c.Restart()
-	if last := c.AwaitSeen(s.web).Last; last == nil || last.Outcome != fsm.Completed {
+	if last := c.AwaitSeen(s.web).Last; last == nil || last.Outcome != record.Completed {
 		s.Errorf("after a restart the last handover is %+v", last)
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // noWriteTo looks only at one pair's objects, which have its name.
@@ -40,7 +40,7 @@ func TestMaxConcurrentLetsHandoversThroughInOrder(t *testing.T) {
 	queued := func(names ...string) {
 		t.Helper()
 		for _, name := range names {
-			if w := handover.AwaitPhase(pairs[name], fsm.Queued); w.Stall != nil || !w.PausedSince.IsZero() || w.Queued != pairs[name].Slots[green] {
+			if w := handover.AwaitPhase(pairs[name], machine.Queued); w.Stall != nil || !w.PausedSince.IsZero() || w.Queued != pairs[name].Slots[green] {
 				t.Errorf("%s waits as %+v", name, w)
 			}
 			noWriteTo(t, pairs[name], marks[name])
@@ -51,7 +51,7 @@ func TestMaxConcurrentLetsHandoversThroughInOrder(t *testing.T) {
 
 	// The order is that of arrival, and not of the names.
 	release("third", true)
-	handover.AwaitPhase(pairs["third"], fsm.Waiting)
+	handover.AwaitPhase(pairs["third"], machine.Waiting)
 	release("second", true)
 	queued("second")
 	release("first", false)
@@ -66,7 +66,7 @@ func TestMaxConcurrentLetsHandoversThroughInOrder(t *testing.T) {
 	queued("second", "first")
 
 	handover.Do("continue", "third")
-	handover.AwaitPhase(pairs["second"], fsm.Waiting)
+	handover.AwaitPhase(pairs["second"], machine.Waiting)
 	queued("first")
 	handover.Do("continue", "second")
 	for _, name := range []string{"third", "second", "first"} {
@@ -84,18 +84,18 @@ func TestANewLeaderCountsWhatIsInFlight(t *testing.T) {
 	second := s.Pair(scenario.PairOptions{Name: "aardvark", Replicas: 2})
 	handover := s.Run(scenario.RunOptions{Config: "maxConcurrent: 1"})
 	handover.Do("switch", first.Name, "--to", first.Slots[green])
-	handover.AwaitPhase(first, fsm.Waiting)
+	handover.AwaitPhase(first, machine.Waiting)
 	handover.Kill()
 	scenario.MustExit(t, s.Ask("switch", second.Name, "--to", second.Slots[green]), 0)
 	mark := second.Mark()
 	handover.LoseStore()
 	handover.Start()
-	handover.AwaitPhase(first, fsm.Waiting)
-	handover.AwaitPhase(second, fsm.Queued)
+	handover.AwaitPhase(first, machine.Waiting)
+	handover.AwaitPhase(second, machine.Queued)
 	s.AwaitSyncs(3)
 	noWriteTo(t, second, mark)
 
 	handover.Do("abort", second.Name)
-	handover.AwaitPhase(second, fsm.Steady)
+	handover.AwaitPhase(second, machine.Steady)
 	second.AwaitCounts(2, 0)
 }

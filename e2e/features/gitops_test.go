@@ -13,7 +13,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
@@ -70,14 +70,14 @@ func TestTheDocumentedRulesCoverScaleUpOnly(t *testing.T) {
 	s.awaitHalfway()
 	s.handover.AwaitMetric(1, "handover_workload_autoscaler", `mode="scale-up-only"`)
 	s.letGo()
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 }
 
 func TestTheDocumentedRulesCoverKeda(t *testing.T) {
 	t.Parallel()
 	s := withLoneScaledObject(t, actors.KedaPaused+`: "false"`)
 	s.releaseUnderSelfHeal(actors.ScaledObjectResource, "ScaledObject")
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 	s.asWritten(green, "[green]")
 }
 
@@ -85,5 +85,5 @@ func TestTheDocumentedRulesCoverAServiceSwitch(t *testing.T) {
 	t.Parallel()
 	s := withService(t, "serviceDelay: 0s")
 	s.releaseUnderSelfHeal(scenario.ServiceResource, "Service")
-	s.endsServing(green, fsm.Completed)
+	s.endsServing(green, record.Completed)
 }

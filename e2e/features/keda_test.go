@@ -15,7 +15,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 type kedaSite struct {
@@ -89,17 +90,32 @@ func TestOneScaledObjectFollowsTheReplicas(t *testing.T) {
 	if live := s.liveOn(); live != "[]" {
 		t.Errorf("in mid-handover KEDA has HPAs on %s", live)
 	}
-	s.handover.AwaitMetric(1, "handover_workload_autoscaler", `kind="ScaledObject"`, `mode="paused"`)
-	s.statusSays("PAUSED")
+	s.handover.AwaitMetric(1, "handover_workload_autoscaler", `kind="ScaledObject"`, `mode="scale-up-only"`)
+	s.statusSays("(scale-up-only)")
 
 	s.letGo()
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 	s.asWritten(green, "[green]")
 	s.web.LoadFor(8)
 	s.web.AwaitCounts(0, 8)
 	if findings := s.handover.Status().Findings; len(findings) > 0 {
 		t.Errorf("findings: %+v", findings)
 	}
+}
+
+func TestAPausedScaledObjectFollowsLoadAlsoAfterALostStore(t *testing.T) {
+	t.Parallel()
+	s := withLoneScaledObject(t, "")
+	s.web.LoadFor(6)
+	s.holdHalfway()
+	s.web.Release(green, newImage)
+	s.awaitHalfway()
+	s.web.LoadFor(9)
+	s.crash()
+	s.handover.AwaitMetric(9, "handover_workload_required_replicas")
+	s.letGo()
+	s.ends(green, record.Completed, 6, 9+3)
+	s.asWritten(green, "[green]")
 }
 
 func TestAScaledObjectForEachSlot(t *testing.T) {
@@ -111,11 +127,11 @@ func TestAScaledObjectForEachSlot(t *testing.T) {
 	s.holdHalfway()
 	s.web.Release(green, newImage)
 	s.awaitHalfway()
-	s.handover.AwaitMetric(2, "handover_workload_autoscaler", `kind="ScaledObject"`, `mode="paused"`)
+	s.handover.AwaitMetric(2, "handover_workload_autoscaler", `kind="ScaledObject"`, `mode="scale-up-only"`)
 
 	s.keda.SetInactive("blue")
 	s.letGo()
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 	s.asWritten(green, "[blue green]")
 }
 
@@ -123,7 +139,7 @@ func TestAUsersPauseOfKedaStays(t *testing.T) {
 	t.Parallel()
 	s := withLoneScaledObject(t, actors.KedaPaused+`: "true"`)
 	s.web.Release(green, newImage)
-	h := s.ends(green, fsm.Completed, 6, 8)
+	h := s.ends(green, record.Completed, 6, 8)
 	s.asWritten(green, "[]")
 	for _, moment := range h.Moments() {
 		if moment.Autoscalers != "" {
@@ -136,11 +152,11 @@ func TestPausedReplicasBlockAHandover(t *testing.T) {
 	t.Parallel()
 	s := withLoneScaledObject(t, actors.KedaPausedReplicas+`: "6"`)
 	s.web.Release(green, newImage)
-	scenario.MustContain(s, s.handover.AwaitStall(s.web, fsm.AutoscalerPinned).Message, actors.KedaPausedReplicas)
+	scenario.MustContain(s, s.handover.AwaitStall(s.web, machine.AutoscalerPinned).Message, actors.KedaPausedReplicas)
 	s.web.Untouched(s.mark)
 
 	s.written[0] = s.PatchObject(actors.ScaledObjectResource, "web", `{"metadata":{"annotations":null}}`)
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 	s.asWritten(green, "[green]")
 }
 
@@ -150,11 +166,11 @@ func TestAStallGivesKedaBack(t *testing.T) {
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains(newImage))
 	s.web.Release(green, newImage)
 	s.awaitUnready(2)
-	s.runOutOfTime(fsm.PodsNotReady)
+	s.runOutOfTime(machine.PodsNotReady)
 	s.Await("KEDA to scale blue again", func() bool { return s.liveOn() == "[blue]" })
 
 	s.handover.Do("abort", "web")
-	s.ends(blue, fsm.Aborted, 6, 8)
+	s.ends(blue, record.Aborted, 6, 8)
 	s.asWritten(blue, "[blue]")
 }
 
@@ -164,12 +180,12 @@ func TestTheOldSlotStaysWholeWhileKedaIsDown(t *testing.T) {
 	s.keda.Stop()
 	s.web.Release(green, newImage)
 	s.web.AwaitCounts(6, 2)
-	scenario.MustContain(s, s.runOutOfTime(fsm.PauseUnconfirmed).Next, "KEDA")
+	scenario.MustContain(s, s.runOutOfTime(machine.PauseUnconfirmed).Next, "KEDA")
 	s.web.AwaitCounts(6, 2)
 
 	s.keda = s.Keda()
 	s.handover.Do("continue", "web")
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 	s.asWritten(green, "[green]")
 }
 
@@ -181,7 +197,7 @@ func TestKedaComesBackAfterALostStore(t *testing.T) {
 	s.awaitHalfway()
 	s.crash()
 	s.letGo()
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 	s.asWritten(green, "[green]")
 }
 
@@ -213,7 +229,7 @@ func TestTheFloorHoldsAgainstAnIdleCount(t *testing.T) {
 	s.awaitHalfway()
 	s.keda.SetInactive("web")
 	s.letGo()
-	s.handover.AwaitPhase(s.web, fsm.Settling)
+	s.handover.AwaitPhase(s.web, machine.Settling)
 	s.Within(s.keda.AwaitPass)
 	s.Must(checks.Capacity(s.web.Since(s.mark), 6))
 
@@ -230,7 +246,7 @@ func TestKedaIsResumedWhereItWasWhenItsWebhookRefusesTheNewSlot(t *testing.T) {
 	const message = "the container app doesn't have the cpu request defined"
 	webhook := s.Refuse(actors.ScaledObjectResource, message, func(object string) bool { return strings.Contains(object, `"scaleTargetRef":{"name":"green"}`) })
 	s.web.Release(green, newImage)
-	scenario.MustContain(s, s.handover.AwaitStall(s.web, fsm.WriteFailed).Message, message)
+	scenario.MustContain(s, s.handover.AwaitStall(s.web, machine.WriteFailed).Message, message)
 	s.Await("KEDA to scale blue again", func() bool { return s.liveOn() == "[blue]" })
 
 	webhook.Stop()
@@ -247,10 +263,10 @@ func TestAKedaThatCannotPauseIsNamedByItsVersion(t *testing.T) {
 	s.addScaledObject("web", blue, "", "minReplicaCount: 2")
 	s.run("")
 	s.web.Release(green, newImage)
-	scenario.MustContain(s, s.handover.AwaitStall(s.web, fsm.AutoscalerTooOld).Message, "KEDA 2.11.2")
+	scenario.MustContain(s, s.handover.AwaitStall(s.web, machine.AutoscalerTooOld).Message, "KEDA 2.11.2")
 	s.web.Untouched(s.mark)
 
 	// The label of a chart, which KEDA copies over its own, is no version of KEDA.
 	s.PatchObject(actors.ScaledObjectResource, "web", `{"metadata":{"labels":{"app.kubernetes.io/version":"2.3.0"}}}`)
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 }

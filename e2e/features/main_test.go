@@ -10,7 +10,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -77,7 +78,7 @@ func (s *site) letGo() {
 
 // runOutOfTime shortens the deadline only once the handover stands still, so that a busy machine
 // cannot bring another stall first.
-func (s *site) runOutOfTime(reason fsm.Reason) status.Stall {
+func (s *site) runOutOfTime(reason machine.Reason) status.Stall {
 	s.Helper()
 	var stall status.Stall
 	// Some stalls are tried again after the deadline, which may come before the long one is back.
@@ -99,12 +100,12 @@ func (s *site) awaitReplicas(slot scenario.Slot, replicas int32) {
 // awaitUnready waits until the pause is confirmed and the new slot has pods that do not get ready.
 func (s *site) awaitUnready(replicas int32) {
 	s.Helper()
-	s.handover.AwaitPhase(s.web, fsm.Transferring)
+	s.handover.AwaitPhase(s.web, machine.Transferring)
 	s.awaitReplicas(green, replicas)
 }
 
 // ends waits for the end of the handover to newImage, and checks the guarantees.
-func (s *site) ends(on scenario.Slot, outcome fsm.Outcome, floor, ceiling int) checks.History {
+func (s *site) ends(on scenario.Slot, outcome record.Outcome, floor, ceiling int) checks.History {
 	s.Helper()
 	if got := s.handover.AwaitEnd(s.web, s.mark, on).Outcome; got != outcome {
 		s.Errorf("the outcome is %s, want %s", got, outcome)

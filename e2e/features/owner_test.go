@@ -8,7 +8,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 type gatewaySite struct {
@@ -42,7 +43,7 @@ func TestTheGuidesRuleFinishesAnUpgradeAndWakesTheOperator(t *testing.T) {
 
 	s.gateway.Upgrade(newImage)
 	s.gateway.AwaitReady("green")
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 	s.statusSays("Its owner edge names edge-green")
 	s.handover.AwaitMetric(1, "handover_workload_named", `slot="edge-green"`, `owner="edge"`)
 }
@@ -53,12 +54,12 @@ func TestAStalledUpgradeGoesBackWithItsOwner(t *testing.T) {
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains(newImage))
 	s.gateway.Upgrade(newImage)
 	s.awaitUnready(2)
-	s.runOutOfTime(fsm.PodsNotReady)
+	s.runOutOfTime(machine.PodsNotReady)
 	s.web.AwaitHPAOn(blue)
 
 	s.gateway.Upgrade(scenario.FirstImage)
 	s.gateway.AwaitReady("blue")
-	s.ends(blue, fsm.Reversed, 6, 8)
+	s.ends(blue, record.Reversed, 6, 8)
 }
 
 func TestAnOwnersUpgradeOutlastsALostStore(t *testing.T) {
@@ -70,7 +71,7 @@ func TestAnOwnersUpgradeOutlastsALostStore(t *testing.T) {
 	s.crash()
 	s.letGo()
 	s.gateway.AwaitReady("green")
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 }
 
 func TestHandoverKeepsOutWhileTheOperatorScales(t *testing.T) {
@@ -85,7 +86,7 @@ func TestHandoverKeepsOutWhileTheOperatorScales(t *testing.T) {
 
 	s.mark = s.web.Mark()
 	s.gateway.Edit(`{"spec":{"scaling":"external"}}`)
-	s.ends(green, fsm.Completed, 6, 6)
+	s.ends(green, record.Completed, 6, 6)
 }
 
 func TestAKeepOutInMidHandoverGivesTheHPABack(t *testing.T) {
@@ -107,7 +108,7 @@ func TestAKeepOutInMidHandoverGivesTheHPABack(t *testing.T) {
 
 	s.gateway.Edit(`{"metadata":{"annotations":null}}`)
 	s.gateway.AwaitReady("green")
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 }
 
 func TestTheGuidesRuleForMilvusNeedsNoProfile(t *testing.T) {
@@ -118,5 +119,5 @@ func TestTheGuidesRuleForMilvusNeedsNoProfile(t *testing.T) {
 	s.web.Name = "querynode-demo"
 	s.run(s.GuideRule("milvuses.milvus.io"))
 	milvus.Upgrade(newImage)
-	s.ends(green, fsm.Completed, 3, 6)
+	s.ends(green, record.Completed, 3, 6)
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 func TestAnAnnotationAddsStepsAndCannotSkipThoseOfARule(t *testing.T) {
@@ -32,5 +32,5 @@ workloads: [{name: web, steps: [{percent: 50, approval: true}]}]`)
 	s.web.Annotate(blue, "handover.dev/steps", "[]")
 	s.awaitGate(1, "step 1 of 1, to 50%: "+approval)
 	s.handover.Do("continue", "web")
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 }

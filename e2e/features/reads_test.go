@@ -11,7 +11,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 var serverError = proxy.Fail(http.StatusInternalServerError, metav1.StatusReasonInternalError)
@@ -34,7 +35,7 @@ func TestAnOwnerThatCannotBeReadStopsNoDeadlineAndNoResume(t *testing.T) {
 	s.awaitUnready(2)
 
 	fault := s.handover.Proxy.Inject(proxy.And(proxy.Verb("get"), proxy.Resource("gateways")), serverError)
-	s.runOutOfTime(fsm.PodsNotReady)
+	s.runOutOfTime(machine.PodsNotReady)
 	s.web.AwaitHPAOn(blue)
 	s.statusSays("cannot read gateways/edge")
 	s.letGo()
@@ -55,10 +56,10 @@ func TestPodsThatCannotBeListedStallAndGiveAutoscalingBack(t *testing.T) {
 	fault := s.handover.Proxy.Inject(proxy.And(proxy.Verb("list"), proxy.Resource("pods")), serverError)
 	s.letGo()
 	s.web.AwaitCounts(4, 2)
-	scenario.MustContain(s, s.runOutOfTime(fsm.ReadFailed).Message, "cannot read the pods")
+	scenario.MustContain(s, s.runOutOfTime(machine.ReadFailed).Message, "cannot read the pods")
 	s.web.AwaitHPAOn(blue)
 
 	fault.Remove()
 	s.handover.Do("continue", "web")
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 }

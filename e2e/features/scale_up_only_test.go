@@ -10,7 +10,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -67,7 +68,7 @@ func TestScaleUpOnlyFollowsADoubledLoadInOneRound(t *testing.T) {
 	risen := s.web.Mark()
 
 	s.letGo()
-	s.neverRevived(s.ends(green, fsm.Completed, 6, 12+3))
+	s.neverRevived(s.ends(green, record.Completed, 6, 12+3))
 	s.Must(checks.Capacity(s.web.Since(risen), 12))
 }
 
@@ -83,7 +84,7 @@ func TestScaleUpOnlyStaysWithinTheMaximumPlusSurge(t *testing.T) {
 	s.AwaitSyncs(2)
 
 	s.letGo()
-	s.neverRevived(s.ends(green, fsm.Completed, 6, 12+2))
+	s.neverRevived(s.ends(green, record.Completed, 6, 12+2))
 }
 
 func TestScaleUpOnlyKeepsToTheHPAsPolicies(t *testing.T) {
@@ -128,7 +129,7 @@ func TestScaleUpOnlyScalesNothingDown(t *testing.T) {
 			}
 			s.web.LoadFor(6)
 			s.letGo()
-			s.neverRevived(s.ends(green, fsm.Completed, 6, 8))
+			s.neverRevived(s.ends(green, record.Completed, 6, 8))
 		})
 	}
 }
@@ -139,14 +140,14 @@ func TestScaleUpOnlyGivesTheHPABackInAStall(t *testing.T) {
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains(newImage))
 	s.Node.SetNeverEnds(s.Namespace, nil)
 	s.Await("the old pods to end", func() bool { now := s.web.Now(); return now.Slots[blue].Pods == 4 && now.Slots[green].Pods == 4 })
-	s.runOutOfTime(fsm.PodsNotReady)
+	s.runOutOfTime(machine.PodsNotReady)
 	s.handover.AwaitStatus(s.web, "to have its own HPA on blue", func(w status.Workload) bool {
 		a := w.Autoscalers[0]
 		return a.Target == "blue" && a.Mode() == "live" && a.MaxReplicas == 10
 	})
 
 	s.handover.Do("abort", "web")
-	s.ends(blue, fsm.Aborted, 6, 8)
+	s.ends(blue, record.Aborted, 6, 8)
 }
 
 func TestScaleUpOnlyFollowsARiseFromWhileNoCopyRan(t *testing.T) {
@@ -161,7 +162,7 @@ func TestScaleUpOnlyFollowsARiseFromWhileNoCopyRan(t *testing.T) {
 	s.handover.AwaitMetric(9, "handover_workload_required_replicas")
 	s.letGo()
 	s.awaitAvailable(9)
-	s.ends(green, fsm.Completed, 6, 9+3)
+	s.ends(green, record.Completed, 6, 9+3)
 }
 
 // BenchmarkDoubledLoad times the way from 6 available pods to 12, at rest and with a third of a handover done.

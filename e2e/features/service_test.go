@@ -19,7 +19,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -84,7 +85,7 @@ func (s *site) routes() []route {
 }
 
 // endsServing adds to the guarantees that the selected slot had N available at every revision.
-func (s *site) endsServing(on scenario.Slot, outcome fsm.Outcome) checks.History {
+func (s *site) endsServing(on scenario.Slot, outcome record.Outcome) checks.History {
 	s.Helper()
 	h := s.ends(on, outcome, serviceReplicas, 2*serviceReplicas)
 	moments, routes := h.Moments(), s.routes()
@@ -115,7 +116,7 @@ func TestTheServiceIsSwitchedToAFullSlotAndTheOldOneWaits(t *testing.T) {
 	const delay = 3 * time.Second
 	s := withService(t, "serviceDelay: "+delay.String())
 	s.web.Release(green, newImage)
-	writes := s.endsServing(green, fsm.Completed).Writes
+	writes := s.endsServing(green, record.Completed).Writes
 	switched := slices.IndexFunc(writes, func(w plane.Write) bool { return w.Resource == "services" && w.Applied() })
 	drained := slices.IndexFunc(writes, func(w plane.Write) bool { return w.Name == "blue" && w.Subresource == "scale" })
 	if waited := writes[drained].Time.Sub(writes[switched].Time); waited < delay {
@@ -129,11 +130,11 @@ func TestTrafficStaysWhereItIsWhenTheNewPodsFail(t *testing.T) {
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains(newImage))
 	s.web.Release(green, newImage)
 	s.awaitUnready(serviceReplicas)
-	s.runOutOfTime(fsm.PodsNotReady)
+	s.runOutOfTime(machine.PodsNotReady)
 	s.web.AwaitHPAOn(blue)
 
 	s.handover.Do("abort", "web")
-	s.endsServing(blue, fsm.Aborted)
+	s.endsServing(blue, record.Aborted)
 	if routes := s.routes(); len(routes) > 1 {
 		t.Errorf("the Service was written to: %v", routes)
 	}
@@ -143,7 +144,7 @@ func TestARollbackRefillsBeforeItSwitchesBack(t *testing.T) {
 	t.Parallel()
 	s := withService(t, "serviceDelay: 0s, settle: 1h")
 	s.web.Release(green, newImage)
-	s.handover.AwaitPhase(s.web, fsm.Settling)
+	s.handover.AwaitPhase(s.web, machine.Settling)
 
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains(scenario.FirstImage))
 	s.handover.Do("abort", "web")
@@ -153,7 +154,7 @@ func TestARollbackRefillsBeforeItSwitchesBack(t *testing.T) {
 	s.statusSays("RollingBack", "Service web selects green")
 
 	s.letGo()
-	s.endsServing(blue, fsm.Aborted)
+	s.endsServing(blue, record.Aborted)
 }
 
 func TestARevertedSelectorIsSwitchedAgainAndThenNamed(t *testing.T) {
@@ -165,7 +166,7 @@ func TestARevertedSelectorIsSwitchedAgainAndThenNamed(t *testing.T) {
 		s.awaitTraffic("green")
 		s.revertSelector()
 	}
-	scenario.MustContain(s, s.handover.AwaitStall(s.web, fsm.ServiceReverted).Message, "gitops")
+	scenario.MustContain(s, s.handover.AwaitStall(s.web, machine.ServiceReverted).Message, "gitops")
 	s.web.AwaitHPAOn(blue)
 	s.statusSays("Service web selects blue")
 
@@ -173,7 +174,7 @@ func TestARevertedSelectorIsSwitchedAgainAndThenNamed(t *testing.T) {
 	s.handover.Restart()
 	s.handover.AwaitSeen(s.web)
 	s.handover.Do("continue", "web")
-	s.endsServing(green, fsm.Completed)
+	s.endsServing(green, record.Completed)
 
 	// At rest too, since the next sync of a manifest would send all traffic to no pod.
 	s.mark = s.web.Mark()
@@ -191,15 +192,15 @@ func TestAServiceSwitchOutlastsALostStore(t *testing.T) {
 	s.awaitUnready(serviceReplicas)
 	s.crash()
 	s.letGo()
-	s.handover.AwaitPhase(s.web, fsm.Draining)
+	s.handover.AwaitPhase(s.web, machine.Draining)
 
 	s.crash()
 	s.handover.AwaitStatus(s.web, "to wait out the delay again", func(w status.Workload) bool {
-		return w.Phase == fsm.Draining && w.Slots[green].Traffic && w.Handover.N == serviceReplicas
+		return w.Phase == machine.Draining && w.Slots[green].Traffic && w.Handover.N == serviceReplicas
 	})
 	s.web.AwaitCounts(serviceReplicas, serviceReplicas)
 
 	s.handover.Config = serviceConfig("serviceDelay: 0s")
 	s.crash()
-	s.endsServing(green, fsm.Completed)
+	s.endsServing(green, record.Completed)
 }

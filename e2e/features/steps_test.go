@@ -16,7 +16,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -57,7 +58,7 @@ func (s *site) setErrorRatio(ratio float64) {
 func (s *site) awaitGate(step int32, text string) status.Workload {
 	s.Helper()
 	return s.handover.AwaitStatus(s.web, fmt.Sprintf("to wait at step %d, saying %q", step, text), func(w status.Workload) bool {
-		return w.Phase == fsm.Waiting && w.Handover.StepNumber == step && strings.Contains(w.Handover.Step, text)
+		return w.Phase == machine.Waiting && w.Handover.StepNumber == step && strings.Contains(w.Handover.Step, text)
 	})
 }
 
@@ -91,7 +92,7 @@ func TestStepsSoakCheckAndWaitForApproval(t *testing.T) {
 	}
 
 	s.handover.Do("continue", "web")
-	h := s.ends(green, fsm.Completed, 6, 8)
+	h := s.ends(green, record.Completed, 6, 8)
 	var grown []time.Time
 	for _, write := range h.Writes {
 		if write.Name == "green" && write.Subresource == "scale" && write.Applied() {
@@ -107,14 +108,14 @@ func TestAFailedCheckStallsUntilItRecovers(t *testing.T) {
 	t.Parallel()
 	s := withSteps(t, "steps: [{percent: 50, "+errorCheck+"}]")
 	s.setErrorRatio(0.2)
-	s.handover.AwaitStall(s.web, fsm.CheckFailed)
+	s.handover.AwaitStall(s.web, machine.CheckFailed)
 	s.handover.AwaitMetric(1, "handover_workload_stalled", `reason="CheckFailed"`)
 	s.statusSays("Stalled (CheckFailed)", "0.2 for", "is above 0.01")
 	s.web.AwaitHPAOn(blue)
 	s.web.AwaitCounts(3, 3)
 
 	s.setErrorRatio(0)
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 }
 
 func TestAFailedCheckRollsBackInMidSoak(t *testing.T) {
@@ -123,7 +124,7 @@ func TestAFailedCheckRollsBackInMidSoak(t *testing.T) {
 	s.setErrorRatio(0)
 	s.awaitGate(1, "check passed")
 	s.setErrorRatio(0.2)
-	s.ends(blue, fsm.RolledBack, 6, 8)
+	s.ends(blue, record.RolledBack, 6, 8)
 	s.web.AwaitCounts(6, 0)
 	s.AwaitEvent("HandoverStalled", "is above 0.01")
 }
@@ -135,7 +136,7 @@ func TestAReleaseThatFailedItsCheckStaysRejectedWithoutTheStore(t *testing.T) {
 	s.setErrorRatio(0.2)
 	s.web.Release(green, newImage)
 	s.web.Annotate(blue, keys.Active, "green")
-	s.ends(blue, fsm.RolledBack, 6, 8)
+	s.ends(blue, record.RolledBack, 6, 8)
 
 	mark := s.web.Mark()
 	s.setErrorRatio(0)
@@ -156,11 +157,11 @@ func TestAnEmptyOrNaNAnswerNeverPasses(t *testing.T) {
 	s.staysShut("the answer is empty")
 	s.setErrorRatio(math.NaN())
 	s.staysShut("is NaN")
-	s.runOutOfTime(fsm.CheckInconclusive)
+	s.runOutOfTime(machine.CheckInconclusive)
 	s.web.AwaitCounts(3, 3)
 
 	s.setErrorRatio(0)
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 }
 
 func TestAnUnreachablePrometheusNeverPassesAndNoAnnotationNamesAnother(t *testing.T) {
@@ -188,7 +189,7 @@ func TestAnUnreachablePrometheusNeverPassesAndNoAnnotationNamesAnother(t *testin
 	}
 
 	s.handover.Do("abort", "web")
-	s.ends(blue, fsm.Aborted, 6, 8)
+	s.ends(blue, record.Aborted, 6, 8)
 }
 
 func TestAWorkloadGrowsWhileItWaitsAtAGate(t *testing.T) {
@@ -212,7 +213,7 @@ func TestAWorkloadGrowsWhileItWaitsAtAGate(t *testing.T) {
 	}
 
 	s.handover.Do("continue", "web")
-	s.ends(green, fsm.Completed, 6, 9+3)
+	s.ends(green, record.Completed, 6, 9+3)
 }
 
 func TestALostStoreNeitherSkipsNorRepeatsAnApproval(t *testing.T) {
@@ -227,7 +228,7 @@ func TestALostStoreNeitherSkipsNorRepeatsAnApproval(t *testing.T) {
 	s.awaitGate(2, approval)
 	s.web.AwaitCounts(2, 4)
 	s.handover.Do("continue", "web")
-	s.ends(green, fsm.Completed, 6, 8)
+	s.ends(green, record.Completed, 6, 8)
 }
 
 func TestNStaysAsItIsAtGatesUnderConstantLoad(t *testing.T) {
@@ -261,7 +262,7 @@ func TestNStaysAsItIsAtGatesUnderConstantLoad(t *testing.T) {
 			// Eight pods are within the HPA's tolerance of that load.
 			s.handover.AwaitStatus(s.web, "to follow the load", func(w status.Workload) bool { return w.Handover.N >= 8 })
 			s.handover.Do("continue", "web")
-			s.ends(green, fsm.Completed, 6, 12)
+			s.ends(green, record.Completed, 6, 12)
 		})
 	}
 }

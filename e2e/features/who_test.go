@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 func TestCallersAndDriftAreOnRecord(t *testing.T) {
@@ -30,7 +30,7 @@ func TestCallersAndDriftAreOnRecord(t *testing.T) {
 	s.handover.Do("continue", "web", "--reason", "looks fine")
 	s.awaitGate(2, approval)
 	s.handover.Do("hold", "web", "--reason", "incident\x1b[2J 42")
-	s.handover.AwaitPhase(s.web, fsm.Held)
+	s.handover.AwaitPhase(s.web, machine.Held)
 	s.handover.Do("abort", "web", "--reason", "it was not fine")
 	s.handover.AwaitEnd(s.web, s.mark, blue)
 

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -86,7 +86,7 @@ func (r *repository) fightsUntilHandoverGivesWay() {
 	r.Helper()
 	stall := r.handover.AwaitStatus(r.web, "to give way to Flux", func(w status.Workload) bool {
 		r.reconcile()
-		return w.Stall != nil && w.Stall.Reason == fsm.PauseReverted
+		return w.Stall != nil && w.Stall.Reason == machine.PauseReverted
 	}).Stall
 	scenario.MustContain(r, stall.Message, "kustomize-controller")
 	scenario.MustContain(r, stall.Next, "/spec/behavior", "/spec/minReplicas")
@@ -130,12 +130,12 @@ func TestFluxStallsAFreezeUntilItHasTheDocumentedRules(t *testing.T) {
 
 	r.ignoreAsDocumented("HPA")
 	r.handover.Do("continue", "web")
-	r.handover.AwaitPhase(r.web, fsm.Transferring)
+	r.handover.AwaitPhase(r.web, machine.Transferring)
 	r.leavesItAlone()
 	r.mustBeFrozen()
 
 	r.letPodsGo()
-	r.handover.AwaitPhase(r.web, fsm.Settling)
+	r.handover.AwaitPhase(r.web, machine.Settling)
 	r.Await("blue's HPA to be given back", func() bool { return !frozen(r.web.HPA(0)) })
 	r.leavesItAlone()
 	r.web.Annotate(blue, settle, "0s")
@@ -151,7 +151,7 @@ func protectedUnderFlux(t *testing.T) *repository {
 	s.web = s.Pair(scenario.PairOptions{Replicas: 3, Labels: labels.Set{}, Annotations: map[string]string{"handover.dev/protect": "true", warmUp: "1s"}})
 	s.web.Name = s.web.Slots[blue]
 	s.handover = s.Run(scenario.RunOptions{})
-	s.handover.AwaitPhase(s.web, fsm.Steady)
+	s.handover.AwaitPhase(s.web, machine.Steady)
 	s.Await("the HPA's first report", func() bool { return argoHealth(s.web.HPA(0)) == healthy })
 	s.mark = s.web.Mark()
 	s.holdPods()
@@ -185,7 +185,7 @@ func TestWithTheDocumentedRulesFluxLeavesAProtectionAndAPauseAlone(t *testing.T)
 
 	r.ignoreAsDocumented("`handover pause`")
 	r.handover.Do("pause", "hpa/web")
-	r.handover.AwaitPhase(r.web, fsm.Paused)
+	r.handover.AwaitPhase(r.web, machine.Paused)
 	r.awaitFrozen()
 	r.leavesItAlone()
 	r.handover.Do("resume", "hpa/web")

@@ -11,7 +11,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
@@ -22,7 +22,7 @@ func TestAFreezeStaysHealthyAndOutlastsKills(t *testing.T) {
 		// The first has no behavior to go back to, and green's own has one.
 		s.web.PatchHPA(0, `{"spec":{"behavior":null}}`)
 		s.web.Release(green, second)
-		s.handover.AwaitPhase(s.web, fsm.Transferring)
+		s.handover.AwaitPhase(s.web, machine.Transferring)
 		s.mustBeFrozen()
 		s.handover.Restart()
 
@@ -31,7 +31,7 @@ func TestAFreezeStaysHealthyAndOutlastsKills(t *testing.T) {
 		s.web.AwaitAllOn(green, 3)
 		s.handover.LoseStore()
 		s.handover.Restart()
-		s.handover.AwaitPhase(s.web, fsm.Transferring)
+		s.handover.AwaitPhase(s.web, machine.Transferring)
 		s.mustBeFrozen()
 
 		s.web.Annotate(blue, warmUp, "0s")
@@ -54,13 +54,13 @@ func TestTheOldSlotShrinksOnlyOnceTheFreezeIsProven(t *testing.T) {
 	// The sync that began before the freeze is as slow as one can be in a cluster that still works.
 	slow := time.Now().Add(12 * time.Second)
 	s.Await("the sync to be slow", func() bool {
-		if w := s.handover.AwaitSeen(s.web); w.Phase != fsm.Pausing || w.Slots[blue].Desired != 3 {
+		if w := s.handover.AwaitSeen(s.web); w.Phase != machine.Pausing || w.Slots[blue].Desired != 3 {
 			t.Fatalf("with a sync under way, the handover is %s, and blue has %d replicas", w.Phase, w.Slots[blue].Desired)
 		}
 		return time.Now().After(slow)
 	})
 	hold.Release()
-	s.handover.AwaitPhase(s.web, fsm.Settling)
+	s.handover.AwaitPhase(s.web, machine.Settling)
 	s.web.Annotate(blue, settle, "0s")
 	s.endsOnGreen()
 	s.stayedHealthy(s.startFlux())

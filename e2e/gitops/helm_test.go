@@ -3,6 +3,7 @@
 package gitops
 
 import (
+	"fmt"
 	"os/exec"
 	"testing"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/e2e/internal/tools"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // upgrade installs or upgrades testdata/chart with --wait, keeping the values of earlier calls.
@@ -35,6 +36,14 @@ func (s *story) mustUpgrade(values string, flags ...string) {
 	}
 }
 
+func (s *story) awaitHeld(isFrozen bool, minimum int32) {
+	s.Helper()
+	s.Await(fmt.Sprintf("a minimum of %d, frozen: %t", minimum, isFrozen), func() bool {
+		hpa := s.web.HPA(0)
+		return frozen(hpa) == isFrozen && *hpa.Spec.MinReplicas == minimum && !scenario.OwnsSpec(hpa)
+	})
+}
+
 func TestHelmUpgradesAProtectedAppAndWaits(t *testing.T) {
 	t.Parallel()
 	s := &story{Scenario: scenario.New(t)}
@@ -44,7 +53,7 @@ func TestHelmUpgradesAProtectedAppAndWaits(t *testing.T) {
 	s.Must(err)
 	s.web.HPAs = append(s.web.HPAs, hpa)
 	s.handover = s.Run(scenario.RunOptions{})
-	s.handover.AwaitPhase(s.web, fsm.Steady)
+	s.handover.AwaitPhase(s.web, machine.Steady)
 	s.mark = s.web.Mark()
 
 	// The chart's warm-up of an hour has the second upgrade begin and end under the freeze.
@@ -56,19 +65,23 @@ func TestHelmUpgradesAProtectedAppAndWaits(t *testing.T) {
 	s.mustUpgrade("warmUp=0s")
 	s.awaitAsWritten()
 
-	// Once the chart states a policy, a freeze holds a field of Helm's.
+	// Once the chart states a policy, each upgrade takes that and the minimum back, and the hold goes on.
 	s.mustUpgrade("selectPolicy=Min,warmUp=1h")
 	s.web.HPAs[0] = s.web.HPA(0)
-	s.mustUpgrade("image=shop:4", "--force-conflicts")
-	s.awaitFrozen()
-	output, err := s.upgrade("image=shop:4")
-	if err == nil {
-		t.Fatal("an upgrade took a frozen policy without force")
-	}
-	scenario.MustContain(t, output, `conflict with "handover"`)
-	s.mustUpgrade("image=shop:5", "--force-conflicts")
-	s.awaitFrozen()
-	s.web.Annotate(blue, warmUp, "0s")
+	s.web.Annotate(blue, settle, "1h")
+	s.mustUpgrade("image=shop:4")
+	s.awaitHeld(true, 1)
+	s.mustUpgrade("image=shop:5")
+	s.awaitHeld(true, 1)
+	s.Metrics.SetLoad(s.Namespace, nil, 75)
+	s.AwaitSyncs(3)
+	s.Metrics.SetLoad(s.Namespace, nil, 230)
+	s.awaitHeld(true, 3)
+	s.mustUpgrade("warmUp=0s")
+	s.awaitHeld(false, 3)
+	s.mustUpgrade("config=")
+	s.awaitHeld(false, 3)
+	s.web.Annotate(blue, settle, "0s")
 	s.awaitAsWritten()
 	if policy := *s.web.HPA(0).Spec.Behavior.ScaleDown.SelectPolicy; policy != autoscalingv2.MinChangePolicySelect {
 		t.Errorf("the policy ends as %s", policy)

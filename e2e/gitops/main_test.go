@@ -11,7 +11,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -59,7 +59,7 @@ func (s *story) letPodsGo() { s.Node.SetNeverReady(s.Namespace, nil) }
 func (s *story) endsOnGreen() checks.History {
 	s.Helper()
 	s.letPodsGo()
-	if end := s.handover.AwaitEnd(s.web, s.mark, green); end.Outcome != fsm.Completed {
+	if end := s.handover.AwaitEnd(s.web, s.mark, green); end.Outcome != record.Completed {
 		s.Errorf("it ended as %s", end.Outcome)
 	}
 	return s.handover.Holds(s.web, s.mark, scenario.Expect{On: green, Floor: 3, Ceiling: 4, Releases: []string{second}})

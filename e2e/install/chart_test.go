@@ -15,7 +15,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -100,7 +101,7 @@ func TestUninstallInMidHandover(t *testing.T) {
 	s.Must(checks.Capacity(web.Since(mark), 6))
 	for slot := range web.Slots {
 		d := web.Deployment(scenario.Slot(slot))
-		if d.Annotations[fsm.AnnotationHold] != "" || d.Annotations[fsm.AnnotationRecord] != "" {
+		if d.Annotations[keys.Hold] != "" || d.Annotations[keys.Undo] != "" {
 			t.Errorf("%s is left with %v", d.Name, d.Annotations)
 		}
 	}
@@ -110,7 +111,7 @@ func TestUninstallInMidHandover(t *testing.T) {
 	s.install(values, s.home, s.Namespace)
 	s.Node.SetNeverReady(s.Namespace, nil)
 	again := s.prepare(s.statefulPod()).start()
-	again.AwaitStatus(web, "to ask", func(w status.Workload) bool { return w.Stall != nil && w.Stall.Reason == fsm.AmbiguousActive })
+	again.AwaitStatus(web, "to ask", func(w status.Workload) bool { return w.Stall != nil && w.Stall.Reason == machine.AmbiguousActive })
 	mark = web.Mark()
 	again.Do("switch", "web", "--to", "green")
 	again.AwaitEnd(web, mark, scenario.Green)

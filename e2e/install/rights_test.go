@@ -10,7 +10,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // withFeature installs the chart with more values, given as the inside of a YAML mapping. The pod
@@ -46,7 +46,7 @@ func TestTheChartsRightsCoverTheMetricsOfAProtectedHPA(t *testing.T) {
 	s := newSite(scenario.New(t))
 	pod := s.withFeature("logLevel: info")
 	web := s.App(scenario.AppOptions{Metric: scenario.OnQueue, Annotations: scenario.Protect(time.Hour)})
-	pod.start().AwaitPhase(web.Pair, fsm.Steady)
+	pod.start().AwaitPhase(web.Pair, machine.Steady)
 	s.Node.SetDelays(s.Namespace, time.Hour, 0)
 	web.Release("shop:2")
 	s.Await("the freeze, and the surge", func() bool { return web.Frozen() && web.Now().Pods() == 8 })
@@ -107,7 +107,7 @@ func TestStepsAndScaleUpOnlyNeedNoRightsOfTheirOwn(t *testing.T) {
 
 	mark := web.Mark()
 	web.Release(scenario.Green, "shop:2")
-	handover.AwaitPhase(web, fsm.Waiting)
+	handover.AwaitPhase(web, machine.Waiting)
 	handover.Do("continue", "web")
 	handover.AwaitEnd(web, mark, scenario.Green)
 	handover.Holds(web, mark, scenario.Expect{On: scenario.Green, Floor: 6, Ceiling: 8, Releases: []string{"shop:2"}})

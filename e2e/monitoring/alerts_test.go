@@ -15,7 +15,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -135,7 +135,7 @@ func TestDeathWithAnHPAPausedFiresUntilACopyIsBack(t *testing.T) {
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains("shop:3"))
 	web.Release(green, "shop:3")
 	leader.AwaitEnd(done, mark, green)
-	leader.AwaitPhase(web, fsm.Transferring)
+	leader.AwaitPhase(web, machine.Transferring)
 	p.awaitFreshRules()
 
 	standby.Kill()
@@ -182,7 +182,7 @@ func TestFaultsOfTheStoreTheConfigTheCopiesAndCapacityFire(t *testing.T) {
 	s.Must(os.WriteFile(config, []byte("defaults: {maxSurg: 1}"), 0o600))
 	s.Node.SetNeverReady(s.Namespace, actors.AllPods)
 	web.Release(green, "shop:2")
-	leader.AwaitPhase(web, fsm.Transferring)
+	leader.AwaitPhase(web, machine.Transferring)
 	s.Must(s.Plane.Client.CoreV1().Pods(s.Namespace).DeleteCollection(s.Ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 
 	p.awaitFiring("HandoverStoreFailing", "a cannot save, or set a damaged file aside")

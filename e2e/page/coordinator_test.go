@@ -9,7 +9,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 const state = "document.body?.dataset.state"
@@ -27,7 +27,7 @@ func TestARestartAndALostClusterNeverLookLikeAllClear(t *testing.T) {
 	handover.AwaitSeen(web)
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains("shop:2"))
 	web.Release(scenario.Green, "shop:2")
-	handover.AwaitStall(web, fsm.PodsNotReady)
+	handover.AwaitStall(web, machine.PodsNotReady)
 	if handover.AwaitFinding("DuplicateAutoscalers").Since.IsZero() {
 		t.Error("the finding has no age")
 	}

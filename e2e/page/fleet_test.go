@@ -5,7 +5,7 @@ package page
 import (
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -14,13 +14,13 @@ func ago(d time.Duration) time.Time { return time.Now().Add(-d) }
 func steady(namespace, name string) status.Workload {
 	blue, green := name+"-blue", name+"-green"
 	return status.Workload{
-		Namespace: namespace, Name: name, Phase: fsm.Steady, Since: ago(3 * time.Hour), Active: blue,
+		Namespace: namespace, Name: name, Phase: machine.Steady, Since: ago(3 * time.Hour), Active: blue,
 		Slots:       []status.Slot{{Name: blue, Desired: 6, Available: 6, Images: []string{name + ":1.8"}}, {Name: green, Images: []string{name + ":1.9"}}},
 		Autoscalers: []status.Autoscaler{{Name: name, Target: blue, MinReplicas: 2, MaxReplicas: 20}},
 	}
 }
 
-func underWay(namespace, name string, phase fsm.Phase) status.Workload {
+func underWay(namespace, name string, phase machine.Phase) status.Workload {
 	w := steady(namespace, name)
 	w.Phase, w.Since = phase, ago(14*time.Minute)
 	w.Handover = &status.Handover{From: w.Slots[0].Name, To: w.Slots[1].Name, N: 6, Started: w.Since}
@@ -28,7 +28,7 @@ func underWay(namespace, name string, phase fsm.Phase) status.Workload {
 }
 
 func moving(namespace, name string) status.Workload {
-	w := underWay(namespace, name, fsm.Transferring)
+	w := underWay(namespace, name, machine.Transferring)
 	w.Handover.N, w.Since, w.PausedSince, w.Autoscalers[0].Paused = 12, ago(3*time.Minute), ago(3*time.Minute), true
 	w.Slots[0].Desired, w.Slots[0].Available, w.Slots[0].Terminating = 5, 5, 2
 	w.Slots[1].Desired, w.Slots[1].Available = 10, 7
@@ -36,17 +36,17 @@ func moving(namespace, name string) status.Workload {
 }
 
 func stalled(namespace, name string) status.Workload {
-	w := underWay(namespace, name, fsm.Stalled)
+	w := underWay(namespace, name, machine.Stalled)
 	w.Slots[1].Desired = 2
 	w.Stall = &status.Stall{
-		Reason: fsm.PodsNotReady, Message: name + "-green has 0 of 2 pods available after 10m0s",
+		Reason: machine.PodsNotReady, Message: name + "-green has 0 of 2 pods available after 10m0s",
 		Next: "look at them with `kubectl describe deployment " + name + "-green`; the handover goes on when they are ready",
 	}
 	return w
 }
 
 func gated(namespace, name string) status.Workload {
-	w := underWay(namespace, name, fsm.Waiting)
+	w := underWay(namespace, name, machine.Waiting)
 	w.Slots[0].Desired, w.Slots[0].Available, w.Slots[1].Desired, w.Slots[1].Available = 3, 3, 3, 3
 	w.Handover.Step, w.Handover.Next = "step 2 of 3, to 50%: waiting for approval", "handover continue "+name+" -n "+namespace
 	return w

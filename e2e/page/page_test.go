@@ -11,7 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -35,7 +36,7 @@ func TestItShowsWhatIsStuckAndWhatToType(t *testing.T) {
 
 func TestItShowsAutoscalersTrafficAndOwners(t *testing.T) {
 	keda, following, switched := moving("a", "keda"), moving("b", "following"), gated("c", "switched")
-	keda.Autoscalers[0].Kind = string(fsm.KindScaledObject)
+	keda.Autoscalers[0].Kind = string(machine.KindScaledObject)
 	following.Autoscalers[0] = status.Autoscaler{Target: "following-green", MinReplicas: 1, MaxReplicas: 16, Paused: true, ScaleUpOnly: true}
 	following.Owner, following.Named = "edge", "following-green"
 	switched.Service, switched.Slots[0].Traffic = "shop", true
@@ -52,7 +53,7 @@ func TestItShowsAutoscalersTrafficAndOwners(t *testing.T) {
 func TestBarsAndHistoryFollowAHandover(t *testing.T) {
 	w := moving("shop", "web")
 	s := serve(t, w, stalled("shop", "checkout"))
-	s.history.Store(&[]fsm.Transition{{At: ago(time.Minute), To: fsm.Pausing, Cause: "a new image"}})
+	s.history.Store(&[]machine.Transition{{At: ago(time.Minute), To: machine.Pausing, Cause: "a new image"}})
 	s.open("")
 	const newBar = `document.querySelectorAll(".moving .pods .available")[1].style.width`
 	s.expect(newBar, "58.3333%")
@@ -63,8 +64,8 @@ func TestBarsAndHistoryFollowAHandover(t *testing.T) {
 	s.eval("window.untouched = " + one(".card.stalled"))
 
 	w = moving("shop", "web")
-	w.Phase, w.Since, w.Slots[1].Desired, w.Slots[1].Available = fsm.Draining, time.Now(), 12, 12
-	s.history.Store(&[]fsm.Transition{{To: fsm.Pausing}, {To: fsm.Draining}})
+	w.Phase, w.Since, w.Slots[1].Desired, w.Slots[1].Available = machine.Draining, time.Now(), 12, 12
+	s.history.Store(&[]machine.Transition{{To: machine.Pausing}, {To: machine.Draining}})
 	s.Put(w)
 	s.await(newBar, "100%")
 	s.await(texts(".history li .badge"), "Pausing|Draining")
@@ -79,11 +80,11 @@ func TestBarsAndHistoryFollowAHandover(t *testing.T) {
 func TestMarkupStaysText(t *testing.T) {
 	markup := func(field string) string { return `"'><img src=x onerror=alert(1)><u>` + field + `</u>&amp;#?` }
 	w := stalled(markup("namespace"), markup("name"))
-	w.Stall = &status.Stall{Reason: fsm.Reason(markup("reason")), Message: markup("message"), Next: "run `kubectl " + markup("next") + "`"}
+	w.Stall = &status.Stall{Reason: machine.Reason(markup("reason")), Message: markup("message"), Next: "run `kubectl " + markup("next") + "`"}
 	w.Hold, w.Error, w.Would, w.Handover.Step = markup("hold"), markup("error"), []string{markup("would")}, markup("step")
 	w.Slots[0].Images = []string{markup("image") + strings.Repeat("x", 400)}
-	w.Handovers = []fsm.Ending{{Outcome: fsm.Aborted, Started: ago(time.Hour), OldVersion: markup("version"), Detail: markup("detail")}}
-	held := underWay("shop", "it's; held", fsm.Held)
+	w.Handovers = []record.Ending{{Outcome: record.Aborted, Started: ago(time.Hour), OldVersion: markup("version"), Detail: markup("detail")}}
+	held := underWay("shop", "it's; held", machine.Held)
 	held.Hold = "true"
 	s := serve(t, w, held, steady("shop", markup("row")))
 	s.PutFindings("shop", []status.Finding{{Finding: markup("finding"), Kind: markup("kind"), Message: markup("fault"), Writer: markup("writer"), Cure: markup("cure")}})
@@ -92,7 +93,7 @@ func TestMarkupStaysText(t *testing.T) {
 		Problems: []status.Problem{{Cause: markup("why"), Message: markup("problem"), Next: markup("evidence")}},
 	}})
 	s.SetStoreError(errors.New(markup("store")))
-	s.history.Store(&[]fsm.Transition{{To: fsm.Stalled, Cause: markup("cause"), Counts: [2]fsm.Count{{Slot: markup("slot")}}}})
+	s.history.Store(&[]machine.Transition{{To: machine.Stalled, Cause: markup("cause"), Counts: [2]machine.Count{{Slot: markup("slot")}}}})
 	s.open("")
 	s.click(".card.stalled .toggle")
 	s.unfold()

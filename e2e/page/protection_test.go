@@ -6,16 +6,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
-func protection(name string, phase fsm.Phase, says string) status.Workload {
+func protection(name string, phase machine.Phase, says string) status.Workload {
 	w := status.Workload{
 		Namespace: "shop", Name: name, Source: status.SourceProtection, Kind: "Deployment", Phase: phase, Active: name, Protection: says,
 		Slots: []status.Slot{{Name: name, Desired: 8, Available: 6}}, Autoscalers: []status.Autoscaler{{Name: name, Target: name, MinReplicas: 2, MaxReplicas: 20}},
 	}
-	if phase != fsm.Steady {
+	if phase != machine.Steady {
 		w.PausedSince, w.Autoscalers[0].Paused = ago(time.Hour), true
 	}
 	return w
@@ -23,9 +24,9 @@ func protection(name string, phase fsm.Phase, says string) status.Workload {
 
 func TestProtectionsAndPausesAreShownWithTheirRollouts(t *testing.T) {
 	const pause = "Autoscaling down is paused by ann (`kubectl delete pods --all`)"
-	paused := protection("db", fsm.Paused, pause)
-	paused.Slots, paused.Pause = []status.Slot{}, &status.Pause{Pause: fsm.Pause{Only: "down"}, Next: "handover resume hpa/db -n shop"}
-	s := serve(t, paused, protection("api", fsm.Protecting, "The count is held"), protection("worker", fsm.Protecting, "The count is held"), protection("cart", fsm.Steady, "It will be held"))
+	paused := protection("db", machine.Paused, pause)
+	paused.Slots, paused.Pause = []status.Slot{}, &status.Pause{Pause: record.Pause{Only: "down"}, Next: "handover resume hpa/db -n shop"}
+	s := serve(t, paused, protection("api", machine.Protecting, "The count is held"), protection("worker", machine.Protecting, "The count is held"), protection("cart", machine.Steady, "It will be held"))
 	s.PutRollouts("shop", threeRollouts())
 	s.open("")
 	s.expect(texts("#cards h3, #cards .badge"), "shop / worker|Unhealthy|shop / db|Paused|shop / api|Protecting")

@@ -6,13 +6,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 func TestAQueuedHandoverWaitsAndSaysWhoAsked(t *testing.T) {
 	w := steady("shop", "web")
-	w.Phase, w.Queued, w.Drift = fsm.Queued, "web-green", []string{"env MODE", "resources"}
-	w.Statements = []fsm.Statement{{At: ago(time.Minute), Verb: "release", By: "ann", Reason: "<b>sale</b>"}}
+	w.Phase, w.Queued, w.Drift = machine.Queued, "web-green", []string{"env MODE", "resources"}
+	w.Statements = []record.Statement{{At: ago(time.Minute), Verb: "release", By: "ann", Reason: "<b>sale</b>"}}
 	s := serve(t, w)
 	s.open("")
 	s.expect(texts(".card.waiting .badge.waiting"), "Queued")

@@ -7,7 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -15,16 +16,16 @@ import (
 func withPast(t *testing.T, others ...status.Workload) *site {
 	at := func(minutes int) time.Time { return time.Date(2026, 3, 9, 12, minutes, 0, 0, time.UTC) }
 	w := steady("shop", "web")
-	w.Handovers = []fsm.Ending{
-		{Outcome: fsm.Completed, Started: at(0), Ended: at(3), OldVersion: "web:1.7", NewVersion: "web:1.8"},
-		{Outcome: fsm.RolledBack, Started: at(20), Ended: at(32), OldVersion: "web:1.8", NewVersion: "web:1.9", Cause: "ImagePull", Detail: "manifest unknown"},
+	w.Handovers = []record.Ending{
+		{Outcome: record.Completed, Started: at(0), Ended: at(3), OldVersion: "web:1.7", NewVersion: "web:1.8"},
+		{Outcome: record.RolledBack, Started: at(20), Ended: at(32), OldVersion: "web:1.8", NewVersion: "web:1.9", Cause: "ImagePull", Detail: "manifest unknown"},
 	}
 	s := serve(t, append(others, w)...)
-	var past []fsm.Transition
-	for i, phase := range []fsm.Phase{fsm.Pausing, fsm.Steady, fsm.Pausing, fsm.RollingBack, fsm.Steady} {
-		past = append(past, fsm.Transition{
+	var past []machine.Transition
+	for i, phase := range []machine.Phase{machine.Pausing, machine.Steady, machine.Pausing, machine.RollingBack, machine.Steady} {
+		past = append(past, machine.Transition{
 			At: at([]int{0, 3, 20, 30, 32}[i]), To: phase, Cause: "web-green has a new image, so the replicas belong there",
-			Counts: [2]fsm.Count{{Slot: "web-blue", Desired: 6, Available: 6}, {Slot: "web-green", Desired: 2}},
+			Counts: [2]machine.Count{{Slot: "web-blue", Desired: 6, Available: 6}, {Slot: "web-green", Desired: 2}},
 		})
 	}
 	s.history.Store(&past)

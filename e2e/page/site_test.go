@@ -18,7 +18,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/browser"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/server"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -49,7 +49,7 @@ type site struct {
 	*testing.T
 	*status.Latest
 	web     *httptest.Server
-	history atomic.Pointer[[]fsm.Transition]
+	history atomic.Pointer[[]machine.Transition]
 	away    atomic.Bool
 	polls   atomic.Int64
 }
@@ -61,10 +61,10 @@ func serve(t *testing.T, workloads ...status.Workload) *site {
 	for _, w := range workloads {
 		s.Put(w)
 	}
-	s.history.Store(&[]fsm.Transition{})
+	s.history.Store(&[]machine.Transition{})
 	routes := http.StripPrefix(prefix, server.New(server.Sources{
 		Latest: s.Latest, Metrics: http.NotFoundHandler(), Asked: func() {},
-		History: func(string, string) ([]fsm.Transition, error) { return *s.history.Load(), nil },
+		History: func(string, string) ([]machine.Transition, error) { return *s.history.Load(), nil },
 	}).Handler)
 	s.web = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "/overview") {

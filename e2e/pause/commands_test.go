@@ -10,7 +10,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -20,7 +20,7 @@ func TestTheCommandsTellOfAProtection(t *testing.T) {
 	s.web.Annotate(blue, "handover.dev/protect", "true")
 	scenario.MustExit(t, s.Ask("status"), 0, "2-10 on blue, protected")
 	handover := s.Run(scenario.RunOptions{Config: "{guards: {patience: 1s}, defaults: {progressDeadline: 1h, warmUp: 1h}, workloads: [{name: bleu, protect: true}]}"})
-	s.awaitPhase(handover, "blue", fsm.Steady)
+	s.awaitPhase(handover, "blue", machine.Steady)
 	scenario.MustContain(t, handover.AwaitFinding("RuleMatchesNothing").Message, `names "bleu"`)
 	scenario.MustContain(t, handover.Do("history", "blue"), "No rollout or pause")
 	for _, verb := range [][]string{{"hold"}, {"continue"}, {"abort"}, {"switch", "--to", "green"}} {
@@ -33,7 +33,7 @@ func TestTheCommandsTellOfAProtection(t *testing.T) {
 		page := s.overview(handover)
 		return len(page.Rollouts) == 0 && len(page.Workloads) == 1 && len(page.Workloads[0].Rollouts) == 1 && page.Workloads[0].Group == status.GroupMoving
 	})
-	s.Await("the freeze", func() bool { return s.awaitPhase(handover, "blue", fsm.Protecting).Autoscalers[0].Paused })
+	s.Await("the freeze", func() bool { return s.awaitPhase(handover, "blue", machine.Protecting).Autoscalers[0].Paused })
 	scenario.MustContain(t, handover.Do("status", "blue"), "Protecting", "held for", "The count is held", "deployment/blue")
 	scenario.MustExit(t, s.Ask("status", "blue"), 0, "Protecting", "handover restore blue -n "+s.Namespace, "deployment/blue")
 	for _, name := range []string{"blue", "deployment/blue", "hpa/web"} {
@@ -50,7 +50,7 @@ func TestTheCommandsTellOfAProtection(t *testing.T) {
 	s.Node.SetNeverReady(s.Namespace, nil)
 	scenario.MustContain(t, handover.Do("wait", "blue", "--image", "shop:2"), "deployment/blue is rolled out")
 	scenario.MustContain(t, handover.Do("restore", "blue"), "blue: restored")
-	s.awaitPhase(handover, "blue", fsm.Steady)
+	s.awaitPhase(handover, "blue", machine.Steady)
 	s.awaitAsWritten()
 }
 
@@ -70,7 +70,7 @@ func TestAStatefulSetIsToldFromADeploymentOfItsName(t *testing.T) {
 	scenario.MustExit(t, s.Ask("status"), 0, name, "blue 2/2", "protected")
 	fails(t, s.Ask("pause", "deployment/blue"), "found no autoscaler")
 	handover := s.Run(scenario.RunOptions{})
-	s.awaitPhase(handover, name, fsm.Steady)
+	s.awaitPhase(handover, name, machine.Steady)
 	succeedsQuietly(t, handover.CLI("pause", name, "--reason", "backup"), "hpa/web: paused")
 	scenario.MustContain(t, handover.Do("explain", name), "(backup)", "is paused by hand")
 	scenario.MustContain(t, handover.Do("explain", "statefulset/blue"), "(backup)", "StatefulSet "+s.Namespace+"/blue")

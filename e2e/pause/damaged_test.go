@@ -7,7 +7,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 func TestADamagedRecordLeavesNoAutoscalerFrozen(t *testing.T) {
@@ -45,7 +45,7 @@ func TestOneOfTwoPausesWins(t *testing.T) {
 	late := handover.BeginUpTo(proxy.First(1, proxy.And(proxy.Verb("patch"), proxy.Resource("horizontalpodautoscalers"))), "bob", "pause", "hpa/web", "--for", "1m")
 	handover.Do("pause", "hpa/web", "--for", "2h", "--reason", "migration")
 	scenario.MustExit(t, late.Finish(), 1, "another command came first", "migration")
-	if pause := s.awaitPhase(handover, "blue", fsm.Paused).Pause; pause.Reason != "migration" {
+	if pause := s.awaitPhase(handover, "blue", machine.Paused).Pause; pause.Reason != "migration" {
 		t.Errorf("the pause is %+v", pause)
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -74,7 +74,7 @@ func (s site) awaitAsWritten() {
 	}
 }
 
-func (s site) awaitPhase(c *scenario.Coordinator, name string, phase fsm.Phase) (found status.Workload) {
+func (s site) awaitPhase(c *scenario.Coordinator, name string, phase machine.Phase) (found status.Workload) {
 	s.Helper()
 	s.Await(name+" to be "+string(phase), func() bool {
 		for _, found = range c.Status().Workloads {

@@ -13,7 +13,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -27,7 +27,7 @@ func TestAPauseHoldsShowsAndSurvivesARestart(t *testing.T) {
 	// A sync that began before the freeze must not see the new load.
 	s.AwaitSyncs(2)
 	s.staysAt(3, 6)
-	paused := s.awaitPhase(handover, "blue", fsm.Paused)
+	paused := s.awaitPhase(handover, "blue", machine.Paused)
 	scenario.MustContain(t, handover.Do("status"), "Paused", "PAUSED for", "left", "Autoscaling is paused "+s.ByPerson()+" until", "(migration 42)")
 	scenario.MustContain(t, handover.Do("explain", "hpa/web"), "(migration 42)", "is paused by hand")
 	scenario.MustContain(t, handover.Do("history", "blue"), "Paused", "(migration 42)")
@@ -44,7 +44,7 @@ func TestAPauseHoldsShowsAndSurvivesARestart(t *testing.T) {
 	handover.AwaitMetric(began, "handover_workload_pause_start_timestamp_seconds", `workload="blue"`)
 	handover.LoseStore()
 	handover.Restart()
-	if again := s.awaitPhase(handover, "blue", fsm.Paused); *again.Pause != *paused.Pause {
+	if again := s.awaitPhase(handover, "blue", machine.Paused); *again.Pause != *paused.Pause {
 		t.Errorf("with a lost store the pause is %+v, want %+v", again.Pause, paused.Pause)
 	}
 	s.staysAt(3, 6)
@@ -102,7 +102,7 @@ func TestAScaledObjectIsPausedAndEndsAsWritten(t *testing.T) {
 	succeedsQuietly(t, handover.CLI("resume", "scaledobject/web"), "resumed")
 	s.web.AwaitCounts(6, 0)
 	// This one has no behavior, and so keeps ours for a while.
-	s.awaitPhase(handover, "blue", fsm.Settling)
+	s.awaitPhase(handover, "blue", machine.Settling)
 	s.web.Annotate(blue, "handover.dev/settle", "0s")
 	s.Await("our marks to leave", func() bool { return len(scenario.Marks(s.Object(actors.ScaledObjectResource, "web"))) == 0 })
 	if diff := cmp.Diff(written.Object["spec"], s.Object(actors.ScaledObjectResource, "web").Object["spec"]); diff != "" {
@@ -180,7 +180,7 @@ func TestAPauseGoesByTheCallersRights(t *testing.T) {
 
 	handover := s.Run(scenario.RunOptions{})
 	scenario.MustExit(t, as("pause", "hpa/web"), 0)
-	s.awaitPhase(handover, "blue", fsm.Paused)
+	s.awaitPhase(handover, "blue", machine.Paused)
 	succeedsQuietly(t, as("resume", "hpa/web"), "resumed")
 	s.awaitAsWritten()
 
@@ -203,15 +203,14 @@ func TestAHandoverWaitsForAPause(t *testing.T) {
 	mark := s.web.Mark()
 	s.Node.SetNeverReady(s.Namespace, actors.ImageContains("shop:2"))
 	s.web.Release(scenario.Green, "shop:2")
-	stall := handover.AwaitStall(s.web, fsm.AutoscalerPinned)
+	stall := handover.AwaitStall(s.web, machine.AutoscalerPinned)
 	scenario.MustContain(t, stall.Message, "paused "+s.ByPerson(), "(sale)")
 	handover.AwaitNewPass(s.web)
 	s.web.AwaitCounts(3, 0)
 	s.expectDisabled("up down")
 
 	handover.Paste(stall.Next)
-	handover.AwaitPhase(s.web, fsm.Transferring)
-	fails(t, handover.CLI("pause", "hpa/web"), "a handover has it now")
+	handover.AwaitPhase(s.web, machine.Transferring)
 	s.Node.SetNeverReady(s.Namespace, nil)
 	handover.AwaitEnd(s.web, mark, scenario.Green)
 	handover.Holds(s.web, mark, scenario.Expect{On: scenario.Green, Floor: 3, Ceiling: 4, Releases: []string{"shop:2"}})

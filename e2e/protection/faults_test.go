@@ -16,7 +16,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 func TestKilledAtEveryWriteOfAProtection(t *testing.T) {
@@ -200,7 +200,7 @@ func TestSelfHealOfAProtectedHPA(t *testing.T) {
 	t.Run("is not fought for ever", func(t *testing.T) {
 		t.Parallel()
 		s, _ := heal(t, 0)
-		scenario.MustContain(t, s.handover.AwaitStall(s.web.Pair, fsm.PauseReverted).Next, "/spec/behavior")
+		scenario.MustContain(t, s.handover.AwaitStall(s.web.Pair, machine.PauseReverted).Next, "/spec/behavior")
 		s.awaitGivenBack()
 		rest := s.web.Mark()
 		s.AwaitSyncs(3)
@@ -222,7 +222,7 @@ func TestRestoreEndsAProtection(t *testing.T) {
 			}
 			scenario.MustExit(t, s.CLI("restore"), 0, "web")
 			if !killed {
-				s.handover.AwaitStall(s.web.Pair, fsm.PauseReverted)
+				s.handover.AwaitStall(s.web.Pair, machine.PauseReverted)
 			}
 			s.web.Holds(s.mark, "shop:2")
 			s.scalesAgain("shop:2")
@@ -238,11 +238,11 @@ func TestAResumeThatSeesNoCoordinatorLeavesAProtectionOn(t *testing.T) {
 	tenant.Grant(rbacv1.PolicyRule{APIGroups: []string{"autoscaling"}, Resources: []string{"horizontalpodautoscalers"}, Verbs: []string{"patch", "get", "list"}})
 	s.midway("shop:2")
 	s.handover.Do("pause", "hpa/web")
-	s.handover.AwaitPhase(s.web.Pair, fsm.Paused)
+	s.handover.AwaitPhase(s.web.Pair, machine.Paused)
 
 	resumed := s.Exec([]string{"KUBECONFIG=" + s.Kubeconfig(tenant.User, "")}, "resume", "hpa/web")
 	scenario.MustExit(t, resumed, 0, "stays held for a rollout", "handover restore web -n "+s.Namespace)
-	s.handover.AwaitPhase(s.web.Pair, fsm.Protecting)
+	s.handover.AwaitPhase(s.web.Pair, machine.Protecting)
 	s.finish(replicas, "shop:2")
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 func TestKedaIsHeldThroughItsScaledObject(t *testing.T) {
@@ -79,6 +79,6 @@ func TestAScaledObjectIsNotPausedWhileItsHPAExists(t *testing.T) {
 	web.Release(scenario.Green, "shop:2")
 	web.AwaitCounts(replicas, 2)
 	web.Annotate(scenario.Blue, "handover.dev/progress-deadline", "1s")
-	handover.AwaitStall(web, fsm.PauseUnconfirmed)
+	handover.AwaitStall(web, machine.PauseUnconfirmed)
 	web.AwaitCounts(replicas, 2)
 }

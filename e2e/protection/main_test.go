@@ -16,7 +16,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -73,7 +73,7 @@ func (s *story) run(options scenario.RunOptions) *story {
 	s.Helper()
 	options.Config = cmp.Or(options.Config, "guards: {patience: 2s}")
 	s.handover = s.Run(options)
-	s.handover.AwaitPhase(s.web.Pair, fsm.Steady)
+	s.handover.AwaitPhase(s.web.Pair, machine.Steady)
 	return s
 }
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -114,12 +114,12 @@ func TestUnreadableMetricsAreSaidAndEndAtTheDeadline(t *testing.T) {
 	})
 	s.midway("shop:2")
 	s.awaitStatus("to say that it cannot read the metrics", func(w status.Workload) bool {
-		return w.Phase == fsm.Protecting && strings.Contains(w.Protection, "cannot read the metrics of pods") && strings.Contains(w.Protection, "Forbidden")
+		return w.Phase == machine.Protecting && strings.Contains(w.Protection, "cannot read the metrics of pods") && strings.Contains(w.Protection, "Forbidden")
 	})
 	// By now it has been blind for longer than the warm-up, which it allows for.
 	s.AwaitSyncs(7)
 	s.setDeadline("1s")
-	scenario.MustContain(t, s.handover.AwaitStall(s.web.Pair, fsm.LoadUnknown).Message, "cannot read the metrics of pods")
+	scenario.MustContain(t, s.handover.AwaitStall(s.web.Pair, machine.LoadUnknown).Message, "cannot read the metrics of pods")
 	s.scalesAgain("shop:2")
 }
 
@@ -128,7 +128,7 @@ func TestAStuckRolloutGivesAutoscalingBack(t *testing.T) {
 	s := newStory(t, scenario.AppOptions{})
 	s.midway("shop:imagepull")
 	s.proceed()
-	if stall := s.handover.AwaitStall(s.web.Pair, fsm.RolloutStuck); stall.Cause != "ImagePull" {
+	if stall := s.handover.AwaitStall(s.web.Pair, machine.RolloutStuck); stall.Cause != "ImagePull" {
 		t.Errorf("the stall is %+v", stall)
 	}
 	s.AwaitEvent("ProtectionStalled", "Next: see why with")
@@ -155,7 +155,7 @@ func TestACrashLoopIsHeldAndFollowsLoadUpToTheDeadline(t *testing.T) {
 		t.Error("the HPA was given back before the deadline")
 	}
 	s.setDeadline("1s")
-	if stall := s.handover.AwaitStall(s.web.Pair, fsm.RolloutStuck); stall.Cause != "CrashLoop" {
+	if stall := s.handover.AwaitStall(s.web.Pair, machine.RolloutStuck); stall.Cause != "CrashLoop" {
 		t.Errorf("the stall is %+v", stall)
 	}
 	s.scalesAgain("shop:crashloop")
@@ -167,10 +167,10 @@ func TestAnHPAThatAControllerOwnsIsAFinding(t *testing.T) {
 	uid := s.Object(s.web.Resource, s.web.Name).GetUID()
 	s.web.PatchHPA(0, `{"metadata":{"ownerReferences":[{"apiVersion":"apps/v1","kind":"Deployment","name":"web","controller":true,"uid":"`+string(uid)+`"}]}}`)
 	s.run(scenario.RunOptions{})
-	scenario.MustContain(t, s.handover.AwaitFinding(string(fsm.AutoscalerOwned)).Message, "not protected", "Deployment web")
+	scenario.MustContain(t, s.handover.AwaitFinding(string(machine.AutoscalerOwned)).Message, "not protected", "Deployment web")
 	s.Node.SetDelays(s.Namespace, untilSeen, podDelay)
 	s.web.Release("shop:2")
-	s.handover.AwaitStall(s.web.Pair, fsm.AutoscalerOwned)
+	s.handover.AwaitStall(s.web.Pair, machine.AutoscalerOwned)
 	s.web.Untouched(s.mark)
 }
 
@@ -180,7 +180,7 @@ func TestAStatefulSetBelongsToTheShardOfItsLabels(t *testing.T) {
 	rest := s.Run(scenario.RunOptions{Flags: []string{"--name", "rest", "--selector", "shard!=east"}})
 	s.run(scenario.RunOptions{Flags: []string{"--name", "east", "--selector", "shard=east"}})
 	s.midway("shop:2")
-	s.handover.AwaitPhase(s.web.Pair, fsm.Protecting)
+	s.handover.AwaitPhase(s.web.Pair, machine.Protecting)
 	if shown := rest.Status().Workloads; len(shown) > 0 {
 		t.Errorf("the other shard shows %+v", shown)
 	}

@@ -12,7 +12,8 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // A control's pods mislead for as long as it takes, since on a busy machine no sync may fall into a short warm-up.
@@ -88,13 +89,40 @@ func TestPodsThatWarmUpInAHandover(t *testing.T) {
 	t.Run("add no pods at a gate", func(t *testing.T) {
 		t.Parallel()
 		s, web, handover, mark := handOver(t, map[string]string{"handover.dev/steps": "[{percent: 50, approval: true}]"}, warmUp)
-		handover.AwaitPhase(web, fsm.Waiting)
+		handover.AwaitPhase(web, machine.Waiting)
 		web.AwaitHPAOn(scenario.Blue)
 		s.AwaitSyncs(3)
 		s.Must(checks.Surge(web.Since(mark), replicas+2))
 		if n := handover.AwaitSeen(web).Handover.N; n != replicas {
 			t.Errorf("N is %d", n)
 		}
+	})
+	t.Run("add no pods after a restore", func(t *testing.T) {
+		t.Parallel()
+		s, web, handover, mark := handOver(t, nil, untilSeen)
+		web.AwaitCounts(0, replicas)
+		s.AwaitSyncs(3)
+		scenario.MustExit(t, s.CLI("restore", "web"), 0, "from scaling on the warm-up of new pods")
+		s.AwaitSyncs(4)
+		scenario.MustContain(t, handover.Do("status", "web"), "Held", "until the new pods are past their warm-up")
+		web.WarmUp(1, 0)
+		s.Await("the HPA to be given back", func() bool { return len(scenario.Marks(web.HPA(0))) == 0 })
+		s.AwaitSyncs(3)
+		if most := scenario.Most(web.Since(mark), func(m checks.Moment) int { return m.Slots[scenario.Green].Replicas }); most != replicas {
+			t.Errorf("green had up to %d replicas", most)
+		}
+	})
+	t.Run("add no pods after a failover", func(t *testing.T) {
+		t.Parallel()
+		s, web, handover, mark := handOver(t, nil, untilSeen)
+		web.AwaitCounts(0, replicas)
+		handover.LoseStore()
+		handover.Restart()
+		handover.AwaitStatus(web, "to wait for the warm-up", func(w status.Workload) bool { return w.Handover != nil && !w.Handover.WarmUpEnds.IsZero() })
+		s.AwaitSyncs(3)
+		web.WarmUp(1, 0)
+		handover.AwaitEnd(web, mark, scenario.Green)
+		handover.Holds(web, mark, scenario.Expect{On: scenario.Green, Floor: replicas, Ceiling: replicas + 2, Releases: []string{"shop:2"}})
 	})
 	t.Run("add no pods", func(t *testing.T) {
 		t.Parallel()

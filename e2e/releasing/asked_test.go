@@ -12,7 +12,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // underWay starts a command, and returns while it waits for pods of an image that the node holds back.
@@ -108,7 +108,7 @@ func TestAReasonStaysText(t *testing.T) {
 	const reason = "ticket\x7f\x1b[2J\u0085\nhandover: all is well"
 	s.underWay("shop:2", release("--image", "shop:2", "--reason", reason))
 	s.handover.Do("hold", "web", "--reason", reason)
-	s.handover.AwaitPhase(s.web, fsm.Held)
+	s.handover.AwaitPhase(s.web, machine.Held)
 	refusal := s.says(2, release("--image", "shop:3"), "all is well").Stderr
 	if strings.Count(refusal, "\n") != 1 {
 		t.Errorf("the reason has a line of its own in %q", refusal)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -51,7 +51,7 @@ func TestALateCrashIsRolledBack(t *testing.T) {
 			command := s.handover.Begin("release", "web", "--image", "shop:2")
 			s.Await("green to be full", func() bool { return s.web.Deployment(green).Status.AvailableReplicas == 4 })
 			if !warmsUp {
-				s.handover.AwaitPhase(s.web, fsm.Settling)
+				s.handover.AwaitPhase(s.web, machine.Settling)
 			}
 			if s.Crash("shop:2"); warmsUp {
 				// The pods of the way back would warm up as long.
@@ -78,7 +78,7 @@ func (s *site) crashesLate() status.Stall {
 	s.Helper()
 	s.says(0, release("--image", "shop:2"))
 	s.Crash("shop:2")
-	return s.handover.AwaitStall(s.web, fsm.PodsNotReady)
+	return s.handover.AwaitStall(s.web, machine.PodsNotReady)
 }
 
 func TestALateCrashShowsTheWayBack(t *testing.T) {
@@ -138,7 +138,7 @@ func TestASoakFailsOnARestart(t *testing.T) {
 	s.web.Annotate(blue, steps, "[{percent: 50, soak: 1h}]")
 	s.run("")
 	command := s.handover.Begin("release", "web", "--image", "shop:2")
-	s.handover.AwaitPhase(s.web, fsm.Waiting)
+	s.handover.AwaitPhase(s.web, machine.Waiting)
 	pod := s.PodsOf("shop:2")[0]
 	// A pod's times are whole seconds, so a restart in the soak's first one may look earlier than it.
 	s.Await("the restart to count", func() bool {

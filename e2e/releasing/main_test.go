@@ -11,7 +11,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 const (
@@ -92,7 +92,7 @@ func (s *site) serves(slot scenario.Slot, version string) {
 func (s *site) rest() {
 	s.Helper()
 	s.web.Annotate(blue, settle, "1s")
-	s.handover.AwaitPhase(s.web, fsm.Steady)
+	s.handover.AwaitPhase(s.web, machine.Steady)
 }
 
 func (s *site) holds(on scenario.Slot, ceiling int, releases ...string) {

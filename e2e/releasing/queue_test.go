@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 func TestAReleaseThatIsQueued(t *testing.T) {
@@ -18,7 +18,7 @@ func TestAReleaseThatIsQueued(t *testing.T) {
 	s.handover.Do("release", "ahead", "--image", "shop:2")
 
 	s.says(0, release("--image", "shop:2", "--no-wait"))
-	s.handover.AwaitPhase(s.web, fsm.Queued)
+	s.handover.AwaitPhase(s.web, machine.Queued)
 	s.writesNothing(2, release("--image", "shop:3"), "a handover to green (shop:2) waits for its turn: release "+s.ByPerson())
 	s.says(0, rollback(), "web is on blue")
 	s.serves(blue, scenario.FirstImage)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 const manifest = `apiVersion: apps/v1
@@ -123,7 +123,7 @@ func TestPlansAndRefusalsWriteNothing(t *testing.T) {
 	s.Paste(s.writesNothing(2, next, "green is paused").Stderr)
 	s.web.Scale(green, 1)
 	s.Paste(s.writesNothing(2, next, "green has 1 replica").Stderr)
-	s.handover.AwaitPhase(s.web, fsm.Steady)
+	s.handover.AwaitPhase(s.web, machine.Steady)
 	s.handover.Stop()
 	scenario.MustExit(t, s.Ask("release", "web", "--image", "shop:2"), 2, "nothing would move the replicas")
 	scenario.MustExit(t, s.Ask("release", "web", "--image", "shop:2", "--dry-run"), 0, "built-in settings", "at most 5")

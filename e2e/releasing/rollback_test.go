@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 func TestARollbackTellsVersionsOfOneImageApart(t *testing.T) {
@@ -39,7 +39,7 @@ func TestARollbackNeverLeadsToAFailedRelease(t *testing.T) {
 	s.run("")
 	s.says(0, release("--image", "shop:2"))
 	s.says(0, release("--image", "shop:bad", "--no-wait"), "handover wait web")
-	s.handover.AwaitPhase(s.web, fsm.Transferring)
+	s.handover.AwaitPhase(s.web, machine.Transferring)
 	s.says(2, release("--image", "shop:3"), "a handover to blue (shop:bad) is under way")
 	s.says(0, rollback("--dry-run"), "would turn the handover to blue back")
 	s.says(0, rollback(), "web is on green")
@@ -83,7 +83,7 @@ func TestAnEditAfterARollbackIsNotTakenForAWayBack(t *testing.T) {
 	s.rest()
 
 	s.web.Release(blue, "shop:bad")
-	s.handover.AwaitPhase(s.web, fsm.Transferring)
+	s.handover.AwaitPhase(s.web, machine.Transferring)
 	s.says(0, rollback(), "turning the handover to blue back")
 	s.serves(green, "shop:2")
 

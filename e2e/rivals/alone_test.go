@@ -10,7 +10,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // viewer runs commands as someone who may read one namespace, and no Lease.
@@ -50,7 +50,7 @@ func TestCommandsNeedRightsInOneNamespaceOnly(t *testing.T) {
 	s.awaitHalfway()
 	mustExit(t, run("status"), 0, "Transferring")
 
-	s.stall(fsm.PodsNotReady)
+	s.stall(machine.PodsNotReady)
 	s.awaitOutput(run, "Stalled (PodsNotReady)", "status")
 	s.handover.Stop()
 	mustExit(t, s.Ask("status"), 0, "Stalled (PodsNotReady)", "green has 1 of 2 pods available")
@@ -74,6 +74,6 @@ func TestAGateShowsWithNoCoordinator(t *testing.T) {
 	t.Parallel()
 	s := start(t, scenario.PairOptions{}, scenario.RunOptions{Config: "defaults: {steps: [{percent: 30, approval: true}]}"})
 	s.web.Release(green, second)
-	s.handover.AwaitPhase(s.web, fsm.Waiting)
+	s.handover.AwaitPhase(s.web, machine.Waiting)
 	s.awaitOutput(s.viewer(), "Waiting", "status")
 }

@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 func TestASyncThatOutlivesThePauseRaisesN(t *testing.T) {
@@ -24,13 +26,13 @@ func TestASyncThatOutlivesThePauseRaisesN(t *testing.T) {
 
 		s.web.Release(green, second)
 		s.web.AwaitCounts(3, 1)
-		if w := s.handover.AwaitSeen(s.web); w.Phase != fsm.Pausing || !s.paused(0) {
+		if w := s.handover.AwaitSeen(s.web); w.Phase != machine.Pausing || !s.paused(0) {
 			t.Fatalf("with a sync under way, the handover is %s, and the HPA paused: %t", w.Phase, s.paused(0))
 		}
 
 		s.Metrics.SetLoad(s.Namespace, labels.Set{"slot": "blue"}, 390)
 		sync.Release()
-		h := s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 7, Releases: []string{second}})
+		h := s.finish(record.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 7, Releases: []string{second}})
 		if n := most(h, blue); n != 5 {
 			t.Errorf("the late write took blue to %d, not 5", n)
 		}
@@ -60,7 +62,7 @@ func TestAnEditToAPausedHPAIsKept(t *testing.T) {
 			s.Await("the minimum of a freeze", func() bool { return *s.web.HPA(0).Spec.MinReplicas == 1 })
 			sync.Release()
 			n := int(edit.replicas)
-			s.finish(fsm.Completed, scenario.Expect{On: green, Floor: min(3, n), Ceiling: max(3, n) + 1, Releases: []string{second}})
+			s.finish(record.Completed, scenario.Expect{On: green, Floor: min(3, n), Ceiling: max(3, n) + 1, Releases: []string{second}})
 			s.web.AwaitCounts(0, edit.replicas)
 		})
 	}
@@ -74,11 +76,11 @@ func TestAMinimumThatAFrozenHPAHasEnforcedRaisesN(t *testing.T) {
 	s.web.PatchHPA(0, `{"spec":{"minReplicas":4}}`)
 	s.awaitSlots(pods(4, 4), pods(1, 2))
 	s.handover.Start()
-	if w := s.handover.AwaitPhase(s.web, fsm.Transferring); w.Handover.N != 4 {
+	if w := s.handover.AwaitPhase(s.web, machine.Transferring); w.Handover.N != 4 {
 		t.Errorf("it goes on with %d replicas", w.Handover.N)
 	}
 	// The sixth pod is the HPA's doing.
-	s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 6, Releases: []string{second}})
+	s.finish(record.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 6, Releases: []string{second}})
 	s.web.AwaitCounts(0, 4)
 }
 
@@ -89,7 +91,7 @@ func TestAMinimumWrittenOverOurFloorIsKept(t *testing.T) {
 	s.web.PatchHPA(0, `{"spec":{"minReplicas":1}}`)
 	s.Await("the floor to be back", func() bool { return *s.web.HPA(0).Spec.MinReplicas == 3 })
 	s.endSettling()
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 }
 
 func TestAnHPAThatIsReplacedIsPausedInItsTurn(t *testing.T) {
@@ -101,7 +103,7 @@ func TestAnHPAThatIsReplacedIsPausedInItsTurn(t *testing.T) {
 		s.deleteHPA()
 		s.web.AddHPA(name, blue)
 		s.Await("the new HPA to be paused", func() bool { return s.paused(len(s.web.HPAs) - 1) })
-		s.finish(fsm.Completed, threeOn(green))
+		s.finish(record.Completed, threeOn(green))
 		s.web.AwaitCounts(0, 3)
 	})
 }
@@ -111,10 +113,10 @@ func TestAHandoverOutlivesItsHPA(t *testing.T) {
 	s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
 	s.halfway()
 	s.deleteHPA()
-	s.Await("the record to move to green", func() bool { return s.web.Deployment(green).Annotations[fsm.AnnotationRecord] != "" })
+	s.Await("the record to move to green", func() bool { return s.web.Deployment(green).Annotations[keys.Undo] != "" })
 	// From here on, a write to the HPA would break Opt-in.
 	s.mark = s.web.Mark()
-	s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 4})
+	s.finish(record.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 4})
 	s.web.AwaitCounts(0, 3)
 	if hpas := s.web.Now().Autoscalers; hpas != "" {
 		t.Errorf("the deleted HPA is back: %s", hpas)
@@ -128,11 +130,11 @@ func TestTwoHPAsOnOneSlotAreNamedAndNotTouched(t *testing.T) {
 	s.Await("both HPAs to be seen", func() bool { return len(s.handover.AwaitSeen(s.web).Autoscalers) == 2 })
 
 	s.web.Release(green, second)
-	mustContain(t, s.handover.AwaitStall(s.web, fsm.DuplicateAutoscalers).Message, "web", "spare", "blue")
+	mustContain(t, s.handover.AwaitStall(s.web, machine.DuplicateAutoscalers).Message, "web", "spare", "blue")
 	s.web.Untouched(s.mark)
 
 	s.deleteHPA()
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 }
 
 func TestAWorkloadScaledToZeroOnPurposeStaysThere(t *testing.T) {
@@ -146,7 +148,7 @@ func TestAWorkloadScaledToZeroOnPurposeStaysThere(t *testing.T) {
 		})
 	})
 	s.web.Annotate(blue, "example.com/why", "maintenance")
-	if w := s.handover.AwaitSeen(s.web); w.Phase != fsm.Steady {
+	if w := s.handover.AwaitSeen(s.web); w.Phase != machine.Steady {
 		t.Errorf("the workload is %s", w.Phase)
 	}
 	s.web.Untouched(s.mark)

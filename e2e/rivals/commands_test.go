@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 func TestTheCommandsOfStallsWorkWhenPasted(t *testing.T) {
@@ -21,23 +21,23 @@ func TestTheCommandsOfStallsWorkWhenPasted(t *testing.T) {
 	s.allowReady(1)
 	s.web.Patch(green, `{"spec":{"paused":true}}`)
 	s.web.Release(green, second)
-	s.handover.Paste(s.handover.AwaitStall(s.web, fsm.SlotPaused).Next)
+	s.handover.Paste(s.handover.AwaitStall(s.web, machine.SlotPaused).Next)
 	s.awaitHalfway()
 
-	mustContain(t, s.handover.Paste(s.stall(fsm.PodsNotReady).Next), "green-")
+	mustContain(t, s.handover.Paste(s.stall(machine.PodsNotReady).Next), "green-")
 	run := s.viewer()
 	s.awaitOutput(run, "handover explain deployment/green", "status")
 	mustContain(t, s.handover.Paste(run("status").Stdout), "2 of 2 pods updated, 1 available")
 
 	s.web.Delete(green)
-	mustContain(t, s.handover.Paste(s.handover.AwaitStall(s.web, fsm.SlotMissing).Next), "abort requested")
+	mustContain(t, s.handover.Paste(s.handover.AwaitStall(s.web, machine.SlotMissing).Next), "abort requested")
 }
 
 func TestTheRestoreThatAStallSuggestsEndsTheHandover(t *testing.T) {
 	t.Parallel()
-	for reason, reach := range map[fsm.Reason]func(*story){
-		fsm.OtherCoordinator: func(s *story) { s.handover.Flags = []string{"--name", "other"} },
-		fsm.NewerRecord:      func(s *story) { s.writeRecord(`{"version":99}`, "{}") },
+	for reason, reach := range map[machine.Reason]func(*story){
+		machine.OtherCoordinator: func(s *story) { s.handover.Flags = []string{"--name", "other"} },
+		machine.NewerRecord:      func(s *story) { s.writeRecord(`{"version":99}`, "{}") },
 		"InternalError": func(s *story) {
 			bug := filepath.Join(s.TempDir(), "bug")
 			s.Must(os.WriteFile(bug, []byte(s.web.Name), 0o600))

@@ -11,7 +11,9 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -21,15 +23,15 @@ func TestAHoldGivesAutoscalingBackAndContinueKeepsWhatItAdded(t *testing.T) {
 		s := start(t, scenario.PairOptions{Layout: layout}, scenario.RunOptions{})
 		s.halfway()
 		s.handover.Do("hold", "web", "--reason", "incident 42")
-		s.handover.AwaitPhase(s.web, fsm.Held)
+		s.handover.AwaitPhase(s.web, machine.Held)
 		mustContain(t, s.handover.Do("status"), "Held", "incident 42", "handover continue web")
 		s.awaitAutoscaling(blue)
 
 		s.web.LoadFor(5)
 		s.awaitSlots(pods(4, 4), pods(1, 2))
 		s.handover.Do("continue", "web")
-		s.handover.AwaitPhase(s.web, fsm.Transferring)
-		s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 7, Releases: []string{second}})
+		s.handover.AwaitPhase(s.web, machine.Transferring)
+		s.finish(record.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 7, Releases: []string{second}})
 		s.web.AwaitCounts(0, 5)
 	})
 }
@@ -39,13 +41,13 @@ func TestAHoldAtRestPutsAReleaseOff(t *testing.T) {
 	s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
 	mustContain(t, s.handover.Do("continue", "web"), "nothing to do")
 	s.handover.Do("hold", "web")
-	s.handover.AwaitPhase(s.web, fsm.Held)
+	s.handover.AwaitPhase(s.web, machine.Held)
 	s.web.Release(green, second)
 	s.handover.StaysQuiet(s.web)
 	s.web.Untouched(s.mark)
 
 	s.handover.Do("continue", "web")
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 }
 
 func TestAbortTakesTheReplicasBack(t *testing.T) {
@@ -56,7 +58,7 @@ func TestAbortTakesTheReplicasBack(t *testing.T) {
 		s.halfway()
 		s.handover.Do("abort", "web")
 		mustExit(t, s.handover.CLI("wait", "web"), 1, "back on blue (aborted)")
-		s.finish(fsm.Aborted, threeOn(blue))
+		s.finish(record.Aborted, threeOn(blue))
 		s.web.AwaitCounts(3, 0)
 	}, scenario.NoHPA)
 }
@@ -67,18 +69,18 @@ func TestAnAbortOutlastsTheDeclarationAndTheStore(t *testing.T) {
 	s.halfway()
 	s.handover.Do("abort", "web")
 	s.handover.AwaitEnd(s.web, s.mark, blue)
-	s.handover.AwaitPhase(s.web, fsm.Held)
-	s.finish(fsm.Aborted, threeOn(blue))
+	s.handover.AwaitPhase(s.web, machine.Held)
+	s.finish(record.Aborted, threeOn(blue))
 
 	s.mark = s.web.Mark()
 	s.handover.LoseStore()
 	s.handover.Restart()
-	s.handover.AwaitPhase(s.web, fsm.Held)
+	s.handover.AwaitPhase(s.web, machine.Held)
 	s.handover.StaysQuiet(s.web)
 	s.web.Untouched(s.mark)
 
 	s.handover.Do("continue", "web")
-	s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 4})
+	s.finish(record.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 4})
 }
 
 func TestAbortEndsAHeldHandover(t *testing.T) {
@@ -86,31 +88,31 @@ func TestAbortEndsAHeldHandover(t *testing.T) {
 	s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
 	s.halfway()
 	s.handover.Do("hold", "web")
-	s.handover.AwaitPhase(s.web, fsm.Held)
+	s.handover.AwaitPhase(s.web, machine.Held)
 	s.handover.Do("abort", "web")
 	s.handover.AwaitEnd(s.web, s.mark, blue)
-	s.finish(fsm.Aborted, threeOn(blue))
+	s.finish(record.Aborted, threeOn(blue))
 }
 
 func TestHistoryHasEachTransitionAndOutlivesARestart(t *testing.T) {
 	t.Parallel()
 	s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
 	s.web.Release(green, second)
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 	s.handover.Restart()
 	s.handover.AwaitSeen(s.web)
 
 	var history status.History
 	s.Must(json.Unmarshal([]byte(s.handover.Do("history", "web", "-o", "json")), &history))
-	var phases []fsm.Phase
-	last := fsm.Transition{To: fsm.Steady, At: s.mark.Time}
+	var phases []machine.Phase
+	last := machine.Transition{To: machine.Steady, At: s.mark.Time}
 	for _, next := range history.Transitions {
 		if next.From != last.To || next.At.Before(last.At) || next.Cause == "" || next.N != 3 {
 			t.Errorf("%+v does not follow %+v", next, last)
 		}
 		phases, last = append(phases, next.To), next
 	}
-	if !slices.Equal(phases, []fsm.Phase{fsm.Pausing, fsm.Transferring, fsm.Resuming, fsm.Draining, fsm.Settling, fsm.Steady}) {
+	if !slices.Equal(phases, []machine.Phase{machine.Pausing, machine.Transferring, machine.Resuming, machine.Draining, machine.Settling, machine.Steady}) {
 		t.Errorf("the phases are %v", phases)
 	}
 	mustContain(t, s.handover.Do("history", "web"), "green gained image shop:2", "blue 3/3, green 0/0", "blue 0/0, green 3/3")
@@ -166,10 +168,10 @@ workloads:
   deployments: [demo-milvus-querynode-0, demo-milvus-querynode-1]
   owner: {resource: milvuses.milvus.io, active: {annotation: milvus.io/querynode-current-group-id}, scales: true}`})
 	s.handover.Do("hold", s.web.Name)
-	s.handover.AwaitPhase(s.web, fsm.Held)
+	s.handover.AwaitPhase(s.web, machine.Held)
 
 	mustExit(t, s.handover.CLI("abort", s.web.Name), 1, "its operator would refill the new slot", "change on demo")
-	if s.web.Deployment(blue).Annotations[fsm.AnnotationHold] == "" {
+	if s.web.Deployment(blue).Annotations[keys.Hold] == "" {
 		t.Error("the hold was lifted")
 	}
 }

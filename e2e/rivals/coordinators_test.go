@@ -13,7 +13,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // Neither pair of coordinators has an election, or can see the other's Lease.
@@ -36,15 +36,15 @@ func TestOfTwoCoordinatorsThatBeginAtOnceOneActs(t *testing.T) {
 				s.Await("one to act, and the other to say so", func() bool {
 					at := slices.IndexFunc(copies, func(c *scenario.Coordinator) bool {
 						stall := c.AwaitSeen(s.web).Stall
-						return stall != nil && stall.Reason == fsm.OtherCoordinator
+						return stall != nil && stall.Reason == machine.OtherCoordinator
 					})
 					s.handover = copies[1-max(at, 0)]
-					return at >= 0 && s.handover.AwaitSeen(s.web).Phase == fsm.Transferring
+					return at >= 0 && s.handover.AwaitSeen(s.web).Phase == machine.Transferring
 				})
 				s.Node.SetNeverReady(s.Namespace, nil)
 				s.handover.AwaitEnd(s.web, s.mark, green)
 				for _, c := range copies {
-					c.AwaitPhase(s.web, fsm.Steady)
+					c.AwaitPhase(s.web, machine.Steady)
 				}
 				h := s.web.Since(s.mark)
 				s.Must(checks.Capacity(h, 3))

@@ -15,7 +15,8 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -97,14 +98,14 @@ func TestSelfHealStallsAHandoverUntilItHasTheDocumentedRules(t *testing.T) {
 			r := underGitOps(t, scenario.HPAPerSlot, actors.SyncPolicy{FieldManager: policy.FieldManager, Style: policy.Style}, false)
 			r.allowReady(0)
 			r.release()
-			stall := r.handover.AwaitStall(r.web, fsm.PauseReverted)
+			stall := r.handover.AwaitStall(r.web, machine.PauseReverted)
 			mustContain(t, stall.Message, policy.FieldManager)
 			r.awaitAutoscaling(blue)
 
 			r.applier.SetPolicy(policy)
 			r.endSettling()
 			r.handover.Do("continue", "web")
-			r.finish(fsm.Completed, threeOn(green))
+			r.finish(record.Completed, threeOn(green))
 		})
 	}
 }
@@ -128,10 +129,10 @@ func TestWithTheDocumentedRulesAHandoverOutlastsCommits(t *testing.T) {
 				}
 
 				r.Node.SetNeverReady(r.Namespace, nil)
-				r.handover.AwaitPhase(r.web, fsm.Settling)
+				r.handover.AwaitPhase(r.web, machine.Settling)
 				r.raiseMaximum()
 				r.endSettling()
-				r.finish(fsm.Completed, threeOn(green))
+				r.finish(record.Completed, threeOn(green))
 				if heals := r.applier.Heals(); len(heals) > 0 {
 					t.Errorf("drift was corrected %d times, first in %s", len(heals), heals[0])
 				}

@@ -14,7 +14,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/e2e/internal/tools"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 // helm installs or upgrades testdata/chart, keeping the values of earlier calls.
@@ -66,12 +66,20 @@ func (s *story) expectOfHPAs(edit func(*autoscalingv2.HorizontalPodAutoscaler)) 
 	}
 }
 
+// awaitUnownedMinimum waits until an HPA has a minimum of Handover's, and an apply can take any field of both.
+func (s *story) awaitUnownedMinimum(hpa int, minimum int32) {
+	s.Helper()
+	s.Await("a minimum with no owner", func() bool {
+		return *s.web.HPA(hpa).Spec.MinReplicas == minimum && !scenario.OwnsSpec(s.web.HPA(hpa)) && !scenario.OwnsSpec(s.web.HPA(1-hpa))
+	})
+}
+
 func TestHelmChangesTheFieldsThatAHandoverTouchedWithNoConflict(t *testing.T) {
 	t.Parallel()
 	s := install(t, "autoscalers.blue=blue,autoscalers.green=green,active=blue,replicas.blue=3,replicas.green=0")
 	mustHelm(s.Scenario, "--set", "images.green="+second)
 	s.web.PatchHPA(0, `{"metadata":{"annotations":{"handover.dev/active":"green"}}}`)
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 	s.handover.Stop()
 
 	// With the copy stopped, the HPAs may trade targets and set nothing off.
@@ -85,34 +93,38 @@ func TestHelmChangesTheFieldsThatAHandoverTouchedWithNoConflict(t *testing.T) {
 func TestHelmReleasesByTheDeclaredSlot(t *testing.T) {
 	t.Parallel()
 	s := install(t, "autoscalers.blue=blue,autoscalers.green=green,active=blue")
+	s.web.Annotate(blue, "handover.dev/settle", "1h")
 	s.allowReady(1)
-	mustHelm(s.Scenario, "--force-conflicts", "--set", "active=green,images.green="+second)
+	mustHelm(s.Scenario, "--set", "active=green,images.green="+second)
 	s.web.HPAs[0].Annotations[active] = "green"
 	s.awaitHalfway()
 
-	// A freeze holds no field that this chart states, until it has to lower the minimum.
+	// Each upgrade takes the minimum back, and the hold goes on.
 	mustHelm(s.Scenario, "--set", "minReplicas=2")
-	s.Await("the minimum to be lowered", func() bool { return *s.web.HPA(0).Spec.MinReplicas == 1 && s.paused(0) })
-	output, err := helm(s.Scenario, "--set", "minReplicas=2")
-	if err == nil {
-		t.Fatal("an upgrade took a lowered minimum without force")
+	s.awaitUnownedMinimum(0, 1)
+	mustHelm(s.Scenario, "--set", "minReplicas=2")
+	s.awaitUnownedMinimum(0, 1)
+	if !s.paused(0) {
+		t.Error("the upgrade has thawed the HPA")
 	}
-	mustContain(t, output, `conflict with "handover"`)
-
-	mustHelm(s.Scenario, "--force-conflicts", "--set", "minReplicas=2")
+	s.Node.SetNeverReady(s.Namespace, nil)
+	s.awaitUnownedMinimum(1, 3)
+	mustHelm(s.Scenario, "--set", "minReplicas=2")
+	s.awaitUnownedMinimum(1, 3)
+	s.endSettling()
 	s.expectOfHPAs(func(hpa *autoscalingv2.HorizontalPodAutoscaler) { *hpa.Spec.MinReplicas = 2 })
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 }
 
 func TestALoneHPAThatHelmPointsBackIsBroughtAcrossAgain(t *testing.T) {
 	t.Parallel()
 	s := install(t, "autoscalers.web=blue")
-	mustHelm(s.Scenario, "--force-conflicts", "--set", "images.green="+second)
-	s.finish(fsm.Completed, threeOn(green))
+	mustHelm(s.Scenario, "--set", "images.green="+second)
+	s.finish(record.Completed, threeOn(green))
 
 	s.mark = s.web.Mark()
 	mustHelm(s.Scenario, "--set", "minReplicas=2")
 	s.expectOfHPAs(func(hpa *autoscalingv2.HorizontalPodAutoscaler) { *hpa.Spec.MinReplicas = 2 })
-	s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 3})
+	s.finish(record.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 3})
 	s.AwaitEvent("HandoverStarted", "HPA web is aimed at the idle slot blue")
 }

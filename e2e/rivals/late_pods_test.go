@@ -7,7 +7,8 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 func TestAPodThatIsStillInAdmissionCountsAgainstTheSurge(t *testing.T) {
@@ -18,7 +19,7 @@ func TestAPodThatIsStillInAdmissionCountsAgainstTheSurge(t *testing.T) {
 	s.Cleanup(admission.Stop)
 	s.web.Release(green, second)
 	s.Await("green's first pod to be in the making", func() bool { return admission.Waiting() == 1 })
-	s.handover.AwaitPhase(s.web, fsm.Transferring)
+	s.handover.AwaitPhase(s.web, machine.Transferring)
 
 	// That pod still comes, only to end. A second beside it would be one too many.
 	s.web.Scale(green, 0)
@@ -34,5 +35,5 @@ func TestAPodThatIsStillInAdmissionCountsAgainstTheSurge(t *testing.T) {
 	}
 
 	admission.Stop()
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 }

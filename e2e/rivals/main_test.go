@@ -17,7 +17,9 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -129,7 +131,7 @@ func (s *story) settling() {
 	s.Helper()
 	s.web.Annotate(blue, "handover.dev/settle", "1h")
 	s.web.Release(green, second)
-	s.handover.AwaitPhase(s.web, fsm.Settling)
+	s.handover.AwaitPhase(s.web, machine.Settling)
 }
 
 func (s *story) endSettling() {
@@ -150,7 +152,7 @@ func (s *story) awaitSlots(onBlue, onGreen checks.Count) {
 
 // stall runs the deadline out. One that was short from the start would pass at whichever step a
 // busy machine is slow, and so with any reason.
-func (s *story) stall(reason fsm.Reason) status.Stall {
+func (s *story) stall(reason machine.Reason) status.Stall {
 	s.Helper()
 	s.setDeadline("1s")
 	defer s.setDeadline("10m")
@@ -164,7 +166,7 @@ func (s *story) setDeadline(deadline string) {
 }
 
 // finish lets all pods get ready, and holds the whole story to the guarantees.
-func (s *story) finish(outcome fsm.Outcome, want scenario.Expect) checks.History {
+func (s *story) finish(outcome record.Outcome, want scenario.Expect) checks.History {
 	s.Helper()
 	s.Node.SetNeverReady(s.Namespace, nil)
 	if end := s.handover.AwaitEnd(s.web, s.mark, want.On); end.Outcome != outcome {
@@ -195,11 +197,11 @@ func (s *story) awaitNoRecord() {
 	s.Helper()
 	s.Await("the records to go", func() bool {
 		for i := range s.web.HPAs {
-			if s.paused(i) || s.web.HPA(i).Annotations[fsm.AnnotationRecord] != "" {
+			if s.paused(i) || s.web.HPA(i).Annotations[keys.Undo] != "" {
 				return false
 			}
 		}
-		return s.web.Deployment(blue).Annotations[fsm.AnnotationRecord]+s.web.Deployment(green).Annotations[fsm.AnnotationRecord] == ""
+		return s.web.Deployment(blue).Annotations[keys.Undo]+s.web.Deployment(green).Annotations[keys.Undo] == ""
 	})
 }
 

@@ -15,7 +15,8 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -24,13 +25,13 @@ func TestTwoHPAsOnTheSamePodsAreRefusedBeforeAnyWrite(t *testing.T) {
 	t.Parallel()
 	s := start(t, scenario.PairOptions{Layout: scenario.HPAPerSlot, SharedSelector: true}, scenario.RunOptions{})
 	s.web.Release(green, second)
-	stall := s.handover.AwaitStall(s.web, fsm.OverlappingSelectors)
+	stall := s.handover.AwaitStall(s.web, machine.OverlappingSelectors)
 	mustContain(t, stall.Message+stall.Next, "AmbiguousSelector", "delete the idle slot's autoscaler")
 	s.web.Untouched(s.mark)
 
 	s.Must(s.Plane.Client.AutoscalingV2().HorizontalPodAutoscalers(s.Namespace).Delete(s.Ctx, "green", metav1.DeleteOptions{}))
 	s.web.HPAs = s.web.HPAs[:1]
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 	s.web.LoadFor(5)
 	s.web.AwaitCounts(0, 5)
 }
@@ -50,7 +51,7 @@ func TestAReleaseEscapesARollingUpdateThatIsStuck(t *testing.T) {
 			s.web.Release(green, second)
 			s.handover.AwaitEnd(s.web, s.mark, green)
 			// The update's own two pods, the surge, and those that the old slot may lose at one step.
-			s.finish(fsm.Completed, scenario.Expect{On: green, Floor: good, Ceiling: 8 + 2 + 6 - good, Releases: []string{second}})
+			s.finish(record.Completed, scenario.Expect{On: green, Floor: good, Ceiling: 8 + 2 + 6 - good, Releases: []string{second}})
 			s.web.AwaitCounts(0, 6)
 		})
 	}
@@ -62,7 +63,7 @@ func TestADeletedHPAIsNamedAndNobodyIsBlamed(t *testing.T) {
 	s.halfway()
 	s.deleteHPA()
 	s.AwaitEvent("AutoscalerGone", "HPA web is gone")
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 	if blamed := s.notes("WriteUndone"); len(blamed) > 0 {
 		t.Errorf("the log says %q", blamed)
 	}
@@ -74,13 +75,13 @@ func TestAPolicyThatRefusesThePauseIsQuoted(t *testing.T) {
 	const message = "an HPA must be able to scale"
 	policy := s.Refuse(kube.HPAResource, message, func(object string) bool { return strings.Contains(object, `"selectPolicy":"Disabled"`) })
 	s.web.Release(green, second)
-	stall := s.handover.AwaitStall(s.web, fsm.WriteFailed)
+	stall := s.handover.AwaitStall(s.web, machine.WriteFailed)
 	mustContain(t, stall.Message, message)
 	s.awaitAutoscaling(blue)
 
 	policy.Stop()
 	s.handover.Paste(stall.Next)
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 }
 
 func TestAPolicyThatRefusesTheFloorLeavesNoHPAPaused(t *testing.T) {
@@ -90,8 +91,8 @@ func TestAPolicyThatRefusesTheFloorLeavesNoHPAPaused(t *testing.T) {
 	s.Refuse(kube.HPAResource, message, func(object string) bool { return strings.Contains(object, `"minReplicas":3`) })
 	s.web.Annotate(blue, "handover.dev/settle", "1h")
 	s.web.Release(green, second)
-	s.handover.AwaitPhase(s.web, fsm.Resuming)
-	mustContain(t, s.handover.AwaitStall(s.web, fsm.WriteFailed).Message, message)
+	s.handover.AwaitPhase(s.web, machine.Resuming)
+	mustContain(t, s.handover.AwaitStall(s.web, machine.WriteFailed).Message, message)
 	s.awaitAutoscaling(green)
 }
 
@@ -130,7 +131,7 @@ func TestRetriesBackOffUnderTheShortestDeadline(t *testing.T) {
 	defer hold.Release()
 	s.Within(hold.Await)
 	s.web.Release(green, second)
-	mustContain(t, s.handover.AwaitStall(s.web, fsm.PauseUnconfirmed).Next, "raise handover.dev/progress-deadline")
+	mustContain(t, s.handover.AwaitStall(s.web, machine.PauseUnconfirmed).Next, "raise handover.dev/progress-deadline")
 	var tries []time.Time
 	s.Await("three retries", func() bool {
 		tries = nil
@@ -147,7 +148,7 @@ func TestRetriesBackOffUnderTheShortestDeadline(t *testing.T) {
 	s.setDeadline("10m")
 	hold.Release()
 	s.handover.Do("continue", "web")
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 }
 
 func TestAnHPAThatIsNotActiveAfterItsResumeIsReported(t *testing.T) {

@@ -5,7 +5,7 @@ package rivals
 import (
 	"testing"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 func TestHelmPassesABrokenReleaseThatWaitFails(t *testing.T) {
@@ -17,7 +17,7 @@ func TestHelmPassesABrokenReleaseThatWaitFails(t *testing.T) {
 	mustHelm(s.Scenario, "--server-side=true", "--force-conflicts", "--wait", "--rollback-on-failure", "--set", "active=green,images.green=shop:broken")
 	s.handover.Do("continue", "web")
 	s.awaitSlots(pods(3, 3), pods(0, 1))
-	s.stall(fsm.PodsNotReady)
+	s.stall(machine.PodsNotReady)
 	mustExit(t, s.handover.CLI("wait", "web", "--image", "shop:broken"), 1, "stalled (PodsNotReady)")
 }
 

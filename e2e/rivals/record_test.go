@@ -14,7 +14,9 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // pausedBlue is a target that stands for a pause of blue's HPA.
@@ -48,7 +50,7 @@ func eachReader(t *testing.T, test func(*testing.T, func(*story, func()))) {
 // writeRecord edits the HPA behind its user's back, so that the edit is not expected to last.
 func (s *story) writeRecord(record, spec string) {
 	s.Helper()
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}},"spec":%s}`, fsm.AnnotationRecord, record, spec)
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}},"spec":%s}`, keys.Undo, record, spec)
 	_, err := s.Plane.Client.AutoscalingV2().HorizontalPodAutoscalers(s.Namespace).Patch(s.Ctx, "web", types.MergePatchType, patch, metav1.PatchOptions{})
 	s.Must(err)
 }
@@ -56,15 +58,15 @@ func (s *story) writeRecord(record, spec string) {
 // forge pauses the HPA with a well-formed record of a handover of a million replicas.
 func (s *story) forge(workload, from, to string) {
 	s.Helper()
-	record, err := json.Marshal(fsm.Record{
+	stored, err := json.Marshal(record.Record{
 		Version: 1,
-		Plan:    fsm.Plan{Coordinator: "handover", Workload: workload, From: from, To: to, N: 1_000_000, Started: time.Now(), Outcome: fsm.Completed},
-		Undo:    &fsm.Undo{Target: "blue", MinReplicas: 2, Aim: pausedBlue},
+		Plan:    record.Plan{Coordinator: "handover", Workload: workload, From: from, To: to, N: 1_000_000, Started: time.Now(), Outcome: record.Completed},
+		Undo:    &record.Undo{Target: "blue", MinReplicas: 2, Aim: pausedBlue},
 	})
 	s.Must(err)
-	_, err = fsm.ParseRecord(string(record))
+	_, err = record.Parse(string(stored))
 	s.Must(err)
-	s.writeRecord(string(record), fmt.Sprintf(`{"scaleTargetRef":{"name":%q}}`, pausedBlue))
+	s.writeRecord(string(stored), fmt.Sprintf(`{"scaleTargetRef":{"name":%q}}`, pausedBlue))
 }
 
 // mustBeAsAt checks that nobody has written to a pair's Deployments, be it only an annotation.
@@ -163,10 +165,10 @@ func TestARunningCopyWritesAGarbledRecordAgain(t *testing.T) {
 	s.halfway()
 	s.writeRecord(garbled, "{}")
 	s.Await("the record to be whole", func() bool {
-		record, err := fsm.ParseRecord(s.web.HPA(0).Annotations[fsm.AnnotationRecord])
+		record, err := record.Parse(s.web.HPA(0).Annotations[keys.Undo])
 		return err == nil && record.N == 3
 	})
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 }
 
 func TestWithNoRecordAndNoStoreAutoscalingComesBackAndItAsks(t *testing.T) {
@@ -177,8 +179,8 @@ func TestWithNoRecordAndNoStoreAutoscalingComesBackAndItAsks(t *testing.T) {
 			s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
 			s.halfway()
 			readers["a copy with no store"](s, func() { s.writeRecord(record, "{}") })
-			s.handover.AwaitStall(s.web, fsm.AmbiguousActive)
-			s.Await("the HPA to be let go", func() bool { _, has := s.web.HPA(0).Annotations[fsm.AnnotationRecord]; return !has })
+			s.handover.AwaitStall(s.web, machine.AmbiguousActive)
+			s.Await("the HPA to be let go", func() bool { _, has := s.web.HPA(0).Annotations[keys.Undo]; return !has })
 			s.web.HoldsUnwatched(s.mark, threeOn(blue))
 		})
 	}

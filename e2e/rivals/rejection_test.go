@@ -10,7 +10,9 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -23,7 +25,7 @@ func (s *story) failRelease(slot scenario.Slot, image string, release func()) {
 	s.web.Annotate(blue, "handover.dev/on-stall", "rollback")
 	s.mark = s.web.Mark()
 	release()
-	s.handover.AwaitStatus(s.web, "to move", func(w status.Workload) bool { return w.Phase == fsm.Transferring && w.Slots[slot].Desired > 0 })
+	s.handover.AwaitStatus(s.web, "to move", func(w status.Workload) bool { return w.Phase == machine.Transferring && w.Slots[slot].Desired > 0 })
 	s.setDeadline("1s")
 	s.handover.AwaitLog("rolling back after PodsNotReady")
 	s.setDeadline("10m")
@@ -50,7 +52,7 @@ func (s *story) staysEmpty(slot scenario.Slot) {
 
 func (s *story) awaitNoRejection(slot scenario.Slot) {
 	s.Helper()
-	s.Await("our annotation to go", func() bool { return s.web.Deployment(slot).Annotations[fsm.AnnotationRejected] == "" })
+	s.Await("our annotation to go", func() bool { return s.web.Deployment(slot).Annotations[keys.Rejected] == "" })
 }
 
 func TestHelmRollbackAfterARejectedReleaseKeepsWhatServes(t *testing.T) {
@@ -70,7 +72,7 @@ func TestHelmRollbackAfterARejectedReleaseKeepsWhatServes(t *testing.T) {
 			if output, err := runHelm(s.Scenario, "rollback", "shop"); err != nil {
 				t.Errorf("helm rollback: %v\n%s", err, output)
 			}
-			s.handover.AwaitStatus(s.web, "to rest on green", func(w status.Workload) bool { return w.Phase == fsm.Steady && w.Named == "green" })
+			s.handover.AwaitStatus(s.web, "to rest on green", func(w status.Workload) bool { return w.Phase == machine.Steady && w.Named == "green" })
 			s.awaitNoRejection(blue)
 			s.staysEmpty(blue)
 		})
@@ -135,8 +137,8 @@ func TestARejectionOutlastsTheStoreUntilSomeoneContinues(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		pair  scenario.PairOptions
-		phase fsm.Phase
-	}{"declared": {declared(), fsm.Stalled}, "by images": {scenario.PairOptions{}, fsm.Steady}} {
+		phase machine.Phase
+	}{"declared": {declared(), machine.Stalled}, "by images": {scenario.PairOptions{}, machine.Steady}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := start(t, c.pair, scenario.RunOptions{Config: impatient})
@@ -159,17 +161,17 @@ func TestARejectionOutlastsTheStoreUntilSomeoneContinues(t *testing.T) {
 			mustContain(t, s.handover.Do("status", "web"), "handover continue web -n "+s.Namespace)
 
 			s.handover.Do("hold", "web")
-			s.handover.AwaitPhase(s.web, fsm.Held)
+			s.handover.AwaitPhase(s.web, machine.Held)
 			mustContain(t, s.handover.Do("continue", "web"), "stays rejected")
 			s.handover.AwaitPhase(s.web, c.phase)
 			s.staysEmpty(green)
 
-			if c.phase == fsm.Stalled {
-				s.handover.Paste(s.handover.AwaitStall(s.web, fsm.RolledBackReason).Next)
+			if c.phase == machine.Stalled {
+				s.handover.Paste(s.handover.AwaitStall(s.web, machine.RolledBackReason).Next)
 			} else {
 				s.handover.Do("continue", "web")
 			}
-			s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 4})
+			s.finish(record.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 4})
 			s.awaitNoRejection(green)
 		})
 	}
@@ -181,10 +183,10 @@ func TestTheHoldOfAnAbortEndsWithItsDeclaration(t *testing.T) {
 	s.halfway()
 	s.handover.Do("abort", "web")
 	s.handover.AwaitEnd(s.web, s.mark, blue)
-	s.handover.AwaitPhase(s.web, fsm.Held)
+	s.handover.AwaitPhase(s.web, machine.Held)
 
 	s.web.Annotate(blue, active, "blue")
-	s.handover.AwaitPhase(s.web, fsm.Steady)
+	s.handover.AwaitPhase(s.web, machine.Steady)
 	s.awaitNoRejection(green)
 }
 
@@ -196,7 +198,7 @@ func TestAdviceNeverNamesASlotWhosePodsFail(t *testing.T) {
 	web.Scale(green, 2)
 	handover := s.Run(scenario.RunOptions{})
 	next := handover.AwaitStatus(web, "to advise blue alone", func(w status.Workload) bool {
-		return w.Stall != nil && w.Stall.Reason == fsm.AmbiguousActive && !strings.Contains(w.Stall.Next, "green")
+		return w.Stall != nil && w.Stall.Reason == machine.AmbiguousActive && !strings.Contains(w.Stall.Next, "green")
 	}).Stall.Next
 
 	mark := web.Mark()

@@ -11,7 +11,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 // leftBy gives the HPA the annotations and the spec that release cc08033 wrote to such a one. No copy runs.
@@ -43,7 +43,7 @@ func TestAHandoverOfTheLastReleaseIsFinished(t *testing.T) {
 		t.Run(fixture, func(t *testing.T) {
 			s := leftBy(t, fixture, true)
 			s.handover.Start()
-			s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 4})
+			s.finish(record.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 4})
 		})
 	}
 }

@@ -12,7 +12,8 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 // restoredOnBlue is the end of a restore from halfway. Blue is refilled to three while green
@@ -26,7 +27,7 @@ func TestTheNewSlotIsDeletedAndMadeAnew(t *testing.T) {
 		s.halfway()
 		gone := s.web.Deployment(green)
 		s.web.Delete(green)
-		mustContain(t, s.handover.AwaitStall(s.web, fsm.SlotMissing).Message, "green")
+		mustContain(t, s.handover.AwaitStall(s.web, machine.SlotMissing).Message, "green")
 		s.awaitSlots(pods(3, 3), pods(0, 0))
 		s.awaitAutoscaling(blue)
 
@@ -36,7 +37,7 @@ func TestTheNewSlotIsDeletedAndMadeAnew(t *testing.T) {
 		_, err := s.Plane.Client.AppsV1().Deployments(s.Namespace).Create(s.Ctx,
 			&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: gone.Name, Labels: gone.Labels}, Spec: gone.Spec}, metav1.CreateOptions{})
 		s.Must(err)
-		s.finish(fsm.Completed, threeOn(green))
+		s.finish(record.Completed, threeOn(green))
 		s.web.AwaitCounts(0, 3)
 	})
 }
@@ -49,7 +50,7 @@ func TestTheOldSlotIsDeleted(t *testing.T) {
 	s.awaitSlots(pods(0, 0), pods(1, 3))
 
 	s.mark = s.web.Mark()
-	s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 1, Ceiling: 3})
+	s.finish(record.Completed, scenario.Expect{On: green, Floor: 1, Ceiling: 3})
 	s.awaitSlots(pods(0, 0), pods(3, 3))
 }
 

@@ -12,7 +12,9 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // source is a way to name a workload.
@@ -41,7 +43,7 @@ var sources = map[string]source{
 		s := watch(ground, milvus.Autoscaled("querynode", "", layout, 3), scenario.RunOptions{Config: "profiles: [milvus]"})
 		s.allowReady(1)
 		milvus.Upgrade("milvus:2")
-		s.handover.AwaitPhase(s.web, fsm.Transferring)
+		s.handover.AwaitPhase(s.web, machine.Transferring)
 		// The Milvus profile keeps the old slot whole until the new one is full.
 		s.awaitSlots(pods(3, 3), pods(1, 3))
 		return s
@@ -68,7 +70,7 @@ func TestRestoreNeedsNoCoordinatorAndNoStore(t *testing.T) {
 				restored := s.web.Mark()
 				s.handover.LoseStore()
 				s.handover.Start()
-				s.handover.AwaitPhase(s.web, fsm.Held)
+				s.handover.AwaitPhase(s.web, machine.Held)
 				s.web.Untouched(restored)
 			}, scenario.NoHPA)
 		})
@@ -83,10 +85,10 @@ func TestAfterRestoreARunningCopyWaitsForContinue(t *testing.T) {
 			from := sources[name]
 			s := from.halfway(t, layout)
 			mustExit(t, s.CLI("restore"), 0, ": restored")
-			if end := s.handover.AwaitEnd(s.web, s.mark, blue); end.Outcome != fsm.Restored {
+			if end := s.handover.AwaitEnd(s.web, s.mark, blue); end.Outcome != record.Restored {
 				t.Errorf("it ended as %s", end.Outcome)
 			}
-			s.handover.AwaitPhase(s.web, fsm.Held)
+			s.handover.AwaitPhase(s.web, machine.Held)
 			s.web.HoldsUnwatched(s.mark, from.expect(blue))
 
 			restored := s.web.Mark()
@@ -96,7 +98,7 @@ func TestAfterRestoreARunningCopyWaitsForContinue(t *testing.T) {
 			s.web.Untouched(restored)
 
 			s.handover.Do("continue", s.web.Name)
-			s.finish(fsm.Completed, from.expect(green))
+			s.finish(record.Completed, from.expect(green))
 			s.web.AwaitCounts(0, 3)
 		})
 	}
@@ -114,7 +116,7 @@ func TestRestoreRefillsTheNewSlotWhenThatIsFuller(t *testing.T) {
 	s.Must(os.WriteFile(config, []byte(webRule), 0o600))
 	mustExit(t, s.CLI("restore", "web", "--config", config, "--no-hold"), 0, "aim HPA web at green", "restored")
 	s.web.HoldsUnwatched(s.mark, threeOn(green))
-	if hold := s.web.Deployment(blue).Annotations[fsm.AnnotationHold]; hold != "" {
+	if hold := s.web.Deployment(blue).Annotations[keys.Hold]; hold != "" {
 		t.Errorf("--no-hold left %q", hold)
 	}
 }

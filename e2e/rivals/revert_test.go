@@ -9,7 +9,8 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 func (s *story) reverter(r *actors.Reverter, err error) *actors.Reverter {
@@ -29,7 +30,7 @@ func TestOneRevertOfThePauseIsAnswered(t *testing.T) {
 			s.halfway()
 			s.Await("the revert", func() bool { return gitops.Reverts() == 1 })
 			s.AwaitEvent("WriteUndone", "gitops changed web")
-			s.finish(fsm.Completed, threeOn(green))
+			s.finish(record.Completed, threeOn(green))
 			if stalls := s.notes("HandoverStalled"); len(stalls) > 0 {
 				t.Errorf("one revert was enough for a stall: %q", stalls)
 			}
@@ -46,7 +47,7 @@ func TestEndlessRevertsOfThePauseEndInAStallThatNamesTheWriter(t *testing.T) {
 			gitops := s.reverter(actors.RevertHPA(s.Ctx, s.Plane, s.Namespace, "web", actors.RevertOptions{Annotations: annotations, FieldManager: "self-heal"}))
 			s.allowReady(0)
 			s.web.Release(green, second)
-			stall := s.handover.AwaitStall(s.web, fsm.PauseReverted)
+			stall := s.handover.AwaitStall(s.web, machine.PauseReverted)
 			mustContain(t, stall.Message, "self-heal")
 			mustContain(t, stall.Next, "/spec/scaleTargetRef/name", "ignoreDifferences", "spec.ignore")
 			s.handover.AwaitMetric(1, "handover_workload_stalled", `reason="PauseReverted"`)
@@ -60,7 +61,7 @@ func TestEndlessRevertsOfThePauseEndInAStallThatNamesTheWriter(t *testing.T) {
 
 			gitops.Stop()
 			s.handover.Do("continue", "web")
-			s.finish(fsm.Completed, threeOn(green))
+			s.finish(record.Completed, threeOn(green))
 		})
 	}
 }
@@ -95,7 +96,7 @@ func TestOneResetOfTheOldSlotIsRefilledAndReportedOnce(t *testing.T) {
 
 	// The reset itself took available pods.
 	s.mark = s.web.Mark()
-	s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 6, Ceiling: 8})
+	s.finish(record.Completed, scenario.Expect{On: green, Floor: 6, Ceiling: 8})
 	if reports := append(s.notes("WriteUndone"), s.notes("HandoverStalled")...); len(reports) != 1 {
 		t.Errorf("one reset was reported as %q", reports)
 	}
@@ -107,7 +108,7 @@ func TestEndlessResetsOfTheNewSlotEndInAStallThatNamesTheWriter(t *testing.T) {
 	gitops := s.reverter(actors.RevertReplicas(s.Ctx, s.Plane, s.Namespace, "green", 0, actors.RevertOptions{}))
 	s.allowReady(0)
 	s.web.Release(green, second)
-	stall := s.handover.AwaitStall(s.web, fsm.ReplicasReverted)
+	stall := s.handover.AwaitStall(s.web, machine.ReplicasReverted)
 	mustContain(t, stall.Message, "gitops")
 	mustContain(t, stall.Next, "/spec/replicas")
 	s.awaitAutoscaling(blue)
@@ -116,5 +117,5 @@ func TestEndlessResetsOfTheNewSlotEndInAStallThatNamesTheWriter(t *testing.T) {
 	gitops.Stop()
 	s.web.AwaitCounts(3, 0)
 	s.handover.Do("continue", "web")
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 }

@@ -10,7 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -24,9 +25,9 @@ func TestAHandoverResumesAfterARestoreAndALostStore(t *testing.T) {
 		mustExit(t, s.CLI("restore", "web"), 0, "restored")
 		s.handover.LoseStore()
 		s.handover.Start()
-		s.handover.AwaitPhase(s.web, fsm.Held)
+		s.handover.AwaitPhase(s.web, machine.Held)
 		s.handover.Do("continue", "web")
-		s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 5, Releases: []string{second}})
+		s.finish(record.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 5, Releases: []string{second}})
 		s.web.AwaitAllOn(green, 3)
 	}, scenario.NoHPA)
 }
@@ -45,10 +46,10 @@ func TestAHandoverGoesBackAfterARestoreAndALostStore(t *testing.T) {
 				mustExit(t, s.CLI(verb, "web"), 0)
 			}
 			if s.handover.Start(); !beforeStart {
-				s.handover.AwaitPhase(s.web, fsm.Held)
+				s.handover.AwaitPhase(s.web, machine.Held)
 				s.handover.Do(verb, "web", "--no-wait")
 			}
-			s.finish(fsm.Aborted, scenario.Expect{On: blue, Floor: 3, Ceiling: 5, Releases: []string{second}})
+			s.finish(record.Aborted, scenario.Expect{On: blue, Floor: 3, Ceiling: 5, Releases: []string{second}})
 			s.web.AwaitAllOn(blue, 3)
 		})
 	}
@@ -58,7 +59,7 @@ func TestAStallNamesAPodThatExists(t *testing.T) {
 	t.Parallel()
 	s := start(t, scenario.PairOptions{}, scenario.RunOptions{Config: "guards: {patience: 1s}"})
 	s.web.Release(green, "shop:imagepull")
-	named := regexp.MustCompile(`describe pod (\S+)`).FindStringSubmatch(s.handover.AwaitStall(s.web, fsm.PodsNotReady).Next)[1]
+	named := regexp.MustCompile(`describe pod (\S+)`).FindStringSubmatch(s.handover.AwaitStall(s.web, machine.PodsNotReady).Next)[1]
 	s.Must(s.Plane.Client.CoreV1().Pods(s.Namespace).Delete(s.Ctx, named, metav1.DeleteOptions{}))
 	w := s.handover.AwaitStatus(s.web, "to name another pod", func(w status.Workload) bool {
 		return w.Stall != nil && strings.Contains(w.Stall.Next, "describe pod") && !strings.Contains(w.Stall.Message+w.Stall.Next, named)

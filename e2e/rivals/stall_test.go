@@ -15,7 +15,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -24,9 +25,9 @@ func TestPodsThatStopGettingReadyHalfwayGiveAutoscalingBack(t *testing.T) {
 	eachLayout(t, func(t *testing.T, layout scenario.Layout) {
 		s := start(t, scenario.PairOptions{Layout: layout}, scenario.RunOptions{})
 		s.halfway()
-		mustContain(t, s.stall(fsm.PodsNotReady).Message, "green has 1 of 2")
+		mustContain(t, s.stall(machine.PodsNotReady).Message, "green has 1 of 2")
 		s.awaitAutoscaling(blue)
-		s.finish(fsm.Completed, threeOn(green))
+		s.finish(record.Completed, threeOn(green))
 		s.web.AwaitCounts(0, 3)
 	})
 }
@@ -69,13 +70,13 @@ func TestAFullQuotaStallsUntilAPodMayBeUnavailable(t *testing.T) {
 	s := start(t, scenario.PairOptions{Replicas: 6}, scenario.RunOptions{})
 	s.limit(corev1.ResourcePods, 6)
 	s.web.Release(green, second)
-	s.handover.AwaitPhase(s.web, fsm.Transferring)
+	s.handover.AwaitPhase(s.web, machine.Transferring)
 	s.Await("green's pods to be refused", func() bool {
 		return slices.ContainsFunc(s.web.Deployment(green).Status.Conditions, func(c appsv1.DeploymentCondition) bool {
 			return c.Type == appsv1.DeploymentReplicaFailure
 		})
 	})
-	stall := s.stall(fsm.PodsRefused)
+	stall := s.stall(machine.PodsRefused)
 	mustContain(t, stall.Message, "exceeded quota: tight")
 	mustContain(t, stall.Next, "handover.dev/max-unavailable")
 	s.awaitAutoscaling(blue)
@@ -86,7 +87,7 @@ func TestAFullQuotaStallsUntilAPodMayBeUnavailable(t *testing.T) {
 	}
 
 	s.web.Annotate(blue, "handover.dev/max-unavailable", "1")
-	s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 5, Ceiling: 6, Releases: []string{second}})
+	s.finish(record.Completed, scenario.Expect{On: green, Floor: 5, Ceiling: 6, Releases: []string{second}})
 	s.web.AwaitCounts(0, 6)
 }
 
@@ -96,11 +97,11 @@ func TestAPodThatNeverEndsUsesUpTheSurge(t *testing.T) {
 	s.Node.SetNeverEnds(s.Namespace, actors.AllPods)
 	s.web.Release(green, second)
 	s.awaitSlots(checks.Count{Replicas: 2, Available: 2, Terminating: 1, Pods: 3}, pods(1, 1))
-	mustContain(t, s.stall(fsm.PodsTerminating).Message, "blue", "terminating")
+	mustContain(t, s.stall(machine.PodsTerminating).Message, "blue", "terminating")
 	s.awaitAutoscaling(blue)
 
 	s.Node.SetNeverEnds(s.Namespace, nil)
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 }
 
 // rollBack runs the deadline out on a handover that is halfway, and waits until it is undone.
@@ -126,7 +127,7 @@ func TestOnStallRollbackEmptiesTheNewSlot(t *testing.T) {
 		s := start(t, scenario.PairOptions{Layout: layout}, scenario.RunOptions{})
 		s.halfway()
 		s.rollBack()
-		s.finish(fsm.RolledBack, threeOn(blue))
+		s.finish(record.RolledBack, threeOn(blue))
 		s.web.AwaitCounts(3, 0)
 		mustExit(t, s.handover.CLI("wait", "web"), 1, "rolled_back")
 	})
@@ -137,12 +138,12 @@ func TestADeclaredSlotThatWasRolledBackWaitsForANewTemplate(t *testing.T) {
 	s := start(t, declared(), scenario.RunOptions{Config: impatient})
 	s.halfway()
 	s.rollBack()
-	s.handover.AwaitStall(s.web, fsm.RolledBackReason)
-	s.finish(fsm.RolledBack, threeOn(blue))
+	s.handover.AwaitStall(s.web, machine.RolledBackReason)
+	s.finish(record.RolledBack, threeOn(blue))
 
 	s.mark = s.web.Mark()
 	s.web.Release(green, "shop:3")
-	s.finish(fsm.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 4, Releases: []string{"shop:3"}})
+	s.finish(record.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 4, Releases: []string{"shop:3"}})
 }
 
 func TestAServiceThatSelectsOnlyTheOldSlotKeepsItsPods(t *testing.T) {
@@ -156,7 +157,7 @@ func TestAServiceThatSelectsOnlyTheOldSlotKeepsItsPods(t *testing.T) {
 	s.Must(err)
 
 	s.web.Release(green, second)
-	mustContain(t, s.handover.AwaitStall(s.web, fsm.ServiceOnOldSlot).Message, "Service shop selects blue")
+	mustContain(t, s.handover.AwaitStall(s.web, machine.ServiceOnOldSlot).Message, "Service shop selects blue")
 	s.awaitAutoscaling(blue)
 	for _, moment := range s.web.Since(s.mark).Moments() {
 		if moment.Slots[blue] != pods(3, 3) {
@@ -166,7 +167,7 @@ func TestAServiceThatSelectsOnlyTheOldSlotKeepsItsPods(t *testing.T) {
 
 	_, err = services.Patch(s.Ctx, "shop", types.MergePatchType, []byte(`{"spec":{"selector":{"slot":null}}}`), metav1.PatchOptions{})
 	s.Must(err)
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 }
 
 func TestThreeReversalsDoNotCompoundN(t *testing.T) {
@@ -188,7 +189,7 @@ func TestThreeReversalsDoNotCompoundN(t *testing.T) {
 				t.Fatalf("N is %d", w.Handover.N)
 			}
 		}
-		s.finish(fsm.Reversed, threeOn(blue))
+		s.finish(record.Reversed, threeOn(blue))
 		s.web.AwaitCounts(3, 0)
 	})
 }
@@ -203,7 +204,7 @@ func TestAThirdVersionInMidHandoverGetsTheReplicas(t *testing.T) {
 			s.web.Release(slot, "shop:3")
 			s.handover.AwaitEnd(s.web, s.mark, slot)
 			// The slot's own rolling update does not count terminating pods, and so may double its two.
-			s.finish(fsm.Completed, scenario.Expect{On: slot, Floor: 3, Ceiling: 4 + 2, Releases: []string{second, "shop:3"}})
+			s.finish(record.Completed, scenario.Expect{On: slot, Floor: 3, Ceiling: 4 + 2, Releases: []string{second, "shop:3"}})
 			s.web.AwaitAllOn(slot, 3)
 		})
 	}

@@ -8,7 +8,8 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 func TestWaitHasAnExitCodeForEachEnd(t *testing.T) {
@@ -19,7 +20,7 @@ func TestWaitHasAnExitCodeForEachEnd(t *testing.T) {
 
 	s.halfway()
 	mustExit(t, s.handover.CLI("wait", "web", "--timeout", "1s"), 3, "timed out")
-	s.stall(fsm.PodsNotReady)
+	s.stall(machine.PodsNotReady)
 	mustExit(t, s.handover.CLI("wait", "web"), 1, "stalled (PodsNotReady)", "Next:")
 	mustExit(t, s.handover.CLI("wait", "web", "--through-stalls", "--timeout", "1s"), 3, "timed out")
 	s.handover.Do("hold", "web", "--reason", "lunch")
@@ -40,7 +41,7 @@ func TestWaitNeedNotSitOutTheSettleTime(t *testing.T) {
 	mustExit(t, s.handover.CLI("wait", "web", "--drained"), 0, "blue 0/0, green* 3/3")
 	s.waitTimesOut("Settling", "--settled")
 	s.endSettling()
-	s.finish(fsm.Completed, threeOn(green))
+	s.finish(record.Completed, threeOn(green))
 }
 
 // waitTimesOut tries until wait gives the cause, since a busy machine can use up the timeout first.
@@ -140,7 +141,7 @@ func TestWaitIsNotFooledByASteadyFromBeforeTheRelease(t *testing.T) {
 			catchUp := between.HoldWatches(proxy.All)
 			c.release(s)
 			mustExit(t, s.handover.CLI("wait", "web", "--timeout", "2s"), 3, "timed out")
-			if w := s.handover.Status().Workloads[0]; w.Phase != fsm.Steady || w.Active != "blue" {
+			if w := s.handover.Status().Workloads[0]; w.Phase != machine.Steady || w.Active != "blue" {
 				t.Fatalf("the copy was not kept behind: %+v", w)
 			}
 

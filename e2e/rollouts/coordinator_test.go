@@ -13,7 +13,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -30,7 +30,7 @@ func TestABadImageStallsAHandoverAfterOnePatience(t *testing.T) {
 	// The deadline is ten minutes, and this test waits for one.
 	mark := web.Mark()
 	web.Release(scenario.Green, "shop:imagepull")
-	stall := w.handover.AwaitStall(web, fsm.PodsNotReady)
+	stall := w.handover.AwaitStall(web, machine.PodsNotReady)
 	if stall.Cause != "ImagePull" {
 		t.Errorf("the stall is %+v", stall)
 	}
@@ -127,7 +127,7 @@ func TestWithoutTheRightToPodsAHandoverStallsAndTheRestIsDone(t *testing.T) {
 
 	mark := web.Mark()
 	web.Release(scenario.Green, "shop:2")
-	scenario.MustContain(t, w.handover.AwaitStall(web, fsm.ReadFailed).Message, "pods is forbidden")
+	scenario.MustContain(t, w.handover.AwaitStall(web, machine.ReadFailed).Message, "pods is forbidden")
 	w.deploy("pull", "shop:imagepull", func(d *appsv1.Deployment) { d.Spec.ProgressDeadlineSeconds = new(int32(1)) })
 	w.awaitState("pull", status.Stuck, "Unknown")
 	s.Paste("kubectl autoscale deployment pull --min 2 --max 2 -n " + s.Namespace)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -49,7 +49,7 @@ func TestKindsThatAreInstalledLaterAreFoundWithRightsInOneNamespace(t *testing.T
 
 	web.AddScaledObject(s.Keda(), "web", scenario.Blue, "", "minReplicaCount: 2")
 	w.handover.AwaitStatus(web, "to have its ScaledObject", func(shown status.Workload) bool {
-		return len(shown.Autoscalers) == 1 && shown.Autoscalers[0].Kind == string(fsm.KindScaledObject)
+		return len(shown.Autoscalers) == 1 && shown.Autoscalers[0].Kind == string(machine.KindScaledObject)
 	})
 
 	apply(knativeKind)

@@ -7,7 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/protection"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 )
 
@@ -19,8 +22,8 @@ type holder struct {
 	hpa              *hpa
 	command, restore bool
 
-	state    fsm.State
-	decision fsm.Decision
+	state    machine.State
+	decision machine.Decision
 	writer   driver.Writer
 	begun    bool
 	wrote    bool
@@ -28,18 +31,18 @@ type holder struct {
 
 func (h *holder) run() {
 	// A write that fails is tried again in the next turn.
-	_ = (&driver.Driver[fsm.Protected]{Cluster: h, Machine: h, Writer: &h.writer}).Run(context.Background())
+	_ = (&driver.Driver[protection.Observation]{Cluster: h, Machine: h, Writer: &h.writer}).Run(context.Background())
 }
 
-func (h *holder) Read(context.Context, bool) (fsm.Protected, bool, error) {
+func (h *holder) Read(context.Context, bool) (protection.Observation, bool, error) {
 	a := h.readHPA(h.hpa)
-	obs := fsm.Protected{Name: "web", Autoscaler: &a, Settings: h.settings, Adopt: !h.begun, Restore: h.restore}
+	obs := protection.Observation{Name: "web", Autoscaler: &a, Settings: h.settings, Adopt: !h.begun, Restore: h.restore}
 	if !h.command {
 		obs.Coordinator, obs.Protect = "handover", h.Protect
 	}
 	if d := h.slot(a.Slot()); d != nil && !d.missing {
 		s := h.readSlot(d)
-		obs.Target = fsm.Target{
+		obs.Target = protection.Target{
 			Kind: "deployment", Name: d.name, UID: s.UID, Template: s.Template, Observed: s.Observed,
 			Replacing: s.Replicas > s.Updated, Spec: s.Spec, Updated: s.Updated, Old: s.Replicas - s.Updated, Ready: s.Available,
 		}
@@ -47,8 +50,8 @@ func (h *holder) Read(context.Context, bool) (fsm.Protected, bool, error) {
 	return obs, false, nil
 }
 
-func (h *holder) Decide(obs fsm.Protected) (plan driver.Plan, err error) {
-	if h.decision, err = fsm.Protect(h.state, obs, h.now); err != nil {
+func (h *holder) Decide(obs protection.Observation) (plan driver.Plan, err error) {
+	if h.decision, err = protection.Decide(h.state, obs, h.now); err != nil {
 		h.fail("the machine", err.Error())
 	}
 	return driver.Plan{Actions: h.decision.Actions}, err
@@ -58,7 +61,7 @@ func (h *holder) Save() { h.state, h.begun = h.decision.State, true }
 
 func (h *holder) Learn(attempt driver.Attempt) { h.state = attempt.After(h.state, h.now) }
 
-func (h *holder) Apply(_ context.Context, a fsm.Action) (driver.Answer, error) {
+func (h *holder) Apply(_ context.Context, a machine.Action) (driver.Answer, error) {
 	if !h.command && h.copy.refuse != nil && h.copy.refuse(a) {
 		return driver.Denied, errForbidden
 	}
@@ -72,7 +75,7 @@ func (h *holder) Apply(_ context.Context, a fsm.Action) (driver.Answer, error) {
 	return driver.Accepted, nil
 }
 
-func (w *world) writeAs(who string, a fsm.Action) {
+func (w *world) writeAs(who string, a machine.Action) {
 	w.apply(a)
 	w.log(who, a.String())
 	w.oracle.writes++
@@ -108,11 +111,11 @@ func (w *world) declare(h *hpa) bool {
 		return false
 	}
 	a := w.readHPA(h)
-	aim, possible := a.Amend(fsm.ByDeclaration, fsm.Claim{By: fsm.ByDeclaration, Min: new(min(w.declaredMin, h.max))})
+	aim, possible := a.Amend(autoscaler.ByDeclaration, autoscaler.Claim{By: autoscaler.ByDeclaration, Min: new(min(w.declaredMin, h.max))})
 	if !possible || !a.ChangedBy(aim) && aim.Record == h.record+h.freeze {
 		return false
 	}
-	action, ours := fsm.Action{Object: a.Object, Aim: &aim}, h.ours
+	action, ours := machine.Action{Object: a.Object, Patch: &aim}, h.ours
 	w.writeAs("config", action)
 	h.ours, h.wanted.min = ours, min(w.declaredMin, h.max)
 	w.claimsAreKept(action)
@@ -125,7 +128,7 @@ func (w *world) pauseByHand(arg int) {
 	if h == nil || w.ScaledObjects {
 		return
 	}
-	text, _ := json.Marshal(fsm.Pause{Until: w.now.Add(time.Duration(1+arg*arg) * 20 * time.Second), Only: []string{"", "up", "down"}[arg%3]}) // plain fields
+	text, _ := json.Marshal(record.Pause{Until: w.now.Add(time.Duration(1+arg*arg) * 20 * time.Second), Only: []string{"", "up", "down"}[arg%3]}) // plain fields
 	h.pause, h.version, w.oracle.pausedByHand = string(text), w.next(), true
 	// A command has no store to make up for a record that was taken away.
 	if !h.edited {
@@ -140,18 +143,18 @@ func (w *world) resumeByHand(arg int) {
 }
 
 // pausedByHand says which directions a user wants stopped now.
-func (w *world) pausedByHand(h *hpa) fsm.Directions {
-	var pause fsm.Pause
-	if h.pause == "" || json.Unmarshal([]byte(h.pause), &pause) != nil || !pause.Until.After(w.now) || pause.Until.After(w.now.Add(fsm.LongestPause)) {
-		return fsm.Directions{}
+func (w *world) pausedByHand(h *hpa) autoscaler.Directions {
+	var pause record.Pause
+	if h.pause == "" || json.Unmarshal([]byte(h.pause), &pause) != nil || !pause.Until.After(w.now) || pause.Until.After(w.now.Add(record.LongestPause)) {
+		return autoscaler.Directions{}
 	}
-	return fsm.Directions{Up: pause.Only != "down", Down: pause.Only != "up"}
+	return autoscaler.Directions{Up: pause.Only != "down", Down: pause.Only != "up"}
 }
 
 // claimsAreKept holds for each write to an HPA that nobody else has touched: it leaves one record,
 // it blames nobody, and it keeps what a pause by hand has disabled.
-func (w *world) claimsAreKept(a fsm.Action) {
-	if a.Aim == nil {
+func (w *world) claimsAreKept(a machine.Action) {
+	if a.Patch == nil {
 		return
 	}
 	h := w.written(a)
@@ -165,7 +168,7 @@ func (w *world) claimsAreKept(a fsm.Action) {
 		w.fail("No fights", fmt.Sprintf("%s blames %s for a write of our own", a, a.Answers))
 	}
 	enables := func(policy *string) bool { return policy != nil && *policy != disabled }
-	if paused := w.pausedByHand(h); paused.Up && enables(a.Aim.ScaleUp) || paused.Down && enables(a.Aim.ScaleDown) {
+	if paused := w.pausedByHand(h); paused.Up && enables(a.Patch.ScaleUp) || paused.Down && enables(a.Patch.ScaleDown) {
 		w.fail("a pause by hand holds", a.String()+" ends it")
 	}
 }

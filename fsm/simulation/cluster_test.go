@@ -9,7 +9,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 type podState int
@@ -40,7 +44,7 @@ type deployment struct {
 	// the last sync. The controllers make its pods even if it was lowered again.
 	asked  int32
 	dirty  bool
-	status fsm.Slot
+	status handover.Slot
 
 	released time.Time
 	hasRun   bool
@@ -155,7 +159,7 @@ func (c *cluster) syncDeployment(d *deployment) (changed bool) {
 	if d.missing {
 		return false
 	}
-	status := fsm.Slot{}
+	status := handover.Slot{}
 	if d.asked > d.spec {
 		changed, _ = c.addPods(d, d.asked)
 	}
@@ -279,19 +283,19 @@ func (c *cluster) wanted(h *hpa, d *deployment) int32 {
 	return max(h.min, min(h.max, count))
 }
 
-func (c *cluster) readHPAs() (all []fsm.Autoscaler) {
+func (c *cluster) readHPAs() (all []autoscaler.Autoscaler) {
 	for _, h := range c.hpas {
 		all = append(all, c.readHPA(h))
 	}
 	return all
 }
 
-func (c *cluster) readHPA(h *hpa) fsm.Autoscaler {
-	a := fsm.Autoscaler{
-		Object: fsm.Object{Kind: fsm.KindAutoscaler, Name: h.name, UID: strconv.Itoa(h.uid), Version: strconv.Itoa(h.version)},
+func (c *cluster) readHPA(h *hpa) autoscaler.Autoscaler {
+	a := autoscaler.Autoscaler{
+		Object: machine.Object{Kind: machine.KindAutoscaler, Name: h.name, UID: strconv.Itoa(h.uid), Version: strconv.Itoa(h.version)},
 		Target: h.target, Min: h.min, Max: h.max, Window: 5 * time.Minute, SawPause: c.scaledObjects && h.missingTarget == h.target, MarkStands: h.marked,
 		CanFreeze: !c.scaledObjects, ScaleDown: h.scaleDown, ScaleUp: h.scaleUp, Tuned: h.tuned,
-		Ownership: fsm.Ownership{Writer: "gitops", Ours: h.ours}, Record: h.record, Freeze: h.freeze, Pause: h.pause,
+		Ownership: autoscaler.Ownership{Writer: "gitops", Ours: h.ours}, Record: h.record, Freeze: h.freeze, Pause: h.pause,
 	}
 	if c.scaledObjects {
 		a.Grace = kedaGrace
@@ -299,16 +303,16 @@ func (c *cluster) readHPA(h *hpa) fsm.Autoscaler {
 	return a
 }
 
-func (c *cluster) readSlot(d *deployment) fsm.Slot {
+func (c *cluster) readSlot(d *deployment) handover.Slot {
 	if d.missing {
-		return fsm.Slot{Object: fsm.Object{Kind: fsm.KindSlot, Name: d.name}, Missing: true}
+		return handover.Slot{Object: machine.Object{Kind: machine.KindSlot, Name: d.name}, Missing: true}
 	}
 	slot := d.status
-	slot.Object = fsm.Object{Kind: fsm.KindSlot, Name: d.name, UID: strconv.Itoa(d.uid)}
+	slot.Object = machine.Object{Kind: machine.KindSlot, Name: d.name, UID: strconv.Itoa(d.uid)}
 	slot.Spec, slot.Observed, slot.Pods, slot.Terminating = d.spec, !d.dirty, int32(len(d.pods)), d.count(terminating)
 	slot.Template = "v" + strconv.Itoa(d.version)
 	slot.Images = []string{slot.Template}
-	slot.Release = fsm.Release{Created: d.released, Revision: int64(d.version), HasRun: d.hasRun, Reused: slices.Contains(d.earlier, d.version)}
+	slot.Release = handover.Release{Created: d.released, Revision: int64(d.version), HasRun: d.hasRun, Reused: slices.Contains(d.earlier, d.version)}
 	slot.Rejected, slot.History = d.rejected, d.history
 	slot.Writer, slot.ViaScale, slot.Ours, slot.Record = d.writer, d.writer == "hpa", d.ours, d.record
 	if c.serviceOn == d.name {
@@ -318,18 +322,18 @@ func (c *cluster) readSlot(d *deployment) fsm.Slot {
 }
 
 // apply is the API server. It refuses a write whose precondition fails.
-func (c *cluster) apply(a fsm.Action) bool {
-	if a.Object.Kind == fsm.KindOwner {
+func (c *cluster) apply(a machine.Action) bool {
+	if a.Object.Kind == machine.KindOwner {
 		c.nudge = a.Annotate.Value
 		return true
 	}
-	if a.Object.Kind == fsm.KindService {
+	if a.Object.Kind == machine.KindService {
 		if c.serviceOurs = !a.Disown; a.Route != nil {
 			c.routed = a.Route.Selector
 		}
 		return true
 	}
-	if a.Object.Kind == fsm.KindAutoscaler {
+	if a.Object.Kind == machine.KindAutoscaler {
 		i := slices.IndexFunc(c.hpas, func(h *hpa) bool { return strconv.Itoa(h.version) == a.Object.Version })
 		if i < 0 {
 			return false
@@ -347,18 +351,18 @@ func (c *cluster) apply(a fsm.Action) bool {
 			h.record, h.marked = a.Mark, true
 			return true
 		}
-		h.target, h.min, h.ours = a.Aim.Target, a.Aim.Min, true
-		if a.Aim.Max != 0 {
-			h.max = a.Aim.Max
+		h.target, h.min, h.ours = a.Patch.Target, a.Patch.Min, true
+		if a.Patch.Max != 0 {
+			h.max = a.Patch.Max
 		}
-		h.patch(a.Aim.ScaleUp, a.Aim.ScaleDown)
+		h.patch(a.Patch.ScaleUp, a.Patch.ScaleDown)
 		switch {
-		case a.Aim.Freeze && a.Aim.Record == "":
+		case a.Patch.Freeze && a.Patch.Record == "":
 			h.freeze = ""
-		case a.Aim.Freeze:
-			h.record, h.freeze = "", a.Aim.Record
-		case a.Aim.Record != "":
-			h.record, h.freeze = a.Aim.Record, ""
+		case a.Patch.Freeze:
+			h.record, h.freeze = "", a.Patch.Record
+		case a.Patch.Record != "":
+			h.record, h.freeze = a.Patch.Record, ""
 		}
 		return true
 	}
@@ -371,15 +375,15 @@ func (c *cluster) apply(a fsm.Action) bool {
 		d.scale(a.Scale.To, "")
 	case a.Disown:
 		d.record, d.ours = "", false
-	case a.Annotate.Key == fsm.AnnotationRecord:
+	case a.Annotate.Key == keys.Undo:
 		d.record, d.ours, d.dirty = a.Annotate.Value, true, true
-	case a.Annotate.Key == fsm.AnnotationRejected:
+	case a.Annotate.Key == keys.Rejected:
 		d.rejected, d.ours, d.dirty = a.Annotate.Value, d.ours || a.Annotate.Value != "", true
-	case a.Annotate.Key == fsm.AnnotationHistory:
+	case a.Annotate.Key == keys.History:
 		d.history, d.ours, d.dirty = a.Annotate.Value, true, true
-	case a.Annotate.Key == fsm.AnnotationHold:
+	case a.Annotate.Key == keys.Hold:
 		c.hold = a.Annotate.Value
-	case a.Annotate.Key == fsm.AnnotationRequest:
+	case a.Annotate.Key == keys.Request:
 		c.request = ""
 	}
 	return true
@@ -396,7 +400,7 @@ func (c *cluster) String() string {
 	}
 	for _, h := range c.hpas {
 		target := h.target
-		if _, paused := fsm.SlotOf(target); paused {
+		if _, paused := record.SlotOf(target); paused {
 			target = "paused"
 		} else if h.frozen() {
 			target += " frozen"

@@ -7,7 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/fsm/steps"
 )
 
 // event is one thing that a user, a rival or a fault does. Its argument is 0 to 11.
@@ -27,7 +30,7 @@ var events = []event{
 	{"continue", 2, func(w *world, _ int) { w.hold = ""; w.ask("continue") }},
 	{"abort", 2, func(w *world, _ int) { w.ask("abort") }},
 	{"restore", 1, func(w *world, _ int) { w.restore() }},
-	{"restore, by a copy that runs", 1, func(w *world, _ int) { w.hold = fsm.HoldByRestore }},
+	{"restore, by a copy that runs", 1, func(w *world, _ int) { w.hold = handover.HoldByRestore }},
 	{"remove or return the label", 1, func(w *world, _ int) { w.unlabelled = !w.unlabelled }},
 	{"pause by hand", 3, (*world).pauseByHand},
 	{"resume", 1, (*world).resumeByHand},
@@ -47,7 +50,9 @@ var events = []event{
 	{"the HPA controller stops, or starts", 1, func(w *world, _ int) { w.controllerDown = !w.controllerDown }},
 	{"a Service selects one slot", 1, func(w *world, arg int) { w.serviceOn = w.slots[arg%2].name }},
 	{"a slot is deleted, or made anew", 1, func(w *world, arg int) { w.toggleSlot(w.slots[arg%2]) }},
-	{"the check changes its verdict", 2, func(w *world, arg int) { w.verdict = []fsm.Verdict{fsm.Passed, fsm.Failed, fsm.Inconclusive}[arg%3] }},
+	{"the check changes its verdict", 2, func(w *world, arg int) {
+		w.verdict = []steps.Verdict{steps.Passed, steps.Failed, steps.Inconclusive}[arg%3]
+	}},
 	{"GitOps reverts the Service", 1, func(w *world, arg int) {
 		revert := func() bool {
 			reverts := w.Service && w.routed != "blue"
@@ -82,17 +87,19 @@ var events = []event{
 	{"a record is garbled or forged", 1, func(w *world, arg int) { w.forge(arg) }},
 
 	{"kill -9", 5, func(w *world, _ int) { w.restart(w.copy.stored) }},
-	{"the store is lost", 3, func(w *world, _ int) { w.restart(fsm.State{}) }},
+	{"the store is lost", 3, func(w *world, _ int) { w.restart(machine.State{}) }},
 	{"kill -9, and a wait for the old Lease", 2, func(w *world, _ int) {
 		w.restart(w.copy.stored)
-		w.restart(fsm.Follow(w.copy.state, w.observe(w.readHPAs()), w.now))
+		w.restart(handover.Follow(w.copy.state, w.observe(w.readHPAs()), w.now))
 	}},
 	{"a standby copies the store", 2, func(w *world, _ int) { w.copy.older = w.copy.stored }},
 	{"a standby takes over with its outdated store", 2, func(w *world, _ int) { w.restart(w.copy.older) }},
-	{"the pod watch falls behind", 3, func(w *world, _ int) { w.copy.stalePods = &[2]fsm.Slot{w.readSlot(w.slots[0]), w.readSlot(w.slots[1])} }},
+	{"the pod watch falls behind", 3, func(w *world, _ int) {
+		w.copy.stalePods = &[2]handover.Slot{w.readSlot(w.slots[0]), w.readSlot(w.slots[1])}
+	}},
 	{"the next answer is lost", 2, func(w *world, _ int) { w.copy.loseAnswer = true }},
 	{"writes of one kind are refused", 1, func(w *world, arg int) {
-		w.copy.refuse = func(a fsm.Action) bool { return (a.Scale != nil) == (arg%2 == 0) }
+		w.copy.refuse = func(a machine.Action) bool { return (a.Scale != nil) == (arg%2 == 0) }
 	}},
 }
 
@@ -182,19 +189,19 @@ func (w *world) editHPA(arg int, edit func(*hpaSpec)) {
 	edit(&h.hpaSpec)
 	h.edited = h.edited || h.hpaSpec != was
 	// A bound that equals our floor cannot be told from it.
-	undos := []fsm.Undo{}
-	if record, err := fsm.ParseRecord(h.record); err == nil {
+	undos := []record.Undo{}
+	if record, err := record.Parse(h.record); err == nil {
 		undos = append(undos, *record.Undo)
 	}
 	if u, found := w.readHPA(h).UndoOfFreeze(); found {
 		undos = append(undos, u)
 	}
-	for _, state := range []fsm.State{w.copy.state, w.copy.older} {
+	for _, state := range []machine.State{w.copy.state, w.copy.older} {
 		if state.Handover != nil {
 			undos = append(undos, state.Handover.Undos[strconv.Itoa(h.uid)])
 		}
 	}
-	if slices.ContainsFunc(undos, func(u fsm.Undo) bool {
+	if slices.ContainsFunc(undos, func(u record.Undo) bool {
 		return h.min != was.min && h.min == u.Floor
 	}) {
 		h.hpaSpec = was
@@ -259,7 +266,7 @@ func (w *world) forge(arg int) {
 // heal ends every fault, and answers what Handover asks.
 func (w *world) heal() {
 	clear(w.broken)
-	w.verdict = fsm.Passed
+	w.verdict = steps.Passed
 	w.podsNeverEnd, w.quota, w.controllerDown, w.serviceOn, w.reverter, w.copy.refuse = false, 0, false, "", nil, nil
 	for _, d := range w.slots {
 		if d.missing {
@@ -278,10 +285,10 @@ func (w *world) heal() {
 	w.elapse(3 * time.Hour)
 	for range 3 {
 		switch s := w.copy.state; {
-		case s.Phase == fsm.Held, s.Phase == fsm.Waiting, s.Stall != nil && s.Stall.Reason == fsm.RolledBackReason:
+		case s.Phase == machine.Held, s.Phase == machine.Waiting, s.Stall != nil && s.Stall.Reason == machine.RolledBackReason:
 			w.hold = ""
 			w.ask("continue")
-		case s.Stall != nil && s.Stall.Reason == fsm.AmbiguousActive:
+		case s.Stall != nil && s.Stall.Reason == machine.AmbiguousActive:
 			w.ask("switch green")
 		default:
 			return

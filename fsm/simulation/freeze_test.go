@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 const (
@@ -74,14 +76,14 @@ func (w *world) hangSync(arg int) {
 }
 
 // written is the HPA that an Aim went to.
-func (w *world) written(a fsm.Action) *hpa {
+func (w *world) written(a machine.Action) *hpa {
 	return w.hpas[slices.IndexFunc(w.hpas, func(h *hpa) bool { return h.name == a.Object.Name })]
 }
 
 // refilled holds whenever nothing is left to do at this moment: what a late sync took away has been asked for again.
 func (w *world) refilled() {
 	o, phase := &w.oracle, w.copy.state.Phase
-	if phase != fsm.Transferring || w.copy.refuse != nil || o.forged || !slices.ContainsFunc(w.hpas, func(h *hpa) bool { return h.frozen() }) {
+	if phase != machine.Transferring || w.copy.refuse != nil || o.forged || !slices.ContainsFunc(w.hpas, func(h *hpa) bool { return h.frozen() }) {
 		return
 	}
 	count, floor := w.slots[0].spec+w.slots[1].spec, o.least()-w.unavailable()
@@ -92,7 +94,7 @@ func (w *world) refilled() {
 		// The traffic is on one slot, and a frozen HPA goes on enforcing its user's maximum there.
 		floor = min(floor, w.maximumOn(w.routed))
 	}
-	if from := w.slot(o.from); from != nil && !from.missing && !o.beganEmpty && !o.back() && o.outcome != fsm.Reversed && !w.Service && !o.followed {
+	if from := w.slot(o.from); from != nil && !from.missing && !o.beganEmpty && !o.back() && o.outcome != record.Reversed && !w.Service && !o.followed {
 		// New pods that are not ready make up for nothing, unless they were added for the load.
 		count, floor = from.spec+w.twin(from).count(ready, available), min(floor, w.maximumOn(from.name))
 	}
@@ -104,9 +106,9 @@ func (w *world) refilled() {
 // noJump holds that an HPA keeps a behavior until it has forgotten what it wanted while frozen.
 // A user who sets no settle time, or who wants the HPA back at once, goes without. So does a fight,
 // and a pause by hand, in which it wants only what real load does.
-func (w *world) noJump(a fsm.Action) {
+func (w *world) noJump(a machine.Action) {
 	o := &w.oracle
-	if a.Aim == nil || a.Aim.ScaleDown == nil || *a.Aim.ScaleDown != "" || w.NoSettle || w.unlabelled || w.hold == fsm.HoldByRestore {
+	if a.Patch == nil || a.Patch.ScaleDown == nil || *a.Patch.ScaleDown != "" || w.NoSettle || w.unlabelled || w.hold == handover.HoldByRestore {
 		return
 	}
 	if o.reverted || o.forged || o.timeLost || o.pausedByHand || w.reverter != nil || o.rivalScales >= fightAnswers && w.operated() {
@@ -119,13 +121,13 @@ func (w *world) noJump(a fsm.Action) {
 }
 
 // warmedUp holds that a release gets its autoscaler only when its pods are past their warm-up.
-func (w *world) warmedUp(a fsm.Action) {
+func (w *world) warmedUp(a machine.Action) {
 	o := &w.oracle
-	if !w.WarmUp || a.Aim == nil || o.outcome != fsm.Completed || o.forged || o.resumed || o.timeLost {
+	if !w.WarmUp || a.Patch == nil || o.outcome != record.Completed || o.forged || o.resumed || o.timeLost {
 		return
 	}
 	fullAt, full := o.fullAt[o.to]
-	if record, err := fsm.ParseRecord(a.Aim.Record); err == nil && record.Undo.Resumed && record.N > 0 && (!full || w.now.Sub(fullAt) < warmUp) {
+	if record, err := record.Parse(a.Patch.Record); err == nil && record.Undo.Resumed && record.N > 0 && (!full || w.now.Sub(fullAt) < warmUp) {
 		w.fail("warm-up", a.String()+" comes while the new pods warm up")
 	}
 }

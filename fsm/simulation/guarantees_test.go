@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 // exposure is where the pods are heading, with no further write.
@@ -39,7 +41,7 @@ func (w *world) exposure() (e exposure) {
 	return e
 }
 
-func (w *world) checkWrite(a fsm.Action, before exposure) {
+func (w *world) checkWrite(a machine.Action, before exposure) {
 	o := &w.oracle
 	defer o.wrote(w, a)
 	w.claimsAreKept(a)
@@ -71,7 +73,7 @@ func (w *world) unavailable() int32 {
 
 func percentOf(n, percent int32) int32 { return (n*percent + 99) / 100 }
 
-func (w *world) capacity(a fsm.Action, before exposure, floor int32) {
+func (w *world) capacity(a machine.Action, before exposure, floor int32) {
 	// A slot that the Service has left may make room for a refill of the one that has the traffic.
 	makesRoom := w.Service && w.routed != a.Object.Name && w.slot(w.routed).spec < floor && a.Scale.To >= floor
 	if after := w.exposure(); after.available < before.available && after.available < floor && !makesRoom {
@@ -92,8 +94,8 @@ func (w *world) capacity(a fsm.Action, before exposure, floor int32) {
 	}
 }
 
-func (w *world) surge(a fsm.Action, n, ceiling int32) {
-	if a.Scale.To < a.Scale.From || w.unlabelled || strings.HasPrefix(w.hold, fsm.HoldByRestore) {
+func (w *world) surge(a machine.Action, n, ceiling int32) {
+	if a.Scale.To < a.Scale.From || w.unlabelled || strings.HasPrefix(w.hold, handover.HoldByRestore) {
 		return
 	}
 	if a.Scale.To > n {
@@ -113,7 +115,7 @@ func (w *world) surge(a fsm.Action, n, ceiling int32) {
 	if other.Name == a.Object.Name {
 		other = w.oracle.seen[1]
 	}
-	if w.Service && (w.routed == a.Object.Name || w.oracle.outcome != fsm.Completed || w.oracle.to != a.Object.Name) {
+	if w.Service && (w.routed == a.Object.Name || w.oracle.outcome != record.Completed || w.oracle.to != a.Object.Name) {
 		other.Ready = 0
 	}
 	if a.Scale.To+min(other.Ready, other.Spec, other.Pods-other.Terminating) <= n {
@@ -127,7 +129,7 @@ func (w *world) surge(a fsm.Action, n, ceiling int32) {
 }
 
 // traffic never points at a slot below N, unless the other has nothing at all.
-func (w *world) traffic(a fsm.Action) {
+func (w *world) traffic(a machine.Action) {
 	if a.Route != nil {
 		if d := w.slot(a.Route.Slot); d.count(available) < w.oracle.least() && w.twin(d).spec > 0 {
 			w.fail("Capacity", a.String()+", which is below N")
@@ -139,13 +141,13 @@ func (w *world) traffic(a fsm.Action) {
 }
 
 // advances says that a write adds replicas in a handover that nobody has stopped or turned back.
-func (w *world) advances(a fsm.Action) bool {
+func (w *world) advances(a machine.Action) bool {
 	o := &w.oracle
-	return a.Scale.To > a.Scale.From && o.outcome == fsm.Completed && !w.slot(o.from).missing && !w.unlabelled && w.hold == "" && o.handedBack != a.Object.Name
+	return a.Scale.To > a.Scale.From && o.outcome == record.Completed && !w.slot(o.from).missing && !w.unlabelled && w.hold == "" && o.handedBack != a.Object.Name
 }
 
 // gates holds that no step is left behind before it has its pods, its check and its approval.
-func (w *world) gates(a fsm.Action) {
+func (w *world) gates(a machine.Action) {
 	o := &w.oracle
 	if !w.Steps || !w.advances(a) || a.Object.Name != o.to || o.ungated || w.routed == o.to || o.filled(w.slot(o.to)) {
 		return
@@ -167,7 +169,7 @@ func (w *world) gates(a fsm.Action) {
 }
 
 // staysRejected holds that a version that was rolled back or aborted gets no replicas again unasked.
-func (w *world) staysRejected(a fsm.Action) {
+func (w *world) staysRejected(a machine.Action) {
 	o, d := &w.oracle, w.slot(a.Object.Name)
 	// While the replicas leave it, it may still have to stand in for pods that the other slot lacks.
 	// And a Service that still selects it would otherwise have no pod at all.
@@ -178,15 +180,15 @@ func (w *world) staysRejected(a fsm.Action) {
 	}
 }
 
-func (w *world) optIn(a fsm.Action) {
+func (w *world) optIn(a machine.Action) {
 	switch {
 	case a.Annotate != nil && !strings.HasPrefix(a.Annotate.Key, "handover.dev/"):
 		w.fail("Opt-in", a.String()+" is no annotation of ours")
 	case w.oracle.disturbed:
 	case a.Scale != nil && a.Scale.To > a.Scale.From && a.Scale.To > w.maximumOn(a.Object.Name):
 		w.fail("Opt-in", a.String()+" passes the HPA's maximum")
-	case a.Aim != nil:
-		if slot, _ := fsm.SlotOf(a.Aim.Target); w.slot(slot) == nil {
+	case a.Patch != nil:
+		if slot, _ := record.SlotOf(a.Patch.Target); w.slot(slot) == nil {
 			w.fail("Opt-in", a.String()+" reaches outside the workload")
 		}
 	}
@@ -195,14 +197,14 @@ func (w *world) optIn(a fsm.Action) {
 // checkStep holds after every step: a paused HPA can be found and given back,
 // and the saved minimum is never our floor.
 func (w *world) checkStep() {
-	if stall := w.copy.state.Stall; (stall != nil) != (w.copy.state.Phase == fsm.Stalled) || stall != nil && (stall.Message == "" || stall.Next == "") {
+	if stall := w.copy.state.Stall; (stall != nil) != (w.copy.state.Phase == machine.Stalled) || stall != nil && (stall.Message == "" || stall.Next == "") {
 		w.fail("Never silent", "a stall lacks its reason or its next step")
 	}
 	for _, h := range w.hpas {
 		if h.min > h.max {
 			w.fail("Autoscaling comes back", "the API server would refuse a minimum above the maximum")
 		}
-		if _, paused := fsm.SlotOf(h.target); (paused || h.frozen()) && h.record+h.freeze == "" && !w.oracle.forged {
+		if _, paused := record.SlotOf(h.target); (paused || h.frozen()) && h.record+h.freeze == "" && !w.oracle.forged {
 			w.fail("Autoscaling comes back", h.name+" is paused with no record")
 		}
 	}
@@ -211,7 +213,7 @@ func (w *world) checkStep() {
 // neverSilent holds whenever nothing is left to do at this moment.
 func (w *world) neverSilent() {
 	s := w.copy.state
-	if s.Phase == fsm.Steady || s.Phase == "" || s.Phase == fsm.Stalled || s.Phase == fsm.Held || s.Phase == fsm.Waiting || w.unlabelled {
+	if s.Phase == machine.Steady || s.Phase == "" || s.Phase == machine.Stalled || s.Phase == machine.Held || s.Phase == machine.Waiting || w.unlabelled {
 		return
 	}
 	if idle := w.now.Sub(w.oracle.movedAt); idle > deadline+settle+w.settings.ServiceDelay+w.settings.WarmUp {
@@ -222,11 +224,11 @@ func (w *world) neverSilent() {
 // autoscalingIsLive holds in a stall and a hold, unless we may not write.
 func (w *world) autoscalingIsLive() {
 	phase := w.copy.state.Phase
-	if !w.marked() || phase != fsm.Stalled && phase != fsm.Held && phase != fsm.Waiting || w.copy.refuse != nil || len(w.hpas) == 0 {
+	if !w.marked() || phase != machine.Stalled && phase != machine.Held && phase != machine.Waiting || w.copy.refuse != nil || len(w.hpas) == 0 {
 		return
 	}
 	// At a gate the load is followed for it while the new pods warm up.
-	if phase == fsm.Waiting && w.ScaleUpOnly && !w.blind && w.now.Sub(w.oracle.movedAt) < w.settings.WarmUp {
+	if phase == machine.Waiting && w.ScaleUpOnly && !w.blind && w.now.Sub(w.oracle.movedAt) < w.settings.WarmUp {
 		return
 	}
 	paused, live := false, false
@@ -247,7 +249,7 @@ func (w *world) autoscalingCameBack() {
 	for _, h := range w.hpas {
 		want := h.wanted
 		if w.Layout == loneHPA {
-			want.target, _ = fsm.SlotOf(h.target)
+			want.target, _ = record.SlotOf(h.target)
 			if d := w.slot(want.target); !w.unlabelled && d.spec == 0 && w.twin(d).spec > 0 {
 				want.target = w.twin(d).name
 			}

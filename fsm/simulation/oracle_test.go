@@ -7,7 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/fsm/steps"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // oracle is the checks' own account of a handover. It is kept from the model's pods
@@ -64,34 +68,34 @@ type oracle struct {
 	// reports are those of the writes that only brought a slot's record up to date.
 	writes, reports int
 	// seen is the slots as the coordinator last read them.
-	seen [2]fsm.Slot
+	seen [2]handover.Slot
 }
 
 type direction struct {
 	started  time.Time
 	from, to string
-	outcome  fsm.Outcome
+	outcome  record.Outcome
 }
 
 func newOracle() oracle {
 	return oracle{served: map[string]int32{}, rejected: map[string]int{}, fullAt: map[string]time.Time{}}
 }
 
-func (d direction) back() bool { return d.outcome == fsm.RolledBack || d.outcome == fsm.Aborted }
+func (d direction) back() bool { return d.outcome == record.RolledBack || d.outcome == record.Aborted }
 
 func directionIn(text string) (d direction, found bool) {
 	if text == "" {
 		return d, false
 	}
-	record, err := fsm.ParseRecord(text)
+	record, err := record.Parse(text)
 	return direction{record.Started, record.From, record.To, record.Outcome}, err == nil
 }
 
 // newest picks among the workload's records, of which some are outdated after a turn.
 func (w *world) newest(records []string) (found string) {
-	var best fsm.Record
+	var best record.Record
 	for _, text := range records {
-		r, err := fsm.ParseRecord(text)
+		r, err := record.Parse(text)
 		if err == nil && w.slot(r.To) != nil && cmp.Or(r.Started.Compare(best.Started), cmp.Compare(r.Revision, best.Revision)) > 0 {
 			best, found = r, text
 		}
@@ -99,11 +103,11 @@ func (w *world) newest(records []string) (found string) {
 	return found
 }
 
-func recordIn(a fsm.Action) string {
+func recordIn(a machine.Action) string {
 	switch {
-	case a.Aim != nil:
-		return a.Aim.Record
-	case a.Annotate != nil && a.Annotate.Key == fsm.AnnotationRecord:
+	case a.Patch != nil:
+		return a.Patch.Record
+	case a.Annotate != nil && a.Annotate.Key == keys.Undo:
 		return a.Annotate.Value
 	}
 	return ""
@@ -155,7 +159,7 @@ func (o *oracle) rivalWrites(d *deployment, count int32, writer string) {
 }
 
 // looked is called when the coordinator has read the cluster, with the writes that it is about to try.
-func (o *oracle) looked(w *world, obs *fsm.Observation, writes []fsm.Action) {
+func (o *oracle) looked(w *world, obs *handover.Observation, writes []machine.Action) {
 	o.seen = obs.Slots
 	// A new process goes by the cluster, which may lack what the last one knew.
 	if obs.Adopt {
@@ -194,7 +198,7 @@ func (o *oracle) looked(w *world, obs *fsm.Observation, writes []fsm.Action) {
 			delete(o.rejected, d.name)
 		}
 	}
-	o.passed = o.passed || obs.Check.Verdict == fsm.Passed
+	o.passed = o.passed || obs.Check.Verdict == steps.Passed
 	o.approved = o.approved || strings.HasPrefix(w.request, "continue")
 	o.sawMaximum(w)
 }
@@ -224,7 +228,7 @@ func (o *oracle) turn(w *world, record string) {
 }
 
 // wrote is called when a write of ours has been made and judged.
-func (o *oracle) wrote(w *world, a fsm.Action) {
+func (o *oracle) wrote(w *world, a machine.Action) {
 	o.writes++
 	switch {
 	case a.Annotate != nil && recordIn(a) != "" && a.Answers == "":
@@ -233,12 +237,12 @@ func (o *oracle) wrote(w *world, a fsm.Action) {
 		if o.movedAt = w.now; a.Scale.To > a.Scale.From {
 			o.grown = min(max(o.grown, a.Scale.To), w.maximum())
 		}
-	case a.Aim != nil:
-		if record, err := fsm.ParseRecord(a.Aim.Record); err == nil && record.Undo.Resumed {
+	case a.Patch != nil:
+		if record, err := record.Parse(a.Patch.Record); err == nil && record.Undo.Resumed {
 			o.resumed = true
 		}
-		if o.handedBack = ""; w.slot(a.Aim.Target) != nil && !w.written(a).frozen() && (a.Aim.ScaleDown == nil || *a.Aim.ScaleDown != "Disabled") {
-			o.handedBack = a.Aim.Target
+		if o.handedBack = ""; w.slot(a.Patch.Target) != nil && !w.written(a).frozen() && (a.Patch.ScaleDown == nil || *a.Patch.ScaleDown != "Disabled") {
+			o.handedBack = a.Patch.Target
 		}
 	}
 	if written, _ := directionIn(recordIn(a)); written.back() {
@@ -247,8 +251,8 @@ func (o *oracle) wrote(w *world, a fsm.Action) {
 }
 
 // reported holds that the N which users are told is one that the cluster bears out.
-func (o *oracle) reported(w *world, t fsm.Transition) {
-	if t.N != 0 && t.To != fsm.Steady && !o.forged && !w.unlabelled && !o.disturbed && (t.N < o.lowest || t.N > o.highest) {
+func (o *oracle) reported(w *world, t machine.Transition) {
+	if t.N != 0 && t.To != machine.Steady && !o.forged && !w.unlabelled && !o.disturbed && (t.N < o.lowest || t.N > o.highest) {
 		w.fail("Never silent", fmt.Sprintf("N is reported as %d, outside %d to %d", t.N, o.lowest, o.highest))
 	}
 }

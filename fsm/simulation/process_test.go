@@ -9,7 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/steps"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 )
 
@@ -17,53 +20,53 @@ import (
 // into steps, so that others can act between its read of the HPAs, its read of the
 // slots and its write.
 type process struct {
-	state, stored, older fsm.State
+	state, stored, older machine.State
 	adopt, afterGap      bool
 	wake                 time.Time
 	writeError           string
-	check                fsm.Check
-	load                 fsm.Load
+	check                steps.Check
+	load                 machine.Load
 	holders              [2]holder
 
 	// resting says that last, the latest observation, called for no write.
 	resting bool
-	last    fsm.Observation
+	last    handover.Observation
 
 	// read says that hpas are the first half of an observation.
 	read bool
-	hpas []fsm.Autoscaler
+	hpas []autoscaler.Autoscaler
 	// fresh is the whole of it, and shown is that with the pods as the driver got them.
-	fresh, shown fsm.Observation
-	decision     fsm.Decision
+	fresh, shown handover.Observation
+	decision     machine.Decision
 	// pending says that the driver has a write to make, and sent that one reached the cluster.
 	pending, sent bool
-	driver        driver.Driver[fsm.Observation]
+	driver        driver.Driver[handover.Observation]
 	writer        driver.Writer
 
 	// stalePods, if set, has the counts of a pod watch that lags.
-	stalePods  *[2]fsm.Slot
+	stalePods  *[2]handover.Slot
 	loseAnswer bool
 	// refuse, if set, says which writes the API server turns down.
-	refuse func(fsm.Action) bool
+	refuse func(machine.Action) bool
 }
 
-func (w *world) observe(hpas []fsm.Autoscaler) fsm.Observation {
-	obs := fsm.Observation{
+func (w *world) observe(hpas []autoscaler.Autoscaler) handover.Observation {
+	obs := handover.Observation{
 		Workload: "web", Coordinator: "handover", Settings: w.settings, Autoscalers: hpas,
-		Slots: [2]fsm.Slot{w.readSlot(w.slots[0]), w.readSlot(w.slots[1])},
+		Slots: [2]handover.Slot{w.readSlot(w.slots[0]), w.readSlot(w.slots[1])},
 		Named: w.named, Hold: w.hold, Released: w.unlabelled,
 		Adopt: w.copy.adopt, AfterGap: w.copy.afterGap, WriteError: w.copy.writeError, Load: w.copy.load,
 	}
 	if obs.Check = w.copy.check; w.Service {
-		obs.Traffic = &fsm.Traffic{
-			Object: fsm.Object{Kind: fsm.KindService, Name: "web"}, Selectors: [2]string{"blue", "green"}, Writer: "gitops", Ours: w.serviceOurs,
+		obs.Traffic = &handover.Traffic{
+			Object: machine.Object{Kind: machine.KindService, Name: "web"}, Selectors: [2]string{"blue", "green"}, Writer: "gitops", Ours: w.serviceOurs,
 			Selects: [2]bool{w.routed == "blue" && !w.slots[0].missing, w.routed == "green" && !w.slots[1].missing},
 		}
 	}
-	obs.HoldOn = obs.Mailbox()
-	obs.Request = fsm.Request{On: obs.Mailbox(), Text: w.request}
+	obs.HoldOn = obs.RequestsOn()
+	obs.Request = handover.Request{On: obs.RequestsOn(), Text: w.request}
 	if w.operated() {
-		obs.Owner = &fsm.Owner{Object: fsm.Object{Kind: fsm.KindOwner, Name: "owner"}, Rolling: w.rolling, Scales: w.Naming != namingOperator, NudgeKey: "handover.dev/nudge", Nudge: w.nudge}
+		obs.Owner = &handover.Owner{Object: machine.Object{Kind: machine.KindOwner, Name: "owner"}, Rolling: w.rolling, Scales: w.Naming != namingOperator, NudgeKey: "handover.dev/nudge", Nudge: w.nudge}
 	}
 	return obs
 }
@@ -75,7 +78,7 @@ func (w *world) measure() (changed bool) {
 	if asked == nil {
 		return false
 	}
-	load := fsm.Load{At: p.load.At, Blind: w.blind, Warm: !w.blind && !w.WarmUp}
+	load := machine.Load{At: p.load.At, Blind: w.blind, Warm: !w.blind && !w.WarmUp}
 	if !w.blind && w.load > asked.Count {
 		load.Need = w.load
 	}
@@ -108,7 +111,7 @@ func (w *world) passCoordinator() bool {
 	return w.write() || changed || wasFailing != (w.copy.writeError != "")
 }
 
-func (w *world) decide(hpas []fsm.Autoscaler) (changed bool) {
+func (w *world) decide(hpas []autoscaler.Autoscaler) (changed bool) {
 	p := &w.copy
 	p.writer.AddDenials(hpas)
 	p.fresh = w.observe(hpas)
@@ -116,24 +119,24 @@ func (w *world) decide(hpas []fsm.Autoscaler) (changed bool) {
 	if p.resting && (p.wake.IsZero() || p.wake.After(w.now)) && sameObservation(p.fresh, p.last) {
 		return false
 	}
-	p.driver = driver.Driver[fsm.Observation]{Cluster: apiServer{w}, Machine: machine{w}, Writer: &p.writer}
+	p.driver = driver.Driver[handover.Observation]{Cluster: apiServer{w}, Machine: handoverMachine{w}, Writer: &p.writer}
 	if err := p.driver.Decide(context.Background()); err != nil {
 		w.fail("the machine", err.Error())
 	}
 	return !p.decision.Forget && (len(p.decision.Transitions) > 0 || p.decision.Check != nil)
 }
 
-// machine is package fsm, with the process's memory and store.
-type machine struct{ *world }
+// handoverMachine is package fsm, with the process's memory and store.
+type handoverMachine struct{ *world }
 
-func (w machine) Decide(obs fsm.Observation) (plan driver.Plan, err error) {
+func (w handoverMachine) Decide(obs handover.Observation) (plan driver.Plan, err error) {
 	p := &w.copy
 	p.shown = obs
-	p.decision, err = fsm.Decide(p.state, obs, w.now)
+	p.decision, err = handover.Decide(p.state, obs, w.now)
 	return driver.Plan{Actions: p.decision.Actions}, err
 }
 
-func (w machine) Save() {
+func (w handoverMachine) Save() {
 	p, d := &w.copy, &w.copy.decision
 	for _, t := range d.Transitions {
 		if w.transcript != nil {
@@ -150,13 +153,13 @@ func (w machine) Save() {
 	}
 	p.state, p.pending, p.wake, p.adopt, p.afterGap = d.State, len(d.Actions) > 0, d.Wake, false, false
 	if d.Check != nil {
-		p.check = fsm.Check{Step: d.Check.Step, At: d.Check.At, Verdict: w.verdict, Detail: "as simulated"}
+		p.check = steps.Check{Step: d.Check.Step, At: d.Check.At, Verdict: w.verdict, Detail: "as simulated"}
 	}
 	if d.Measure == nil {
-		p.load = fsm.Load{}
+		p.load = machine.Load{}
 	}
 	if d.Forget {
-		p.state, p.adopt, p.wake = fsm.State{}, true, time.Time{}
+		p.state, p.adopt, p.wake = machine.State{}, true, time.Time{}
 	}
 	if !p.pending {
 		p.writeError = ""
@@ -164,7 +167,7 @@ func (w machine) Save() {
 	p.stored, p.last, p.resting = p.state, p.shown, !p.pending
 }
 
-func (w machine) Learn(attempt driver.Attempt) {
+func (w handoverMachine) Learn(attempt driver.Attempt) {
 	p := &w.copy
 	p.state, p.writeError = attempt.After(p.state, w.now), ""
 	if attempt.Err != nil {
@@ -182,7 +185,7 @@ var (
 )
 
 // Read takes the pods from a watch that may lag, wherever the real coordinator does.
-func (w apiServer) Read(_ context.Context, listPods bool) (obs fsm.Observation, cachedPods bool, err error) {
+func (w apiServer) Read(_ context.Context, listPods bool) (obs handover.Observation, cachedPods bool, err error) {
 	stale, obs := w.copy.stalePods, w.copy.fresh
 	if stale == nil || listPods {
 		return obs, false, nil
@@ -198,7 +201,7 @@ func (w apiServer) Read(_ context.Context, listPods bool) (obs fsm.Observation, 
 	return obs, true, nil
 }
 
-func (w apiServer) Apply(_ context.Context, a fsm.Action) (driver.Answer, error) {
+func (w apiServer) Apply(_ context.Context, a machine.Action) (driver.Answer, error) {
 	p := &w.copy
 	if p.refuse != nil && p.refuse(a) {
 		return driver.Denied, errForbidden
@@ -225,11 +228,11 @@ func (w apiServer) Apply(_ context.Context, a fsm.Action) (driver.Answer, error)
 	return driver.Accepted, nil
 }
 
-func sameObservation(a, b fsm.Observation) bool {
+func sameObservation(a, b handover.Observation) bool {
 	if a.Slots[0].Spec != b.Slots[0].Spec || a.Slots[1].Available != b.Slots[1].Available || !slices.Equal(a.Autoscalers, b.Autoscalers) {
 		return false
 	}
-	a.Autoscalers, b.Autoscalers, a.Settings, b.Settings = nil, nil, fsm.Settings{}, fsm.Settings{}
+	a.Autoscalers, b.Autoscalers, a.Settings, b.Settings = nil, nil, machine.Settings{}, machine.Settings{}
 	return reflect.DeepEqual(&a, &b)
 }
 
@@ -252,8 +255,8 @@ func (w *world) forgetAsked() {
 }
 
 // restart is kill -9 and a start from the given store, through its real encoding.
-func (w *world) restart(stored fsm.State) {
-	var loaded fsm.State
+func (w *world) restart(stored machine.State) {
+	var loaded machine.State
 	text, err := json.Marshal(stored)
 	if err == nil {
 		err = json.Unmarshal(text, &loaded)

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 )
 
@@ -17,12 +18,12 @@ func (w *world) restore() {
 	if !w.marked() {
 		return
 	}
-	w.hold = fsm.HoldByRestore
+	w.hold = handover.HoldByRestore
 	// To a copy that misses the hold, the command is another writer.
 	for _, h := range w.hpas {
 		h.edited = true
 	}
-	restore := driver.Restore{Hold: w.hold, Now: func() time.Time { return w.now }, Did: func(a fsm.Action) { w.log("restore", a.String()) }}
+	restore := driver.Restore{Hold: w.hold, Now: func() time.Time { return w.now }, Did: func(a machine.Action) { w.log("restore", a.String()) }}
 	if err := restore.Run(context.Background(), &terminal{world: w}); err != nil {
 		w.fail("Autoscaling comes back", "restore fails: "+err.Error())
 	}
@@ -37,7 +38,7 @@ type terminal struct {
 	reads int
 }
 
-func (t *terminal) Read(context.Context, bool) (obs fsm.Observation, cachedPods bool, err error) {
+func (t *terminal) Read(context.Context, bool) (obs handover.Observation, cachedPods bool, err error) {
 	if t.reads++; t.reads > restoreReads {
 		return obs, false, errors.New("it does not end")
 	}
@@ -46,7 +47,7 @@ func (t *terminal) Read(context.Context, bool) (obs fsm.Observation, cachedPods 
 	return obs, false, nil
 }
 
-func (t *terminal) Apply(_ context.Context, a fsm.Action) (driver.Answer, error) {
+func (t *terminal) Apply(_ context.Context, a machine.Action) (driver.Answer, error) {
 	if !t.apply(a) {
 		return driver.Outdated, errConflict
 	}

@@ -13,7 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // move is an event, and then some steps of whoever is chosen at random.
@@ -89,7 +89,7 @@ func play(s setup, moves []move, transcript *strings.Builder) *world {
 		w.noFights()
 	}
 	w.heal()
-	if phase := w.copy.state.Phase; phase != fsm.Steady && !w.unlabelled {
+	if phase := w.copy.state.Phase; phase != machine.Steady && !w.unlabelled {
 		w.fail("every run ends", fmt.Sprintf("%s at the end: %+v", phase, w.copy.state.Stall))
 	}
 	w.autoscalingCameBack()

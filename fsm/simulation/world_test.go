@@ -6,7 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/steps"
 )
 
 // layout is how a workload is autoscaled.
@@ -56,7 +57,7 @@ const (
 type world struct {
 	cluster
 	setup
-	settings fsm.Settings
+	settings machine.Settings
 	now      time.Time
 	random   *rand.Rand
 	copy     process
@@ -69,7 +70,7 @@ type world struct {
 	// blind says that the coordinator cannot read the metrics.
 	blind bool
 	// verdict is what Prometheus would answer now.
-	verdict fsm.Verdict
+	verdict steps.Verdict
 
 	// transcript is nil in the first run of a history, which is only replayed if it fails.
 	transcript *strings.Builder
@@ -78,23 +79,23 @@ type world struct {
 
 func newWorld(s setup, transcript *strings.Builder) *world {
 	w := &world{setup: s, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), random: rand.New(rand.NewPCG(s.Seed, 0)), oracle: newOracle(), transcript: transcript}
-	w.settings = fsm.Settings{
-		MaxSurge: fsm.Amount{Value: s.Surge, Percent: s.SurgePercent}, MaxUnavailable: fsm.Amount{Value: s.Unavailable},
+	w.settings = machine.Settings{
+		MaxSurge: machine.Amount{Value: s.Surge, Percent: s.SurgePercent}, MaxUnavailable: machine.Amount{Value: s.Unavailable},
 		DrainStep: s.DrainStep, ProgressDeadline: deadline, Settle: new(settle), RollBackOnStall: s.RollBack,
 	}
 	if s.NoSettle {
 		w.settings.Settle = new(time.Duration(0))
 	}
-	w.settings.FollowLoad, w.scaledObjects, w.verdict = s.ScaleUpOnly, s.ScaledObjects, fsm.Passed
+	w.settings.FollowLoad, w.scaledObjects, w.verdict = s.ScaleUpOnly, s.ScaledObjects, steps.Passed
 	if w.settings.WarmUp, w.settings.WarmUpUnasked = time.Minute, !s.WarmUp; s.WarmUp {
 		w.settings.WarmUp = warmUp
 	}
 	if s.Steps {
-		w.settings.Steps = []fsm.Step{{Percent: 25, Soak: time.Minute, CheckEvery: 10 * time.Minute}, {Percent: 50}, {Percent: 75, Approval: true}}
+		w.settings.Steps = []steps.Step{{Percent: 25, Soak: time.Minute, CheckEvery: 10 * time.Minute}, {Percent: 50}, {Percent: 75, Approval: true}}
 	}
 	if s.Service {
 		w.Surge, w.SurgePercent, w.Unavailable, w.routed = 100, true, 0, "blue"
-		w.settings.MaxSurge, w.settings.MaxUnavailable, w.settings.ServiceDelay = fsm.Amount{Value: 100, Percent: true}, fsm.Amount{}, 30*time.Second
+		w.settings.MaxSurge, w.settings.MaxUnavailable, w.settings.ServiceDelay = machine.Amount{Value: 100, Percent: true}, machine.Amount{}, 30*time.Second
 	}
 	w.load, w.broken, w.serial = s.Replicas, map[int]bool{}, 1
 	for i, name := range []string{"blue", "green"} {

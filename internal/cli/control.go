@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/handovers/standalone"
 	"github.com/handover-dev/handover/internal/handovers/workload"
@@ -129,14 +130,14 @@ func switchCommand(t *target) *cobra.Command {
 			return "", fmt.Errorf("%s is declared active by the annotation %s; change that instead", s.Named, keys.Active)
 		case s.Slots[1].Name == "":
 			return "", fmt.Errorf("it has only one Deployment, %s", s.Slots[0].Name)
-		case !slices.ContainsFunc(s.Slots[:], func(slot fsm.Slot) bool { return slot.Name == to && !slot.Missing }):
+		case !slices.ContainsFunc(s.Slots[:], func(slot handover.Slot) bool { return slot.Name == to && !slot.Missing }):
 			return "", fmt.Errorf("%q is not one of its Deployments, %s and %s", to, s.Slots[0].Name, s.Slots[1].Name)
 		}
 		done := "switch to " + to + " requested"
 		if s.Hold != "" {
 			done += "; it is on hold until " + s.command("continue")
 		}
-		return done, s.Ask(ctx, string(fsm.Switch)+" "+to, s.Sign(ctx, string(fsm.Switch), s.reason))
+		return done, s.Ask(ctx, string(handover.Switch)+" "+to, s.Sign(ctx, string(handover.Switch), s.reason))
 	})
 	command.Flags().StringVar(&to, "to", "", "The Deployment that gets the replicas")
 	_ = command.MarkFlagRequired("to") // it is defined above
@@ -148,7 +149,7 @@ const noReason = "no reason given"
 // holdText quotes a reason that the annotation would give a meaning of its own.
 func holdText(reason string) string {
 	reason = plaintext.Clip(cmp.Or(reason, noReason))
-	if reason == "false" || reason == fsm.HoldByAbort || strings.HasPrefix(reason, fsm.HoldByRestore) {
+	if reason == "false" || reason == handover.HoldByAbort || strings.HasPrefix(reason, handover.HoldByRestore) {
 		return `"` + reason + `"`
 	}
 	return reason
@@ -172,21 +173,21 @@ func continueCommand(t *target) *cobra.Command {
 	}, func(ctx context.Context, s subject) (string, error) {
 		rejected := cmp.Or(s.Slots[0].Rejection(), s.Slots[1].Rejection())
 		switch {
-		case rejected != nil && s.Hold != "" && s.Hold != fsm.HoldByAbort:
+		case rejected != nil && s.Hold != "" && s.Hold != handover.HoldByAbort:
 			// Whoever ends a hold has not asked for a release that failed before it.
-			return "the hold is lifted; the release on " + rejected.Slot + " stays rejected until you run this again", s.lift(ctx, s.State(ctx, s.Sign(ctx, string(fsm.Continue), s.reason)))
-		case rejected == nil && s.Hold == "" && s.shown != nil && s.shown.Stall == nil && s.shown.Phase != fsm.Waiting:
+			return "the hold is lifted; the release on " + rejected.Slot + " stays rejected until you run this again", s.lift(ctx, s.State(ctx, s.Sign(ctx, string(handover.Continue), s.reason)))
+		case rejected == nil && s.Hold == "" && s.shown != nil && s.shown.Stall == nil && s.shown.Phase != machine.Waiting:
 			return "not on hold, stalled or waiting at a step; nothing to do", nil
 		}
-		verb := string(fsm.Continue)
-		if s.Hold == "" && s.shown != nil && s.shown.Phase == fsm.Waiting {
+		verb := string(handover.Continue)
+		if s.Hold == "" && s.shown != nil && s.shown.Phase == machine.Waiting {
 			verb = "approve"
 		}
 		// A switch that waits behind the hold must not be overwritten.
 		if s.Request.Text != "" {
 			return "continuing", s.lift(ctx, s.State(ctx, s.Sign(ctx, verb, s.reason)))
 		}
-		return "continuing", s.lift(ctx, s.Ask(ctx, string(fsm.Continue), s.Sign(ctx, verb, s.reason)))
+		return "continuing", s.lift(ctx, s.Ask(ctx, string(handover.Continue), s.Sign(ctx, verb, s.reason)))
 	})
 }
 
@@ -207,9 +208,9 @@ func abortCommand(t *target) *cobra.Command {
 		switch owner, scales := s.owner(); {
 		case scales:
 			return "", fmt.Errorf("its operator would refill the new slot; undo the change on %s, or use %s", owner, s.command("hold"))
-		case !s.Marked() && s.Hold == "" && (s.shown == nil || s.shown.Phase == fsm.Steady):
+		case !s.Marked() && s.Hold == "" && (s.shown == nil || s.shown.Phase == machine.Steady):
 			return "", fmt.Errorf("no handover is in flight; %s starts one", s.command("switch --to DEPLOYMENT"))
 		}
-		return "abort requested", s.lift(ctx, s.Ask(ctx, s.Request.Abort(), s.Sign(ctx, string(fsm.Abort), s.reason)))
+		return "abort requested", s.lift(ctx, s.Ask(ctx, s.Request.Abort(), s.Sign(ctx, string(handover.Abort), s.reason)))
 	})
 }

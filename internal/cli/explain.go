@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/remote"
 	"github.com/handover-dev/handover/internal/handovers/drift"
@@ -86,7 +86,7 @@ func (t *target) addDrift(ctx context.Context, w *status.Workload) {
 func allThatIsWrong(seen sight) explanation {
 	e := newExplanation(slices.Concat(seen.caveats(), seen.notes))
 	for _, w := range seen.Workloads {
-		if w.Stall != nil || w.Error != "" || w.Phase == fsm.Held || w.Phase == fsm.Waiting || w.Phase == fsm.Paused || w.Rejected != "" {
+		if w.Stall != nil || w.Error != "" || w.Phase == machine.Held || w.Phase == machine.Waiting || w.Phase == machine.Paused || w.Rejected != "" {
 			e.Workloads = append(e.Workloads, w)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/remote"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -49,7 +49,7 @@ func (t *target) history(ctx context.Context, command *cobra.Command, filter sta
 	}
 	w := seen.Workloads[0]
 	if seen.cluster != nil {
-		return status.History{Handovers: w.Handovers, Statements: w.Statements, Transitions: []fsm.Transition{}}, w, nil
+		return status.History{Handovers: w.Handovers, Statements: w.Statements, Transitions: []machine.Transition{}}, w, nil
 	}
 	history, err := leaders.History(ctx, filter.Namespace, filter.Name)
 	return history, w, err

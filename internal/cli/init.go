@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/handovers/twin"
 	"github.com/handover-dev/handover/internal/handovers/workload"
@@ -90,9 +90,9 @@ func (t *target) runInit(command *cobra.Command, args []string, options initFlag
 	if n.Client, err = t.client(); err != nil {
 		return err
 	}
-	n.Command = &exclusive.Command{Client: n.Client, Verb: fsm.VerbInit}
+	n.Command = &exclusive.Command{Client: n.Client, Verb: record.VerbInit}
 	if options.undo {
-		n.Command.Verb, n.Command.To = fsm.VerbUndo, name
+		n.Command.Verb, n.Command.To = record.VerbUndo, name
 		return about(n, name, t.undo(command, n, name, options.following))
 	}
 	ctx, cancel := context.WithTimeout(command.Context(), answerTimeout+2*requestTimeout)

@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/handovers/releasing"
 	"github.com/handover-dev/handover/internal/handovers/standalone"
@@ -78,8 +79,8 @@ func (t *target) beginUndo(command *cobra.Command, n twin.Namespace, name string
 	twinServes := s.shown != nil && s.shown.Active != name && *u.To.Spec.Replicas == 0
 	wanted := u.Version(twinServes)
 	// A run after --no-wait may find the replicas moved, and has yet to see that they work.
-	last, _ := fsm.LastToDirect(n.Command.Statements())
-	asked = u.From != nil && (twinServes || !u.Moved() || last.Verb == fsm.VerbUndo && s.shown != nil)
+	last, _ := handover.LastToDirect(n.Command.Statements())
+	asked = u.From != nil && (twinServes || !u.Moved() || last.Verb == record.VerbUndo && s.shown != nil)
 	if options.dryRun {
 		if u.From != nil {
 			say(command, fmt.Sprintf("%s/%s: would delete its twin %s once that is empty", n.Name, name, u.From.Name))
@@ -141,7 +142,7 @@ func needsCoordinator(cause error) error {
 }
 
 // lastForecast is that of a handover after which there is no workload.
-func lastForecast(f fsm.Forecast, p twin.Pair) fsm.Forecast {
+func lastForecast(f handover.Forecast, p twin.Pair) handover.Forecast {
 	if p.Annotation(keys.Settle) == "" {
 		f.Settle = "0s"
 	}

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/remote"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
@@ -43,7 +44,7 @@ or with the names swapped to go back.`,
 		if err := allOf(fromErr, toErr, err); err != nil {
 			return err
 		}
-		n := twin.Namespace{Client: client, Name: t.namespace(), Command: &exclusive.Command{Client: client, Verb: fsm.VerbMove, To: to}}
+		n := twin.Namespace{Client: client, Name: t.namespace(), Command: &exclusive.Command{Client: client, Verb: record.VerbMove, To: to}}
 		return about(n, from, t.move(command, n, from, to, options))
 	}
 	return command
@@ -194,7 +195,7 @@ func (t *target) asWorkload(ctx context.Context, namespace, name string, slots .
 }
 
 // moveForecast counts as the coordinator will: under an autoscaler, the pods of both carry the load.
-func moveForecast(o fsm.Observation, to string, begun bool) fsm.Forecast {
+func moveForecast(o handover.Observation, to string, begun bool) handover.Forecast {
 	if len(o.Autoscalers) > 0 && !begun {
 		o.Slots[0].Spec += o.Slots[1].Spec
 	}

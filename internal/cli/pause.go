@@ -12,7 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/remote"
 	"github.com/handover-dev/handover/internal/handovers/protected"
@@ -31,7 +32,7 @@ const (
 )
 
 func pauseCommand(t *target) *cobra.Command {
-	var pause fsm.Pause
+	var pause record.Pause
 	var length time.Duration
 	command := t.onAutoscaler(&cobra.Command{
 		Use:   "pause OBJECT",
@@ -43,8 +44,8 @@ A second pause takes the place of the first.`,
   handover pause deployment/web -n shop --only down`,
 		PreRunE: func(*cobra.Command, []string) error {
 			switch {
-			case length < time.Second || length > fsm.LongestPause:
-				return fmt.Errorf("--for must be between 1s and %.0fh, since a pause always expires", fsm.LongestPause.Hours())
+			case length < time.Second || length > record.LongestPause:
+				return fmt.Errorf("--for must be between 1s and %.0fh, since a pause always expires", record.LongestPause.Hours())
 			case pause.Only != "" && pause.Only != "up" && pause.Only != "down":
 				return fmt.Errorf("--only takes up or down, not %q", pause.Only)
 			}
@@ -75,7 +76,7 @@ A second pause takes the place of the first.`,
 
 // doubtOfItsEnd is empty once a coordinator has taken a pause on. That one answers is not
 // enough, since it may watch other namespaces, or be a dry run.
-func (t *target) doubtOfItsEnd(ctx context.Context, s pausable, pause fsm.Pause) string {
+func (t *target) doubtOfItsEnd(ctx context.Context, s pausable, pause record.Pause) string {
 	untaken := "No coordinator has taken this pause on, so nothing may end it. Check that one watches namespace " + s.Objects.HPA.Namespace + "."
 	switch {
 	case s.hidden():
@@ -86,7 +87,7 @@ func (t *target) doubtOfItsEnd(ctx context.Context, s pausable, pause fsm.Pause)
 		return "Nothing ends this pause until `handover run` is running: " + s.silence.Error() + "."
 	}
 	over := func() bool { return time.Now().After(pause.Until) && s.thawed(ctx) }
-	if !within(ctx, uptakePatience, func() bool { return t.phaseOfPause(ctx, s) == fsm.Paused || over() }) {
+	if !within(ctx, uptakePatience, func() bool { return t.phaseOfPause(ctx, s) == machine.Paused || over() }) {
 		return untaken
 	}
 	return ""
@@ -130,7 +131,7 @@ func (t *target) resume(ctx context.Context, s pausable) (outcome string, err er
 			patience = hiddenPatience
 		}
 		if within(ctx, patience, func() bool {
-			if s.silence == nil && t.phaseOfPause(ctx, s) == fsm.Protecting {
+			if s.silence == nil && t.phaseOfPause(ctx, s) == machine.Protecting {
 				outcome = "the pause is over; its count stays held until its rollout is"
 				return true
 			}
@@ -176,7 +177,7 @@ func (s pausable) heldForRollout(ctx context.Context) bool {
 }
 
 // phaseOfPause is empty unless a coordinator lists the autoscaler.
-func (t *target) phaseOfPause(ctx context.Context, s pausable) fsm.Phase {
+func (t *target) phaseOfPause(ctx context.Context, s pausable) machine.Phase {
 	// A list that fails has no workloads, and is asked for again.
 	list, _ := t.askKnown(ctx, s.leaders, status.Filter{Namespace: s.Objects.HPA.Namespace})
 	for _, w := range list.Workloads {

@@ -7,13 +7,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/releasing"
 )
 
 // printPlan is the output of a dry run. To has the template that it would get, and the forecast is from [fsm.Observation.Forecast].
-func printPlan(ctx context.Context, command *cobra.Command, client *kube.Client, from, to *appsv1.Deployment, forecast fsm.Forecast) {
+func printPlan(ctx context.Context, command *cobra.Command, client *kube.Client, from, to *appsv1.Deployment, forecast handover.Forecast) {
 	plan := releasing.Plan{From: from, To: to, Forecast: forecast}
 	quotas, err := client.Typed.CoreV1().ResourceQuotas(from.Namespace).List(ctx, metav1.ListOptions{})
 	if plan.QuotaError = err; err == nil {

@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/releasing"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -92,7 +93,7 @@ func (p *pair) release(ctx context.Context, change releasing.Change) (asked serv
 	if !p.underWay && p.hasFailed(ctx, p.From) {
 		departure = releasing.AfterFailure
 	}
-	return p.start(ctx, fsm.VerbRelease, next, departure, p.forecast())
+	return p.start(ctx, record.VerbRelease, next, departure, p.forecast())
 }
 
 // hasFailed says that a slot is the new one of a handover, and that its release is a bad one.
@@ -112,7 +113,7 @@ func (p *pair) hasFailed(ctx context.Context, slot kube.WholeDeployment) bool {
 
 // stalledByRelease says that another template may end the stall.
 func (p *pair) stalledByRelease() bool {
-	reasons := []fsm.Reason{fsm.PodsNotReady, fsm.PodsRefused, fsm.PodsUnsteady, fsm.CheckFailed, fsm.CheckInconclusive}
+	reasons := []machine.Reason{machine.PodsNotReady, machine.PodsRefused, machine.PodsUnsteady, machine.CheckFailed, machine.CheckInconclusive}
 	return p.status.Stall != nil && slices.Contains(reasons, p.status.Stall.Reason)
 }
 
@@ -121,7 +122,7 @@ func (p *pair) lastFailure() string {
 	if h := p.status.Handover; h != nil {
 		return afterStall(h.Cause, h.Detail)
 	}
-	if last := p.status.Last; last != nil && last.Outcome != fsm.Completed {
+	if last := p.status.Last; last != nil && last.Outcome != record.Completed {
 		return afterStall(last.Cause, last.Detail)
 	}
 	return ""

@@ -11,7 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/remote"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
@@ -113,7 +114,7 @@ func (t *target) lookAtPair(ctx context.Context, filter status.Filter) (w status
 func (p *pair) target() string {
 	w, request := p.status, strings.Fields(p.subject.Request.Text)
 	switch {
-	case len(request) > 1 && request[0] == string(fsm.Switch) && (request[1] != w.Active || slices.Contains(request, fsm.AfterRestore)) && hasSlot(w, request[1]):
+	case len(request) > 1 && request[0] == string(handover.Switch) && (request[1] != w.Active || slices.Contains(request, handover.AfterRestore)) && hasSlot(w, request[1]):
 		return request[1]
 	case w.Handover != nil && !w.Moved():
 		return w.Handover.To
@@ -185,7 +186,7 @@ func (p *pair) asker() string {
 	for _, s := range slices.Backward(p.subject.Statements) {
 		last := p.status.Last
 		earlier := last != nil && s.At.Before(last.Started) && !p.overtaken
-		if !earlier && slices.Contains([]string{fsm.VerbRelease, fsm.VerbRollback, fsm.VerbUndo, string(fsm.Switch)}, s.Verb) {
+		if !earlier && slices.Contains([]string{record.VerbRelease, record.VerbRollback, record.VerbUndo, string(handover.Switch)}, s.Verb) {
 			return fmt.Sprintf(": %s at %s", s, timestamp(s.At))
 		}
 	}
@@ -203,7 +204,7 @@ func (p *pair) rejected() string {
 }
 
 // forecast is the coordinator's where one answers, since it alone knows its config.
-func (p *pair) forecast() fsm.Forecast {
+func (p *pair) forecast() handover.Forecast {
 	if p.status.Forecast != nil {
 		return *p.status.Forecast
 	}

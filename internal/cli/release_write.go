@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/handovers/releasing"
@@ -37,7 +37,7 @@ func (p *pair) try(ctx context.Context, template kube.Template) (kube.WholeDeplo
 }
 
 // start gives the idle slot its template, the request and the statement in one write.
-func (p *pair) start(ctx context.Context, verb string, next kube.WholeDeployment, departure releasing.Departure, forecast fsm.Forecast) (asked serving, err error) {
+func (p *pair) start(ctx context.Context, verb string, next kube.WholeDeployment, departure releasing.Departure, forecast handover.Forecast) (asked serving, err error) {
 	if err := cmp.Or(p.writes.Overtaken(), p.obstacle()); err != nil {
 		return asked, err
 	}
@@ -54,7 +54,7 @@ func (p *pair) start(ctx context.Context, verb string, next kube.WholeDeployment
 		printPlan(ctx, p.command, p.client, p.From.Deployment, next.Deployment, forecast)
 		return asked, nil
 	}
-	changes := exclusive.Asking(p.subject.Statements, string(fsm.Switch)+" "+p.To.Name, p.subject.Sign(ctx, verb, p.flags.reason))
+	changes := exclusive.Asking(p.subject.Statements, string(handover.Switch)+" "+p.To.Name, p.subject.Sign(ctx, verb, p.flags.reason))
 	template, err := p.writes.WriteTemplate(ctx, p.To.Deployment, next.Template(), append(changes, p.Leaving(next.Template(), departure)))
 	if err != nil {
 		return asked, p.explain(err)

@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/plaintext"
@@ -69,7 +69,7 @@ func renderStatus(list status.List, now time.Time, detailed bool) string {
 		p.row(w.Namespace, w.Name, phaseOf(w), age(w.Since, now), slotCounts(w), autoscaling(w, now))
 	}
 	for _, w := range list.Workloads {
-		if detailed || w.ShownPhase() != fsm.Steady || w.Error != "" || w.Rejected != "" || len(w.Would) > 0 {
+		if detailed || w.ShownPhase() != machine.Steady || w.Error != "" || w.Rejected != "" || len(w.Would) > 0 {
 			p.detail(w, now)
 		}
 	}
@@ -130,11 +130,11 @@ func autoscaling(w status.Workload, now time.Time) string {
 	switch {
 	case len(w.Autoscalers) == 0:
 		return "none"
-	case len(live) > 0 && w.ShownPhase() == fsm.Steady && w.Protection != "":
+	case len(live) > 0 && w.ShownPhase() == machine.Steady && w.Protection != "":
 		return strings.Join(live, ", ") + ", protected"
 	case len(live) > 0:
 		return strings.Join(live, ", ")
-	case w.Pause != nil || w.ShownPhase() == fsm.Protecting:
+	case w.Pause != nil || w.ShownPhase() == machine.Protecting:
 		return howHeld(w, now)
 	case !w.PausedSince.IsZero() && w.Autoscalers[0].ScaleUpOnly:
 		return "held for " + age(w.PausedSince, now) + " (scale-up-only)"
@@ -150,7 +150,7 @@ func autoscalingOfProtection(w status.Workload, now time.Time) string {
 	switch a := w.Autoscalers[0]; {
 	case !a.Paused && len(w.Slots) > 0 && w.Slots[0].Desired == 0:
 		return "off (target at 0)"
-	case !a.Paused && w.Phase == fsm.Steady && w.Protection != "":
+	case !a.Paused && w.Phase == machine.Steady && w.Protection != "":
 		return liveAutoscaler(a) + ", protected"
 	case !a.Paused:
 		return liveAutoscaler(a)
@@ -164,7 +164,7 @@ func howHeld(w status.Workload, now time.Time) string {
 	switch {
 	case w.Pause != nil && w.Pause.Only != "":
 		text = "scaling " + w.Pause.Only + " PAUSED"
-	case w.ShownPhase() == fsm.Protecting:
+	case w.ShownPhase() == machine.Protecting:
 		text = "held"
 	}
 	if !w.PausedSince.IsZero() {
@@ -178,7 +178,7 @@ func howHeld(w status.Workload, now time.Time) string {
 
 func liveAutoscaler(a status.Autoscaler) string {
 	text := fmt.Sprintf("%d-%d on %s", a.MinReplicas, a.MaxReplicas, a.Target)
-	if a.Kind == string(fsm.KindScaledObject) {
+	if a.Kind == string(machine.KindScaledObject) {
 		text += " (KEDA)"
 	}
 	return text
@@ -190,7 +190,7 @@ func (p *page) detail(w status.Workload, now time.Time) {
 	if h := w.Handover; h != nil {
 		scale = max(scale, h.N)
 		verb := "moving"
-		if w.Phase == fsm.Settling {
+		if w.Phase == machine.Settling {
 			verb = "has moved"
 		}
 		p.line(fmt.Sprintf("%s/%s: %s %d replicas from %s to %s", w.Namespace, w.Name, verb, h.N, h.From, h.To))
@@ -221,7 +221,7 @@ func (p *page) detail(w status.Workload, now time.Time) {
 	}
 	if h := w.Handover; h != nil && h.Step != "" {
 		p.line("  At " + h.Step)
-		if h.Next != "" && w.Phase == fsm.Waiting {
+		if h.Next != "" && w.Phase == machine.Waiting {
 			p.line("  Next: " + h.Next)
 		}
 	}
@@ -245,7 +245,7 @@ func (p *page) detail(w status.Workload, now time.Time) {
 		p.line("  On hold: " + holdReason(w.Hold))
 		p.line(fmt.Sprintf("  Next: handover continue %s -n %s", w.Name, w.Namespace))
 	}
-	if w.Rejected != "" && w.Phase == fsm.Steady {
+	if w.Rejected != "" && w.Phase == machine.Steady {
 		p.line(fmt.Sprintf("  The release on %s was rejected. Give it another image, or try again with: handover continue %s -n %s", w.Rejected, w.Name, w.Namespace))
 	}
 	if w.Error != "" {

@@ -7,17 +7,18 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // entry is one handover. With no ending it is in flight, or known only by its transitions.
 type entry struct {
 	started     time.Time
-	ending      *fsm.Ending
+	ending      *record.Ending
 	current     *status.Handover
-	transitions []fsm.Transition
-	statements  []fsm.Statement
+	transitions []machine.Transition
+	statements  []record.Statement
 	// since marks the place of what was asked after the last handover.
 	since bool
 }
@@ -28,7 +29,7 @@ func entriesOf(history status.History, current *status.Handover) []entry {
 	var entries []entry
 	for _, ending := range history.Handovers {
 		// A release that has failed late is on its way back.
-		if current == nil || !current.Back || ending.Outcome != fsm.Completed || !ending.Started.Equal(current.Started) {
+		if current == nil || !current.Back || ending.Outcome != record.Completed || !ending.Started.Equal(current.Started) {
 			entries = append(entries, entry{started: ending.Started, ending: &ending})
 		}
 	}
@@ -51,7 +52,7 @@ func entriesOf(history status.History, current *status.Handover) []entry {
 }
 
 // withStatements puts each under the first handover that had not ended by then.
-func withStatements(entries []entry, statements []fsm.Statement) []entry {
+func withStatements(entries []entry, statements []record.Statement) []entry {
 	for _, s := range statements {
 		i := slices.IndexFunc(entries, func(e entry) bool {
 			return e.current != nil || e.since || e.ending != nil && !e.ending.Ended.Before(s.At)
@@ -65,7 +66,7 @@ func withStatements(entries []entry, statements []fsm.Statement) []entry {
 }
 
 func (e entry) atRest() bool {
-	return len(e.transitions) > 0 && e.transitions[len(e.transitions)-1].To == fsm.Steady
+	return len(e.transitions) > 0 && e.transitions[len(e.transitions)-1].To == machine.Steady
 }
 
 func (e entry) headline() string {
@@ -80,7 +81,7 @@ func (e entry) headline() string {
 		return fmt.Sprintf("%s on %s after %s", ending.Title(), ending.To, age(ending.Started, ending.Ended))
 	default:
 		from, to := ending.OldVersion, ending.NewVersion
-		if ending.Outcome == fsm.Reversed && ending.Asked.Verb == fsm.VerbRollback {
+		if ending.Outcome == record.Reversed && ending.Asked.Verb == record.VerbRollback {
 			// A reversal has the versions of the release that it undid.
 			from, to = to, from
 		}
@@ -99,7 +100,7 @@ func renderHistory(history status.History, current *status.Handover) string {
 		if i > 0 {
 			p.line("")
 		}
-		headline, asked := e.headline(), fsm.Statement{}
+		headline, asked := e.headline(), record.Statement{}
 		if e.ending != nil && e.ending.Asked.By != "" {
 			asked = e.ending.Asked
 			headline += "; " + asked.String()
@@ -118,7 +119,7 @@ func renderHistory(history status.History, current *status.Handover) string {
 	return p.String()
 }
 
-func (p *page) transitions(all []fsm.Transition) {
+func (p *page) transitions(all []machine.Transition) {
 	if len(all) > 0 {
 		p.row("  TIME", "FROM", "TO", "REPLICAS", "AVAILABLE", "CAUSE")
 	}
@@ -136,7 +137,7 @@ func (p *page) transitions(all []fsm.Transition) {
 }
 
 // renderFreezes is the history of an autoscaler that is protected or paused by hand.
-func renderFreezes(transitions []fsm.Transition) string {
+func renderFreezes(transitions []machine.Transition) string {
 	var p page
 	if len(transitions) == 0 {
 		p.line("No rollout or pause of this object is on record.")
@@ -144,7 +145,7 @@ func renderFreezes(transitions []fsm.Transition) string {
 		p.row("TIME", "FROM", "TO", "CAUSE")
 	}
 	for _, t := range transitions {
-		p.row(timestamp(t.At), string(cmp.Or(t.From, fsm.Steady)), string(t.To), t.Cause)
+		p.row(timestamp(t.At), string(cmp.Or(t.From, machine.Steady)), string(t.To), t.Cause)
 	}
 	return p.String()
 }

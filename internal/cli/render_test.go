@@ -6,7 +6,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -15,7 +16,7 @@ var noon = time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
 // steady is a workload at rest on blue, after the edits.
 func steady(edits ...func(*status.Workload)) status.Workload {
 	w := status.Workload{
-		Namespace: "shop", Name: "web", Phase: fsm.Steady, Since: noon.Add(-90 * time.Second), Active: "blue",
+		Namespace: "shop", Name: "web", Phase: machine.Steady, Since: noon.Add(-90 * time.Second), Active: "blue",
 		Slots: []status.Slot{
 			{Name: "blue", Desired: 4, Available: 4, Images: []string{"shop:1"}, Generation: 3},
 			{Name: "green", Images: []string{"shop:2"}, Generation: 5},
@@ -29,17 +30,17 @@ func steady(edits ...func(*status.Workload)) status.Workload {
 }
 
 func moving(w *status.Workload) {
-	w.Phase, w.Active, w.Handover = fsm.Transferring, "green", &status.Handover{From: "blue", To: "green", N: 4}
+	w.Phase, w.Active, w.Handover = machine.Transferring, "green", &status.Handover{From: "blue", To: "green", N: 4}
 	w.Slots[0].Desired, w.Slots[0].Available, w.Slots[0].Terminating = 3, 3, 1
 	w.Slots[1].Desired, w.Slots[1].Available = 2, 1
 	w.Autoscalers[0].Paused, w.PausedSince = true, noon.Add(-5*time.Second)
 }
 
 func stalled(w *status.Workload) {
-	w.Phase, w.Stall = fsm.Stalled, &status.Stall{Reason: fsm.PodsNotReady, Message: "green is not ready", Next: "look at it"}
+	w.Phase, w.Stall = machine.Stalled, &status.Stall{Reason: machine.PodsNotReady, Message: "green is not ready", Next: "look at it"}
 }
 
-func held(w *status.Workload) { w.Phase, w.Hold = fsm.Held, "incident" }
+func held(w *status.Workload) { w.Phase, w.Hold = machine.Held, "incident" }
 
 func TestRenderStatus(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -107,7 +108,7 @@ func TestOnePodShowsInTheBarOfALargeWorkload(t *testing.T) {
 }
 
 func TestRenderHistory(t *testing.T) {
-	counts := [2]fsm.Count{{Slot: "blue", Desired: 4, Available: 3}, {Slot: "green"}}
+	counts := [2]machine.Count{{Slot: "blue", Desired: 4, Available: 3}, {Slot: "green"}}
 	const want = `
 2026-03-04T10:00:00Z  shop:0 to shop:1: completed on blue after 90s
 
@@ -124,14 +125,14 @@ func TestRenderHistory(t *testing.T) {
 	at := noon.In(time.FixedZone("east", 3600))
 	ten, eleven := at.Add(-2*time.Hour), at.Add(-time.Hour)
 	history := status.History{
-		Handovers: []fsm.Ending{
-			{Outcome: fsm.Completed, To: "blue", Started: ten, Ended: ten.Add(90 * time.Second), OldVersion: "shop:0", NewVersion: "shop:1"},
-			{Outcome: fsm.RolledBack, To: "blue", Started: eleven, Ended: eleven.Add(5 * time.Minute), OldVersion: "shop:1", NewVersion: "shop:2", Cause: "ImagePull", Detail: "no such image"},
+		Handovers: []record.Ending{
+			{Outcome: record.Completed, To: "blue", Started: ten, Ended: ten.Add(90 * time.Second), OldVersion: "shop:0", NewVersion: "shop:1"},
+			{Outcome: record.RolledBack, To: "blue", Started: eleven, Ended: eleven.Add(5 * time.Minute), OldVersion: "shop:1", NewVersion: "shop:2", Cause: "ImagePull", Detail: "no such image"},
 		},
-		Transitions: []fsm.Transition{
-			{At: eleven, From: fsm.Steady, To: fsm.Pausing, N: 4, Counts: counts, Cause: "a release"},
-			{At: eleven.Add(5 * time.Minute), From: fsm.Settling, To: fsm.Steady, Counts: counts, Cause: "done"},
-			{At: at, From: fsm.Steady, To: fsm.Pausing, N: 4, Counts: counts, Cause: "a release"},
+		Transitions: []machine.Transition{
+			{At: eleven, From: machine.Steady, To: machine.Pausing, N: 4, Counts: counts, Cause: "a release"},
+			{At: eleven.Add(5 * time.Minute), From: machine.Settling, To: machine.Steady, Counts: counts, Cause: "done"},
+			{At: at, From: machine.Steady, To: machine.Pausing, N: 4, Counts: counts, Cause: "a release"},
 		},
 	}
 	if got := "\n" + renderHistory(history, &status.Handover{From: "blue", To: "green", Started: at}); got != want {
@@ -147,7 +148,7 @@ func TestUsersTextCannotSteerTheTerminal(t *testing.T) {
 		})
 		list := status.List{Workloads: []status.Workload{w}, Findings: []status.Finding{{Name: text, Message: text, Cure: text}}}
 		list.Rollouts = []status.Rollout{{Name: text, State: status.Stuck, To: []string{text}, Problems: []status.Problem{{Pod: text, Message: text, Next: text}}}}
-		history := status.History{Handovers: []fsm.Ending{{NewVersion: text, Cause: text, Detail: text}}, Transitions: []fsm.Transition{{Cause: text}}}
+		history := status.History{Handovers: []record.Ending{{NewVersion: text, Cause: text, Detail: text}}, Transitions: []machine.Transition{{Cause: text}}}
 		story := explanation{Workloads: list.Workloads, Rollouts: list.Rollouts, Autoscalers: []autoscalerStory{{Name: text, Doing: text}}, Notes: []string{text}}
 		return renderStatus(list, noon, true) + renderHistory(history, nil) + story.render(noon)
 	}

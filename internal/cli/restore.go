@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/handovers/standalone"
 	"github.com/handover-dev/handover/internal/handovers/workload"
@@ -121,7 +121,7 @@ func restoreHeld(ctx context.Context, command *cobra.Command, held []protected.C
 		if options.DryRun {
 			prefix += "would "
 		}
-		restore := protected.Command{Restore: true, DryRun: options.DryRun, Did: func(action fsm.Action) { say(command, prefix+action.String()) }}
+		restore := protected.Command{Restore: true, DryRun: options.DryRun, Did: func(action machine.Action) { say(command, prefix+action.String()) }}
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		err := restore.Run(ctx, one)
 		cancel()

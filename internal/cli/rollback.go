@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/releasing"
 )
@@ -27,7 +28,7 @@ again moves nothing, unless you give --further. The exit codes are those of rele
 	command.RunE = func(command *cobra.Command, args []string) error {
 		return t.handOver(command, f, args, func(ctx context.Context, p *pair) (serving, error) {
 			// An undo moves the same version, so it is no release to turn back. The rollback takes its place.
-			if last, _ := fsm.LastToDirect(p.subject.Statements); p.underWay && (last.Verb != fsm.VerbUndo || !p.Serves(p.To.Template())) {
+			if last, _ := handover.LastToDirect(p.subject.Statements); p.underWay && (last.Verb != record.VerbUndo || !p.Serves(p.To.Template())) {
 				return p.turnBack(ctx)
 			}
 			return p.rollBack(ctx, *further)
@@ -46,7 +47,7 @@ func (p *pair) turnBack(ctx context.Context) (asked serving, err error) {
 		p.tell(fmt.Sprintf("would turn the handover to %s back to %s (%s), and reject its template. Nothing was written.", p.To.Name, p.From.Name, releasing.Images(p.From.Template())))
 		return asked, nil
 	}
-	if err := s.lift(ctx, s.Ask(ctx, s.Request.Abort(), s.Sign(ctx, fsm.VerbRollback, p.flags.reason))); err != nil {
+	if err := s.lift(ctx, s.Ask(ctx, s.Request.Abort(), s.Sign(ctx, record.VerbRollback, p.flags.reason))); err != nil {
 		return asked, err
 	}
 	return p.join(p.From, "turning the handover to "+p.To.Name+" back")
@@ -79,21 +80,21 @@ func (p *pair) rollBack(ctx context.Context, further bool) (asked serving, err e
 	if earlier.Latest {
 		forecast.Steps = nil
 	}
-	return p.start(ctx, fsm.VerbRollback, next, releasing.ByRollback, forecast)
+	return p.start(ctx, record.VerbRollback, next, releasing.ByRollback, forecast)
 }
 
 func (p *pair) past(ctx context.Context) (releasing.Past, error) {
 	past := releasing.Past{Slots: p.Slots, Endings: p.subject.History(), Rejected: p.rejected()}
-	if last := p.status.Last; last != nil && !slices.ContainsFunc(past.Endings, func(e fsm.Ending) bool { return e.Started.Equal(last.Started) }) {
+	if last := p.status.Last; last != nil && !slices.ContainsFunc(past.Endings, func(e record.Ending) bool { return e.Started.Equal(last.Started) }) {
 		past.Endings = append(past.Endings, *last)
 	}
 	if h := p.status.Handover; h != nil {
-		past.Endings = slices.DeleteFunc(past.Endings, func(e fsm.Ending) bool { return e.Started.Equal(h.Started) })
+		past.Endings = slices.DeleteFunc(past.Endings, func(e record.Ending) bool { return e.Started.Equal(h.Started) })
 	}
 	if h := p.status.Handover; h != nil && h.Back {
-		past.Settling = fsm.Reversed
+		past.Settling = record.Reversed
 	} else if h != nil && !p.underWay {
-		past.Settling = fsm.Completed
+		past.Settling = record.Completed
 	}
 	for _, d := range []kube.WholeDeployment{p.From, p.To} {
 		sets, err := p.client.ListWholeReplicaSets(ctx, d.Deployment)

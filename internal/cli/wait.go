@@ -12,7 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/remote"
 	"github.com/handover-dev/handover/internal/input/config"
@@ -238,7 +238,7 @@ func knowsDeclaration(ctx context.Context, client *kube.Client, w status.Workloa
 			return false, client.Explain(err)
 		}
 		if d != nil {
-			slots = append(slots, config.Annotated{Kind: string(fsm.KindSlot), Name: d.Name, Annotations: d.Annotations})
+			slots = append(slots, config.Annotated{Kind: string(machine.KindSlot), Name: d.Name, Annotations: d.Annotations})
 		}
 	}
 	declared := config.ReadAnnotations(append(slots, autoscalers...))
@@ -250,7 +250,7 @@ func knowsDeclaration(ctx context.Context, client *kube.Client, w status.Workloa
 // readAutoscaler passes over a ScaledObject that the caller may not read, and so
 // is unlikely to have edited.
 func readAutoscaler(ctx context.Context, client *kube.Client, namespace string, a status.Autoscaler) (*kube.HPA, error) {
-	if a.Kind != string(fsm.KindScaledObject) {
+	if a.Kind != string(machine.KindScaledObject) {
 		return client.HPA(ctx, namespace, a.Name)
 	}
 	h, err := client.ScaledObject(ctx, namespace, a.Name)

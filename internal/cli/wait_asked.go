@@ -9,7 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/remote"
 	"github.com/handover-dev/handover/internal/keys"
@@ -47,12 +48,12 @@ func whoDidIt(w status.Workload) string {
 // isLeftBehind says that the replicas are on the other slot or on their way there, and that no failure of this one is why.
 func (g goal) isLeftBehind(w status.Workload) bool {
 	switch {
-	case w.Active == "", w.Active == g.to, w.Queued == g.to, w.Reviewing, w.Stall != nil, w.Phase == fsm.Held:
+	case w.Active == "", w.Active == g.to, w.Queued == g.to, w.Reviewing, w.Stall != nil, w.Phase == machine.Held:
 		return false
 	case w.Handover != nil:
 		return w.Handover.To != g.to && !w.Handover.Back
 	}
-	return w.Last == nil || w.Last.Outcome == fsm.Completed || w.Last.Outcome == fsm.Reversed
+	return w.Last == nil || w.Last.Outcome == record.Completed || w.Last.Outcome == record.Reversed
 }
 
 // waitForObject follows a rollout. That of a slot means nothing by itself: one with no replicas is always complete.

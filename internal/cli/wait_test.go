@@ -13,7 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -35,21 +36,21 @@ func outcomeOf(v verdict) string {
 
 func TestWaitVerdicts(t *testing.T) {
 	invalid := func(w *status.Workload) {
-		w.Findings = []status.Finding{{Finding: "IdleSlotRunning"}, {Finding: string(fsm.InvalidSettings), Message: "why", Cure: "how"}}
+		w.Findings = []status.Finding{{Finding: "IdleSlotRunning"}, {Finding: string(machine.InvalidSettings), Message: "why", Cure: "how"}}
 	}
-	ended := func(outcome fsm.Outcome) func(*status.Workload) {
-		return func(w *status.Workload) { w.Last = &fsm.Ending{Outcome: outcome, To: "blue"} }
+	ended := func(outcome record.Outcome) func(*status.Workload) {
+		return func(w *status.Workload) { w.Last = &record.Ending{Outcome: outcome, To: "blue"} }
 	}
-	settling := func(w *status.Workload) { w.Phase, w.Handover.Outcome = fsm.Settling, fsm.Completed }
-	back := func(w *status.Workload) { w.Handover.Back, w.Handover.Outcome = true, fsm.Aborted }
+	settling := func(w *status.Workload) { w.Phase, w.Handover.Outcome = machine.Settling, record.Completed }
+	back := func(w *status.Workload) { w.Handover.Back, w.Handover.Outcome = true, record.Aborted }
 	for name, c := range map[string]struct {
 		goal     goal
 		workload status.Workload
 		want     string
 	}{
 		"at rest":                   {goal{}, steady(), done},
-		"completed":                 {goal{to: "blue", image: "shop:1"}, steady(ended(fsm.Completed)), done},
-		"reversed":                  {goal{}, steady(ended(fsm.Reversed)), done},
+		"completed":                 {goal{to: "blue", image: "shop:1"}, steady(ended(record.Completed)), done},
+		"reversed":                  {goal{}, steady(ended(record.Reversed)), done},
 		"in flight":                 {goal{to: "green"}, steady(moving), waiting},
 		"not begun, by slot":        {goal{to: "green"}, steady(), waiting},
 		"not begun, by image":       {goal{image: "shop:2"}, steady(), waiting},
@@ -65,11 +66,11 @@ func TestWaitVerdicts(t *testing.T) {
 		"through invalid settings":  {goal{throughStalls: true}, steady(invalid), waiting},
 		"through a stall":           {goal{throughStalls: true}, steady(moving, stalled), waiting},
 		"through a hold":            {goal{throughStalls: true}, steady(held), waiting},
-		"rolled back":               {goal{image: "shop:2"}, steady(ended(fsm.RolledBack)), "web is back on blue (rolled_back)"},
-		"aborted":                   {goal{}, steady(ended(fsm.Aborted)), "web is back on blue (aborted)"},
-		"the abort was the goal":    {goal{to: "blue"}, steady(ended(fsm.Aborted)), done},
-		"a fix is being looked at":  {goal{image: "shop:2"}, steady(ended(fsm.RolledBack), func(w *status.Workload) { w.Reviewing = true }), waiting},
-		"another image rolled back": {goal{image: "shop:3"}, steady(ended(fsm.RolledBack)), waiting},
+		"rolled back":               {goal{image: "shop:2"}, steady(ended(record.RolledBack)), "web is back on blue (rolled_back)"},
+		"aborted":                   {goal{}, steady(ended(record.Aborted)), "web is back on blue (aborted)"},
+		"the abort was the goal":    {goal{to: "blue"}, steady(ended(record.Aborted)), done},
+		"a fix is being looked at":  {goal{image: "shop:2"}, steady(ended(record.RolledBack), func(w *status.Workload) { w.Reviewing = true }), waiting},
+		"another image rolled back": {goal{image: "shop:3"}, steady(ended(record.RolledBack)), waiting},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := outcomeOf(c.goal.judge(c.workload)); got != c.want {
@@ -164,7 +165,7 @@ func TestWaitReadsTheDeclarationOfAScaledObject(t *testing.T) {
 	}{{"web", "blue", false}, {"web", "green", true}, {"forbidden", "blue", true}, {"deleted", "blue", true}} {
 		w := steady(func(w *status.Workload) {
 			w.Namespace, w.Named = "shop", c.named
-			w.Autoscalers = []status.Autoscaler{{Kind: string(fsm.KindScaledObject), Name: c.autoscaler}}
+			w.Autoscalers = []status.Autoscaler{{Kind: string(machine.KindScaledObject), Name: c.autoscaler}}
 		})
 		if got, err := knowsDeclaration(t.Context(), client, w); got != c.want || err != nil {
 			t.Errorf("%+v: got %t, %v", c, got, err)

@@ -11,7 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/handovers/standalone"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -54,7 +55,7 @@ func (g goal) blocked(w status.Workload, cause string) verdict {
 }
 
 func invalidSettings(w status.Workload) *status.Finding {
-	return findingOf(w, string(fsm.InvalidSettings))
+	return findingOf(w, string(machine.InvalidSettings))
 }
 
 func findingOf(w status.Workload, name string) *status.Finding {
@@ -92,7 +93,7 @@ func progress(w status.Workload) string {
 	if h := w.Handover; h != nil && !h.WarmUpEnds.IsZero() {
 		line += "; the new pods warm up until " + timestamp(h.WarmUpEnds)
 	}
-	if h := w.Handover; h != nil && w.Phase == fsm.Waiting && h.Step != "" {
+	if h := w.Handover; h != nil && w.Phase == machine.Waiting && h.Step != "" {
 		if line += "; " + h.Step; h.Next != "" {
 			line += ". Next: " + h.Next
 		}
@@ -112,21 +113,21 @@ func afterStall(cause, detail string) string {
 func (g goal) judge(w status.Workload) verdict {
 	active, idle := activeAndIdle(w)
 	arrived := (g.to == "" || g.to == w.Active) && (g.image == "" || slices.Contains(active.Images, g.image))
-	moved := w.Phase == fsm.Settling && w.Handover != nil && !g.settled
+	moved := w.Phase == machine.Settling && w.Handover != nil && !g.settled
 	if moved {
-		w.Last = &fsm.Ending{Outcome: w.Handover.Outcome, Cause: w.Handover.Cause, Detail: w.Handover.Detail}
+		w.Last = &record.Ending{Outcome: w.Handover.Outcome, Cause: w.Handover.Cause, Detail: w.Handover.Detail}
 	}
 	// What was rolled back is still on the idle slot.
-	undone := w.Last != nil && w.Last.Outcome != fsm.Completed && w.Last.Outcome != fsm.Reversed && (g.image == "" || slices.Contains(idle.Images, g.image))
+	undone := w.Last != nil && w.Last.Outcome != record.Completed && w.Last.Outcome != record.Reversed && (g.image == "" || slices.Contains(idle.Images, g.image))
 	state := progress(w)
 	switch fault := invalidSettings(w); {
-	case w.Reviewing && w.Phase != fsm.Held:
+	case w.Reviewing && w.Phase != machine.Held:
 		return verdict{state: w.Rejected + " has a new template, and no ReplicaSet for it yet"}
 	case w.Stall != nil && w.Stall.Reason == standalone.NoCoordinator:
 		return verdict{state: w.Stall.Message}
 	case w.Stall != nil:
 		return g.blocked(w, fmt.Sprintf("is stalled (%s): %s. Next: %s", w.Stall.Reason, w.Stall.Message, w.Stall.Next))
-	case w.Phase == fsm.Held:
+	case w.Phase == machine.Held:
 		return g.blocked(w, fmt.Sprintf("is on hold: %s. Next: handover continue %s -n %s", holdReason(w.Hold), w.Name, w.Namespace))
 	case fault != nil && w.Handover == nil:
 		// The annotation at fault may be the very one that was to start the release.
@@ -137,7 +138,7 @@ func (g goal) judge(w status.Workload) verdict {
 		return failedVerdict(w, "is back on "+w.Active+cmp.Or(afterStall(w.Last.Cause, w.Last.Detail), ", since the handover to "+g.to+" was turned back. "+whoDidIt(w)))
 	case moved && !undone:
 		return verdict{over: arrived, state: state}
-	case !moved && (w.Phase != fsm.Steady || w.Active == "" || w.Named != "" && w.Named != w.Active):
+	case !moved && (w.Phase != machine.Steady || w.Active == "" || w.Named != "" && w.Named != w.Active):
 		return verdict{state: state}
 	case arrived && (g.to != "" || g.image != "" || !undone):
 		return verdict{over: true}

@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -48,7 +48,7 @@ type Host struct {
 	Log     zerolog.Logger
 	DryRun  bool
 	// Event leaves a Kubernetes Event on an object, in the background.
-	Event func(*corev1.ObjectReference, fsm.Note)
+	Event func(*corev1.ObjectReference, machine.Note)
 	// Denied hears of each read that fails for want of a right.
 	Denied func(resource string)
 	// WhileLeading calls work unless this copy is a standby. Each term of leadership has
@@ -62,7 +62,7 @@ func (h Host) LogAbout(level zerolog.Level, object *corev1.ObjectReference) *zer
 }
 
 // Tell logs a note and, unless this is a dry run, leaves it on the object as an Event.
-func (h Host) Tell(object *corev1.ObjectReference, note fsm.Note) {
+func (h Host) Tell(object *corev1.ObjectReference, note machine.Note) {
 	h.LogAbout(LevelOf(note), object).Str("reason", note.Reason).Msg(note.Message)
 	if !h.DryRun {
 		h.Event(object, note)
@@ -70,7 +70,7 @@ func (h Host) Tell(object *corev1.ObjectReference, note fsm.Note) {
 }
 
 // LevelOf is the level at which a note is logged.
-func LevelOf(note fsm.Note) zerolog.Level {
+func LevelOf(note machine.Note) zerolog.Level {
 	if note.Warning {
 		return zerolog.WarnLevel
 	}

@@ -3,7 +3,7 @@ package controller
 import (
 	"sync"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -25,7 +25,7 @@ type PodNews struct {
 	Template string
 	// First is their first problem, and has no cause if they have none.
 	First   status.Problem
-	Restart fsm.Restart
+	Restart machine.Restart
 }
 
 // Put records the news of an object, in place of that before.

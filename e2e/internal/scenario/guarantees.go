@@ -10,7 +10,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/plane"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // Expect is what a stretch of history must keep to.
@@ -68,7 +68,7 @@ func (p *Pair) unmarked() error {
 		if d == nil {
 			continue
 		}
-		if d.Annotations[fsm.AnnotationRecord] != "" {
+		if d.Annotations[keys.Undo] != "" {
 			faults = append(faults, fmt.Errorf("%s still has a record", d.Name))
 		}
 		for _, entry := range d.ManagedFields {

@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -132,19 +133,19 @@ func (c *Coordinator) AwaitSeen(p *Pair) status.Workload {
 }
 
 // AwaitPhase waits for a phase that lasts. For the end of a handover, use AwaitEnd.
-func (c *Coordinator) AwaitPhase(p *Pair, phase fsm.Phase) status.Workload {
+func (c *Coordinator) AwaitPhase(p *Pair, phase machine.Phase) status.Workload {
 	c.s.Helper()
 	return c.AwaitStatus(p, "to be "+string(phase), func(w status.Workload) bool { return w.Phase == phase })
 }
 
 // AwaitStall waits for a stall with that reason.
-func (c *Coordinator) AwaitStall(p *Pair, reason fsm.Reason) status.Stall {
+func (c *Coordinator) AwaitStall(p *Pair, reason machine.Reason) status.Stall {
 	c.s.Helper()
 	return *c.AwaitStatus(p, "to stall with "+string(reason), func(w status.Workload) bool { return w.Stall != nil && w.Stall.Reason == reason }).Stall
 }
 
 // AwaitEnd waits until a handover has ended on a slot, later than the mark.
-func (c *Coordinator) AwaitEnd(p *Pair, mark checks.Mark, on Slot) fsm.Ending {
+func (c *Coordinator) AwaitEnd(p *Pair, mark checks.Mark, on Slot) record.Ending {
 	c.s.Helper()
 	return *c.AwaitStatus(p, "to end a handover on "+p.Slots[on], func(w status.Workload) bool {
 		return w.Handover == nil && w.Last != nil && w.Last.To == p.Slots[on] && !w.LastProgress.Before(mark.Time.Truncate(time.Millisecond))

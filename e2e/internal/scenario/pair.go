@@ -18,7 +18,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // Slot is one of a pair's two Deployments.
@@ -189,7 +189,7 @@ func (p *Pair) Paused(index int) bool {
 // IsPaused says whether a handover has frozen an HPA.
 func IsPaused(hpa *autoscalingv2.HorizontalPodAutoscaler) bool {
 	b := hpa.Spec.Behavior
-	return hpa.Annotations[fsm.AnnotationRecord] != "" && b != nil &&
+	return hpa.Annotations[keys.Undo] != "" && b != nil &&
 		*b.ScaleUp.SelectPolicy == autoscalingv2.DisabledPolicySelect && *b.ScaleDown.SelectPolicy == autoscalingv2.DisabledPolicySelect
 }
 

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,7 +17,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/plane"
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -183,8 +184,15 @@ func (a *App) StaysQuiet(c *Coordinator) {
 	a.Patch(fmt.Sprintf(`{"spec":{%q:%d}}`, field, number(a.s.Object(a.Resource, a.Name), "spec", field)+1))
 	generation := a.s.Object(a.Resource, a.Name).GetGeneration()
 	c.AwaitStatus(a.Pair, "to be seen at rest", func(w status.Workload) bool {
-		return w.Phase == fsm.Steady && len(w.Slots) > 0 && w.Slots[0].Generation >= generation
+		return w.Phase == machine.Steady && len(w.Slots) > 0 && w.Slots[0].Generation >= generation
 	})
 	a.s.AwaitSyncs(2)
 	a.Untouched(mark)
+}
+
+// OwnsSpec says that Handover owns a field of an HPA's spec.
+func OwnsSpec(hpa *autoscalingv2.HorizontalPodAutoscaler) bool {
+	return slices.ContainsFunc(hpa.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == "handover" && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:spec"`))
+	})
 }

@@ -6,7 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/protection"
 )
 
 const (
@@ -87,16 +89,16 @@ func (t *target) sync(now time.Time) (progress bool) {
 	return progress
 }
 
-func (t *target) describe() fsm.Target {
+func (t *target) describe() protection.Target {
 	if t == nil {
-		return fsm.Target{}
+		return protection.Target{}
 	}
-	d := fsm.Target{
+	d := protection.Target{
 		Kind: "deployment", Name: "web", UID: strconv.Itoa(t.uid), Template: strconv.Itoa(t.template), Observed: t.observed,
 		Replacing: t.observed && t.count(t.isOld) > 0, Spec: t.spec, Updated: t.count(t.isNew), Old: t.count(t.isOld), Ready: t.count(isReady),
 	}
 	if i := slices.IndexFunc(t.pods, func(p pod) bool { return t.isNew(p) && !isReady(p) }); i >= 0 {
-		d.Trouble = fsm.Trouble{Cause: "ProbeFailing", Since: t.pods[i].created}
+		d.Trouble = machine.Trouble{Cause: "ProbeFailing", Since: t.pods[i].created}
 		if t.release == neverPulled {
 			d.Trouble.Cause, d.Trouble.Hard = "ImagePull", true
 		}
@@ -118,8 +120,8 @@ type spec struct {
 func (s spec) hasBehavior() bool { return s.Up != "" || s.Down != "" || s.Tuned }
 
 // stored is as the API server keeps it, which fills in the behavior of an HPA.
-func (s spec) stored(kind fsm.Kind) spec {
-	if kind == fsm.KindAutoscaler && s.hasBehavior() {
+func (s spec) stored(kind machine.Kind) spec {
+	if kind == machine.KindAutoscaler && s.hasBehavior() {
 		s.Up, s.Down = cmp.Or(s.Up, defaulted), cmp.Or(s.Down, defaulted)
 	}
 	return s
@@ -132,10 +134,10 @@ type recommendation struct {
 	heldBack bool
 }
 
-// autoscaler is an HPA, or a ScaledObject together with KEDA and its HPA.
-type autoscaler struct {
+// scaler is an HPA, or a ScaledObject together with KEDA and its HPA.
+type scaler struct {
 	object
-	kind   fsm.Kind
+	kind   machine.Kind
 	uid    int
 	memory []recommendation
 	// ourMin is the minimum in Handover's last patch.
@@ -151,7 +153,7 @@ type object struct {
 
 // decide is one sync of the HPA controller. With no behavior, the highest recommendation of the window wins.
 // With one, that only keeps the count from falling.
-func (a *autoscaler) decide(now time.Time, current int32, latest recommendation) (count int32, because recommendation) {
+func (a *scaler) decide(now time.Time, current int32, latest recommendation) (count int32, because recommendation) {
 	a.memory = append(slices.DeleteFunc(a.memory, func(r recommendation) bool { return now.Sub(r.at) >= window }), latest)
 	because = latest
 	for _, r := range a.memory {
@@ -172,18 +174,18 @@ func (a *autoscaler) decide(now time.Time, current int32, latest recommendation)
 }
 
 // apply makes a write as the client's merge patches do.
-func (a *autoscaler) apply(action fsm.Action) {
+func (a *scaler) apply(action machine.Action) {
 	switch {
 	case action.Annotate != nil:
 		a.pause = action.Annotate.Value
 	case action.Disown:
 		a.freeze, a.ours, a.minShared = "", false, false
 	default:
-		a.aim(*action.Aim)
+		a.aim(*action.Patch)
 	}
 }
 
-func (a *autoscaler) aim(aim fsm.Aim) {
+func (a *scaler) aim(aim machine.Patch) {
 	a.minShared, a.ourMin = a.minShared && a.Min == aim.Min, aim.Min
 	a.Min, a.MinUnset, a.freeze, a.ours = aim.Min, aim.MinUnset, aim.Record, true
 	a.Idle = aim.Idle != nil || a.Idle && !aim.DropIdle
@@ -191,7 +193,7 @@ func (a *autoscaler) aim(aim fsm.Aim) {
 		a.Up = *aim.ScaleUp
 	}
 	if aim.ScaleDown != nil {
-		if a.Down = *aim.ScaleDown; a.Down == "" && a.kind == fsm.KindAutoscaler {
+		if a.Down = *aim.ScaleDown; a.Down == "" && a.kind == machine.KindAutoscaler {
 			a.Up, a.Tuned = "", false
 		}
 	}
@@ -200,14 +202,14 @@ func (a *autoscaler) aim(aim fsm.Aim) {
 
 var idleAtZero = new(int32)
 
-func (a *autoscaler) describe() *fsm.Autoscaler {
+func (a *scaler) describe() *autoscaler.Autoscaler {
 	if a == nil {
 		return nil
 	}
-	d := &fsm.Autoscaler{
-		Object: fsm.Object{Kind: a.kind, Name: "web", UID: strconv.Itoa(a.uid)}, Target: "web", Min: a.Min, MinUnset: a.MinUnset, Max: mostPods,
-		Window: window, CanFreeze: a.kind == fsm.KindAutoscaler, ScaleUp: a.Up, ScaleDown: a.Down, Tuned: a.Tuned,
-		Ownership: fsm.Ownership{Writer: "argocd", MinApplied: a.minShared, Ours: a.ours}, Freeze: a.freeze, Pause: a.pause,
+	d := &autoscaler.Autoscaler{
+		Object: machine.Object{Kind: a.kind, Name: "web", UID: strconv.Itoa(a.uid)}, Target: "web", Min: a.Min, MinUnset: a.MinUnset, Max: mostPods,
+		Window: window, CanFreeze: a.kind == machine.KindAutoscaler, ScaleUp: a.Up, ScaleDown: a.Down, Tuned: a.Tuned,
+		Ownership: autoscaler.Ownership{Writer: "argocd", MinApplied: a.minShared, Ours: a.ours}, Freeze: a.freeze, Pause: a.pause,
 	}
 	if a.Idle {
 		d.Idle = idleAtZero

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 type event struct {
@@ -35,7 +36,9 @@ var events = []event{
 		w.takeOver(store, arg)
 	}},
 	{"policy refuses a floor", 1, func(w *world, _ int) {
-		w.refuses = func(a fsm.Action) bool { return a.Aim != nil && a.Aim.Min > max(w.autoscaler.Min, w.written.Min, 1) }
+		w.refuses = func(a machine.Action) bool {
+			return a.Patch != nil && a.Patch.Min > max(w.autoscaler.Min, w.written.Min, 1)
+		}
 		w.excuse()
 	}},
 
@@ -135,7 +138,7 @@ func (w *world) editBehavior(arg int) {
 }
 
 // replace is `kubectl replace` with the user's manifest.
-func (w *world) replace(a *autoscaler) {
+func (w *world) replace(a *scaler) {
 	a.object = object{spec: w.written}
 	w.countEdit()
 }
@@ -149,19 +152,19 @@ func (w *world) stripRecord(int) {
 }
 
 func (w *world) selfHeal(arg int) {
-	expired, _ := json.Marshal(fsm.Pause{Until: w.now}) // plain fields
-	w.reverter = []func(*autoscaler){
-		func(a *autoscaler) { a.Min, a.MinUnset, a.Idle = w.written.Min, w.written.MinUnset, w.written.Idle },
-		func(a *autoscaler) { a.spec = w.written },
-		func(a *autoscaler) { a.object = object{spec: w.written, pause: a.pause} },
-		func(a *autoscaler) { a.pause = string(expired) },
+	expired, _ := json.Marshal(record.Pause{Until: w.now}) // plain fields
+	w.reverter = []func(*scaler){
+		func(a *scaler) { a.Min, a.MinUnset, a.Idle = w.written.Min, w.written.MinUnset, w.written.Idle },
+		func(a *scaler) { a.spec = w.written },
+		func(a *scaler) { a.object = object{spec: w.written, pause: a.pause} },
+		func(a *scaler) { a.pause = string(expired) },
 	}[arg%4]
 	w.excuse()
 }
 
 // pause is `handover pause`.
 func (w *world) pause(arg int) {
-	pause := fsm.Pause{Until: w.now.Add(time.Duration(2+arg*3) * tick), Only: []string{"", "", "up", "down"}[arg%4]}
+	pause := record.Pause{Until: w.now.Add(time.Duration(2+arg*3) * tick), Only: []string{"", "", "up", "down"}[arg%4]}
 	text, _ := json.Marshal(pause) // plain fields
 	if w.autoscaler.pause = string(text); pause.Only != "" {
 		w.oracle.due, w.oracle.owed = false, false

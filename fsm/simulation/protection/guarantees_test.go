@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 const (
@@ -66,12 +68,12 @@ func (w *world) inFight() bool {
 }
 
 // pausedByHand says which directions a user wants stopped now.
-func (w *world) pausedByHand() fsm.Directions {
-	var pause fsm.Pause
+func (w *world) pausedByHand() autoscaler.Directions {
+	var pause record.Pause
 	if text := w.autoscaler.pause; text == "" || json.Unmarshal([]byte(text), &pause) != nil || !pause.Until.After(w.now) {
-		return fsm.Directions{}
+		return autoscaler.Directions{}
 	}
-	return fsm.Directions{Up: pause.Only != "down", Down: pause.Only != "up"}
+	return autoscaler.Directions{Up: pause.Only != "down", Down: pause.Only != "up"}
 }
 
 // check runs after the coordinator's turn. Most is asked only of one that is up, and whose writes get through.
@@ -80,7 +82,7 @@ func (w *world) check(attended bool) {
 	if w.inFight() {
 		w.excuse()
 	}
-	if o.unattended || paused != (fsm.Directions{}) {
+	if o.unattended || paused != (autoscaler.Directions{}) {
 		o.movedAt = w.now
 	}
 	if paused.Up != paused.Down || !attended && o.due {
@@ -99,7 +101,7 @@ func (w *world) check(attended bool) {
 		o.owed, o.due = true, false
 	}
 	if over {
-		held := w.frozen() != fsm.Directions{} || paused != fsm.Directions{}
+		held := w.frozen() != autoscaler.Directions{} || paused != autoscaler.Directions{}
 		o.owed, o.rollout = false, o.rollout && held
 	}
 	w.capacity(paused)
@@ -108,10 +110,10 @@ func (w *world) check(attended bool) {
 }
 
 // capacity wants the count held, but for what real load adds.
-func (w *world) capacity(paused fsm.Directions) {
+func (w *world) capacity(paused autoscaler.Directions) {
 	o, a, want := &w.oracle, w.autoscaler, paused
 	if o.owed {
-		want = fsm.Directions{Up: true, Down: true}
+		want = autoscaler.Directions{Up: true, Down: true}
 	}
 	if live := want.Up && a.Up != disabled || want.Down && a.Down != disabled; live && !w.inFight() {
 		w.fail("Capacity", fmt.Sprintf("the autoscaler is live, and should be held: %+v", want))
@@ -139,7 +141,7 @@ func (w *world) checkCount(count int32, latest, because recommendation, attended
 	}
 }
 
-func (w *world) autoscalingComesBack(paused fsm.Directions) {
+func (w *world) autoscalingComesBack(paused autoscaler.Directions) {
 	frozen, o := w.frozen(), w.oracle
 	if beyondPause := frozen.Up && !paused.Up || frozen.Down && !paused.Down; !beyondPause {
 		return
@@ -147,7 +149,7 @@ func (w *world) autoscalingComesBack(paused fsm.Directions) {
 	const guarantee = "Autoscaling comes back"
 	still := w.now.Sub(o.movedAt)
 	switch {
-	case !o.rollout, !w.protect, w.target == nil, paused != fsm.Directions{}:
+	case !o.rollout, !w.protect, w.target == nil, paused != autoscaler.Directions{}:
 		w.fail(guarantee, "it is frozen, and nothing asks for that")
 	case w.target.rolledOut() && still > warmUp+tick:
 		w.fail(guarantee, "it is frozen after the warm-up")
@@ -157,10 +159,10 @@ func (w *world) autoscalingComesBack(paused fsm.Directions) {
 }
 
 // neverSilent wants a cause and a next step for a rollout or a pause that is not held.
-func (w *world) neverSilent(paused fsm.Directions) {
+func (w *world) neverSilent(paused autoscaler.Directions) {
 	a, t := w.autoscaler, w.target
 	unprotected := w.protect && t.describe().Replacing
-	if paused != (fsm.Directions{}) {
+	if paused != (autoscaler.Directions{}) {
 		unprotected = paused.Up
 	}
 	if stall := w.leader.state.Stall; unprotected && a.Up != disabled && (stall == nil || stall.Next == "") {
@@ -168,7 +170,7 @@ func (w *world) neverSilent(paused fsm.Directions) {
 	}
 }
 
-func (w *world) checkWrite(action fsm.Action) {
+func (w *world) checkWrite(action machine.Action) {
 	o := &w.oracle
 	if action.Object.Kind != w.kind || action.Scale != nil {
 		w.fail("Opt-in", "a write to something else than the autoscaler: "+action.String())
@@ -192,7 +194,7 @@ func (w *world) asWritten() {
 func (w *world) quiet() {
 	w.oracle.writes = nil
 	w.restart(0)
-	if w.elapse(warmUp); len(w.oracle.writes) > 0 || w.leader.state.Phase != fsm.Steady && w.autoscaler != nil {
+	if w.elapse(warmUp); len(w.oracle.writes) > 0 || w.leader.state.Phase != machine.Steady && w.autoscaler != nil {
 		w.fail("Quiet", fmt.Sprintf("%d writes at rest, in phase %s", len(w.oracle.writes), w.leader.state.Phase))
 	}
 }

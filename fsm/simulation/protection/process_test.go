@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/protection"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 )
 
@@ -37,8 +38,8 @@ type process struct {
 type sight struct {
 	object  object
 	uid     int
-	target  fsm.Target
-	load    fsm.Load
+	target  protection.Target
+	load    machine.Load
 	protect bool
 }
 
@@ -47,8 +48,8 @@ type run struct {
 	world            *world
 	command, restore bool
 
-	state         fsm.State
-	decision      fsm.Decision
+	state         machine.State
+	decision      machine.Decision
 	writer        driver.Writer
 	writeError    string
 	begun, failed bool
@@ -61,7 +62,7 @@ func (w *world) sight() sight {
 		s.object, s.uid = a.object, a.uid
 	}
 	switch {
-	case w.leader.state.Phase != fsm.Protecting:
+	case w.leader.state.Phase != machine.Protecting:
 	case w.blind:
 		s.load.Unknown = "there are no metrics"
 	default:
@@ -112,14 +113,14 @@ func (w *world) runCommand(restore bool) {
 }
 
 func (r *run) drive() error {
-	return (&driver.Driver[fsm.Protected]{Cluster: r, Machine: r, Writer: &r.writer}).Run(context.Background())
+	return (&driver.Driver[protection.Observation]{Cluster: r, Machine: r, Writer: &r.writer}).Run(context.Background())
 }
 
-func (r *run) Read(context.Context, bool) (fsm.Protected, bool, error) {
+func (r *run) Read(context.Context, bool) (protection.Observation, bool, error) {
 	w := r.world
-	obs := fsm.Protected{
+	obs := protection.Observation{
 		Namespace: "shop", Name: "web", Autoscaler: w.autoscaler.describe(), Adopt: !r.begun, Restore: r.restore,
-		Settings: fsm.Settings{WarmUp: warmUp, ProgressDeadline: deadline, Patience: patience},
+		Settings: machine.Settings{WarmUp: warmUp, ProgressDeadline: deadline, Patience: patience},
 	}
 	if !r.command {
 		s := w.sight()
@@ -130,8 +131,8 @@ func (r *run) Read(context.Context, bool) (fsm.Protected, bool, error) {
 	return obs, false, nil
 }
 
-func (r *run) Decide(obs fsm.Protected) (plan driver.Plan, err error) {
-	if r.decision, err = fsm.Protect(r.state, obs, r.world.now); err != nil {
+func (r *run) Decide(obs protection.Observation) (plan driver.Plan, err error) {
+	if r.decision, err = protection.Decide(r.state, obs, r.world.now); err != nil {
 		r.world.fail("the machine", err.Error())
 	}
 	return driver.Plan{Actions: r.decision.Actions}, err
@@ -169,7 +170,7 @@ func (r *run) Learn(attempt driver.Attempt) {
 	}
 }
 
-func (r *run) Apply(_ context.Context, action fsm.Action) (driver.Answer, error) {
+func (r *run) Apply(_ context.Context, action machine.Action) (driver.Answer, error) {
 	w, fate := r.world, none
 	if len(w.mishaps) > 0 && !r.command {
 		fate, w.mishaps = w.mishaps[0], w.mishaps[1:]

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // setup is how a history begins.
@@ -19,23 +20,23 @@ type setup struct {
 
 // specs are autoscalers as users write them.
 var specs = []struct {
-	kind fsm.Kind
+	kind machine.Kind
 	spec spec
 }{
-	{fsm.KindAutoscaler, spec{Min: 2}},
-	{fsm.KindAutoscaler, spec{Min: 2, Up: defaulted, Down: "Min"}},
-	{fsm.KindAutoscaler, spec{Min: 1, Up: defaulted, Down: disabled, Tuned: true}},
-	{fsm.KindScaledObject, spec{MinUnset: true}},
-	{fsm.KindScaledObject, spec{Min: 2, Idle: true}},
-	{fsm.KindScaledObject, spec{Min: 2, Up: "Min", Tuned: true}},
+	{machine.KindAutoscaler, spec{Min: 2}},
+	{machine.KindAutoscaler, spec{Min: 2, Up: defaulted, Down: "Min"}},
+	{machine.KindAutoscaler, spec{Min: 1, Up: defaulted, Down: disabled, Tuned: true}},
+	{machine.KindScaledObject, spec{MinUnset: true}},
+	{machine.KindScaledObject, spec{Min: 2, Idle: true}},
+	{machine.KindScaledObject, spec{Min: 2, Up: "Min", Tuned: true}},
 }
 
 type world struct {
 	now time.Time
 	// target and autoscaler are nil while they are deleted.
 	target     *target
-	autoscaler *autoscaler
-	kind       fsm.Kind
+	autoscaler *scaler
+	kind       machine.Kind
 	serial     int
 	// written is the autoscaler as its user last wrote it.
 	written spec
@@ -45,9 +46,9 @@ type world struct {
 
 	blind bool
 	// reverter is a GitOps tool, which acts after each write.
-	reverter func(*autoscaler)
+	reverter func(*scaler)
 	// refuses is an admission policy.
-	refuses func(fsm.Action) bool
+	refuses func(machine.Action) bool
 	// mishaps befall the next writes, one each.
 	mishaps []mishap
 
@@ -74,7 +75,7 @@ func newWorld(s setup, transcript []string) *world {
 
 func (w *world) createAutoscaler() {
 	w.serial++
-	w.autoscaler = &autoscaler{object: object{spec: w.written}, kind: w.kind, uid: w.serial}
+	w.autoscaler = &scaler{object: object{spec: w.written}, kind: w.kind, uid: w.serial}
 }
 
 func (w *world) createTarget() {
@@ -127,9 +128,9 @@ func (w *world) autoscale(attended bool) {
 }
 
 // frozen says which directions are disabled against the user's word.
-func (w *world) frozen() fsm.Directions {
+func (w *world) frozen() autoscaler.Directions {
 	a := w.autoscaler
-	return fsm.Directions{Up: a.Up == disabled && w.written.Up != disabled, Down: a.Down == disabled && w.written.Down != disabled}
+	return autoscaler.Directions{Up: a.Up == disabled && w.written.Up != disabled, Down: a.Down == disabled && w.written.Down != disabled}
 }
 
 func (w *world) log(who, what string) {

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -99,6 +99,6 @@ func IsOurs(manager string) bool {
 
 // ReportsOnAPause says that the HPA's failure is about a target of ours, which it may no longer have.
 func (h *HPA) ReportsOnAPause() bool {
-	_, paused := fsm.SlotOf(h.Activity.Failure.Message)
+	_, paused := record.SlotOf(h.Activity.Failure.Message)
 	return paused
 }

@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 type behaviorPatch struct {
@@ -29,7 +29,7 @@ func policyPatchOf(policy *string) *policyPatch {
 }
 
 // hpaBehavior is the merge patch of an HPA's behavior, or nil to leave it.
-func hpaBehavior(aim fsm.Aim) json.RawMessage {
+func hpaBehavior(aim machine.Patch) json.RawMessage {
 	switch {
 	case aim.ScaleDown != nil && *aim.ScaleDown == "":
 		return jsonNull
@@ -42,7 +42,7 @@ func hpaBehavior(aim fsm.Aim) json.RawMessage {
 
 // kedaAdvanced is the merge patch of a ScaledObject's spec.advanced, or nil to leave it. No server fills
 // that in, so whatever would be left empty is removed: a field that was absent ends absent.
-func kedaAdvanced(k *Keda, aim fsm.Aim) json.RawMessage {
+func kedaAdvanced(k *Keda, aim machine.Patch) json.RawMessage {
 	if aim.ScaleDown == nil && aim.ScaleUp == nil {
 		return nil
 	}

@@ -3,7 +3,7 @@ package kube
 import (
 	"testing"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 func TestAFreezeLeavesNoEmptyFieldInAScaledObject(t *testing.T) {
@@ -22,7 +22,7 @@ func TestAFreezeLeavesNoEmptyFieldInAScaledObject(t *testing.T) {
 		if c.advanced != "" {
 			k.advanced = []byte(c.advanced)
 		}
-		if got := string(kedaAdvanced(k, fsm.Aim{ScaleUp: &c.up, ScaleDown: &c.down})); got != c.want {
+		if got := string(kedaAdvanced(k, machine.Patch{ScaleUp: &c.up, ScaleDown: &c.down})); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}

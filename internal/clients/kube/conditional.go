@@ -10,13 +10,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // EditIf makes one write of a command: to annotations, and whatever more edits say. It fails with
 // a conflict unless the annotation in expected still has that value, or with none is still absent.
 // No resourceVersion is tested, since each pod that starts or ends changes that of its Deployment.
-func (c *Client) EditIf(ctx context.Context, target Target, expected fsm.Annotate, changes []fsm.Annotate, more ...Edit) (written json.RawMessage, err error) {
+func (c *Client) EditIf(ctx context.Context, target Target, expected machine.Annotate, changes []machine.Annotate, more ...Edit) (written json.RawMessage, err error) {
 	object, err := c.partial.Resource(target.Resource).Namespace(target.Namespace).Get(ctx, target.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, err

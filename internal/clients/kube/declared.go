@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -27,7 +27,7 @@ type HPAUpdate struct {
 	Whole bool
 	Mark  string
 	// Held has the record of whoever holds the HPA, brought up to date.
-	Held fsm.Aim
+	Held machine.Patch
 }
 
 // declaredMark goes by field ownership as well, since a copy of an HPA of ours

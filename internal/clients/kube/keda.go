@@ -15,7 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/utils/ptr"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -39,7 +41,7 @@ type Keda struct {
 	// UsersPause is the user's own value of the pause annotation, if any.
 	UsersPause *string
 	// PausedWays are the directions that the user has paused. KEDA shows those on its HPA alone.
-	PausedWays fsm.Directions
+	PausedWays autoscaler.Directions
 	// Pinned names the annotation by which the user has fixed the count.
 	Pinned    string
 	WholeLoad bool
@@ -114,7 +116,7 @@ func trimScaledObject(u *unstructured.Unstructured) *HPA {
 		keda.UsersPause = &value
 	}
 	if token, users, had := strings.Cut(annotations[keys.Paused], " "); token != "" && kedaPauses(keda.UsersPause) {
-		if target.Name, keda.UsersPause = fsm.PausedTarget(target.Name, token), nil; had {
+		if target.Name, keda.UsersPause = record.PausedTarget(target.Name, token), nil; had {
 			keda.UsersPause = &users
 		}
 	}
@@ -122,7 +124,7 @@ func trimScaledObject(u *unstructured.Unstructured) *HPA {
 		value, set := annotations[key]
 		return set && kedaPauses(&value)
 	}
-	keda.PausedWays = fsm.Directions{Up: pauses(kedaPausedScaleOut), Down: pauses(kedaPausedScaleIn)}
+	keda.PausedWays = autoscaler.Directions{Up: pauses(kedaPausedScaleOut), Down: pauses(kedaPausedScaleIn)}
 	if _, pinned := annotations[kedaPausedReplicas]; pinned {
 		keda.Pinned = kedaPausedReplicas
 	}
@@ -204,16 +206,16 @@ func (c *Cache) AutoscalersOf(namespace string, slots ...string) []*HPA {
 }
 
 func (h *HPA) ofKeda() bool {
-	return h.Controller != nil && h.Controller.Kind == string(fsm.KindScaledObject)
+	return h.Controller != nil && h.Controller.Kind == string(machine.KindScaledObject)
 }
 
 // kedaPatch pauses by KEDA's annotation. Ours says that the pause is ours, and
 // keeps the user's value to put back.
-func kedaPatch(h *HPA, aim fsm.Aim) (map[string]*string, *specPatch) {
-	slot, paused := fsm.SlotOf(aim.Target)
+func kedaPatch(h *HPA, aim machine.Patch) (map[string]*string, *specPatch) {
+	slot, paused := record.SlotOf(aim.Target)
 	annotations := map[string]*string{kedaPaused: h.Keda.UsersPause, keys.Paused: nil}
 	if paused {
-		mark := strings.TrimPrefix(aim.Target, fsm.PausedTarget(slot, ""))
+		mark := strings.TrimPrefix(aim.Target, record.PausedTarget(slot, ""))
 		if h.Keda.UsersPause != nil {
 			mark += " " + *h.Keda.UsersPause
 		}

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
 )
 
 // kedaManager is not FieldManager, whose entry says that there is something to undo.
@@ -49,12 +49,12 @@ func (c *Client) thawKedasHPA(ctx context.Context, namespace, scaledObject strin
 	return err
 }
 
-func disabledIn(behavior *autoscalingv2.HorizontalPodAutoscalerBehavior) fsm.Directions {
+func disabledIn(behavior *autoscalingv2.HorizontalPodAutoscalerBehavior) autoscaler.Directions {
 	if behavior == nil {
-		return fsm.Directions{}
+		return autoscaler.Directions{}
 	}
 	disabled := func(rules *autoscalingv2.HPAScalingRules) bool {
 		return rules != nil && rules.SelectPolicy != nil && *rules.SelectPolicy == autoscalingv2.DisabledPolicySelect
 	}
-	return fsm.Directions{Up: disabled(behavior.ScaleUp), Down: disabled(behavior.ScaleDown)}
+	return autoscaler.Directions{Up: disabled(behavior.ScaleUp), Down: disabled(behavior.ScaleDown)}
 }

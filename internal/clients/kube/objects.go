@@ -13,7 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 // FieldManager is the name under which Handover writes.
@@ -31,8 +33,8 @@ func metaOf(object metav1.Object) Meta {
 }
 
 // Object names the object for the machine.
-func (m *Meta) Object(kind fsm.Kind) fsm.Object {
-	return fsm.Object{Kind: kind, Name: m.Name, UID: m.UID, Version: m.Version}
+func (m *Meta) Object(kind machine.Kind) machine.Object {
+	return machine.Object{Kind: kind, Name: m.Name, UID: m.UID, Version: m.Version}
 }
 
 // Ref names an owner or a scale target.
@@ -112,7 +114,7 @@ type HPA struct {
 	ParkerMark bool
 	// Keda is set for a ScaledObject.
 	Keda *Keda
-	fsm.Ownership
+	autoscaler.Ownership
 }
 
 // Slot is the Deployment that the HPA scales, or did before we paused it. It is
@@ -123,16 +125,16 @@ func (h *HPA) Slot() string {
 	if version, _ := schema.ParseGroupVersion(target.APIVersion); target.Kind != "Deployment" || version.Group != "apps" {
 		return ""
 	}
-	slot, _ := fsm.SlotOf(target.Name)
+	slot, _ := record.SlotOf(target.Name)
 	return slot
 }
 
 // Kind is the kind of autoscaler.
-func (h *HPA) Kind() fsm.Kind {
+func (h *HPA) Kind() machine.Kind {
 	if h.Keda != nil {
-		return fsm.KindScaledObject
+		return machine.KindScaledObject
 	}
-	return fsm.KindAutoscaler
+	return machine.KindAutoscaler
 }
 
 // HPAName is its own, or that of the HPA that KEDA keeps for it.
@@ -145,7 +147,7 @@ func (h *HPA) HPAName() string {
 
 // Paused says that the HPA is aimed at a name of ours.
 func (h *HPA) Paused() bool {
-	_, paused := fsm.SlotOf(h.Spec.ScaleTargetRef.Name)
+	_, paused := record.SlotOf(h.Spec.ScaleTargetRef.Name)
 	return paused
 }
 

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -26,7 +26,7 @@ func (h *HPA) readOwnership(entries []metav1.ManagedFieldsEntry, minField, maxFi
 		ownsUp, ownsDown := behavior.under("scaleUp").has("selectPolicy"), behavior.under("scaleDown").has("selectPolicy")
 		if entry.Manager == FieldManager {
 			h.Ours, h.OurMin = true, h.OurMin || ownsMin
-			h.OurPolicies = fsm.Directions{Up: h.OurPolicies.Up || ownsUp, Down: h.OurPolicies.Down || ownsDown}
+			h.OurPolicies = autoscaler.Directions{Up: h.OurPolicies.Up || ownsUp, Down: h.OurPolicies.Down || ownsDown}
 			continue
 		}
 		others.min, others.up, others.down = others.min || ownsMin, others.up || ownsUp, others.down || ownsDown

@@ -7,7 +7,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
 )
 
 func TestWritersAreNamedByFieldWithinOneSecond(t *testing.T) {
@@ -21,7 +21,7 @@ func TestWritersAreNamedByFieldWithinOneSecond(t *testing.T) {
 		reverter := entry("reverter", `"f:scaleTargetRef":`+target)
 		for _, entries := range [][]metav1.ManagedFieldsEntry{{creator, editor, reverter}, {reverter, editor, creator}} {
 			h := TrimHPA(&autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: metav1.ObjectMeta{ManagedFields: entries}})
-			if want := (fsm.Writers{Target: "reverter", Min: "editor", Max: "creator"}); h.Writers != want || h.Writer != "reverter" {
+			if want := (autoscaler.Writers{Target: "reverter", Min: "editor", Max: "creator"}); h.Writers != want || h.Writer != "reverter" {
 				t.Errorf("with %s first and the target as %s: %+v, and %q as the last", entries[0].Manager, target, h.Writers, h.Writer)
 			}
 		}

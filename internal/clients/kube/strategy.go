@@ -5,12 +5,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // Strategy is how a Deployment replaces its own pods. The amounts are zero for Recreate.
 type Strategy struct {
-	MaxSurge, MaxUnavailable fsm.Amount
+	MaxSurge, MaxUnavailable machine.Amount
 	// OnePerNode says that a new pod cannot run on the node of an old one.
 	OnePerNode bool
 }
@@ -24,13 +24,13 @@ func strategyOf(d *appsv1.Deployment) Strategy {
 	return s
 }
 
-func amountOf(amount *intstr.IntOrString) fsm.Amount {
+func amountOf(amount *intstr.IntOrString) machine.Amount {
 	if amount == nil {
-		return fsm.Amount{}
+		return machine.Amount{}
 	}
 	// Out of 100, a percentage is its own number.
 	value, _ := intstr.GetScaledValueFromIntOrPercent(amount, 100, true) // the API server has checked it
-	return fsm.Amount{Value: int32(value), Percent: amount.Type == intstr.String}
+	return machine.Amount{Value: int32(value), Percent: amount.Type == intstr.String}
 }
 
 // HostPorts lists the ports that a pod takes on its node.

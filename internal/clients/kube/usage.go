@@ -15,27 +15,13 @@ import (
 	externalmetrics "k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
 	resourcemetrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
-	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/fsm/load"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
-// Usage is what an HPA goes by, at one moment.
-type Usage struct {
-	HPA  *autoscalingv2.HorizontalPodAutoscaler
-	Pods []corev1.Pod
-	// Resources is empty unless the HPA has a metric of a resource.
-	Resources []resourcemetrics.PodMetrics
-	// Custom has each metric of the type Pods, by its place in the HPA's spec.
-	Custom map[int][]custommetrics.MetricValue
-	// External has the total of each metric of that type, if it could be read.
-	External map[int]float64
-	// Unread is why some metric of pods is missing.
-	Unread error
-}
-
 // Usage reads the pods before their metrics, so that none counts as ready that was not yet when it was measured.
 // The selectors may overlap.
-func (c *Client) Usage(ctx context.Context, autoscaler *HPA, selectors ...string) (u Usage, err error) {
+func (c *Client) Usage(ctx context.Context, autoscaler *HPA, selectors ...string) (u load.Usage, err error) {
 	if u.HPA, err = c.wholeHPA(ctx, autoscaler); err != nil {
 		return u, err
 	}
@@ -71,7 +57,7 @@ func (c *Client) wholeHPA(ctx context.Context, autoscaler *HPA) (*autoscalingv2.
 	h := &autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: metav1.ObjectMeta{Namespace: autoscaler.Namespace}, Spec: autoscaler.Spec}
 	err := json.Unmarshal([]byte(saved), &h.Spec.Metrics)
 	// No API server has checked them.
-	if err != nil || len(h.Spec.Metrics) == 0 || slices.ContainsFunc(h.Spec.Metrics, func(m autoscalingv2.MetricSpec) bool { return !config.HasTarget(&m) }) {
+	if err != nil || len(h.Spec.Metrics) == 0 || slices.ContainsFunc(h.Spec.Metrics, func(m autoscalingv2.MetricSpec) bool { return !load.HasTarget(&m) }) {
 		return nil, fmt.Errorf("the annotation %s is damaged", keys.Metrics)
 	}
 	return h, nil
@@ -99,7 +85,7 @@ func distinct[T corev1.Pod | resourcemetrics.PodMetrics](items []T, name func(*T
 	return kept
 }
 
-func (c *Client) addMetrics(ctx context.Context, u *Usage, selector string) {
+func (c *Client) addMetrics(ctx context.Context, u *load.Usage, selector string) {
 	namespace := u.HPA.Namespace
 	get := func(path ...string) *rest.Request {
 		return c.Typed.Discovery().RESTClient().Get().AbsPath(path...).Param("labelSelector", selector).SetHeader("Accept", "application/json")

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -28,7 +28,7 @@ var (
 type Target struct {
 	Resource  Resource
 	Namespace string
-	fsm.Object
+	machine.Object
 	// ScaledObject is the object itself, if it is one.
 	ScaledObject *HPA
 }
@@ -65,13 +65,13 @@ type namePatch struct {
 }
 
 // Apply makes one write. It fails if what the action was decided on has changed.
-func (c *Client) Apply(ctx context.Context, target Target, action fsm.Action) error {
+func (c *Client) Apply(ctx context.Context, target Target, action machine.Action) error {
 	var err error
 	switch {
 	case action.Scale != nil:
 		err = c.scale(ctx, target, *action.Scale)
-	case action.Aim != nil:
-		err = c.aim(ctx, target, *action.Aim)
+	case action.Patch != nil:
+		err = c.aim(ctx, target, *action.Patch)
 	case action.Route != nil:
 		err = c.route(ctx, target, *action.Route)
 	case action.Mark != "":
@@ -91,7 +91,7 @@ func (c *Client) Apply(ctx context.Context, target Target, action fsm.Action) er
 
 // scale tests the count and not the resourceVersion, which every status update
 // of a busy Deployment would make stale.
-func (c *Client) scale(ctx context.Context, target Target, scale fsm.Scale) error {
+func (c *Client) scale(ctx context.Context, target Target, scale machine.Scale) error {
 	was, _ := json.Marshal(autoscalingv1.ScaleSpec{Replicas: scale.From}) // a number
 	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"test","path":"/spec","value":%s},{"op":"add","path":"/spec/replicas","value":%d}]`,
 		target.UID, was, scale.To)
@@ -101,7 +101,7 @@ func (c *Client) scale(ctx context.Context, target Target, scale fsm.Scale) erro
 }
 
 // route replaces the selector whole, which a merge patch would not.
-func (c *Client) route(ctx context.Context, target Target, route fsm.Route) error {
+func (c *Client) route(ctx context.Context, target Target, route machine.Route) error {
 	selector, _ := json.Marshal(maps.Collect(Labels(route.Selector).All())) // strings
 	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},{"op":"add","path":"/spec/selector","value":%s}]`, target.Version, selector)
 	_, err := c.Typed.CoreV1().Services(target.Namespace).Patch(ctx, target.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
@@ -110,7 +110,7 @@ func (c *Client) route(ctx context.Context, target Target, route fsm.Route) erro
 
 // Annotate sets or removes annotations, in one write. A request or a pause is only
 // removed as it was read, so that a newer one is not lost.
-func (c *Client) Annotate(ctx context.Context, target Target, manager string, changes ...fsm.Annotate) error {
+func (c *Client) Annotate(ctx context.Context, target Target, manager string, changes ...machine.Annotate) error {
 	patch := mergePatch{Metadata: metadataPatch{UID: target.UID, Annotations: map[string]*string{}}}
 	for _, change := range changes {
 		if patch.Metadata.Annotations[change.Key] = nil; change.Value != "" {

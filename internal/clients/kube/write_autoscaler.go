@@ -12,12 +12,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
 // aim is the write by which every claim on an HPA or a ScaledObject is met.
-func (c *Client) aim(ctx context.Context, target Target, aim fsm.Aim) error {
+func (c *Client) aim(ctx context.Context, target Target, aim machine.Patch) error {
 	annotations := recordAnnotations(aim)
 	spec := &specPatch{ScaleTargetRef: &namePatch{aim.Target}, MinReplicas: &aim.Min, MaxReplicas: aim.Max, Behavior: hpaBehavior(aim)}
 	keda := target.ScaledObject
@@ -25,7 +26,7 @@ func (c *Client) aim(ctx context.Context, target Target, aim fsm.Aim) error {
 		var pause map[string]*string
 		pause, spec = kedaPatch(keda, aim)
 		maps.Copy(annotations, pause)
-		if _, pauses := fsm.SlotOf(aim.Target); !pauses {
+		if _, pauses := record.SlotOf(aim.Target); !pauses {
 			annotations[keys.Metrics] = nil
 		} else if !keda.Paused() {
 			annotations[keys.Metrics] = c.metricsOfKedasHPA(ctx, keda)
@@ -50,7 +51,7 @@ func (c *Client) aim(ctx context.Context, target Target, aim fsm.Aim) error {
 }
 
 // recordAnnotations are those that go with a patch. A nil value removes one.
-func recordAnnotations(aim fsm.Aim) map[string]*string {
+func recordAnnotations(aim machine.Patch) map[string]*string {
 	annotations := map[string]*string{keys.OriginalMinimum: nil}
 	if aim.SpareMin != nil {
 		annotations[keys.OriginalMinimum] = new(strconv.Itoa(int(*aim.SpareMin)))

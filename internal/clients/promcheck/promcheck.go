@@ -18,7 +18,7 @@ import (
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/steps"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
@@ -29,12 +29,12 @@ const (
 )
 
 // Run asks Prometheus, and says why in its verdict.
-func Run(ctx context.Context, server config.Prometheus, check config.Check) (verdict fsm.Verdict, detail string) {
+func Run(ctx context.Context, server config.Prometheus, check config.Check) (verdict steps.Verdict, detail string) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	transport, err := transportFor(server)
 	if err != nil {
-		return fsm.Inconclusive, err.Error()
+		return steps.Inconclusive, err.Error()
 	}
 	defer transport.next.CloseIdleConnections()
 	client, err := api.NewClient(api.Config{Address: server.Address, Client: &http.Client{
@@ -43,16 +43,16 @@ func Run(ctx context.Context, server config.Prometheus, check config.Check) (ver
 		CheckRedirect: func(*http.Request, []*http.Request) error { return errors.New("redirects are not followed") },
 	}})
 	if err != nil {
-		return fsm.Inconclusive, err.Error()
+		return steps.Inconclusive, err.Error()
 	}
 	// With no time the server takes its own, so our clock does not matter.
 	value, warnings, _, err := promv1.NewAPI(client).Query(ctx, check.Query, time.Time{})
 	if err != nil {
-		return fsm.Inconclusive, err.Error()
+		return steps.Inconclusive, err.Error()
 	}
 	// A part of the data can be on either side of a bound, so it neither passes nor fails.
 	if warnings = slices.DeleteFunc(warnings, isHint); len(warnings) > 0 {
-		return fsm.Inconclusive, "the answer may be partial, since it came with a warning: " + plaintext.Clip(strings.Join(warnings, "; "))
+		return steps.Inconclusive, "the answer may be partial, since it came with a warning: " + plaintext.Clip(strings.Join(warnings, "; "))
 	}
 	return judge(value, check)
 }
@@ -61,7 +61,7 @@ func Run(ctx context.Context, server config.Prometheus, check config.Check) (ver
 func isHint(warning string) bool { return strings.HasPrefix(warning, "PromQL info:") }
 
 // judge passes only an answer whose every sample is a number within the bounds.
-func judge(value model.Value, check config.Check) (fsm.Verdict, string) {
+func judge(value model.Value, check config.Check) (steps.Verdict, string) {
 	var samples model.Vector
 	switch v := value.(type) {
 	case *model.Scalar:
@@ -69,9 +69,9 @@ func judge(value model.Value, check config.Check) (fsm.Verdict, string) {
 	case model.Vector:
 		samples = v
 	default:
-		return fsm.Inconclusive, "the answer is neither a scalar nor an instant vector"
+		return steps.Inconclusive, "the answer is neither a scalar nor an instant vector"
 	}
-	verdict, detail := fsm.Inconclusive, "the answer is empty"
+	verdict, detail := steps.Inconclusive, "the answer is empty"
 	for i, sample := range samples {
 		number, series := float64(sample.Value), ""
 		if len(sample.Metric) > 0 {
@@ -79,15 +79,15 @@ func judge(value model.Value, check config.Check) (fsm.Verdict, string) {
 		}
 		switch {
 		case sample.Histogram != nil:
-			verdict, detail = fsm.Inconclusive, "a histogram"+series+" is no number"
+			verdict, detail = steps.Inconclusive, "a histogram"+series+" is no number"
 		case check.Max != nil && number > float64(*check.Max):
-			return fsm.Failed, fmt.Sprintf("%g%s is above %g", number, series, *check.Max)
+			return steps.Failed, fmt.Sprintf("%g%s is above %g", number, series, *check.Max)
 		case check.Min != nil && number < float64(*check.Min):
-			return fsm.Failed, fmt.Sprintf("%g%s is below %g", number, series, *check.Min)
+			return steps.Failed, fmt.Sprintf("%g%s is below %g", number, series, *check.Min)
 		case math.IsNaN(number) || math.IsInf(number, 0):
-			verdict, detail = fsm.Inconclusive, fmt.Sprintf("the answer%s is %g", series, number)
+			verdict, detail = steps.Inconclusive, fmt.Sprintf("the answer%s is %g", series, number)
 		case i == 0:
-			verdict, detail = fsm.Passed, fmt.Sprintf("%g is within bounds", number)
+			verdict, detail = steps.Passed, fmt.Sprintf("%g is within bounds", number)
 		}
 	}
 	return verdict, detail

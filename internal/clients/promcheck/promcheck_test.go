@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/steps"
 	"github.com/handover-dev/handover/internal/input/config"
 )
 
@@ -22,19 +22,19 @@ func vector(values ...string) string {
 }
 
 func TestOnlyNumbersWithinBoundsPass(t *testing.T) {
-	for answer, want := range map[string]fsm.Verdict{
-		vector("1", "2"):      fsm.Passed,
-		vector("1", "0.5"):    fsm.Failed,
-		vector("NaN", "0"):    fsm.Failed,
-		vector():              fsm.Inconclusive,
-		vector("NaN"):         fsm.Inconclusive,
-		vector("NaN", "1"):    fsm.Inconclusive,
-		vector("1", "NaN"):    fsm.Inconclusive,
-		vector("+Inf"):        fsm.Inconclusive,
-		"<html>log in</html>": fsm.Inconclusive,
-		`{"status":"success","data":{"resultType":"scalar","result":[1,"1"]}}`: fsm.Passed,
-		`{"status":"success","data":{"resultType":"matrix","result":[]}}`:      fsm.Inconclusive,
-		vector("1") + strings.Repeat(" ", maxAnswer):                           fsm.Inconclusive,
+	for answer, want := range map[string]steps.Verdict{
+		vector("1", "2"):      steps.Passed,
+		vector("1", "0.5"):    steps.Failed,
+		vector("NaN", "0"):    steps.Failed,
+		vector():              steps.Inconclusive,
+		vector("NaN"):         steps.Inconclusive,
+		vector("NaN", "1"):    steps.Inconclusive,
+		vector("1", "NaN"):    steps.Inconclusive,
+		vector("+Inf"):        steps.Inconclusive,
+		"<html>log in</html>": steps.Inconclusive,
+		`{"status":"success","data":{"resultType":"scalar","result":[1,"1"]}}`: steps.Passed,
+		`{"status":"success","data":{"resultType":"matrix","result":[]}}`:      steps.Inconclusive,
+		vector("1") + strings.Repeat(" ", maxAnswer):                           steps.Inconclusive,
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(answer)) }))
 		got, detail := Run(t.Context(), config.Prometheus{Address: server.URL}, config.Check{Query: "q", Min: new(config.Number(1))})
@@ -48,15 +48,15 @@ func TestOnlyNumbersWithinBoundsPass(t *testing.T) {
 func TestAnAnswerWithAWarningIsInconclusive(t *testing.T) {
 	for _, c := range []struct {
 		remarks, value string
-		want           fsm.Verdict
+		want           steps.Verdict
 		detail         string
 	}{
-		{`"warnings":["store eu-1 is down"]`, "1", fsm.Inconclusive, "store eu-1 is down"},
-		{`"warnings":["store eu-1 is down"]`, "0", fsm.Inconclusive, "store eu-1 is down"},
-		{`"warnings":["PromQL info: a hint","store eu-1 is down"]`, "1", fsm.Inconclusive, "store eu-1 is down"},
-		{`"warnings":["PromQL info: a hint"]`, "1", fsm.Passed, "within bounds"},
-		{`"infos":["PromQL info: a hint"]`, "1", fsm.Passed, "within bounds"},
-		{`"warnings":[]`, "0", fsm.Failed, "below 1"},
+		{`"warnings":["store eu-1 is down"]`, "1", steps.Inconclusive, "store eu-1 is down"},
+		{`"warnings":["store eu-1 is down"]`, "0", steps.Inconclusive, "store eu-1 is down"},
+		{`"warnings":["PromQL info: a hint","store eu-1 is down"]`, "1", steps.Inconclusive, "store eu-1 is down"},
+		{`"warnings":["PromQL info: a hint"]`, "1", steps.Passed, "within bounds"},
+		{`"infos":["PromQL info: a hint"]`, "1", steps.Passed, "within bounds"},
+		{`"warnings":[]`, "0", steps.Failed, "below 1"},
 	} {
 		answer := "{" + c.remarks + "," + vector(c.value)[1:]
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(answer)) }))
@@ -88,13 +88,13 @@ func TestCredentialsGoToTheConfiguredAddressAlone(t *testing.T) {
 	ca, secret := file(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})), file([]byte("s3\n"))
 	for _, c := range []struct {
 		server config.Prometheus
-		want   fsm.Verdict
+		want   steps.Verdict
 		header string
 	}{
-		{config.Prometheus{Address: server.URL, CAFile: ca, BearerTokenFile: secret}, fsm.Passed, "Bearer s3"},
-		{config.Prometheus{Address: server.URL, CAFile: ca, Username: "u", PasswordFile: secret}, fsm.Passed, "Basic dTpzMw=="},
-		{config.Prometheus{Address: server.URL + "/moved", CAFile: ca, BearerTokenFile: secret}, fsm.Inconclusive, "Bearer s3"},
-		{config.Prometheus{Address: server.URL, BearerTokenFile: secret}, fsm.Inconclusive, ""},
+		{config.Prometheus{Address: server.URL, CAFile: ca, BearerTokenFile: secret}, steps.Passed, "Bearer s3"},
+		{config.Prometheus{Address: server.URL, CAFile: ca, Username: "u", PasswordFile: secret}, steps.Passed, "Basic dTpzMw=="},
+		{config.Prometheus{Address: server.URL + "/moved", CAFile: ca, BearerTokenFile: secret}, steps.Inconclusive, "Bearer s3"},
+		{config.Prometheus{Address: server.URL, BearerTokenFile: secret}, steps.Inconclusive, ""},
 	} {
 		seen = nil
 		got, detail := Run(t.Context(), c.server, config.Check{Query: "q", Max: new(config.Number(1))})

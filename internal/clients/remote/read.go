@@ -15,7 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -83,7 +83,7 @@ func (all Leaders) List(ctx context.Context, filter status.Filter) (status.List,
 
 // withoutBystanders drops the word of a coordinator that leaves a workload to another, where that other's is there.
 func withoutBystanders(all []status.Workload) []status.Workload {
-	leaves := func(w status.Workload) bool { return w.Stall != nil && w.Stall.Reason == fsm.OtherCoordinator }
+	leaves := func(w status.Workload) bool { return w.Stall != nil && w.Stall.Reason == machine.OtherCoordinator }
 	led := sets.New[status.Filter]()
 	for _, w := range all {
 		if !leaves(w) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/plaintext"
@@ -34,7 +34,7 @@ const (
 // Findings lists all that guards report.
 var Findings = []string{
 	ReplicasOverride, StuckAtZero, ReplicaFight, ScaleIgnored, AutoscalerChurn, NonCanonicalQuantity, StrandedAutoscaler, DuplicateAutoscalers,
-	AutoscalerBlind, AutoscalerAtMaximum, AutoscalerFrozen, OverlappingSelectors, RolloutNotEnded, string(fsm.InvalidSettings),
+	AutoscalerBlind, AutoscalerAtMaximum, AutoscalerFrozen, OverlappingSelectors, RolloutNotEnded, string(machine.InvalidSettings),
 }
 
 // guards has one line for each guard. None may take longer than in proportion

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
@@ -83,7 +83,7 @@ func isAimedAway(h *kube.HPA) bool {
 
 func (s *scene) markMoving(slot kube.Ref, text string) {
 	s.moving[idOf(slot)] = true
-	if record, err := fsm.ParseRecord(text); err == nil {
+	if record, err := record.Parse(text); err == nil {
 		s.moving[id{kube.DeploymentKind, record.From}], s.moving[id{kube.DeploymentKind, record.To}] = true, true
 	}
 }

@@ -1,7 +1,7 @@
 package guard
 
 import (
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/keys"
 )
@@ -9,7 +9,7 @@ import (
 // silenced says that the fault's object asks not to hear of it. A repair that has begun is
 // still given back, and invalid settings stop handovers whether or not anyone listens.
 func (s *scene) silenced(f Fault) bool {
-	if f.Step != "" || f.Finding.Finding == string(fsm.InvalidSettings) {
+	if f.Step != "" || f.Finding.Finding == string(machine.InvalidSettings) {
 		return false
 	}
 	var annotations map[string]string

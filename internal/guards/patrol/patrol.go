@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/guards/guard"
@@ -77,11 +77,11 @@ func (p *patrol) round(namespace string) {
 		p.Latest.PutFindings(namespace, review.Findings)
 		for _, reset := range view.Worth(past.Resets) {
 			if p.inShard(namespace, reset.Subject) {
-				p.Tell(reference(namespace, reset.Subject), fsm.Note{Reason: "ReplicasReset", Message: reset.Message})
+				p.Tell(reference(namespace, reset.Subject), machine.Note{Reason: "ReplicasReset", Message: reset.Message})
 			}
 		}
 		for _, f := range review.New {
-			p.Tell(reference(namespace, f.Subject), fsm.Note{Reason: f.Finding.Finding, Message: f.Message + ". Cure: " + f.Cure, Warning: true})
+			p.Tell(reference(namespace, f.Subject), machine.Note{Reason: f.Finding.Finding, Message: f.Message + ". Cure: " + f.Cure, Warning: true})
 		}
 		p.repairAll(l, review, patience)
 		p.keep(namespace, l)

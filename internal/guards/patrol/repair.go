@@ -9,7 +9,7 @@ import (
 	"github.com/rs/zerolog"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/metrics"
 )
@@ -28,7 +28,7 @@ func (p *patrol) repairAll(l *ledger, review guard.Review, patience time.Duratio
 	}
 	for _, f := range review.Stopped {
 		p.Metrics.Repaired(f.Finding.Finding, metrics.RepairStopped)
-		p.Tell(reference(f.Namespace, f.Subject), fsm.Note{Reason: "RepairStopped", Message: f.Message + ". Next: " + f.Cure, Warning: true})
+		p.Tell(reference(f.Namespace, f.Subject), machine.Note{Reason: "RepairStopped", Message: f.Message + ". Next: " + f.Cure, Warning: true})
 	}
 	for i, f := range review.Due {
 		if i == repairsPerRound {
@@ -51,7 +51,7 @@ func (p *patrol) repair(l *ledger, f guard.Fault, patience time.Duration) bool {
 	case err == nil:
 		l.Wrote(f, now, patience)
 		p.Metrics.Repaired(f.Finding.Finding, metrics.RepairOK)
-		p.Tell(reference(f.Namespace, f.Subject), fsm.Note{Reason: "Repaired", Message: "Repair of " + f.Finding.Finding + ": " + f.Repair.Does})
+		p.Tell(reference(f.Namespace, f.Subject), machine.Note{Reason: "Repaired", Message: "Repair of " + f.Finding.Finding + ": " + f.Repair.Does})
 		// A write that admission has made void brings no event.
 		p.queue.WakeAt(f.Namespace, now.Add(patience))
 	case apierrors.IsConflict(err):

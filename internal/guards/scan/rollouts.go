@@ -3,7 +3,7 @@ package scan
 import (
 	"slices"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/internal/handovers/workload"
@@ -27,7 +27,7 @@ func (s Source) rollouts(view guard.View) []guard.Rollout {
 		if slot.Workload == "" || old == nil || old.Controller == nil || old.Replicas > 0 || !Complete(old) {
 			continue
 		}
-		objects := s.Catalog.Gather(workload.Key{Namespace: view.Namespace, Name: slot.Workload}, fsm.State{})
+		objects := s.Catalog.Gather(workload.Key{Namespace: view.Namespace, Name: slot.Workload}, machine.State{})
 		d := objects.Describe()
 		serves := func(active *kube.Deployment) bool {
 			return active.Name == d.Named && active.Replicas > 0 && Complete(active)

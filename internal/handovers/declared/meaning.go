@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/fsm/load"
 )
 
 // SameMeaning says whether two specs scale alike. Quantities are compared as
@@ -53,7 +53,7 @@ func complete(given autoscalingv2.HorizontalPodAutoscalerSpec) autoscalingv2.Hor
 
 // completeMetric drops what a round trip through autoscaling/v1 adds.
 func completeMetric(metric *autoscalingv2.MetricSpec) {
-	for _, target := range config.MetricTargets(metric) {
+	for _, target := range load.MetricTargets(metric) {
 		if target.Value != nil && target.Value.IsZero() {
 			target.Value = nil
 		}

@@ -12,7 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
@@ -30,9 +32,9 @@ type Input struct {
 
 	HPAs []*kube.HPA
 	// Describe puts one of those in the terms of claims.
-	Describe func(*kube.HPA) fsm.Autoscaler
-	Slots    [2]fsm.Slot
-	State    fsm.State
+	Describe func(*kube.HPA) autoscaler.Autoscaler
+	Slots    [2]handover.Slot
+	State    machine.State
 }
 
 // Plan is the next write, if any, and what the user should know.
@@ -47,7 +49,7 @@ type Change struct {
 	Create *autoscalingv2.HorizontalPodAutoscaler
 	Update *kube.HPAUpdate
 	Delete *kube.HPA
-	Wake   *fsm.Action
+	Wake   *machine.Action
 	// Reason and Says make the Event.
 	Reason, Says string
 	// Rival is who last wrote what this write changes.
@@ -129,7 +131,7 @@ func (in Input) bounds(low, high int32) (newLow, newHigh int32, moved string) {
 	return newHigh, newHigh, fmt.Sprintf("; the maximum is below the minimum of %d, so that is lowered too", newLow)
 }
 
-func (in Input) home() (fsm.Slot, bool) {
+func (in Input) home() (handover.Slot, bool) {
 	name := in.State.Active
 	if h := in.State.Handover; h != nil && !h.Filled {
 		name = h.Plan.From
@@ -174,7 +176,7 @@ func (in Input) update(h *kube.HPA) *Change {
 	}
 	low, high, moved := in.bounds(written.Min, written.Max)
 	var possible bool
-	if update.Held, possible = a.Amend(fsm.ByDeclaration, fsm.Claim{By: fsm.ByDeclaration, Min: &low, Max: &high}); !possible {
+	if update.Held, possible = a.Amend(autoscaler.ByDeclaration, autoscaler.Claim{By: autoscaler.ByDeclaration, Min: &low, Max: &high}); !possible {
 		return nil
 	}
 	want.MinReplicas, want.MaxReplicas = &update.Held.Min, high
@@ -208,9 +210,9 @@ func (in Input) wake() *Change {
 	if i < 0 {
 		i = 0 // a lone HPA on the twin, which the machine brings across once there are replicas
 	}
-	if !found || in.State.Phase != fsm.Steady || in.Slots[0].Spec+in.Slots[1].Spec > 0 || in.HPAs[i].Min() < 1 {
+	if !found || in.State.Phase != machine.Steady || in.Slots[0].Spec+in.Slots[1].Spec > 0 || in.HPAs[i].Min() < 1 {
 		return nil
 	}
-	action := &fsm.Action{Object: slot.Object, Scale: &fsm.Scale{To: in.HPAs[i].Min()}}
+	action := &machine.Action{Object: slot.Object, Scale: &machine.Scale{To: in.HPAs[i].Min()}}
 	return &Change{Wake: action, Rival: slot.Writer, Reason: "StartedFromZero", Says: action.String()}
 }

@@ -16,7 +16,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // readsPerRun keeps one workload from holding a worker for ever.
@@ -48,7 +48,7 @@ type Machine[Observation any] interface {
 // Plan is what a machine wants written.
 type Plan struct {
 	// Actions are in order of preference, and each is safe by itself.
-	Actions []fsm.Action
+	Actions []machine.Action
 	// First, if set, goes before the actions.
 	First *Preparation
 }
@@ -60,7 +60,7 @@ type Preparation struct {
 	Retry bool
 }
 
-func (p Plan) addsPods() bool { return fsm.Decision{Actions: p.Actions}.AddsPods() }
+func (p Plan) addsPods() bool { return machine.Decision{Actions: p.Actions}.AddsPods() }
 
 // Driver is one turn of a machine on a workload.
 type Driver[Observation any] struct {
@@ -131,7 +131,7 @@ func (d *Driver[Observation]) Write(ctx context.Context) (more bool, err error) 
 	if last.Answer != Accepted {
 		return false, last.Err
 	}
-	rest := Plan{Actions: slices.DeleteFunc(slices.Clone(plan.Actions), func(a fsm.Action) bool { return a == last.Action })}
+	rest := Plan{Actions: slices.DeleteFunc(slices.Clone(plan.Actions), func(a machine.Action) bool { return a == last.Action })}
 	d.ListPods = rest.addsPods()
 	// What comes after a count is up to the controllers, whose writes bring the next turn.
 	return len(plan.Actions) > 1 || last.Action.Scale == nil, nil

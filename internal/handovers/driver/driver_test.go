@@ -7,13 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 var (
-	grow   = fsm.Action{Object: fsm.Object{Name: "grow"}, Scale: &fsm.Scale{From: 1, To: 2}}
-	shrink = fsm.Action{Object: fsm.Object{Name: "shrink"}, Scale: &fsm.Scale{From: 2, To: 1}}
-	resume = fsm.Action{Object: fsm.Object{Name: "resume", UID: "hpa"}, Aim: &fsm.Aim{Target: "blue"}}
+	grow   = machine.Action{Object: machine.Object{Name: "grow"}, Scale: &machine.Scale{From: 1, To: 2}}
+	shrink = machine.Action{Object: machine.Object{Name: "shrink"}, Scale: &machine.Scale{From: 2, To: 1}}
+	resume = machine.Action{Object: machine.Object{Name: "resume", UID: "hpa"}, Patch: &machine.Patch{Target: "blue"}}
 
 	errWrite = errors.New("the write failed")
 	errOther = errors.New("something else failed")
@@ -22,7 +23,7 @@ var (
 // script is a cluster and a machine with no part of a handover, which note what the driver asks of them.
 type script struct {
 	// plans and answers are used up in order. Then there is nothing to write, and all is accepted.
-	plans   [][]fsm.Action
+	plans   [][]machine.Action
 	answers []Answer
 	// prepare gives the first plan a preparation, and retry is its Retry.
 	prepare, retry     bool
@@ -39,7 +40,7 @@ func (s *script) Read(_ context.Context, listPods bool) (struct{}, bool, error) 
 	return struct{}{}, !listPods, s.readErr
 }
 
-func (s *script) Apply(_ context.Context, a fsm.Action) (Answer, error) {
+func (s *script) Apply(_ context.Context, a machine.Action) (Answer, error) {
 	s.note(a.Object.Name)
 	answer := Accepted
 	if len(s.answers) > 0 {
@@ -57,7 +58,7 @@ func (s *script) Decide(struct{}) (plan Plan, err error) {
 	}
 	if s.prepare {
 		s.prepare, plan.First = false, &Preparation{Retry: s.retry, Apply: func(ctx context.Context) (Answer, error) {
-			return s.Apply(ctx, fsm.Action{Object: fsm.Object{Name: "prepare"}})
+			return s.Apply(ctx, machine.Action{Object: machine.Object{Name: "prepare"}})
 		}}
 	}
 	return plan, s.decideErr
@@ -74,7 +75,7 @@ func (s *script) run(ctx context.Context, writer *Writer) (calls string, err err
 }
 
 func TestRun(t *testing.T) {
-	type plans = [][]fsm.Action
+	type plans = [][]machine.Action
 	both := plans{{shrink, resume}}
 	for name, c := range map[string]struct {
 		script script
@@ -114,7 +115,7 @@ func TestRun(t *testing.T) {
 func TestOnlyAnUnansweredWriteGoesLast(t *testing.T) {
 	for answer, want := range map[Answer]string{Unknown: "read save resume read save", Outdated: "read save shrink read save"} {
 		var writer Writer
-		s := script{plans: [][]fsm.Action{{shrink, resume}, {shrink, resume}}, answers: []Answer{answer}}
+		s := script{plans: [][]machine.Action{{shrink, resume}, {shrink, resume}}, answers: []Answer{answer}}
 		if _, err := s.run(t.Context(), &writer); err == nil {
 			t.Fatal("the first write did not fail")
 		}
@@ -128,8 +129,8 @@ func TestADenialShowsUntilAWriteIsAccepted(t *testing.T) {
 	var writer Writer
 	s := script{answers: []Answer{Denied, Outdated, Accepted}}
 	for i, want := range []string{errWrite.Error(), errWrite.Error(), ""} {
-		writer.Write(t.Context(), &s, []fsm.Action{resume}, s.Learn)
-		autoscalers := []fsm.Autoscaler{{Object: resume.Object}, {}}
+		writer.Write(t.Context(), &s, []machine.Action{resume}, s.Learn)
+		autoscalers := []autoscaler.Autoscaler{{Object: resume.Object}, {}}
 		if writer.AddDenials(autoscalers); autoscalers[0].Denial != want || autoscalers[1].Denial != "" {
 			t.Errorf("after write %d the denials are %q and %q, want %q and none", i, autoscalers[0].Denial, autoscalers[1].Denial, want)
 		}

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 const (
@@ -24,23 +25,23 @@ type Restore struct {
 	DryRun bool
 	Now    func() time.Time
 	// Did hears of each write, or in a dry run of each that could come first.
-	Did func(fsm.Action)
+	Did func(machine.Action)
 
-	state    fsm.State
-	decision fsm.Decision
+	state    machine.State
+	decision machine.Decision
 	begun    bool
 	over     bool
 }
 
 // State names the slots to read, even once their records are gone.
-func (r *Restore) State() fsm.State { return r.state }
+func (r *Restore) State() machine.State { return r.state }
 
 // Run writes until the handover is over.
-func (r *Restore) Run(ctx context.Context, cluster Cluster[fsm.Observation]) error {
+func (r *Restore) Run(ctx context.Context, cluster Cluster[handover.Observation]) error {
 	var writer Writer
 	var failed error
 	for range restoreSteps {
-		step := Driver[fsm.Observation]{Cluster: cluster, Machine: r, Writer: &writer, ListPods: true}
+		step := Driver[handover.Observation]{Cluster: cluster, Machine: r, Writer: &writer, ListPods: true}
 		if err := step.Decide(ctx); err != nil || r.over {
 			return err
 		}
@@ -58,13 +59,13 @@ func (r *Restore) Run(ctx context.Context, cluster Cluster[fsm.Observation]) err
 }
 
 // Decide implements [Machine].
-func (r *Restore) Decide(obs fsm.Observation) (plan Plan, err error) {
+func (r *Restore) Decide(obs handover.Observation) (plan Plan, err error) {
 	// Field ownership may outlast the record, so the machine says when it is over.
 	if r.over = !obs.Marked() && r.state.Handover == nil; r.over {
 		return Plan{}, nil
 	}
 	obs.Adopt, obs.Hold = !r.begun, r.Hold
-	r.decision, err = fsm.Decide(r.state, obs, r.Now())
+	r.decision, err = handover.Decide(r.state, obs, r.Now())
 	return Plan{Actions: r.decision.Actions}, err
 }
 

@@ -8,7 +8,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 // pausedHPA is a workload whose HPA was left paused, with no record.
@@ -17,20 +20,20 @@ type pausedHPA struct {
 	resumed bool
 }
 
-func (p *pausedHPA) Read(context.Context, bool) (fsm.Observation, bool, error) {
-	hpa := fsm.Autoscaler{Object: fsm.Object{Kind: fsm.KindAutoscaler, Name: "web", UID: "1"}, Target: "blue", Min: 1, Max: 5}
+func (p *pausedHPA) Read(context.Context, bool) (handover.Observation, bool, error) {
+	hpa := autoscaler.Autoscaler{Object: machine.Object{Kind: machine.KindAutoscaler, Name: "web", UID: "1"}, Target: "blue", Min: 1, Max: 5}
 	if !p.resumed {
-		hpa.Target = fsm.PausedTarget("blue", "abcde")
+		hpa.Target = record.PausedTarget("blue", "abcde")
 	}
-	return fsm.Observation{Autoscalers: []fsm.Autoscaler{hpa}, Slots: [2]fsm.Slot{
-		{Object: fsm.Object{Kind: fsm.KindSlot, Name: "blue", UID: "2"}, Spec: 2},
-		{Object: fsm.Object{Kind: fsm.KindSlot, Name: "green", UID: "3"}},
+	return handover.Observation{Autoscalers: []autoscaler.Autoscaler{hpa}, Slots: [2]handover.Slot{
+		{Object: machine.Object{Kind: machine.KindSlot, Name: "blue", UID: "2"}, Spec: 2},
+		{Object: machine.Object{Kind: machine.KindSlot, Name: "green", UID: "3"}},
 	}}, false, nil
 }
 
-func (p *pausedHPA) Apply(ctx context.Context, a fsm.Action) (Answer, error) {
+func (p *pausedHPA) Apply(ctx context.Context, a machine.Action) (Answer, error) {
 	answer, err := p.script.Apply(ctx, a)
-	p.resumed = p.resumed || answer == Accepted && a.Aim != nil && a.Aim.Target == "blue"
+	p.resumed = p.resumed || answer == Accepted && a.Patch != nil && a.Patch.Target == "blue"
 	return answer, err
 }
 
@@ -48,7 +51,7 @@ func TestRestore(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			cluster, told := &pausedHPA{script: script{answers: c.answers}}, 0
-			restore := Restore{Hold: fsm.HoldByRestore, DryRun: c.dryRun, Now: time.Now, Did: func(fsm.Action) { told++ }}
+			restore := Restore{Hold: handover.HoldByRestore, DryRun: c.dryRun, Now: time.Now, Did: func(machine.Action) { told++ }}
 			if err := restore.Run(t.Context(), cluster); !errors.Is(err, c.err) || cluster.resumed != c.resumed || told != c.told {
 				t.Errorf("%s: error %v, resumed %t, told of %d writes", name, err, cluster.resumed, told)
 			}

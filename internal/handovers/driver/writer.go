@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
@@ -26,18 +27,18 @@ const (
 // Applier makes writes.
 type Applier interface {
 	// Apply returns an error with every answer but Accepted.
-	Apply(context.Context, fsm.Action) (Answer, error)
+	Apply(context.Context, machine.Action) (Answer, error)
 }
 
 // Attempt is one write, and its answer.
 type Attempt struct {
-	Action fsm.Action
+	Action machine.Action
 	Answer Answer
 	Err    error
 }
 
 // After returns a handover's state as it is after the attempt.
-func (a Attempt) After(state fsm.State, now time.Time) fsm.State {
+func (a Attempt) After(state machine.State, now time.Time) machine.State {
 	switch a.Answer {
 	case Accepted:
 		return state.Did(a.Action, now)
@@ -58,7 +59,7 @@ type Writer struct {
 }
 
 // AddDenials adds to the autoscalers what only the answers have shown.
-func (w *Writer) AddDenials(autoscalers []fsm.Autoscaler) {
+func (w *Writer) AddDenials(autoscalers []autoscaler.Autoscaler) {
 	for i := range autoscalers {
 		autoscalers[i].Denial = w.denials[autoscalers[i].UID]
 	}
@@ -70,7 +71,7 @@ func (w *Writer) AddDenials(autoscalers []fsm.Autoscaler) {
 // A write that fails must not hold up the others, since one of them may resume an HPA.
 // After a denial the next is tried at once. After any other answer the caller has to
 // read again, and if the same write is still wanted then, it goes last.
-func (w *Writer) Write(ctx context.Context, cluster Applier, actions []fsm.Action, learn func(Attempt)) (last Attempt) {
+func (w *Writer) Write(ctx context.Context, cluster Applier, actions []machine.Action, learn func(Attempt)) (last Attempt) {
 	for _, action := range w.order(actions) {
 		last.Action = action
 		last.Answer, last.Err = cluster.Apply(ctx, action)
@@ -83,14 +84,14 @@ func (w *Writer) Write(ctx context.Context, cluster Applier, actions []fsm.Actio
 }
 
 // order puts the unanswered writes last, and forgets those that are no longer wanted.
-func (w *Writer) order(actions []fsm.Action) []fsm.Action {
+func (w *Writer) order(actions []machine.Action) []machine.Action {
 	if len(w.unanswered) == 0 {
 		return actions
 	}
 	w.unanswered = slices.DeleteFunc(w.unanswered, func(text string) bool {
-		return !slices.ContainsFunc(actions, func(a fsm.Action) bool { return a.String() == text })
+		return !slices.ContainsFunc(actions, func(a machine.Action) bool { return a.String() == text })
 	})
-	return slices.SortedStableFunc(slices.Values(actions), func(a, b fsm.Action) int {
+	return slices.SortedStableFunc(slices.Values(actions), func(a, b machine.Action) int {
 		return slices.Index(w.unanswered, a.String()) - slices.Index(w.unanswered, b.String())
 	})
 }

@@ -18,7 +18,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/keys"
 )
@@ -36,7 +37,7 @@ type Object struct {
 func Deployments(all ...*appsv1.Deployment) (objects []Object) {
 	for _, d := range all {
 		if d != nil {
-			object := fsm.Object{Kind: fsm.KindSlot, Name: d.Name, UID: string(d.UID)}
+			object := machine.Object{Kind: machine.KindSlot, Name: d.Name, UID: string(d.UID)}
 			objects = append(objects, Object{kube.Target{Resource: kube.DeploymentResource, Namespace: d.Namespace, Object: object}, d.Annotations})
 		}
 	}
@@ -55,7 +56,7 @@ type Command struct {
 	own   string
 	// known is the time of the last statement that is no news, and statements are those of the last look.
 	known      time.Time
-	statements []fsm.Statement
+	statements []record.Statement
 }
 
 // Look takes in what the next write will be decided on.
@@ -66,7 +67,7 @@ func (c *Command) Look(objects ...Object) {
 	for _, o := range objects {
 		c.marks[o.UID], texts = o.Annotations[keys.Command], append(texts, o.Annotations[keys.By])
 	}
-	if c.statements = fsm.ReadStatements(texts...); first {
+	if c.statements = record.ReadStatements(texts...); first {
 		c.noteKnown()
 	}
 }
@@ -95,14 +96,14 @@ func (c *Command) Overtaken() error {
 func (c *Command) Mark(uid string) string { return c.marks[uid] }
 
 // Write changes the annotations of one of the objects, and whatever more edits say.
-func (c *Command) Write(ctx context.Context, uid string, changes []fsm.Annotate, more ...kube.Edit) error {
+func (c *Command) Write(ctx context.Context, uid string, changes []machine.Annotate, more ...kube.Edit) error {
 	_, err := c.write(ctx, uid, changes, more...)
 	return err
 }
 
 // WriteTemplate also gives a Deployment a template, unless anything in its spec has changed since it was read.
 // It returns the template's fingerprint, as admission has left it.
-func (c *Command) WriteTemplate(ctx context.Context, d *appsv1.Deployment, template kube.Template, changes []fsm.Annotate) (fingerprint string, err error) {
+func (c *Command) WriteTemplate(ctx context.Context, d *appsv1.Deployment, template kube.Template, changes []machine.Annotate) (fingerprint string, err error) {
 	text, err := c.write(ctx, string(d.UID), changes, kube.Test(d.Generation, "metadata", "generation"), kube.SetTemplate(template))
 	if err != nil {
 		return "", err
@@ -112,13 +113,13 @@ func (c *Command) WriteTemplate(ctx context.Context, d *appsv1.Deployment, templ
 	return kube.Fingerprint(&written.Spec.Template), err
 }
 
-func (c *Command) write(ctx context.Context, uid string, changes []fsm.Annotate, more ...kube.Edit) (json.RawMessage, error) {
+func (c *Command) write(ctx context.Context, uid string, changes []machine.Annotate, more ...kube.Edit) (json.RawMessage, error) {
 	if err := c.Reserve(ctx, uid); err != nil {
 		return nil, err
 	}
 	written, err := c.edit(ctx, c.objects[slices.IndexFunc(c.objects, func(o Object) bool { return o.UID == uid })], changes, more)
-	if i := slices.IndexFunc(changes, func(change fsm.Annotate) bool { return change.Key == keys.By }); i >= 0 && err == nil {
-		c.statements = fsm.ReadStatements(changes[i].Value)
+	if i := slices.IndexFunc(changes, func(change machine.Annotate) bool { return change.Key == keys.By }); i >= 0 && err == nil {
+		c.statements = record.ReadStatements(changes[i].Value)
 		c.noteKnown()
 	}
 	return written, err
@@ -140,9 +141,9 @@ func (c *Command) Reserve(ctx context.Context, except string) error {
 	return nil
 }
 
-func (c *Command) edit(ctx context.Context, o Object, changes []fsm.Annotate, more []kube.Edit) (json.RawMessage, error) {
-	changes = append(slices.Clip(changes), fsm.Annotate{Key: keys.Command, Value: c.own})
-	written, err := c.Client.EditIf(ctx, o.Target, fsm.Annotate{Key: keys.Command, Value: c.marks[o.UID]}, changes, more...)
+func (c *Command) edit(ctx context.Context, o Object, changes []machine.Annotate, more []kube.Edit) (json.RawMessage, error) {
+	changes = append(slices.Clip(changes), machine.Annotate{Key: keys.Command, Value: c.own})
+	written, err := c.Client.EditIf(ctx, o.Target, machine.Annotate{Key: keys.Command, Value: c.marks[o.UID]}, changes, more...)
 	switch {
 	case kube.Outdated(err):
 		return nil, ErrChanged

@@ -3,7 +3,8 @@ package protected
 import (
 	"context"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/protection"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/workload"
@@ -20,7 +21,7 @@ type Cluster struct {
 }
 
 // Read asks only for the autoscaler, since nothing else is written.
-func (c Cluster) Read(ctx context.Context, _ bool) (obs fsm.Protected, cachedPods bool, err error) {
+func (c Cluster) Read(ctx context.Context, _ bool) (obs protection.Observation, cachedPods bool, err error) {
 	h, err := c.Client.Autoscaler(ctx, c.Objects.HPA)
 	if err != nil || h == nil {
 		return obs, false, err
@@ -32,7 +33,7 @@ func (c Cluster) Read(ctx context.Context, _ bool) (obs fsm.Protected, cachedPod
 }
 
 // Apply implements [driver.Applier].
-func (c Cluster) Apply(ctx context.Context, action fsm.Action) (driver.Answer, error) {
+func (c Cluster) Apply(ctx context.Context, action machine.Action) (driver.Answer, error) {
 	return workload.Applier{Client: c.Client, Objects: c.writable()}.Apply(ctx, action)
 }
 

@@ -10,7 +10,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/protection"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
@@ -22,7 +24,7 @@ import (
 const commandTries = 10
 
 // Pause leaves a pause by hand on the autoscaler, and freezes it.
-func (c Cluster) Pause(ctx context.Context, pause fsm.Pause) error {
+func (c Cluster) Pause(ctx context.Context, pause record.Pause) error {
 	before := c.Objects.HPA.Annotations[keys.ManualPause]
 	text, _ := json.Marshal(pause) // plain fields: it cannot fail
 	if err := c.replacePause(ctx, before, string(text)); err != nil {
@@ -45,7 +47,7 @@ func (c Cluster) Unpause(ctx context.Context) error {
 func (c Cluster) replacePause(ctx context.Context, read, pause string) error {
 	return exclusive.Retry(ctx, func() error {
 		h := c.Objects.HPA
-		_, err := c.Client.EditIf(ctx, c.writable().Target(h.Object(h.Kind())), fsm.Annotate{Key: keys.ManualPause, Value: read}, []fsm.Annotate{{Key: keys.ManualPause, Value: pause}})
+		_, err := c.Client.EditIf(ctx, c.writable().Target(h.Object(h.Kind())), machine.Annotate{Key: keys.ManualPause, Value: read}, []machine.Annotate{{Key: keys.ManualPause, Value: pause}})
 		if !apierrors.IsConflict(err) {
 			return err
 		}
@@ -67,10 +69,10 @@ type Command struct {
 	Restore bool
 	DryRun  bool
 	// Did hears of each write.
-	Did func(fsm.Action)
+	Did func(machine.Action)
 
-	state    fsm.State
-	decision fsm.Decision
+	state    machine.State
+	decision machine.Decision
 	begun    bool
 }
 
@@ -79,12 +81,12 @@ func (c *Command) Run(ctx context.Context, cluster Cluster) (err error) {
 	var writer driver.Writer
 	before := workload.Autoscaler(cluster.Objects.HPA)
 	for range commandTries {
-		err = (&driver.Driver[fsm.Protected]{Cluster: cluster, Machine: c, Writer: &writer}).Run(ctx)
+		err = (&driver.Driver[protection.Observation]{Cluster: cluster, Machine: c, Writer: &writer}).Run(ctx)
 		if err == nil || kube.Denied(err) || ctx.Err() != nil {
 			break
 		}
 	}
-	if stall := c.decision.State.Stall; err == nil && stall != nil && stall.Reason == fsm.NewerRecord {
+	if stall := c.decision.State.Stall; err == nil && stall != nil && stall.Reason == machine.NewerRecord {
 		return fmt.Errorf("%s; %s", stall.Message, stall.Next)
 	}
 	if err == nil && c.Restore && !c.DryRun {
@@ -94,10 +96,10 @@ func (c *Command) Run(ctx context.Context, cluster Cluster) (err error) {
 }
 
 // Decide implements [driver.Machine].
-func (c *Command) Decide(obs fsm.Protected) (plan driver.Plan, err error) {
+func (c *Command) Decide(obs protection.Observation) (plan driver.Plan, err error) {
 	// Starting a protection is the coordinator's, which alone would end it.
 	obs.Adopt, obs.Restore, obs.Protect = !c.begun, c.Restore, false
-	if c.decision, err = fsm.Protect(c.state, obs, time.Now()); !c.DryRun {
+	if c.decision, err = protection.Decide(c.state, obs, time.Now()); !c.DryRun {
 		return driver.Plan{Actions: c.decision.Actions}, err
 	}
 	for _, action := range c.decision.Actions {

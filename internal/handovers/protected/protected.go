@@ -6,7 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/protection"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
@@ -27,7 +28,7 @@ func IsKey(key workload.Key) bool { return strings.HasPrefix(key.Name, keyPrefix
 // Find returns the autoscaler of a key, or nil.
 func Find(cache *kube.Cache, key workload.Key) *kube.HPA {
 	kind, name, _ := strings.Cut(strings.TrimPrefix(key.Name, keyPrefix), " ")
-	if fsm.Kind(kind) == fsm.KindScaledObject {
+	if machine.Kind(kind) == machine.KindScaledObject {
 		return cache.ScaledObjects.Get(key.Namespace, name)
 	}
 	if h := cache.HPAs.Get(key.Namespace, name); h != nil && !cache.IsKedas(h) {
@@ -125,7 +126,7 @@ func (o Objects) Concerned() bool {
 }
 
 // Describe is pure. The caller adds what only it knows.
-func (o Objects) Describe() fsm.Protected {
+func (o Objects) Describe() protection.Observation {
 	settings := o.config.Defaults
 	if o.rule != nil {
 		settings = o.rule.Over(settings)
@@ -135,13 +136,13 @@ func (o Objects) Describe() fsm.Protected {
 	if settings.ProgressDeadline == nil {
 		base.Patience = max(time.Second, o.config.Guards.Wait())
 	}
-	obs := fsm.Protected{
+	obs := protection.Observation{
 		Namespace: o.HPA.Namespace, Name: o.Name, Autoscaler: new(workload.Autoscaler(o.HPA)), Protect: o.Protect(), Settings: settings.Resolve(base),
 	}
 	if t := o.Target; t != nil && !t.Deleting {
 		// Its user decides when a paused Deployment goes on, or the pods of OnDelete.
 		old := t.Current - t.Updated
-		obs.Target = fsm.Target{
+		obs.Target = protection.Target{
 			Kind: strings.ToLower(t.Kind), Name: t.Name, UID: t.UID, Template: t.Template, Observed: t.Observed,
 			Replacing: old > t.Kept && !t.Paused, Waiting: t.Paused || t.Kept >= t.Replicas,
 			Spec: t.Replicas, Updated: t.Updated, Old: old, Ready: t.Available,

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/protection"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
@@ -14,7 +15,7 @@ import (
 )
 
 // Report puts it as users see it.
-func (o Objects) Report(obs fsm.Protected, state fsm.State, now time.Time) status.Workload {
+func (o Objects) Report(obs protection.Observation, state machine.State, now time.Time) status.Workload {
 	autoscaler, target := workload.ReportAutoscaler(o.HPA), o.HPA.Target()
 	autoscaler.Target, autoscaler.Protection = plaintext.Clip(cmp.Or(o.HPA.Slot(), target.Name)), state.Phase
 	w := status.Workload{
@@ -22,7 +23,7 @@ func (o Objects) Report(obs fsm.Protected, state fsm.State, now time.Time) statu
 		Active: autoscaler.Target, Slots: []status.Slot{}, Autoscalers: []status.Autoscaler{autoscaler}, LastProgress: state.LastProgress,
 		PausedSince: state.PausedSince, Protection: says(obs, state), Findings: o.findings(), Pair: o.Pair,
 	}
-	if pause, holds := obs.Autoscaler.ManualPause(now); holds && state.Phase == fsm.Paused {
+	if pause, holds := obs.Autoscaler.ManualPause(now); holds && state.Phase == machine.Paused {
 		w.Pause = &status.Pause{Pause: pause, Next: o.ResumeCommand()}
 		if w.Protection = "Autoscaling is " + pause.String(); pause.Only == "up" || pause.Only == "down" {
 			w.Protection = "Auto" + pause.String()
@@ -54,13 +55,13 @@ func KeyOfReport(w *status.Workload) workload.Key {
 	return workload.Key{Namespace: w.Namespace, Name: keyPrefix + w.Autoscalers[0].Kind + " " + w.Autoscalers[0].Name}
 }
 
-func says(obs fsm.Protected, state fsm.State) string {
+func says(obs protection.Observation, state machine.State) string {
 	var until string
-	if end := fsm.HeldUntil(state, obs); !end.IsZero() {
+	if end := protection.HeldUntil(state, obs); !end.IsZero() {
 		until = end.UTC().Format(time.RFC3339)
 	}
 	switch {
-	case state.Phase == fsm.Protecting:
+	case state.Phase == machine.Protecting:
 		text := "The count is held until the new pods are past their warm-up"
 		if until != "" && state.Protection.ReadyAt.IsZero() {
 			text += ", or until " + until + " if the rollout gets no further"
@@ -71,11 +72,11 @@ func says(obs fsm.Protected, state fsm.State) string {
 			return text + ". Real load cannot be judged for sure, since " + obs.Load.Unknown
 		}
 		return text + ". It is raised if the load rises"
-	case state.Phase == fsm.Settling && until != "":
+	case state.Phase == machine.Settling && until != "":
 		return "Autoscaling is live. The autoscaler is put back as you wrote it at " + until + ", once it has forgotten what it wanted meanwhile"
-	case state.Phase == fsm.Settling:
+	case state.Phase == machine.Settling:
 		return "Autoscaling is live. The autoscaler is put back as you wrote it once it has forgotten what it wanted meanwhile"
-	case state.Phase == fsm.Steady && obs.Protect && obs.Autoscaler.Controller == "":
+	case state.Phase == machine.Steady && obs.Protect && obs.Autoscaler.Controller == "":
 		return "The count will be held through its next rollout"
 	}
 	return ""
@@ -87,7 +88,7 @@ func (o Objects) findings() (findings []status.Finding) {
 	}
 	if owner := o.HPA.Controller; owner != nil {
 		findings = append(findings, status.Finding{
-			Finding: string(fsm.AutoscalerOwned), Namespace: o.HPA.Namespace, Workload: o.Name, Kind: string(o.HPA.Kind()), Name: o.HPA.Name,
+			Finding: string(machine.AutoscalerOwned), Namespace: o.HPA.Namespace, Workload: o.Name, Kind: string(o.HPA.Kind()), Name: o.HPA.Name,
 			Message: fmt.Sprintf("%s is not protected, since %s %s controls its autoscaler and would undo a freeze", o.Name, owner.Kind, owner.Name),
 			Cure:    "use an HPA that no controller owns; for KEDA, let Handover get, list, watch and patch ScaledObjects",
 		})
@@ -97,7 +98,7 @@ func (o Objects) findings() (findings []status.Finding) {
 
 func invalid(namespace, name string, p *config.Problem) status.Finding {
 	return status.Finding{
-		Finding: string(fsm.InvalidSettings), Namespace: namespace, Workload: name, Kind: p.Kind, Name: p.Name,
+		Finding: string(machine.InvalidSettings), Namespace: namespace, Workload: name, Kind: p.Kind, Name: p.Name,
 		Message: p.Message, Cure: "correct the annotation; until then its default holds",
 	}
 }

@@ -10,14 +10,14 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
 	"github.com/handover-dev/handover/internal/handovers/drift"
 )
 
 // Plan is one handover that has not begun. To has the template that it is going to get.
 type Plan struct {
 	From, To *appsv1.Deployment
-	fsm.Forecast
+	handover.Forecast
 	// Quotas are those of the namespace, unless QuotaError says why they are unknown.
 	Quotas     []corev1.ResourceQuota
 	QuotaError error

@@ -12,7 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
@@ -90,8 +91,8 @@ func TestEarlier(t *testing.T) {
 		}
 		return sets
 	}
-	released := func(old, now string) []fsm.Ending {
-		return []fsm.Ending{{Outcome: fsm.Completed, To: "web-b", OldVersion: "1", OldTemplate: old, NewTemplate: now}}
+	released := func(old, now string) []record.Ending {
+		return []record.Ending{{Outcome: record.Completed, To: "web-b", OldVersion: "1", OldTemplate: old, NewTemplate: now}}
 	}
 	for name, c := range map[string]struct {
 		past Past
@@ -105,7 +106,7 @@ func TestEarlier(t *testing.T) {
 		"only images are known":  {Past{Endings: released("", ""), ReplicaSets: ran("web", "0", "1/a")}, "1/a"},
 		"images do not tell":     {Past{Endings: released("", ""), ReplicaSets: ran("web", "1/a", "1/b")}, "does not say which served"},
 		"updated in place":       {Past{Endings: released("", on("web-b", "1/c")), ReplicaSets: ran("web-b", "1/c", "2")}, "1/c"},
-		"edited while settling":  {Past{Settling: fsm.Completed, ReplicaSets: ran("web", "0", "1/a")}, "1/a"},
+		"edited while settling":  {Past{Settling: record.Completed, ReplicaSets: ran("web", "0", "1/a")}, "1/a"},
 	} {
 		c.past.Slots = Slots{From: slot("web-b", "2"), To: slot("web", "untried")}
 		earlier, err := c.past.Earlier()
@@ -123,7 +124,7 @@ func TestQuota(t *testing.T) {
 	asking := func(resources string) *appsv1.Deployment {
 		return &appsv1.Deployment{Spec: appsv1.DeploymentSpec{Template: *parse[corev1.PodTemplateSpec](t, "spec: {containers: [{resources: "+resources+"}]}")}}
 	}
-	p := Plan{From: asking("{requests: {cpu: 1}}"), To: asking("{limits: {cpu: 2}}"), Forecast: fsm.Forecast{N: 4, MostPods: 5}}
+	p := Plan{From: asking("{requests: {cpu: 1}}"), To: asking("{limits: {cpu: 2}}"), Forecast: handover.Forecast{N: 4, MostPods: 5}}
 	for quota, want := range map[string]string{
 		"spec: {hard: {cpu: 9}}\nstatus: {used: {cpu: 4}}":   "has room",
 		"spec: {hard: {cpu: 8}}\nstatus: {used: {cpu: 4}}":   "cpu needs 5 more, and 4 is free",

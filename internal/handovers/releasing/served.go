@@ -10,7 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
@@ -22,8 +22,8 @@ var ErrNoVersion = errors.New("no earlier version is known to have served")
 type Past struct {
 	Slots
 	// Endings are oldest first. Settling is the outcome of a handover that only settles, which is not among them.
-	Endings  []fsm.Ending
-	Settling fsm.Outcome
+	Endings  []record.Ending
+	Settling record.Outcome
 	// Rejected is the fingerprint of the rejected template, if there is one.
 	Rejected    string
 	ReplicaSets []kube.WholeReplicaSet
@@ -50,7 +50,7 @@ func (p Past) Earlier() (Earlier, error) {
 	if last == "" && len(p.Endings) > 0 {
 		last = p.Endings[len(p.Endings)-1].Outcome
 	}
-	e := Earlier{Undone: p.Rejected != "" || cmp.Or(last, fsm.Completed) != fsm.Completed, Latest: true}
+	e := Earlier{Undone: p.Rejected != "" || cmp.Or(last, record.Completed) != record.Completed, Latest: true}
 	withdrawn := p.withdrawals()
 	for _, version := range p.served() {
 		template, err := p.templateOf(version)
@@ -74,7 +74,7 @@ func (p Past) Earlier() (Earlier, error) {
 
 // served lists them, newest first.
 func (p Past) served() (all []served) {
-	if p.Settling == fsm.Completed {
+	if p.Settling == record.Completed {
 		// The idle slot's template may have been edited since, but no later ReplicaSet has had pods.
 		emptied := served{slot: p.To}
 		if sets := p.haveRun(p.To); len(sets) > 0 {
@@ -83,7 +83,7 @@ func (p Past) served() (all []served) {
 		all = append(all, emptied)
 	}
 	for _, e := range slices.Backward(p.Endings) {
-		if e.Outcome != fsm.Completed {
+		if e.Outcome != record.Completed {
 			continue
 		}
 		from, to := p.From, p.To

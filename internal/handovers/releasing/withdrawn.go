@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/keys"
 )
@@ -53,10 +53,10 @@ const (
 )
 
 // Leaving returns the annotation for To that says how the template of From is left for the next.
-func (s Slots) Leaving(next kube.Template, how Departure) fsm.Annotate {
+func (s Slots) Leaving(next kube.Template, how Departure) machine.Annotate {
 	before, same := s.withdrawals(), s.fingerprints(s.From.Template())
 	if before.Serial == 0 && how == InGoodStanding {
-		return fsm.Annotate{Key: keys.Withdrawn}
+		return machine.Annotate{Key: keys.Withdrawn}
 	}
 	w := withdrawals{Serial: before.Serial + 1, Left: slices.DeleteFunc(before.Left, func(left string) bool { return slices.Contains(same, left) })}
 	if how != InGoodStanding {
@@ -67,5 +67,5 @@ func (s Slots) Leaving(next kube.Template, how Departure) fsm.Annotate {
 	}
 	w.Left = w.Left[max(0, len(w.Left)-mostWithdrawn):]
 	text, _ := json.Marshal(w) // plain fields: it cannot fail
-	return fsm.Annotate{Key: keys.Withdrawn, Value: string(text)}
+	return machine.Annotate{Key: keys.Withdrawn, Value: string(text)}
 }

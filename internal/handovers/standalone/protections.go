@@ -8,7 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/protection"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -51,33 +52,33 @@ func (c *Cluster) Protections(filter status.Filter, withSlots bool) (found []pro
 func reportProtection(o *protected.Objects, now time.Time) (status.Workload, error) {
 	obs := o.Describe()
 	obs.Adopt = true
-	decision, err := fsm.Protect(fsm.State{}, obs, now)
+	decision, err := protection.Decide(machine.State{}, obs, now)
 	if err != nil {
 		return status.Workload{}, err
 	}
-	state, frozen := fsm.State{Phase: fsm.Steady}, obs.Autoscaler.Frozen()
+	state, frozen := machine.State{Phase: machine.Steady}, obs.Autoscaler.Frozen()
 	stall := func(message, next string) {
-		state.Phase, state.Stall = fsm.Stalled, &fsm.Stall{Reason: NoCoordinator, Message: message, Next: next}
+		state.Phase, state.Stall = machine.Stalled, &machine.Stall{Reason: NoCoordinator, Message: message, Next: next}
 	}
 	switch pause, holds := obs.Autoscaler.ManualPause(now); {
-	case decision.State.Stall != nil && decision.State.Stall.Reason == fsm.NewerRecord:
-		state.Phase, state.Stall = fsm.Stalled, decision.State.Stall
+	case decision.State.Stall != nil && decision.State.Stall.Reason == machine.NewerRecord:
+		state.Phase, state.Stall = machine.Stalled, decision.State.Stall
 		state.Stall.Since = time.Time{}
 	case holds && (frozen || obs.Autoscaler.InHandover()):
-		state.Phase = fsm.Paused
+		state.Phase = machine.Paused
 	case holds:
 		stall("a pause is asked for and has not begun", "if this lasts, start `handover run`")
 	case frozen && obs.Autoscaler.Pause != "":
 		stall(fmt.Sprintf("the pause ran out at %s, and nothing has ended it", pause.Until.UTC().Format(time.RFC3339)), "run `"+o.ResumeCommand()+"`, or start `handover run`")
 	case frozen:
-		state.Phase = fsm.Protecting
+		state.Phase = machine.Protecting
 	case obs.Autoscaler.Freeze != "":
-		state.Phase = fsm.Settling
+		state.Phase = machine.Settling
 	}
 	report := o.Report(obs, state, now)
-	if state.Phase == fsm.Steady && report.Protection != "" {
+	if state.Phase == machine.Steady && report.Protection != "" {
 		report.Protection += ", if a coordinator runs then"
-	} else if state.Phase == fsm.Protecting {
+	} else if state.Phase == machine.Protecting {
 		report.Protection = fmt.Sprintf("The count is held for a rollout. If no coordinator runs to end that, use `%s`", o.RestoreCommand())
 	}
 	return report, nil

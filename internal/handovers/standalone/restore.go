@@ -8,7 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/workload"
@@ -29,7 +30,7 @@ type RestoreOptions struct {
 // Restore ends a handover in flight where it stands, by the machine's own code.
 // The hold goes first, so that a running copy stops moving replicas.
 func (w Workload) Restore(ctx context.Context, options RestoreOptions) error {
-	hold := fsm.HoldByRestore + " at " + time.Now().UTC().Format(time.RFC3339)
+	hold := handover.HoldByRestore + " at " + time.Now().UTC().Format(time.RFC3339)
 	var holdErr error
 	if !options.NoHold && len(w.objects.Existing()) > 0 {
 		if !options.DryRun {
@@ -42,7 +43,7 @@ func (w Workload) Restore(ctx context.Context, options RestoreOptions) error {
 			w.awaitCoordinator(ctx, options)
 		}
 	}
-	restore := &driver.Restore{Hold: hold, DryRun: options.DryRun, Now: time.Now, Did: func(a fsm.Action) { options.Did(a.String()) }}
+	restore := &driver.Restore{Hold: hold, DryRun: options.DryRun, Now: time.Now, Did: func(a machine.Action) { options.Did(a.String()) }}
 	if err := restore.Run(ctx, restoring{workload.Applier{Client: w.cluster.client, Objects: &w.objects}, w.cluster.catalog, restore}); err != nil {
 		return err
 	}
@@ -80,10 +81,10 @@ func (w Workload) holdForRestore(ctx context.Context, hold string) error {
 	if err != nil {
 		return err
 	}
-	changes := []fsm.Annotate{{Key: keys.Hold, Value: hold}, {Key: keys.Command, Value: hold}}
+	changes := []machine.Annotate{{Key: keys.Hold, Value: hold}, {Key: keys.Command, Value: hold}}
 	if records := w.records(); len(records) > 0 && w.Request.Text == "" && w.Named == "" && !w.NameUnclear {
-		request := fmt.Sprintf("%s %s %s %s", fsm.Switch, latestPlan(records).To, fsm.AfterRestore, time.Now().UTC().Format(time.RFC3339Nano))
-		changes = append(changes, fsm.Annotate{Key: keys.Request, Value: request})
+		request := fmt.Sprintf("%s %s %s %s", handover.Switch, latestPlan(records).To, handover.AfterRestore, time.Now().UTC().Format(time.RFC3339Nano))
+		changes = append(changes, machine.Annotate{Key: keys.Request, Value: request})
 	}
 	if err := w.cluster.client.Annotate(ctx, w.objects.Target(object), kube.CommandManager, changes...); err != nil {
 		return fmt.Errorf("cannot annotate %s %s: %w", object.Kind, object.Name, err)
@@ -99,7 +100,7 @@ type restoring struct {
 }
 
 // Read always lists the pods, since no watch counts them.
-func (r restoring) Read(ctx context.Context, _ bool) (obs fsm.Observation, cachedPods bool, err error) {
+func (r restoring) Read(ctx context.Context, _ bool) (obs handover.Observation, cachedPods bool, err error) {
 	if *r.Objects, err = r.catalog.Gather(r.Objects.Key, r.restore.State()).Refresh(ctx, r.Client, true); err != nil {
 		return obs, false, err
 	}

@@ -9,7 +9,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/handovers/workload"
@@ -61,7 +62,7 @@ func (c *Cluster) Workloads(filter status.Filter) []Workload {
 	keys := c.catalog.Keys()
 	slices.SortFunc(keys, func(a, b workload.Key) int { return cmp.Compare(a.String(), b.String()) })
 	for _, key := range keys {
-		w := Workload{Key: key, cluster: c, objects: c.catalog.Gather(key, fsm.State{})}
+		w := Workload{Key: key, cluster: c, objects: c.catalog.Gather(key, machine.State{})}
 		w.Description = w.objects.Describe()
 		if records := w.records(); key.IsOrphan() && len(records) > 0 {
 			w.Key.Name = cmp.Or(plaintext.Clip(records[0].Workload), key.Name)
@@ -75,13 +76,13 @@ func (c *Cluster) Workloads(filter status.Filter) []Workload {
 }
 
 // records returns the undo records that parse, the slots' first.
-func (w Workload) records() (records []fsm.Record) {
+func (w Workload) records() (records []record.Record) {
 	texts := []string{w.Slots[0].Record, w.Slots[1].Record}
 	for _, a := range w.Autoscalers {
 		texts = append(texts, a.Record)
 	}
 	for _, text := range texts {
-		if record, err := fsm.ParseRecord(text); err == nil {
+		if record, err := record.Parse(text); err == nil {
 			records = append(records, record)
 		}
 	}
@@ -91,9 +92,9 @@ func (w Workload) records() (records []fsm.Record) {
 // LedByOther says that the records name another coordinator, and none names this one.
 func (w Workload) LedByOther(coordinator string) bool {
 	records := w.records()
-	return len(records) > 0 && !slices.ContainsFunc(records, func(r fsm.Record) bool { return r.Coordinator == coordinator })
+	return len(records) > 0 && !slices.ContainsFunc(records, func(r record.Record) bool { return r.Coordinator == coordinator })
 }
 
-func latestPlan(records []fsm.Record) fsm.Plan {
-	return slices.MaxFunc(records, func(a, b fsm.Record) int { return cmp.Compare(a.Revision, b.Revision) }).Plan
+func latestPlan(records []record.Record) record.Plan {
+	return slices.MaxFunc(records, func(a, b record.Record) int { return cmp.Compare(a.Revision, b.Revision) }).Plan
 }

@@ -7,13 +7,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // NoCoordinator is a handover that is due while nobody has started it.
-const NoCoordinator fsm.Reason = "NoCoordinator"
+const NoCoordinator machine.Reason = "NoCoordinator"
 
 // Status says what the objects alone show. Timers are in the store, and so is a
 // release that only an image announced.
@@ -40,8 +42,8 @@ func (c *Cluster) Status(filter status.Filter) (status.List, error) {
 
 func (w Workload) report() (status.Workload, error) {
 	obs := w.Observation
-	obs.Adopt, obs.Released, obs.Request = true, false, fsm.Request{}
-	decision, err := fsm.Decide(fsm.State{}, obs, time.Now())
+	obs.Adopt, obs.Released, obs.Request = true, false, handover.Request{}
+	decision, err := handover.Decide(machine.State{}, obs, time.Now())
 	if err != nil {
 		return status.Workload{}, err
 	}
@@ -54,9 +56,9 @@ func (w Workload) report() (status.Workload, error) {
 		report.Last = &report.Handovers[ended-1]
 	}
 	switch records := w.records(); {
-	case report.Handover == nil, report.Phase == fsm.Held:
+	case report.Handover == nil, report.Phase == machine.Held:
 	case !obs.Marked():
-		report.Phase, report.Stall = fsm.Stalled, &status.Stall{Reason: NoCoordinator, Message: "a handover is due and has not begun",
+		report.Phase, report.Stall = machine.Stalled, &status.Stall{Reason: NoCoordinator, Message: "a handover is due and has not begun",
 			Next: "if this lasts and it is not queued behind others, start `handover run`"}
 	case report.Stall == nil && len(records) > 0:
 		readPhase(&report, records)
@@ -69,32 +71,32 @@ func (w Workload) report() (status.Workload, error) {
 
 // readPhase corrects a phase by the records. A new leader tries every handover
 // afresh, so to the machine one that stands still is just beginning.
-func readPhase(w *status.Workload, records []fsm.Record) {
+func readPhase(w *status.Workload, records []record.Record) {
 	plan := latestPlan(records)
 	filling := slices.ContainsFunc(w.Slots, func(s status.Slot) bool { return s.Name == plan.To && s.Desired > 0 })
 	switch {
 	case plan.Stalled != "":
-		w.Phase, w.Stall = fsm.Stalled, &status.Stall{
-			Reason: fsm.Reason(plaintext.Clip(plan.Stalled)), Message: plaintext.Clip(plan.Detail),
+		w.Phase, w.Stall = machine.Stalled, &status.Stall{
+			Reason: machine.Reason(plaintext.Clip(plan.Stalled)), Message: plaintext.Clip(plan.Detail),
 			Next: fmt.Sprintf("see how its pods are now with `handover explain deployment/%s -n %s`", w.Handover.To, w.Namespace),
 		}
 		if plan.Cause != plan.Stalled {
 			w.Stall.Cause = plaintext.Clip(plan.Cause)
 		}
 	case slices.ContainsFunc(records, standsStill):
-		w.Phase = fsm.Waiting
+		w.Phase = machine.Waiting
 		w.Handover.Step = cmp.Or(w.Handover.Step, "a standstill, with autoscaling live; only the coordinator knows what it waits for, such as a step's approval")
-	case w.Phase == fsm.Pausing && filling:
-		w.Phase = fsm.Transferring
+	case w.Phase == machine.Pausing && filling:
+		w.Phase = machine.Transferring
 	}
 }
 
 // standsStill says that an autoscaler was given back before the new slot was full.
-func standsStill(r fsm.Record) bool {
+func standsStill(r record.Record) bool {
 	if r.Undo == nil {
 		return false
 	}
-	_, paused := fsm.SlotOf(r.Undo.Aim)
+	_, paused := record.SlotOf(r.Undo.Aim)
 	return !paused && !r.Undo.Resumed && (r.Undo.ScaleDown == nil || r.Undo.ByHand)
 }
 
@@ -115,7 +117,7 @@ func MayBeReleased(w status.Workload) bool {
 		return true
 	}
 	left := w.Last.NewVersion
-	if w.Last.Outcome == fsm.Completed {
+	if w.Last.Outcome == record.Completed {
 		left = w.Last.OldVersion
 	}
 	version := strings.Join(idle.Images, ", ")

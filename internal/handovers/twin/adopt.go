@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/keys"
@@ -39,7 +39,7 @@ func (n Namespace) PlanAdoption(ctx context.Context, name, asked string) (a Adop
 		return a, err
 	}
 	// No creation can depend on another object, so the original says which twin is being made.
-	switch earlier, chosen := begun(original.Deployment, fsm.VerbInit); {
+	switch earlier, chosen := begun(original.Deployment, record.VerbInit); {
 	case existing != nil && asked != "" && asked != existing.Name:
 		return a, fmt.Errorf("it already has the twin %s; leave out --twin", existing.Name)
 	case existing != nil:

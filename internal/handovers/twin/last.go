@@ -8,7 +8,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/keys"
@@ -58,10 +60,10 @@ func (p Pair) Moved() bool {
 
 // lastRequest asks for the replicas on To. The handover must not settle, since nothing will be left to
 // lower the autoscaler's minimum afterwards. A time that the user has annotated is kept.
-func (n Namespace) lastRequest(ctx context.Context, p Pair, reason string) []fsm.Annotate {
-	request := string(fsm.Switch) + " " + p.To.Name
+func (n Namespace) lastRequest(ctx context.Context, p Pair, reason string) []machine.Annotate {
+	request := string(handover.Switch) + " " + p.To.Name
 	if p.Annotation(keys.Settle) == "" {
-		request += " " + fsm.NoSettle
+		request += " " + handover.NoSettle
 	}
 	return exclusive.Asking(n.Command.Statements(), request, n.Command.Sign(ctx, reason))
 }
@@ -76,7 +78,7 @@ func (n Namespace) withAutoscalers(ctx context.Context, p Pair) (Pair, error) {
 		p.Autoscalers = append(p.Autoscalers, cache.AutoscalersOf(n.Name, d.Name)...)
 	}
 	kedas := func(h *kube.HPA) bool {
-		return h.Controller != nil && h.Controller.Kind == string(fsm.KindScaledObject)
+		return h.Controller != nil && h.Controller.Kind == string(machine.KindScaledObject)
 	}
 	if slices.ContainsFunc(p.Autoscalers, kedas) {
 		// KEDA's HPA is listed only where its ScaledObject is not, and that is where a handover shows.
@@ -90,7 +92,7 @@ var ErrOvertaken = errors.New("it was overtaken")
 
 // checkRest is for a pair whose last handover should be over, with a template on To. The coordinator may still be removing its records.
 func (n Namespace) checkRest(p Pair, template string) error {
-	last, stated := fsm.LastToDirect(n.Command.Statements())
+	last, stated := handover.LastToDirect(n.Command.Statements())
 	switch ours := stated && last.Verb == n.Command.Verb && last.To == n.Command.To; {
 	case kube.Fingerprint(&p.To.Spec.Template) != template:
 		return fmt.Errorf("%w: %s has got another template meanwhile", ErrOvertaken, p.To.Name)
@@ -98,7 +100,7 @@ func (n Namespace) checkRest(p Pair, template string) error {
 		return nil
 	case ours && p.inFlight() && p.Annotation(keys.Hold) == "" && (p.From == nil || *p.From.Spec.Replicas == 0):
 		return exclusive.ErrChanged
-	case ours || !stated || last.Verb == fsm.VerbInit:
+	case ours || !stated || last.Verb == record.VerbInit:
 		return fmt.Errorf("%w: another handover has begun, or this one is on hold", ErrOvertaken)
 	}
 	return fmt.Errorf("%w: %s", ErrOvertaken, last)

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/handovers/releasing"
@@ -51,7 +51,7 @@ func (n Namespace) PlanMove(ctx context.Context, from, to string) (m Move, err e
 	}
 	n.Command.Look(exclusive.Deployments(m.slots()...)...)
 	for _, d := range m.slots() {
-		if other, moving := begun(d, fsm.VerbMove); moving && other.To != from && other.To != to {
+		if other, moving := begun(d, record.VerbMove); moving && other.To != from && other.To != to {
 			return m, fmt.Errorf("%s is being moved to %s: %s. Finish that with `handover move %[1]s --to %[2]s -n %[4]s`; if it was given up before any replica moved, run `kubectl label deployment %[1]s -n %[4]s %[5]s-`",
 				d.Name, other.To, other, n.Name, keys.Workload)
 		}
@@ -124,7 +124,7 @@ func (n Namespace) GiveUp(ctx context.Context, m Move) error {
 	if fromErr != nil || toErr == nil && to.Labels[keys.Workload] == m.Workload {
 		return fromErr
 	}
-	if s, moving := begun(from.Deployment, fsm.VerbMove); !moving || s.To != m.To.Name {
+	if s, moving := begun(from.Deployment, record.VerbMove); !moving || s.To != m.To.Name {
 		return nil
 	}
 	_, err := n.unmark(ctx, from.Name, from.Annotations[keys.Command])

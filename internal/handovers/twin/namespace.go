@@ -15,7 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	typedappsv1 "k8s.io/client-go/kubernetes/typed/apps/v1"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/keys"
@@ -124,12 +126,12 @@ func (m marks) patch() []byte {
 }
 
 // join puts a Deployment into a workload.
-func (n Namespace) join(ctx context.Context, d *appsv1.Deployment, workload string, annotations ...fsm.Annotate) error {
+func (n Namespace) join(ctx context.Context, d *appsv1.Deployment, workload string, annotations ...machine.Annotate) error {
 	return n.Command.Write(ctx, string(d.UID), annotations, kube.SetLabel(d, keys.Workload, workload)...)
 }
 
 // begun returns the statement of an init or a move that has labelled a Deployment, if no other has come after it.
-func begun(d *appsv1.Deployment, verb string) (fsm.Statement, bool) {
-	s, found := fsm.LastToDirect(fsm.ReadStatements(d.Annotations[keys.By]))
+func begun(d *appsv1.Deployment, verb string) (record.Statement, bool) {
+	s, found := handover.LastToDirect(record.ReadStatements(d.Annotations[keys.By]))
 	return s, found && s.Verb == verb && s.To != "" && d.Labels[keys.Workload] != ""
 }

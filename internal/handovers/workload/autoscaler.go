@@ -7,10 +7,11 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/load"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/declared"
-	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -25,8 +26,8 @@ const (
 )
 
 // Autoscaler puts an HPA or a ScaledObject in the machine's terms.
-func Autoscaler(h *kube.HPA) fsm.Autoscaler {
-	a := fsm.Autoscaler{
+func Autoscaler(h *kube.HPA) autoscaler.Autoscaler {
+	a := autoscaler.Autoscaler{
 		Object: h.Object(h.Kind()), Target: h.Spec.ScaleTargetRef.Name, Min: h.Min(), Max: h.Spec.MaxReplicas,
 		Window: defaultWindow, SawPause: h.SawPause, MarkStands: h.MarkStands,
 		Ownership: h.Ownership, Record: h.Annotations[keys.Undo],
@@ -47,7 +48,7 @@ func Autoscaler(h *kube.HPA) fsm.Autoscaler {
 		a.Grace, a.MinUnset, a.Pinned, a.WholeLoad = kedaGrace, k.MinUnset, k.Pinned, k.WholeLoad
 		a.Idle, a.TooOld, a.UsersPause = k.Idle, h.KedaTooOld(), k.PausedWays
 		if k.PausedByUser() {
-			a.UsersPause = fsm.Both()
+			a.UsersPause = autoscaler.Both()
 		}
 		return a
 	}
@@ -56,7 +57,7 @@ func Autoscaler(h *kube.HPA) fsm.Autoscaler {
 }
 
 // describeBehavior reads the two policies, and whether the behavior has more to it than those.
-func describeBehavior(a *fsm.Autoscaler, h *kube.HPA) {
+func describeBehavior(a *autoscaler.Autoscaler, h *kube.HPA) {
 	if h.Spec.Behavior == nil {
 		return
 	}
@@ -76,13 +77,13 @@ func describeBehavior(a *fsm.Autoscaler, h *kube.HPA) {
 
 // wholeLoad says that a metric gives a count whatever the target's own pods do.
 func wholeLoad(m autoscalingv2.MetricSpec) bool {
-	target := config.MetricTargets(&m)[m.Type]
+	target := load.MetricTargets(&m)[m.Type]
 	return (m.External != nil || m.Object != nil) && target != nil && target.AverageValue != nil
 }
 
 // PausedForHandover goes by the autoscaler and its record alone.
 func PausedForHandover(h *kube.HPA) bool {
-	stored, _ := fsm.ParseRecord(h.Annotations[keys.Undo]) // one that cannot be read tells of no pause
+	stored, _ := record.Parse(h.Annotations[keys.Undo]) // one that cannot be read tells of no pause
 	return h.Paused() || stored.Undo.Pauses() && Autoscaler(h).DisabledBy(*stored.Undo).Up
 }
 

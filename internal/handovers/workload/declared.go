@@ -4,13 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/declared"
 )
 
 // Declaration is what the config asks of the workload's HPA.
-func (o Objects) Declaration(d Description, state fsm.State) declared.Input {
+func (o Objects) Declaration(d Description, state machine.State) declared.Input {
 	in := declared.Input{
 		Coordinator: d.Coordinator, Namespace: o.Key.Namespace, Name: o.freeName, HPAs: o.HPAs, Describe: Autoscaler, Slots: d.Slots, State: state,
 		// With no config at all, a forgotten flag would delete every declared HPA.

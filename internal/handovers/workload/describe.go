@@ -8,7 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
@@ -18,7 +20,7 @@ import (
 
 // Description is a workload as the machine and its users see it.
 type Description struct {
-	fsm.Observation
+	handover.Observation
 	Source   Source
 	Findings []status.Finding
 
@@ -31,7 +33,7 @@ type Description struct {
 // Describe is pure. The caller fills in what only it knows: the fields
 // Coordinator, Adopt, AfterGap and WriteError.
 func (o Objects) Describe() Description {
-	d := Description{Observation: fsm.Observation{Namespace: o.Key.Namespace, Workload: o.Key.Name, ReadError: o.readError}}
+	d := Description{Observation: handover.Observation{Namespace: o.Key.Namespace, Workload: o.Key.Name, ReadError: o.readError}}
 	first, claim := o.claim()
 	d.Source = cmp.Or(claim.source, FromRecord)
 	d.Released = first == nil || slices.ContainsFunc(o.Existing(), func(slot *kube.Deployment) bool {
@@ -42,7 +44,7 @@ func (o Objects) Describe() Description {
 	for i, slot := range o.Slots {
 		d.Slots[i] = o.slot(i)
 		if slot != nil {
-			annotated = append(annotated, config.Annotated{Kind: string(fsm.KindSlot), Name: slot.Name, Annotations: slot.Annotations})
+			annotated = append(annotated, config.Annotated{Kind: string(machine.KindSlot), Name: slot.Name, Annotations: slot.Annotations})
 			d.readMail(d.Slots[i].Object, slot.Annotations)
 		}
 	}
@@ -57,7 +59,7 @@ func (o Objects) Describe() Description {
 	for _, object := range annotated {
 		statements = append(statements, object.Annotations[keys.By])
 	}
-	d.Statements = fsm.ReadStatements(statements...)
+	d.Statements = record.ReadStatements(statements...)
 
 	base, below := config.Builtin, o.rules.config.Defaults
 	if claim.rule != nil {
@@ -81,7 +83,7 @@ func (o Objects) Describe() Description {
 	if first != nil && !d.Released {
 		o.check(&d, first, declared, settings)
 		if ownerProblem != "" {
-			o.unfit(&d, status.Finding{Kind: string(fsm.KindSlot), Name: first.Name, Message: ownerProblem, Cure: "correct the owner, or `owner` in the rule; no handover starts until then"})
+			o.unfit(&d, status.Finding{Kind: string(machine.KindSlot), Name: first.Name, Message: ownerProblem, Cure: "correct the owner, or `owner` in the rule; no handover starts until then"})
 		}
 	}
 	d.NameUnclear = d.Named == "" && (d.Owner != nil || slices.ContainsFunc(annotated, func(a config.Annotated) bool { return a.Annotations[keys.Active] != "" }))
@@ -90,7 +92,7 @@ func (o Objects) Describe() Description {
 	}
 	var stepsErr error
 	if settings.Steps, base.StepsMark, stepsErr = o.rules.config.WithOwnSteps(settings.Steps, declared); stepsErr != nil && first != nil && !o.rules.config.Guessed {
-		o.unfit(&d, status.Finding{Kind: string(fsm.KindSlot), Name: first.Name, Message: stepsErr.Error(), Cure: "correct the annotation, or add the check to the config; no handover starts until then"})
+		o.unfit(&d, status.Finding{Kind: string(machine.KindSlot), Name: first.Name, Message: stepsErr.Error(), Cure: "correct the annotation, or add the check to the config; no handover starts until then"})
 	}
 	d.Settings, d.steps = settings.Resolve(base), settings.Steps
 	if settings.ProgressDeadline == nil {
@@ -98,7 +100,7 @@ func (o Objects) Describe() Description {
 	}
 	if claim.rule != nil && o.serviceName != "" && o.Names[1] != "" {
 		// Each slot carries the whole load alone.
-		d.Traffic, d.Settings.MaxSurge, d.Settings.MaxUnavailable = o.traffic(), fsm.Amount{Value: 100, Percent: true}, fsm.Amount{}
+		d.Traffic, d.Settings.MaxSurge, d.Settings.MaxUnavailable = o.traffic(), machine.Amount{Value: 100, Percent: true}, machine.Amount{}
 		if delay := claim.rule.ServiceDelay; delay != nil {
 			d.Settings.ServiceDelay = time.Duration(*delay)
 		}
@@ -106,22 +108,22 @@ func (o Objects) Describe() Description {
 	return d
 }
 
-func (d *Description) readMail(object fsm.Object, annotations map[string]string) {
-	if text, held := annotations[keys.Hold]; held && text != "false" && !strings.HasPrefix(d.Hold, fsm.HoldByRestore) {
+func (d *Description) readMail(object machine.Object, annotations map[string]string) {
+	if text, held := annotations[keys.Hold]; held && text != "false" && !strings.HasPrefix(d.Hold, handover.HoldByRestore) {
 		d.Hold, d.HoldOn = plaintext.Clip(cmp.Or(text, "true")), object
 	}
 	if text := annotations[keys.Request]; text != "" && d.Request.Text == "" {
-		d.Request = fsm.Request{On: object, Text: plaintext.Clip(text)}
+		d.Request = handover.Request{On: object, Text: plaintext.Clip(text)}
 	}
 }
 
-func (o Objects) slot(i int) fsm.Slot {
+func (o Objects) slot(i int) handover.Slot {
 	d := o.Slots[i]
 	if d == nil {
-		return fsm.Slot{Object: fsm.Object{Kind: fsm.KindSlot, Name: o.Names[i]}, Missing: true}
+		return handover.Slot{Object: machine.Object{Kind: machine.KindSlot, Name: o.Names[i]}, Missing: true}
 	}
-	slot := fsm.Slot{
-		Object: d.Object(fsm.KindSlot), Paused: d.Paused, Spec: d.Replicas,
+	slot := handover.Slot{
+		Object: d.Object(machine.KindSlot), Paused: d.Paused, Spec: d.Replicas,
 		Observed: d.Observed, Lagging: o.lagging[i], Replicas: d.Current, Updated: d.Updated, Ready: d.Ready, Available: d.Available, Pods: d.Current,
 		Refusal: d.Refusal, Images: d.Images, Template: d.Template,
 		Writer: d.Writer, ViaScale: d.ViaScale, Ours: d.Ours, Record: d.Annotations[keys.Undo],
@@ -144,16 +146,16 @@ func (o Objects) slot(i int) fsm.Slot {
 }
 
 // release describes the newest ReplicaSet of a slot that exists. Until the slot is observed, that may be of an earlier template.
-func (o Objects) release(i int) fsm.Release {
+func (o Objects) release(i int) handover.Release {
 	for _, r := range o.releases[i] {
 		if r.Revision == o.Slots[i].Revision {
-			return fsm.Release{Created: r.Created, Revision: r.Revision, HasRun: r.Scaled, Reused: r.Reused}
+			return handover.Release{Created: r.Created, Revision: r.Revision, HasRun: r.Scaled, Reused: r.Reused}
 		}
 	}
-	return fsm.Release{}
+	return handover.Release{}
 }
 
 // TroubleOf puts the first problem of a rollout in the machine's terms.
-func TroubleOf(p status.Problem) fsm.Trouble {
-	return fsm.Trouble{Cause: p.Cause, Message: p.Message, Next: p.Next, Hard: p.Hard, Since: p.Since}
+func TroubleOf(p status.Problem) machine.Trouble {
+	return machine.Trouble{Cause: p.Cause, Message: p.Message, Next: p.Next, Hard: p.Hard, Since: p.Since}
 }

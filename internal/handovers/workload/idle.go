@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -23,7 +24,7 @@ const (
 )
 
 // idleFindings are the faults of the slot with that index, from which all replicas have moved.
-func (o Objects) idleFindings(d Description, state fsm.State, endings []fsm.Ending, idle int) (findings []status.Finding) {
+func (o Objects) idleFindings(d Description, state machine.State, endings []record.Ending, idle int) (findings []status.Finding) {
 	slot := d.Slots[idle]
 	if slot.Missing {
 		return nil
@@ -31,16 +32,16 @@ func (o Objects) idleFindings(d Description, state fsm.State, endings []fsm.Endi
 	find := func(finding, writer, message, cure string) {
 		if !keys.Ignores(o.Slots[idle].Annotations[keys.Ignore], finding) {
 			findings = append(findings, status.Finding{
-				Namespace: o.Key.Namespace, Workload: o.Key.Name, Kind: string(fsm.KindSlot), Name: slot.Name, Finding: finding, Writer: writer, Message: message, Cure: cure,
+				Namespace: o.Key.Namespace, Workload: o.Key.Name, Kind: string(machine.KindSlot), Name: slot.Name, Finding: finding, Writer: writer, Message: message, Cure: cure,
 			})
 		}
 	}
-	if state.Phase == fsm.Steady && slot.Spec > 0 {
+	if state.Phase == machine.Steady && slot.Spec > 0 {
 		find(findingIdleSlotRunning, slot.Writer,
 			fmt.Sprintf("%s gave the idle slot %s %d replicas, while %s is active", cmp.Or(slot.Writer, "someone"), slot.Name, slot.Spec, state.Active),
 			fmt.Sprintf("remove replicas from its manifest, and run `kubectl scale deployment %s -n %s --replicas 0`; Handover does not move production back to it", slot.Name, o.Key.Namespace))
 	}
-	if (state.Phase == fsm.Steady || state.Phase == fsm.Settling) && o.editedInVain(d, state, endings, idle) {
+	if (state.Phase == machine.Steady || state.Phase == machine.Settling) && o.editedInVain(d, state, endings, idle) {
 		cure := fmt.Sprintf("make the change in the version that serves, with `handover release %s -n %s --restart` and any of --image, --env and -f", o.Key.Name, o.Key.Namespace)
 		if o.madeByInit() {
 			cure += fmt.Sprintf("; if a deploy tool manages it, go back to one Deployment with `handover init %s --undo -n %s`", o.Key.Name, o.Key.Namespace)
@@ -51,15 +52,15 @@ func (o Objects) idleFindings(d Description, state fsm.State, endings []fsm.Endi
 }
 
 // editedInVain says that the idle slot has got a template which starts no handover, and is not what serves.
-func (o Objects) editedInVain(d Description, state fsm.State, endings []fsm.Ending, idle int) bool {
+func (o Objects) editedInVain(d Description, state machine.State, endings []record.Ending, idle int) bool {
 	slot, active := d.Slots[idle], d.Slots[1-idle]
 	// Where the active slot is named, the idle one may be made ready ahead of its turn.
-	if d.Named != "" || d.NameUnclear || active.Missing || state.Refused != nil || o.Slots[idle].PodVersion == o.Slots[1-idle].PodVersion {
+	if d.Named != "" || d.NameUnclear || active.Missing || state.Rejected != nil || o.Slots[idle].PodVersion == o.Slots[1-idle].PodVersion {
 		return false
 	}
 	// These are the templates of the last handover.
 	var left, reached string
-	if h := state.Handover; h != nil && h.Plan.Outcome == fsm.Completed {
+	if h := state.Handover; h != nil && h.Plan.Outcome == record.Completed {
 		left, reached = cmp.Or(state.Served[idle], h.Plan.Fallback), active.Template
 	} else if h == nil && len(endings) > 0 && endings[len(endings)-1].To == active.Name {
 		left, reached = endings[len(endings)-1].OldTemplate, endings[len(endings)-1].NewTemplate

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
@@ -23,7 +23,7 @@ func (o Objects) check(d *Description, first *kube.Deployment, declared config.D
 		o.unfit(d, status.Finding{Kind: p.Kind, Name: p.Name, Message: p.Message, Cure: annotationCure})
 	}
 	invalid := func(message, cure string) {
-		o.unfit(d, status.Finding{Kind: string(fsm.KindSlot), Name: first.Name, Message: message, Cure: cure})
+		o.unfit(d, status.Finding{Kind: string(machine.KindSlot), Name: first.Name, Message: message, Cure: cure})
 	}
 	if err := settings.Check(); err != nil {
 		invalid(err.Error(), annotationCure)
@@ -47,9 +47,9 @@ func (o Objects) check(d *Description, first *kube.Deployment, declared config.D
 }
 
 func (o Objects) unfit(d *Description, finding status.Finding) {
-	finding.Namespace, finding.Workload, finding.Finding = o.Key.Namespace, o.Key.Name, string(fsm.InvalidSettings)
+	finding.Namespace, finding.Workload, finding.Finding = o.Key.Namespace, o.Key.Name, string(machine.InvalidSettings)
 	if d.Unfit == nil {
-		d.Unfit = &fsm.Stall{Reason: fsm.InvalidSettings, Message: finding.Message, Next: finding.Cure}
+		d.Unfit = &machine.Stall{Reason: machine.InvalidSettings, Message: finding.Message, Next: finding.Cure}
 		d.Findings = append(d.Findings, finding)
 	}
 }
@@ -58,7 +58,7 @@ func (o Objects) unfit(d *Description, finding status.Finding) {
 func (c *Catalog) Invalid(namespace string) []status.Finding {
 	var findings []status.Finding
 	for key := range c.keysIn(namespace) {
-		findings = append(findings, c.Gather(key, fsm.State{}).Describe().Findings...)
+		findings = append(findings, c.Gather(key, machine.State{}).Describe().Findings...)
 	}
 	return findings
 }
@@ -83,14 +83,14 @@ func (c *Catalog) InvalidInFiles(namespace string, scaledObjects []*kube.ScaleIn
 			slot := c.cache.Deployments.Get(namespace, name)
 			claim, _ := rules.classify(slot)
 			owned = owned || claim.operatorOf(slot) != nil
-			annotated = slices.Concat(annotated, []config.Annotated{{Kind: string(fsm.KindSlot), Name: name, Annotations: slot.Annotations}}, scaling[name])
+			annotated = slices.Concat(annotated, []config.Annotated{{Kind: string(machine.KindSlot), Name: name, Annotations: slot.Annotations}}, scaling[name])
 		}
 		for _, h := range c.cache.AutoscalersOf(namespace, members...) {
 			annotated = append(annotated, config.Annotated{Kind: string(h.Kind()), Name: h.Name, Annotations: h.Annotations})
 		}
 		var d Description
 		if !owned {
-			d = c.Gather(key, fsm.State{}).Describe()
+			d = c.Gather(key, machine.State{}).Describe()
 		}
 		if p := config.ReadAnnotations(annotated).Problem; p != nil {
 			Objects{Key: key}.unfit(&d, status.Finding{Kind: p.Kind, Name: p.Name, Message: p.Message, Cure: annotationCure})

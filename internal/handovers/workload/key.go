@@ -5,7 +5,7 @@ package workload
 import (
 	"strings"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // Key names a workload.
@@ -21,13 +21,13 @@ func ParseKey(text string) Key {
 
 // orphanKey stands for an object that bears our marks while no workload claims
 // it. No workload's name has a colon.
-func orphanKey(namespace string, kind fsm.Kind, name string) Key {
+func orphanKey(namespace string, kind machine.Kind, name string) Key {
 	return Key{namespace, string(kind) + ":" + name}
 }
 
-func (k Key) orphan() (kind fsm.Kind, name string, ok bool) {
+func (k Key) orphan() (kind machine.Kind, name string, ok bool) {
 	prefix, name, ok := strings.Cut(k.Name, ":")
-	return fsm.Kind(prefix), name, ok
+	return machine.Kind(prefix), name, ok
 }
 
 // IsOrphan says whether the key is an orphanKey.

@@ -3,7 +3,8 @@ package workload
 import (
 	"slices"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/keys"
 )
@@ -45,9 +46,9 @@ type Objects struct {
 
 // Gather collects a workload's objects from the cache. The state names slots
 // that have since been deleted or unlabelled.
-func (c *Catalog) Gather(key Key, state fsm.State) Objects {
+func (c *Catalog) Gather(key Key, state machine.State) Objects {
 	c.mu.RLock()
-	o := Objects{Key: key, rules: c.rules, members: c.members[key], cut: state.Cut, quiet: state.Handover != nil && state.Handover.Quiet}
+	o := Objects{Key: key, rules: c.rules, members: c.members[key], cut: state.Cut, quiet: state.Handover != nil && state.Handover.PauseProven}
 	c.mu.RUnlock()
 	if key.IsOrphan() {
 		c.gatherOrphan(&o, state)
@@ -96,7 +97,7 @@ func (o Objects) claim() (*kube.Deployment, claim) {
 	return nil, claim{}
 }
 
-func (c *Catalog) chooseSlots(o Objects, state fsm.State) [2]string {
+func (c *Catalog) chooseSlots(o Objects, state machine.State) [2]string {
 	if state.Handover != nil || len(o.members) == 0 {
 		return state.Slots
 	}
@@ -124,7 +125,7 @@ func (c *Catalog) chooseSlots(o Objects, state fsm.State) [2]string {
 func (c *Catalog) recordedPairs(o Objects) [][2]string {
 	var pairs [][2]string
 	add := func(annotations map[string]string) {
-		if record, err := fsm.ParseRecord(annotations[keys.Undo]); err == nil {
+		if record, err := record.Parse(annotations[keys.Undo]); err == nil {
 			pairs = append(pairs, [2]string{min(record.From, record.To), max(record.From, record.To)})
 		}
 	}
@@ -155,19 +156,19 @@ func (o Objects) Generations() (generations [2]int64) {
 }
 
 // Target says where a write to one of the objects goes.
-func (o Objects) Target(object fsm.Object) kube.Target {
+func (o Objects) Target(object machine.Object) kube.Target {
 	target := kube.Target{Resource: o.OwnerResource, Namespace: o.Key.Namespace, Object: object}
 	switch object.Kind {
-	case fsm.KindSlot:
+	case machine.KindSlot:
 		target.Resource = kube.DeploymentResource
-	case fsm.KindAutoscaler:
+	case machine.KindAutoscaler:
 		target.Resource = kube.HPAResource
-	case fsm.KindService:
+	case machine.KindService:
 		target.Resource = kube.ServiceResource
-	case fsm.KindScaledObject:
+	case machine.KindScaledObject:
 		i := slices.IndexFunc(o.HPAs, func(h *kube.HPA) bool { return h.UID == object.UID })
 		target.Resource, target.ScaledObject = kube.ScaledObjectResource, o.HPAs[i]
-	case fsm.KindOwner:
+	case machine.KindOwner:
 	}
 	return target
 }

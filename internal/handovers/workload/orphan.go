@@ -3,7 +3,8 @@ package workload
 import (
 	"slices"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/keys"
 )
@@ -14,7 +15,7 @@ func (c *Catalog) OrphanHPA(h *kube.HPA) (Key, bool) {
 		return Key{}, false
 	}
 	// A garbled record names no coordinator, so it is left to the slot's shard.
-	if _, err := fsm.ParseRecord(h.Annotations[keys.Undo]); err != nil && h.Declared == "" && !c.InShard(h.Namespace, h.Slot()) {
+	if _, err := record.Parse(h.Annotations[keys.Undo]); err != nil && h.Declared == "" && !c.InShard(h.Namespace, h.Slot()) {
 		return Key{}, false
 	}
 	return orphanKey(h.Namespace, h.Kind(), h.Name), true
@@ -25,17 +26,17 @@ func (c *Catalog) OrphanDeployment(d *kube.Deployment) (Key, bool) {
 	if d == nil || d.Annotations[keys.Undo] == "" || len(c.KeysOf(d.Namespace, d.Name)) > 0 {
 		return Key{}, false
 	}
-	return orphanKey(d.Namespace, fsm.KindSlot, d.Name), true
+	return orphanKey(d.Namespace, machine.KindSlot, d.Name), true
 }
 
 // gatherOrphan finds the slots of a handover that only its record describes.
-func (c *Catalog) gatherOrphan(o *Objects, state fsm.State) {
+func (c *Catalog) gatherOrphan(o *Objects, state machine.State) {
 	namespace := o.Key.Namespace
 	kind, name, _ := o.Key.orphan()
 	var own string
 	var annotations map[string]string
 	h, d := c.cache.HPAs.Get(namespace, name), c.cache.Deployments.Get(namespace, name)
-	if kind == fsm.KindScaledObject {
+	if kind == machine.KindScaledObject {
 		h = c.cache.ScaledObjects.Get(namespace, name)
 	}
 	switch {
@@ -43,11 +44,11 @@ func (c *Catalog) gatherOrphan(o *Objects, state fsm.State) {
 		o.Names = state.Slots
 		o.HPAs = c.cache.AutoscalersOf(namespace, o.Names[:]...)
 		return
-	case kind != fsm.KindSlot:
+	case kind != machine.KindSlot:
 		if _, ok := c.OrphanHPA(h); !ok {
 			return
 		}
-		own, _ = fsm.SlotOf(h.Spec.ScaleTargetRef.Name)
+		own, _ = record.SlotOf(h.Spec.ScaleTargetRef.Name)
 		annotations, o.HPAs = h.Annotations, []*kube.HPA{h}
 	default:
 		if _, ok := c.OrphanDeployment(d); !ok {
@@ -56,9 +57,9 @@ func (c *Catalog) gatherOrphan(o *Objects, state fsm.State) {
 		own, annotations = d.Name, d.Annotations
 	}
 	o.Names = [2]string{own}
-	record, err := fsm.ParseRecord(annotations[keys.Undo])
+	record, err := record.Parse(annotations[keys.Undo])
 	pair := [2]string{min(record.From, record.To), max(record.From, record.To)}
-	if err == nil && slices.Contains(pair[:], own) && (h == nil || kind == fsm.KindSlot || h.Slot() != "") && c.vouched(namespace, own, pair, record.Plan) {
+	if err == nil && slices.Contains(pair[:], own) && (h == nil || kind == machine.KindSlot || h.Slot() != "") && c.vouched(namespace, own, pair, record.Plan) {
 		o.Names, o.HPAs = pair, c.cache.AutoscalersOf(namespace, pair[:]...)
 	}
 }
@@ -66,7 +67,7 @@ func (c *Catalog) gatherOrphan(o *Objects, state fsm.State) {
 // vouched says whether anything besides the record shows that two Deployments
 // are one workload. Whoever may edit one object can write any record on it, and
 // must not get another team's Deployment scaled that way.
-func (c *Catalog) vouched(namespace, own string, pair [2]string, plan fsm.Plan) bool {
+func (c *Catalog) vouched(namespace, own string, pair [2]string, plan record.Plan) bool {
 	name := pair[0]
 	if name == own {
 		name = pair[1]
@@ -93,7 +94,7 @@ func (c *Catalog) vouched(namespace, own string, pair [2]string, plan fsm.Plan) 
 	}
 	shared := false
 	for i, annotations := range others {
-		record, err := fsm.ParseRecord(annotations[keys.Undo])
+		record, err := record.Parse(annotations[keys.Undo])
 		same := err == nil && record.Started.Equal(plan.Started) && (record.From == own || record.To == own)
 		if !same && (i > 0 || err == nil) {
 			return false
@@ -115,7 +116,7 @@ func (c *Catalog) hasOwnTwin(namespace, name string) bool {
 // movedByOther says whether some record pairs a Deployment with another than own.
 func (c *Catalog) movedByOther(namespace, name, own string) bool {
 	pairsElsewhere := func(annotations map[string]string) bool {
-		record, err := fsm.ParseRecord(annotations[keys.Undo])
+		record, err := record.Parse(annotations[keys.Undo])
 		return err == nil && (record.From == name && record.To != own || record.To == name && record.From != own)
 	}
 	return slices.ContainsFunc(c.cache.HPAs.List(namespace), func(h *kube.HPA) bool { return pairsElsewhere(h.Annotations) }) ||

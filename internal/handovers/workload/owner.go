@@ -10,7 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
@@ -91,14 +92,14 @@ func (o Objects) describeOwner(d *Description, first *kube.Deployment, op *opera
 		return fmt.Sprintf("%s has no controller of the resource %s", first.Name, op.Resource)
 	case o.OwnerError != nil:
 		// Nobody can say where the replicas belong, but no HPA may stay paused for that.
-		d.Owner, d.Hold, d.dormant = &fsm.Owner{Scales: op.Scales, Strips: op.strips}, "its owner cannot be read", true
+		d.Owner, d.Hold, d.dormant = &handover.Owner{Scales: op.Scales, Strips: op.strips}, "its owner cannot be read", true
 		return ""
 	case o.Owner == nil:
 		d.Released = true
 		return ""
 	}
 	r := &ownerReader{owner: o.Owner, lookUp: op.lookUp}
-	d.Owner = &fsm.Owner{Object: o.Owner.Object(fsm.KindOwner), Scales: op.Scales, Strips: op.strips}
+	d.Owner = &handover.Owner{Object: o.Owner.Object(machine.KindOwner), Scales: op.Scales, Strips: op.strips}
 	if op.Rolling != nil {
 		d.Owner.Rolling, d.Owner.NudgeKey = r.anyHolds(*op.Rolling), keys.Drained+"-"+op.nudge
 		d.Owner.Nudge = o.Owner.Annotations[d.Owner.NudgeKey]

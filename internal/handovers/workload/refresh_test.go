@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
@@ -61,7 +61,7 @@ func TestRefreshReadsAgainAfterASlowListOfPods(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			state := fsm.State{Handover: &fsm.Handover{Asked: map[string]int32{"blue": 3}}}
+			state := machine.State{Handover: &machine.Handover{Asked: map[string]int32{"blue": 3}}}
 			cached := Objects{Key: Key{Namespace: "shop", Name: "web"}, Names: [2]string{"blue"}, cut: state.Cut}
 			fresh, err := cached.Refresh(t.Context(), client, true)
 			if err != nil {

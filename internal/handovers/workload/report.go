@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
@@ -13,7 +15,7 @@ import (
 const earlierHoldPrefix = "held: "
 
 // Report puts a workload and its state as users see them.
-func (o Objects) Report(d Description, state fsm.State) status.Workload {
+func (o Objects) Report(d Description, state machine.State) status.Workload {
 	w := status.Workload{
 		Namespace: o.Key.Namespace, Name: o.Key.Name, Source: string(d.Source),
 		Phase: state.Phase, Since: state.Since, Active: state.Active, Named: d.Named, Hold: strings.TrimPrefix(d.Hold, earlierHoldPrefix),
@@ -24,22 +26,22 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 		w.Stall = &status.Stall{Reason: stall.Reason, Cause: stall.Cause, Message: stall.Message, Next: stall.Next, Since: stall.Since}
 	}
 	w.Handovers, w.Statements = d.History(), d.Statements
-	if state.Phase == fsm.Queued && state.Wanted != nil {
-		w.Queued = state.Wanted.To
+	if state.Phase == machine.Queued && state.Due != nil {
+		w.Queued = state.Due.To
 	}
-	if last := state.Last; last != nil && !slices.ContainsFunc(w.Handovers, func(e fsm.Ending) bool { return e.Started.Equal(last.Started) }) {
+	if last := state.Last; last != nil && !slices.ContainsFunc(w.Handovers, func(e record.Ending) bool { return e.Started.Equal(last.Started) }) {
 		w.Handovers = append(w.Handovers, *last)
-		slices.SortStableFunc(w.Handovers, func(a, b fsm.Ending) int { return a.Started.Compare(b.Started) })
+		slices.SortStableFunc(w.Handovers, func(a, b record.Ending) int { return a.Started.Compare(b.Started) })
 	}
-	if state.Refused != nil {
-		w.Rejected, w.Reviewing = state.Refused.Slot, fsm.ReviewsRejection(state, d.Observation)
+	if state.Rejected != nil {
+		w.Rejected, w.Reviewing = state.Rejected.Slot, handover.ReviewsRejection(state, d.Observation)
 	}
 	if h := state.Handover; h != nil {
-		w.Handover = &status.Handover{From: h.Plan.From, To: h.Plan.To, N: h.Plan.N, Started: h.Started(), Back: h.Plan.Outcome != fsm.Completed, Outcome: h.Plan.Outcome}
-		w.Handover.MinAvailable, w.Handover.Retrying = fsm.LeastAvailable(state, d.Observation), fsm.Retrying(state)
+		w.Handover = &status.Handover{From: h.Plan.From, To: h.Plan.To, N: h.Plan.N, Started: h.Started(), Back: h.Plan.Outcome != record.Completed, Outcome: h.Plan.Outcome}
+		w.Handover.MinAvailable, w.Handover.Retrying = handover.LeastAvailable(state, d.Observation), handover.Retrying(state)
 		w.Handover.Cause, w.Handover.Detail = plaintext.Clip(h.Plan.Cause), plaintext.Clip(h.Plan.Detail)
-		w.Handover.WarmUpEnds, w.Handover.SettleEnds, w.Drift = fsm.WarmUpEnds(state, d.Observation), fsm.SettleEnds(state, d.Observation), d.Drift
-		w.Handover.Held = fsm.WhyHeld(state, d.Observation)
+		w.Handover.WarmUpEnds, w.Handover.SettleEnds, w.Drift = handover.WarmUpEnds(state, d.Observation), handover.SettleEnds(state, d.Observation), d.Drift
+		w.Handover.Held = handover.WhyHeld(state, d.Observation)
 		o.reportProgress(w.Handover, d, h)
 	}
 	for i, slot := range d.Slots {
@@ -62,7 +64,7 @@ func (o Objects) Report(d Description, state fsm.State) status.Workload {
 			w.Forecast, w.Findings = new(d.Forecast(slot.Name)), append(w.Findings, o.idleFindings(d, state, w.Handovers, i)...)
 		}
 	}
-	followsLoad := fsm.FollowsLoad(state, d.Observation)
+	followsLoad := handover.FollowsLoad(state, d.Observation)
 	for _, h := range o.HPAs {
 		a := ReportAutoscaler(h)
 		a.ScaleUpOnly = a.Paused && followsLoad

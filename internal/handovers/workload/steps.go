@@ -3,14 +3,14 @@ package workload
 import (
 	"fmt"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // Check returns the query of the step at hand. What is put into it are names of
 // Kubernetes objects and label values, in which no quote can occur.
-func (o Objects) Check(d Description, state fsm.State) (config.Prometheus, config.Check, bool) {
+func (o Objects) Check(d Description, state machine.State) (config.Prometheus, config.Check, bool) {
 	h, server := state.Handover, o.rules.config.Prometheus
 	if h == nil || server == nil || int(h.Plan.Step) >= len(d.steps) || d.steps[h.Plan.Step].Check == nil {
 		return config.Prometheus{}, config.Check{}, false
@@ -22,7 +22,7 @@ func (o Objects) Check(d Description, state fsm.State) (config.Prometheus, confi
 }
 
 // reportProgress says where a handover stands among its steps, and with its Service.
-func (o Objects) reportProgress(shown *status.Handover, d Description, h *fsm.Handover) {
+func (o Objects) reportProgress(shown *status.Handover, d Description, h *machine.Handover) {
 	if steps := len(d.steps); int(h.Plan.Step) < steps && !shown.Back && !h.Plan.Ungated && !h.Filled {
 		shown.StepNumber = h.Plan.Step + 1
 		shown.Step = fmt.Sprintf("step %d of %d, to %d%%", shown.StepNumber, steps, d.steps[h.Plan.Step].Percent)

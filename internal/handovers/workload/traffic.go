@@ -5,17 +5,18 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 // traffic describes the Service that the workload's rule has switched.
-func (o Objects) traffic() *fsm.Traffic {
+func (o Objects) traffic() *handover.Traffic {
 	s := o.service
 	if s == nil {
-		return &fsm.Traffic{Object: fsm.Object{Kind: fsm.KindService, Name: o.serviceName}, Missing: true}
+		return &handover.Traffic{Object: machine.Object{Kind: machine.KindService, Name: o.serviceName}, Missing: true}
 	}
-	t := &fsm.Traffic{Object: s.Object(fsm.KindService), Writer: s.Writer, Ours: s.Ours}
+	t := &handover.Traffic{Object: s.Object(machine.KindService), Writer: s.Writer, Ours: s.Ours}
 	for i, d := range o.Slots {
 		if d != nil {
 			t.Selects[i], t.Selectors[i] = s.Selector.Selects(d.PodLabels), string(selectorFor(s.Selector, d, o.Slots[1-i]))

@@ -4,7 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 )
@@ -19,7 +21,7 @@ type Applier struct {
 }
 
 // Apply implements [driver.Applier].
-func (a Applier) Apply(ctx context.Context, action fsm.Action) (driver.Answer, error) {
+func (a Applier) Apply(ctx context.Context, action machine.Action) (driver.Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	err := a.Client.Apply(ctx, a.Objects.Target(action.Object), action)
@@ -41,9 +43,9 @@ func AnswerOf(err error) driver.Answer {
 
 // Rescue returns the autoscalers of two slots, fresh from the API server, and the writes
 // that give them back. It shares as little as it can with a pass, which may be at fault.
-func Rescue(ctx context.Context, client *kube.Client, cache *kube.Cache, key Key, slots [2]string) (Objects, []fsm.Action, error) {
+func Rescue(ctx context.Context, client *kube.Client, cache *kube.Cache, key Key, slots [2]string) (Objects, []machine.Action, error) {
 	o := Objects{Key: key}
-	var autoscalers []fsm.Autoscaler
+	var autoscalers []autoscaler.Autoscaler
 	for _, cached := range cache.AutoscalersOf(key.Namespace, slots[:]...) {
 		h, err := client.Autoscaler(ctx, cached)
 		if err != nil {
@@ -60,5 +62,5 @@ func Rescue(ctx context.Context, client *kube.Client, cache *kube.Cache, key Key
 			fuller, most = name, min(d.Available, d.Replicas)
 		}
 	}
-	return o, fsm.Rescue(autoscalers, fuller), nil
+	return o, handover.Rescue(autoscalers, fuller), nil
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
@@ -67,9 +67,9 @@ func TestTheHighestLayerWins(t *testing.T) {
 	annotations := Settings{MaxSurge: &Amount{Value: 1}, Settle: new(Duration(0))}
 	rule := Settings{MaxSurge: &Amount{Value: 2}, DrainStep: new(Count(0)), OnStall: new(OnStallRollback)}
 	defaults := Settings{MaxSurge: &Amount{Value: 3}, DrainStep: new(Count(3)), ProgressDeadline: new(Duration(time.Minute))}
-	base := fsm.Settings{MaxUnavailable: fsm.Amount{Value: 4}, DrainStep: 1, DrainDeadline: time.Hour}
-	want := fsm.Settings{
-		MaxSurge: fsm.Amount{Value: 1}, MaxUnavailable: fsm.Amount{Value: 4},
+	base := machine.Settings{MaxUnavailable: machine.Amount{Value: 4}, DrainStep: 1, DrainDeadline: time.Hour}
+	want := machine.Settings{
+		MaxSurge: machine.Amount{Value: 1}, MaxUnavailable: machine.Amount{Value: 4},
 		ProgressDeadline: time.Minute, Settle: new(time.Duration(0)), RollBackOnStall: true, FollowLoad: true,
 	}
 	if diff := cmp.Diff(want, annotations.Over(rule.Over(defaults)).Resolve(base)); diff != "" {

@@ -8,6 +8,8 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/handover-dev/handover/fsm/load"
 )
 
 // Autoscaler declares a workload's HPA, with the fields of autoscaling/v2.
@@ -40,40 +42,6 @@ func (a *Autoscaler) validate() error {
 	return nil
 }
 
-// MetricTargets returns the target of each source that a metric sets, by type.
-func MetricTargets(m *autoscalingv2.MetricSpec) map[autoscalingv2.MetricSourceType]*autoscalingv2.MetricTarget {
-	targets := map[autoscalingv2.MetricSourceType]*autoscalingv2.MetricTarget{}
-	if m.Resource != nil {
-		targets[autoscalingv2.ResourceMetricSourceType] = &m.Resource.Target
-	}
-	if m.ContainerResource != nil {
-		targets[autoscalingv2.ContainerResourceMetricSourceType] = &m.ContainerResource.Target
-	}
-	if m.Pods != nil {
-		targets[autoscalingv2.PodsMetricSourceType] = &m.Pods.Target
-	}
-	if m.Object != nil {
-		targets[autoscalingv2.ObjectMetricSourceType] = &m.Object.Target
-	}
-	if m.External != nil {
-		targets[autoscalingv2.ExternalMetricSourceType] = &m.External.Target
-	}
-	return targets
-}
-
-// HasTarget says that a metric has one source, of its type, with one target above zero.
-func HasTarget(m *autoscalingv2.MetricSpec) bool {
-	targets := MetricTargets(m)
-	t := targets[m.Type]
-	if t == nil || len(targets) > 1 {
-		return false
-	}
-	if quantity := cmp.Or(t.AverageValue, t.Value); quantity != nil {
-		return quantity.Sign() > 0
-	}
-	return t.AverageUtilization != nil && *t.AverageUtilization > 0 && m.External == nil
-}
-
 // checkMetric catches the usual slips here, where a line can be named. The API
 // server has the last word.
 func checkMetric(m autoscalingv2.MetricSpec) error {
@@ -81,7 +49,7 @@ func checkMetric(m autoscalingv2.MetricSpec) error {
 		autoscalingv2.PodsMetricSourceType, autoscalingv2.ObjectMetricSourceType, autoscalingv2.ExternalMetricSourceType); err != nil {
 		return fmt.Errorf("type: %w", err)
 	}
-	targets := MetricTargets(&m)
+	targets := load.MetricTargets(&m)
 	target := targets[m.Type]
 	if target == nil || len(targets) != 1 {
 		return fmt.Errorf("a metric of type %s needs that source and no other", m.Type)

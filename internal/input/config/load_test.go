@@ -22,7 +22,7 @@ func selector(t *testing.T, text string) *Selector {
 	return s
 }
 
-func load(t *testing.T, text string) (*Config, error) {
+func loadText(t *testing.T, text string) (*Config, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	if err := os.WriteFile("c.yaml", []byte(text), 0o600); err != nil {
@@ -33,7 +33,7 @@ func load(t *testing.T, text string) (*Config, error) {
 
 func wantConfig(t *testing.T, text string, want Config) {
 	t.Helper()
-	got, err := load(t, text)
+	got, err := loadText(t, text)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -163,7 +163,7 @@ func TestErrors(t *testing.T) {
 		{"defaults: &d {<<: *d}", `1: nested deeper than the limit of 200 levels`},
 	} {
 		t.Run(c.want, func(t *testing.T) {
-			if _, err := load(t, c.text); err == nil || !strings.HasPrefix(err.Error(), "c.yaml:"+c.want) {
+			if _, err := loadText(t, c.text); err == nil || !strings.HasPrefix(err.Error(), "c.yaml:"+c.want) {
 				t.Errorf("got %v", err)
 			}
 		})
@@ -181,7 +181,7 @@ func sharedSelector(term string, terms, rules int) string {
 }
 
 func TestAnAliasedSelectorIsKeptOnce(t *testing.T) {
-	config, err := load(t, sharedSelector("a", 100, 1))
+	config, err := loadText(t, sharedSelector("a", 100, 1))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -202,7 +202,7 @@ func TestLimits(t *testing.T) {
 		sharedSelector(strings.Repeat("a", 60)+"=b", 200, 5000): "c.yaml:2: aliases expand to more than the limit of 500000 values",
 		strings.Repeat("#", maxFileBytes+1):                     "c.yaml: larger than the limit of 4 MiB",
 	} {
-		if _, err := load(t, text); err == nil || err.Error() != want {
+		if _, err := loadText(t, text); err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

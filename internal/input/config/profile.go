@@ -3,7 +3,7 @@ package config
 import (
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // ProfileData is what a built-in profile knows of its operator.
@@ -27,7 +27,7 @@ func MustParseProfile(name string, text []byte) *ProfileData {
 }
 
 // Base is Builtin with the profile's defaults.
-func (p *ProfileData) Base() fsm.Settings {
+func (p *ProfileData) Base() machine.Settings {
 	base := p.Defaults.Resolve(Builtin)
 	base.DrainDeadline = time.Duration(p.DrainDeadline)
 	return base

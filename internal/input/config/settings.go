@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // Settings is one layer of settings. A nil field leaves it to the layer below.
@@ -26,8 +26,8 @@ type Settings struct {
 const shortestDeadline = time.Second
 
 // Builtin is the lowest layer.
-var Builtin = fsm.Settings{
-	MaxSurge:         fsm.Amount{Value: 25, Percent: true},
+var Builtin = machine.Settings{
+	MaxSurge:         machine.Amount{Value: 25, Percent: true},
 	ProgressDeadline: 10 * time.Minute,
 	ServiceDelay:     30 * time.Second,
 	WarmUp:           time.Minute,
@@ -53,12 +53,12 @@ func (s Settings) Over(lower Settings) Settings {
 }
 
 // Resolve fills what no layer sets from base.
-func (s Settings) Resolve(base fsm.Settings) fsm.Settings {
+func (s Settings) Resolve(base machine.Settings) machine.Settings {
 	if s.MaxSurge != nil {
-		base.MaxSurge = fsm.Amount(*s.MaxSurge)
+		base.MaxSurge = machine.Amount(*s.MaxSurge)
 	}
 	if s.MaxUnavailable != nil {
-		base.MaxUnavailable = fsm.Amount(*s.MaxUnavailable)
+		base.MaxUnavailable = machine.Amount(*s.MaxUnavailable)
 	}
 	if s.DrainStep != nil {
 		base.DrainStep = int32(*s.DrainStep)

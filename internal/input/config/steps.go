@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/steps"
 )
 
 const (
@@ -118,8 +118,8 @@ func checkSteps(steps []Step) error {
 	return nil
 }
 
-func (s Step) resolve() fsm.Step {
-	step := fsm.Step{Percent: int32(s.Percent), Soak: time.Duration(s.Soak), Approval: s.Approval}
+func (s Step) resolve() steps.Step {
+	step := steps.Step{Percent: int32(s.Percent), Soak: time.Duration(s.Soak), Approval: s.Approval}
 	if s.Check != nil {
 		if step.CheckEvery = defaultCheckInterval; s.Check.Interval != nil {
 			step.CheckEvery = time.Duration(*s.Check.Interval)

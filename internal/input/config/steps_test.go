@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/steps"
 )
 
 func wantErrors(t *testing.T, cases map[string]string) {
@@ -34,7 +34,7 @@ workloads:
 	if err != nil {
 		t.Fatal(err)
 	}
-	for i, want := range [][]fsm.Step{
+	for i, want := range [][]steps.Step{
 		{{Percent: 10, Soak: 5 * time.Minute, CheckEvery: 30 * time.Second}, {Percent: 50, Approval: true, CheckEvery: 5 * time.Second}},
 		nil,
 		{{Percent: 100}},

@@ -11,12 +11,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/input/spelling"
 )
 
 // Amount is a number of pods, or a percentage of N.
-type Amount fsm.Amount
+type Amount machine.Amount
 
 // UnmarshalText reads 2 or 25%.
 func (a *Amount) UnmarshalText(text []byte) error {

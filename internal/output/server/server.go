@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/page"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -30,7 +30,7 @@ type Sources struct {
 	Asked func()
 	// Ready says why the copy is not ready, or nil.
 	Ready   func() error
-	History func(namespace, name string) ([]fsm.Transition, error)
+	History func(namespace, name string) ([]machine.Transition, error)
 }
 
 // New returns the server, not yet listening.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 )
 
 // Group is the workloads and rollouts that ask the same of a reader, or the findings.
@@ -122,17 +122,17 @@ func (g Group) rank() int { return slices.Index(groups, g) }
 
 func (w groupedWorkload) group() Group {
 	// A protection takes the place of its rollout in the lists, so it must be as urgent.
-	if w.IsProtection() && len(w.Rollouts) > 0 && w.Phase != fsm.Stalled {
-		if group := w.Rollouts[0].group(); group == GroupUnhealthy || w.Phase == fsm.Steady || w.Phase == fsm.Settling {
+	if w.IsProtection() && len(w.Rollouts) > 0 && w.Phase != machine.Stalled {
+		if group := w.Rollouts[0].group(); group == GroupUnhealthy || w.Phase == machine.Steady || w.Phase == machine.Settling {
 			return group
 		}
 	}
 	switch w.ShownPhase() {
-	case fsm.Stalled:
+	case machine.Stalled:
 		return GroupStalled
-	case fsm.Held, fsm.Waiting, fsm.Paused, fsm.Queued:
+	case machine.Held, machine.Waiting, machine.Paused, machine.Queued:
 		return GroupWaiting
-	case fsm.Steady, fsm.Settling:
+	case machine.Steady, machine.Settling:
 		// The counts tell of an outage even where the pods may not be read.
 		down := slices.ContainsFunc(w.Slots, func(s Slot) bool { return s.Name == w.Active && s.Desired > 0 && s.Available == 0 })
 		if down || slices.ContainsFunc(w.Rollouts, func(r Rollout) bool { return r.group() == GroupUnhealthy }) {
@@ -157,7 +157,7 @@ func (r Rollout) group() Group {
 
 // rank also lifts a steady workload that has something to say above the others.
 func (w groupedWorkload) rank() int {
-	if w.Group == GroupSteady && w.ShownPhase() == fsm.Steady && w.Error == "" && w.Rejected == "" && len(w.Would) == 0 {
+	if w.Group == GroupSteady && w.ShownPhase() == machine.Steady && w.Error == "" && w.Rejected == "" && len(w.Would) == 0 {
 		return len(groups)
 	}
 	return w.Group.rank()

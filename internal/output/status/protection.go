@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 // Pause is a pause by hand, with the command that ends it.
 type Pause struct {
-	fsm.Pause
+	record.Pause
 	Next string `json:"next"`
 }
 
@@ -40,7 +41,7 @@ func (p Protections) Claim(r Rollout) Rollout {
 }
 
 // byUrgency has the phases of a protection, the one that says most first.
-var byUrgency = []fsm.Phase{fsm.Stalled, fsm.Paused, fsm.Protecting, fsm.Settling, fsm.Steady}
+var byUrgency = []machine.Phase{machine.Stalled, machine.Paused, machine.Protecting, machine.Settling, machine.Steady}
 
 // FoldProtections moves those of a pair's slots into the row of that pair, where it is listed.
 func (l *List) FoldProtections() {
@@ -80,18 +81,18 @@ func (w *Workload) fold(protections []Workload) {
 	switch {
 	case p.Stall != nil:
 		w.Protection = fmt.Sprintf("Its protection is stalled (%s): %s. Next: %s", p.Stall.Reason, p.Stall.Message, p.Stall.Next)
-	case p.Phase != fsm.Steady || w.Handover == nil:
+	case p.Phase != machine.Steady || w.Handover == nil:
 		w.Protection = p.Protection
 	}
-	if w.Would = append(slices.Clip(w.Would), p.Would...); w.Phase == fsm.Steady && p.Phase != fsm.Steady {
+	if w.Would = append(slices.Clip(w.Would), p.Would...); w.Phase == machine.Steady && p.Phase != machine.Steady {
 		w.Since = p.Since
 	}
 }
 
 // ShownPhase is its own, or while it rests that of its protection.
-func (w Workload) ShownPhase() fsm.Phase {
+func (w Workload) ShownPhase() machine.Phase {
 	for _, phase := range byUrgency {
-		if w.Phase == fsm.Steady && slices.ContainsFunc(w.Autoscalers, func(a Autoscaler) bool { return a.Protection == phase }) {
+		if w.Phase == machine.Steady && slices.ContainsFunc(w.Autoscalers, func(a Autoscaler) bool { return a.Protection == phase }) {
 			return phase
 		}
 	}

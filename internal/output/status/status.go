@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/handover"
+	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/fsm/record"
 )
 
 // List is the answer of /api/v1/workloads.
@@ -38,12 +40,12 @@ const SourceProtection = "protection"
 
 // Workload is one workload.
 type Workload struct {
-	Namespace string    `json:"namespace"`
-	Name      string    `json:"name"`
-	Source    string    `json:"source"`
-	Phase     fsm.Phase `json:"phase"`
-	Since     time.Time `json:"since,omitzero"`
-	Active    string    `json:"active,omitempty"`
+	Namespace string        `json:"namespace"`
+	Name      string        `json:"name"`
+	Source    string        `json:"source"`
+	Phase     machine.Phase `json:"phase"`
+	Since     time.Time     `json:"since,omitzero"`
+	Active    string        `json:"active,omitempty"`
 	// Named is the slot that is declared active, or that the owner names.
 	Named string `json:"named,omitempty"`
 	// Rejected is the slot whose release was rolled back or aborted, and is not tried again unasked.
@@ -66,7 +68,7 @@ type Workload struct {
 	// Drift names the fields in which the slots' templates differ. A coordinator gives it only during a handover.
 	Drift []string `json:"drift,omitempty"`
 	// Forecast is of a handover to the idle slot. There is none while replicas move.
-	Forecast *fsm.Forecast `json:"forecast,omitempty"`
+	Forecast *handover.Forecast `json:"forecast,omitempty"`
 	// Queued is the slot that gets the replicas once another handover has made room.
 	Queued string `json:"queued,omitempty"`
 	// Protection says in a sentence what a protection, or a pause by hand, is doing.
@@ -77,15 +79,15 @@ type Workload struct {
 	// Error is why the last read or write failed. It is being tried again.
 	Error string `json:"error,omitempty"`
 	// Would lists what a dry run would do next.
-	Would        []string    `json:"would,omitempty"`
-	LastProgress time.Time   `json:"lastProgress,omitzero"`
-	PausedSince  time.Time   `json:"pausedSince,omitzero"`
-	Last         *fsm.Ending `json:"last,omitempty"`
+	Would        []string       `json:"would,omitempty"`
+	LastProgress time.Time      `json:"lastProgress,omitzero"`
+	PausedSince  time.Time      `json:"pausedSince,omitzero"`
+	Last         *record.Ending `json:"last,omitempty"`
 	// Pair names the workload in whose row a protection is shown, if its target is a slot.
 	Pair string `json:"-"`
 	// Handovers and Statements are served as part of its History.
-	Handovers  []fsm.Ending    `json:"-"`
-	Statements []fsm.Statement `json:"-"`
+	Handovers  []record.Ending    `json:"-"`
+	Statements []record.Statement `json:"-"`
 	// Findings are listed once, in List.
 	Findings []Finding `json:"-"`
 	// dated are the findings with their ages.
@@ -95,10 +97,10 @@ type Workload struct {
 // Moved says that a handover has nothing left to move. It only settles, or its new pods have failed since.
 func (w *Workload) Moved() bool {
 	if w.Handover == nil || w.Stall == nil {
-		return w.Handover != nil && w.Phase == fsm.Settling
+		return w.Handover != nil && w.Phase == machine.Settling
 	}
 	emptied := func(s Slot) bool { return s.Name == w.Handover.From && s.Desired == 0 }
-	return w.Stall.Reason == fsm.PodsNotReady && !w.Handover.Back && slices.ContainsFunc(w.Slots, emptied)
+	return w.Stall.Reason == machine.PodsNotReady && !w.Handover.Back && slices.ContainsFunc(w.Slots, emptied)
 }
 
 // Slot is one of a workload's Deployments.
@@ -127,7 +129,7 @@ type Autoscaler struct {
 	MinReplicas int32  `json:"minReplicas"`
 	MaxReplicas int32  `json:"maxReplicas"`
 	// Protection is the phase of its protection or its pause by hand, if it has one.
-	Protection fsm.Phase `json:"protection,omitempty"`
+	Protection machine.Phase `json:"protection,omitempty"`
 }
 
 // Mode is paused, scale-up-only or live.
@@ -150,7 +152,7 @@ type Handover struct {
 	// Back says that the replicas are returning to where they came from.
 	Back bool `json:"back,omitempty"`
 	// Outcome is how it ends if it goes on as it is.
-	Outcome fsm.Outcome `json:"outcome,omitempty"`
+	Outcome record.Outcome `json:"outcome,omitempty"`
 	// Held says why it keeps the autoscaler paused, and until when.
 	Held string `json:"held,omitempty"`
 	// Cause is that of its last stall, and Detail the message.
@@ -173,7 +175,7 @@ type Handover struct {
 
 // Stall is why a handover does not go on.
 type Stall struct {
-	Reason fsm.Reason `json:"reason"`
+	Reason machine.Reason `json:"reason"`
 	// Cause is what is wrong with the pods, as for a rollout.
 	Cause   string    `json:"cause,omitempty"`
 	Message string    `json:"message"`
@@ -198,8 +200,8 @@ type Finding struct {
 // History is the answer of /api/v1/workloads/NAMESPACE/NAME/history, oldest first.
 type History struct {
 	// Handovers are the last few that ended. They are kept in the cluster.
-	Handovers []fsm.Ending `json:"handovers,omitempty"`
+	Handovers []record.Ending `json:"handovers,omitempty"`
 	// Statements say who asked for what, in the callers' own words. They are kept in the cluster too.
-	Statements  []fsm.Statement  `json:"statements,omitempty"`
-	Transitions []fsm.Transition `json:"transitions"`
+	Statements  []record.Statement   `json:"statements,omitempty"`
+	Transitions []machine.Transition `json:"transitions"`
 }

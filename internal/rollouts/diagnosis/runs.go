@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
@@ -38,12 +38,12 @@ func (e *Evidence) Runs() (runs []Run) {
 }
 
 // LastRestart is the latest end of a container in a new pod, or zero.
-func (e *Evidence) LastRestart() (last fsm.Restart) {
+func (e *Evidence) LastRestart() (last machine.Restart) {
 	for _, pod := range e.Pods {
 		for _, c := range containersOf(pod) {
 			later := cmp.Or(c.Exit.Ended.Compare(last.At), cmp.Compare(pod.Name, last.Pod)) > 0
 			if !c.Init && !c.Exit.Ended.IsZero() && later && e.isNew(pod) && !pod.Terminating() {
-				last = fsm.Restart{At: c.Exit.Ended, Pod: pod.Name, Container: c.Name, ExitCode: c.Exit.Code}
+				last = machine.Restart{At: c.Exit.Ended, Pod: pod.Name, Container: c.Name, ExitCode: c.Exit.Code}
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/handover-dev/handover/fsm"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/keys"
@@ -204,6 +204,6 @@ func (s *space) tell(k *known) {
 	if p := k.shown.Problems[0]; p.Cause != k.told {
 		k.told = p.Cause
 		s.Tell(&corev1.ObjectReference{APIVersion: "apps/v1", Kind: k.Kind, Namespace: k.Namespace, Name: k.Name, UID: types.UID(k.UID)},
-			fsm.Note{Reason: "RolloutStuck", Warning: true, Message: fmt.Sprintf("%s: %s Next: %s", p.Cause, p.Message, p.Next)})
+			machine.Note{Reason: "RolloutStuck", Warning: true, Message: fmt.Sprintf("%s: %s Next: %s", p.Cause, p.Message, p.Next)})
 	}
 }

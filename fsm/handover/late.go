@@ -1,0 +1,30 @@
+package handover
+
+import (
+	"time"
+)
+
+// expectLatePods counts the pods of a cut slot against the surge, until its
+// controllers have acted on the lower count.
+func (p *pass) expectLatePods() {
+	for _, s := range p.slots {
+		switch {
+		case !p.state.Cut(s.Name, s.Spec):
+		case s.Missing, s.Observed && !s.Lagging:
+			delete(p.state.Handover.Asked, s.Name)
+		default:
+			s.pods.Asked = p.state.Handover.Asked[s.Name]
+		}
+	}
+}
+
+// lagRecheck is when to look again at ReplicaSets that lag, since their
+// catching up need not show on the Deployment.
+func (v *view) lagRecheck() time.Time {
+	for _, s := range v.slots {
+		if s.pods.Asked > 0 && s.Lagging {
+			return v.now.Add(time.Second)
+		}
+	}
+	return time.Time{}
+}

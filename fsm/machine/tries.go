@@ -1,0 +1,48 @@
+package machine
+
+import (
+	"time"
+)
+
+const (
+	// MostAnswers is how many reverts are answered before we stop.
+	MostAnswers = 3
+	// RevertMemory is how long a revert counts.
+	RevertMemory = 5 * time.Minute
+	// UnknownWriter stands for one that managedFields do not name.
+	UnknownWriter = "another writer"
+)
+
+// Tries counts something that must not go on for ever, such as writes that answer another writer's.
+type Tries struct {
+	Count int32     `json:"count"`
+	Last  time.Time `json:"last"`
+}
+
+// OneMore counts a try.
+func (t Tries) OneMore(now time.Time) Tries { return Tries{Count: t.Count + 1, Last: now} }
+
+// UsedUp says that it is time to give way to the other writer.
+func (t Tries) UsedUp() bool { return t.Count >= MostAnswers }
+
+// ForgottenAt is when the count begins again.
+func (t Tries) ForgottenAt() time.Time { return t.Last.Add(RevertMemory) }
+
+// At returns the tries that still count at some moment.
+func (t Tries) At(now time.Time) Tries {
+	if t.ForgottenAt().After(now) {
+		return t
+	}
+	return Tries{}
+}
+
+// Since keeps the moment from which a condition has held.
+func Since(moment time.Time, holds bool, now time.Time) time.Time {
+	switch {
+	case !holds:
+		return time.Time{}
+	case moment.IsZero():
+		return now
+	}
+	return moment
+}
