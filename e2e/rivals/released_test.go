@@ -3,7 +3,14 @@
 package rivals
 
 import (
+	"compress/gzip"
+	"errors"
+	"io"
+	"maps"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,7 +18,9 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/store"
 )
 
 // leftBy gives the HPA the annotations and the spec that release cc08033 wrote to such a one. No copy runs.
@@ -56,5 +65,37 @@ func TestWhatTheLastReleaseHeldIsGivenBack(t *testing.T) {
 			mustExit(t, s.CLI("restore"), 0, "restored")
 			s.Must(checks.AutoscalingComesBack(s.web.Since(s.mark), s.web.HPAs...))
 		})
+	}
+}
+
+// The store is the file that release cc08033 had when it wrote stored.json. Only its key and its UIDs become this cluster's.
+func TestTheStoreOfTheLastReleaseGoesOnWithItsHandover(t *testing.T) {
+	s := leftBy(t, "stored", true)
+	packed, err := os.Open("testdata/released/stored.db.gz")
+	s.Must(err)
+	defer func() { _ = packed.Close() }()
+	unpacked, err := gzip.NewReader(packed)
+	s.Must(err)
+	data, err := io.ReadAll(unpacked)
+	s.Must(err)
+	s.Must(os.WriteFile(filepath.Join(s.handover.StateDir, "handover.db"), data, 0o600))
+
+	file, states, err := store.Open(s.handover.StateDir, func(_ string, cause error) { t.Errorf("it does not open: %v", cause) })
+	s.Must(err)
+	key := slices.Collect(maps.Keys(states))[0]
+	state := states[key]
+	transitions, err := file.History(key)
+	s.Must(err)
+	if state.Phase != machine.Transferring || !state.Handover.PauseProven || len(transitions) != 2 {
+		t.Fatalf("it reads as %+v, after %v", state, transitions)
+	}
+	state.UIDs = [2]string{string(s.web.Deployment(blue).UID), string(s.web.Deployment(green).UID)}
+	s.Must(errors.Join(file.Save(store.Change{Key: key}), file.Save(store.Change{Key: s.Namespace + "/web", State: &state, Transitions: transitions}), file.Close()))
+
+	s.handover.Start()
+	s.finish(record.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 4})
+	history := s.handover.Do("history", "web")
+	if mustContain(t, history, "green gained image shop:2"); strings.Contains(history, "taken over") {
+		t.Errorf("the store was not used:\n%s", history)
 	}
 }
