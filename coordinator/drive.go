@@ -41,7 +41,7 @@ func (p apiServer) Apply(ctx context.Context, action machine.Action) (driver.Ans
 	return workload.Applier{Client: p.client, Objects: &p.objects}.Apply(ctx, action)
 }
 
-// handoverMachine is package fsm, with a pass's entry for its state.
+// handoverMachine is package handover, with a pass's entry for its state.
 type handoverMachine struct{ *pass }
 
 func (p handoverMachine) Decide(objects workload.Objects) (driver.Plan, error) {

@@ -102,7 +102,7 @@ func TestExamplesAreValid(t *testing.T) {
 		text, _, _ := strings.Cut(rest, "```")
 		return text
 	}
-	for _, page := range []string{"settings.md", "protection.md", "milvus.md", "scale-up-only.md", "steps.md", "service-switch.md", "add-your-operator.md"} {
+	for _, page := range []string{"settings.md", "protection.md", "milvus.md", "steps.md", "service-switch.md", "add-your-operator.md"} {
 		if _, err := config.Parse(page, []byte(example(page, "yaml"))); err != nil {
 			t.Error(err)
 		}

@@ -165,9 +165,25 @@ func TestScaleUpOnlyFollowsARiseFromWhileNoCopyRan(t *testing.T) {
 	s.ends(green, record.Completed, 6, 9+3)
 }
 
-// BenchmarkDoubledLoad times the way from 6 available pods to 12, at rest and with a third of a handover done.
+// rollingByItself is a rolling update that Handover has no part in. Its last pods take as long to start as those for the load will.
+func rollingByItself(t testing.TB, hpaPatch string) *site {
+	t.Helper()
+	s := newSite(t, scenario.PairOptions{})
+	s.web.PatchHPA(0, hpaPatch)
+	s.web.Patch(blue, `{"spec":{"strategy":{"rollingUpdate":{"maxSurge":"25%","maxUnavailable":0}}}}`)
+	s.web.LoadFor(6)
+	s.run(shortSettle)
+	s.Node.SetDelays(s.Namespace, podStart, 0)
+	s.web.Release(blue, newImage)
+	s.Await("two pods to be replaced", func() bool { return s.web.Deployment(blue).Status.UpdatedReplicas > 2 })
+	return s
+}
+
+const podStart = 5 * time.Second
+
+// BenchmarkDoubledLoad times the way from 6 available pods to 12, at rest, and with a third of a plain rolling update or of a handover done.
 func BenchmarkDoubledLoad(b *testing.B) {
-	const maximum, podStart = `{"spec":{"maxReplicas":20}}`, 5 * time.Second
+	const maximum = `{"spec":{"maxReplicas":20}}`
 	double := func(s *site) time.Duration {
 		s.Node.SetDelays(s.Namespace, podStart, 0)
 		// Both start at the same point of the HPA's period.
@@ -184,16 +200,18 @@ func BenchmarkDoubledLoad(b *testing.B) {
 		b.Fatal("the history lacks the twelfth pod")
 		return 0
 	}
-	var atRest, inFlight time.Duration
+	var atRest, rolling, inFlight time.Duration
 	for b.Loop() {
 		s := newSite(b, scenario.PairOptions{})
 		s.web.PatchHPA(0, maximum)
 		s.web.LoadFor(6)
 		s.run(shortSettle)
 		atRest += double(s)
+		rolling += double(rollingByItself(b, maximum))
 		inFlight += double(following(b, maximum))
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(atRest.Seconds()/float64(b.N), "s/no-handover")
+	b.ReportMetric(rolling.Seconds()/float64(b.N), "s/mid-rolling-update")
 	b.ReportMetric(inFlight.Seconds()/float64(b.N), "s/mid-handover")
 }

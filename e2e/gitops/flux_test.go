@@ -128,7 +128,7 @@ func TestFluxStallsAFreezeUntilItHasTheDocumentedRules(t *testing.T) {
 	r.release(green, second)
 	r.fightsUntilHandoverGivesWay()
 
-	r.ignoreAsDocumented("HPA")
+	r.ignoreAsDocumented("A handover")
 	r.handover.Do("continue", "web")
 	r.handover.AwaitPhase(r.web, machine.Transferring)
 	r.leavesItAlone()

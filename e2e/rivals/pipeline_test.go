@@ -14,7 +14,7 @@ func TestHelmPassesABrokenReleaseThatWaitFails(t *testing.T) {
 	// The hold keeps Helm's look at the empty slot ahead of the first pod, as the HPA controller's
 	// period of 15 seconds does in a cluster.
 	s.handover.Do("hold", "web")
-	mustHelm(s.Scenario, "--server-side=true", "--force-conflicts", "--wait", "--rollback-on-failure", "--set", "active=green,images.green=shop:broken")
+	mustHelm(s.Scenario, "--wait", "--rollback-on-failure", "--set", "active=green,images.green=shop:broken")
 	s.handover.Do("continue", "web")
 	s.awaitSlots(pods(3, 3), pods(0, 1))
 	s.stall(machine.PodsNotReady)
@@ -22,16 +22,10 @@ func TestHelmPassesABrokenReleaseThatWaitFails(t *testing.T) {
 }
 
 // Helm 3 applies client-side, and Helm 4 keeps to the way of the last revision.
-func TestHelmForcesConflictsOnlyServerSide(t *testing.T) {
+func TestAReleaseThatIsAppliedClientSideIsHandedOver(t *testing.T) {
 	t.Parallel()
 	s := install(t, "autoscalers.blue=blue,autoscalers.green=green,active=blue")
 	mustHelm(s.Scenario, "--server-side=false")
-	output, err := helm(s.Scenario, "--force-conflicts")
-	if err == nil {
-		t.Fatal("Helm forced conflicts on a release that was applied client-side")
-	}
-	mustContain(t, output, "forceConflicts enabled when serverSideApply disabled")
-
-	mustHelm(s.Scenario, "--server-side=true", "--force-conflicts", "--set", "active=green,images.green="+second)
+	mustHelm(s.Scenario, "--set", "active=green,images.green="+second)
 	mustExit(t, s.handover.CLI("wait", "web", "--image", second), 0, "web is on green")
 }

@@ -27,13 +27,13 @@ type Autoscaler struct {
 	// ScaledToZero says that the HPA emptied its target itself, and will wake it.
 	ScaledToZero bool
 
-	// CanFreeze says that it is paused by its policies. KEDA has a pause of its own, which is shown as a [PausedTarget].
+	// CanFreeze says that it is paused by its policies. KEDA has a pause of its own, which is shown as a [record.PausedTarget].
 	CanFreeze bool
 	// SawPause says that its controller has reported a pause by its target.
 	SawPause bool
 	// Grace is how long after that a write may still come, for a kind that gives no proof that its last one is over.
 	Grace time.Duration
-	// MarkStands says that its status still has what [Action.Mark] has put there.
+	// MarkStands says that its status still has what [machine.Action.Mark] has put there.
 	MarkStands bool
 
 	// Controller names the object that controls it, if any.
@@ -50,7 +50,7 @@ type Autoscaler struct {
 	Ownership
 	// Record is the text of a handover's record, and Freeze that of a protection's or a pause's. A write leaves one of the two.
 	Record, Freeze string
-	// Pause is the text of a [Pause].
+	// Pause is the text of a [record.Pause].
 	Pause string
 	// SpareMin is a copy of its user's minimum while another is in its place, for when the record is damaged.
 	SpareMin *int32

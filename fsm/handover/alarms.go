@@ -1,8 +1,6 @@
 package handover
 
-import (
-	"time"
-)
+import "time"
 
 // nextAlarm is the next moment at which a question gets another answer with no change
 // in the cluster. One too many costs a pass; one too few leaves a handover hanging.

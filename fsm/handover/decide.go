@@ -12,11 +12,11 @@ import (
 // Decide works out the next step of one workload.
 //
 // The caller stores Decision.State first. It then tries the actions in order
-// until the cluster accepts one, reports that to [State.Did], looks again and
+// until the cluster accepts one, reports that to [machine.State.Did], looks again and
 // decides again. An observation that leads to a write must be read from the
 // API server, the HPAs before the slots, and not from a cache. Only the counts
-// of pods may be cached, unless [Slot.LacksPods] or [Decision.AddsPods].
-// For a slot that is [State.Cut], it must read [Slot.Lagging] and then the pods.
+// of pods may be cached, unless [Slot.LacksPods] or [machine.Decision.AddsPods].
+// For a slot that is [machine.State.Cut], it must read [Slot.Lagging] and then the pods.
 //
 // An error is a bug in this package; the caller must then write nothing.
 func Decide(state machine.State, obs Observation, now time.Time) (machine.Decision, error) {

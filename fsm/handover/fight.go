@@ -21,7 +21,7 @@ func (v *view) inFight() bool {
 	return v.stalledBy(machine.PauseReverted, machine.ReplicasReverted, machine.ServiceReverted)
 }
 
-// countAnswer is for an answer that is more than one write. [State.Did] counts the others.
+// countAnswer is for an answer that is more than one write. [machine.State.Did] counts the others.
 func (p *pass) countAnswer() { p.state.Fight = p.state.Fight.OneMore(p.now) }
 
 // whoseCountItUndoes names the writer that a new count for a slot would answer.

@@ -15,7 +15,7 @@ var invariants = []struct {
 	allow, requires []machine.Phase
 }{
 	{"Recorded", func(h *machine.Handover) bool { return h.Recorded }, anyPhase, []machine.Phase{machine.Transferring, machine.Waiting}},
-	{"Quiet", func(h *machine.Handover) bool { return h.PauseProven }, anyPhase, []machine.Phase{machine.Transferring}},
+	{"PauseProven", func(h *machine.Handover) bool { return h.PauseProven }, anyPhase, []machine.Phase{machine.Transferring}},
 	{"Filled", func(h *machine.Handover) bool { return h.Filled }, []machine.Phase{machine.Resuming, machine.Draining, machine.Settling, machine.Held, machine.Stalled}, []machine.Phase{machine.Resuming, machine.Draining, machine.Settling}},
 	{"Finishing", func(h *machine.Handover) bool { return h.Finishing }, []machine.Phase{machine.Settling, machine.Held, machine.Stalled}, nil},
 	{"Park", func(h *machine.Handover) bool { return h.Park != nil }, []machine.Phase{machine.Waiting, machine.Held, machine.Stalled}, nil},
@@ -34,7 +34,7 @@ func checkInvariants(s *machine.State) error {
 	case h == nil:
 		return nil
 	case h.Park != nil && (h.Filled || h.PauseProven):
-		return fmt.Errorf("a parked handover in the phase %s is Filled or Quiet", s.Phase)
+		return fmt.Errorf("a parked handover in the phase %s is Filled or PauseProven", s.Phase)
 	}
 	for _, rule := range invariants {
 		if set := rule.isSet(h); set && !slices.Contains(rule.allow, s.Phase) || !set && slices.Contains(rule.requires, s.Phase) {

@@ -1,8 +1,6 @@
 package handover
 
-import (
-	"time"
-)
+import "time"
 
 // expectLatePods counts the pods of a cut slot against the surge, until its
 // controllers have acted on the lower count.

@@ -25,7 +25,7 @@ type Observation struct {
 	Settings    machine.Settings
 	// Traffic is nil unless a Service is to be switched.
 	Traffic *Traffic
-	// Check is the latest result of a step's query, and Load that of a [Measurement].
+	// Check is the latest result of a step's query, and Load that of a [machine.Measurement].
 	Check steps.Check
 	Load  machine.Load
 
@@ -83,7 +83,7 @@ type Slot struct {
 	// Pods counts those that have not ended, the Terminating ones included.
 	Pods, Terminating int32
 	// Lagging says that a ReplicaSet has yet to act on the spec, though the
-	// Deployment is Observed. It is needed only of a slot that is [State.Cut].
+	// Deployment is Observed. It is needed only of a slot that is [machine.State.Cut].
 	Lagging bool
 	// Refusal is the API server's reason for refusing new pods.
 	Refusal string

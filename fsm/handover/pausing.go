@@ -35,7 +35,7 @@ func (f flight) graceEnds() time.Time {
 	return f.SeenAt.Add(grace)
 }
 
-// trackPause keeps Quiet, in every phase that moves.
+// trackPause keeps PauseProven, in every phase that moves.
 func (p *pass) trackPause() {
 	f := p.flight()
 	seen, grace := f.pauseSeen()

@@ -115,6 +115,7 @@ func (v *view) claim(a *scaler, want placement) autoscaler.Claim {
 	return c
 }
 
+// claimsByHand takes the slot that the autoscaler is to be live on, if any.
 func (v *view) claimsByHand(a *scaler, slot string) []autoscaler.Claim {
 	target, _ := v.pair(slot)
 	return a.ClaimsByHand(v.now, slot != "" && target.Spec > 0)

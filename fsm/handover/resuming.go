@@ -1,8 +1,6 @@
 package handover
 
-import (
-	"github.com/handover-dev/handover/fsm/machine"
-)
+import "github.com/handover-dev/handover/fsm/machine"
 
 // whileResuming waits for the autoscaler to be live on the new slot.
 func (f flight) whileResuming() machine.Event {

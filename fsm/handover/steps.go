@@ -1,8 +1,10 @@
 package handover
 
 import (
+	"fmt"
 	"time"
 
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/fsm/steps"
 )
 
@@ -48,5 +50,73 @@ func (p *pass) restartStepsOfNewTemplate() {
 	f.Plan.Revision++
 	if f.Gate != nil {
 		p.take(f.try(f.to.Name + " has a new template, or other steps"))
+	}
+}
+
+// whileWaiting waits at a step's gate, for its soak, its check and its approval.
+func (f flight) whileWaiting() machine.Event {
+	run, number := f.steps(), f.Plan.Step+1
+	if r := f.to.Restart; run.RestartedInSoak() {
+		return machine.StallOf(machine.Stall{Reason: machine.PodsUnsteady,
+			Message: fmt.Sprintf("container %s of pod %s ended with exit code %d during the soak of step %d", r.Container, r.Pod, r.ExitCode, number),
+			Next:    fmt.Sprintf("%s, or look at the pods with `handover explain deployment/%s%s`; the step is tried again later", f.wayBackAdvice(), f.to.Name, f.inNamespace())})
+	}
+	if f.lapsed() {
+		if !run.KeepsLapsing() {
+			return f.try("the step has lost pods or was changed, so it begins again")
+		}
+		return machine.StallOf(machine.Stall{Reason: machine.PodsUnsteady, Message: fmt.Sprintf("%s keeps losing pods at step %d", f.to.Name, number),
+			Next: "look at their restarts with `kubectl get pods" + f.inNamespace() + "`; the step is tried again later"})
+	}
+	switch check := run.LatestCheck(); {
+	case check.Verdict == steps.Failed:
+		return machine.StallOf(machine.Stall{Reason: machine.CheckFailed, Message: fmt.Sprintf("the check of step %d failed: %s", number, check.Detail),
+			Next: "fix the release or run `" + f.command("abort") + "`; if the check recovers, the step starts again"})
+	case run.CheckIsOverdue():
+		return machine.StallOf(machine.Stall{Reason: machine.CheckInconclusive, Message: fmt.Sprintf("the check of step %d has no answer: %s", number, check.Detail),
+			Next: "correct the query or the Prometheus address in the config; once it passes, the step starts again"})
+	case run.Awaits() == "" && f.to.Observed:
+		return machine.Event{Name: evGatePassed, Cause: fmt.Sprintf("step %d has passed", number)}
+	}
+	return machine.Event{}
+}
+
+// lapsed says that the step is gone from the settings, or has lost its pods.
+func (f flight) lapsed() bool {
+	if !f.steps().Pending() || f.Gate == nil {
+		return true
+	}
+	short := f.to.pods.Proven() < min(f.Gate.Share, f.Plan.N) && (f.to.Observed || f.to.Missing)
+	scaledDown := f.parkedOn(f.to) && f.to.complete() && f.to.Spec > 0
+	return short && !scaledDown
+}
+
+func (p *pass) openWait() {
+	f := p.flight()
+	f.steps().Reach(f.Plan.N)
+	p.tell("HandoverWaiting", fmt.Sprintf("Step %d of %d has its %d replicas on %s, and waits at its gate", f.Plan.Step+1, len(p.obs.Settings.Steps), f.Gate.Share, f.to.Name))
+}
+
+// tendGate keeps a gate going, also behind a stall that its check has caused.
+func (p *pass) tendGate() {
+	f := p.flight()
+	run := f.steps()
+	switch {
+	case p.state.Phase == machine.Waiting && f.lapsed():
+		run.Lapse()
+		return
+	case p.state.Phase == machine.Waiting:
+		if awaits := run.Awaits(); awaits != "" && run.LatestCheck().Verdict != steps.Failed {
+			f.Gate.Awaits = awaits
+		}
+		// A gate can take days, and the workload must be able to grow meanwhile.
+		if !f.staysFrozenAtGate() {
+			p.park()
+		}
+	case !f.stalledBy(machine.CheckFailed, machine.CheckInconclusive), p.obs.ReadError != "":
+		return
+	}
+	if check := run.DueCheck(p.state.Phase == machine.Waiting); check != nil {
+		p.out.Check = check
 	}
 }

@@ -1,10 +1,11 @@
 package handover
 
-import (
-	"github.com/handover-dev/handover/fsm/machine"
-)
+import "github.com/handover-dev/handover/fsm/machine"
 
-var anyPhase = []machine.Phase{machine.Steady, machine.Queued, machine.Pausing, machine.Transferring, machine.Waiting, machine.Resuming, machine.Draining, machine.Settling, machine.RollingBack, machine.Held, machine.Stalled}
+var anyPhase = []machine.Phase{
+	machine.Steady, machine.Queued, machine.Pausing, machine.Transferring, machine.Waiting, machine.Resuming,
+	machine.Draining, machine.Settling, machine.RollingBack, machine.Held, machine.Stalled,
+}
 
 const (
 	evTry         machine.EventName = "try"

@@ -1,8 +1,6 @@
 package handover
 
-import (
-	"time"
-)
+import "time"
 
 // warmUp keeps the autoscaler paused until the new slot's pods have calmed down, or the last one has been available for that long.
 var warmUp = feature{

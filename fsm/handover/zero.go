@@ -1,8 +1,6 @@
 package handover
 
-import (
-	"github.com/handover-dev/handover/fsm/machine"
-)
+import "github.com/handover-dev/handover/fsm/machine"
 
 // wakeFromZeroWrites let the active slot be the one that load wakes. An HPA wakes a target
 // from zero only if its status says that it scaled that target to zero itself, so

@@ -49,7 +49,7 @@ type Patch struct {
 	DropIdle bool
 	// Record is the text to store, in the place of any other record. When empty, the record is left as it is.
 	Record string
-	// Freeze says that Record is that of [Protect], which is removed when empty.
+	// Freeze says that Record is that of a protection or a pause by hand, which is removed when empty.
 	Freeze bool
 }
 

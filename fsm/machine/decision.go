@@ -20,9 +20,9 @@ type Decision struct {
 	// Check asks the caller to run a step's query, unless it is under way, and
 	// to pass the result in later observations.
 	Check *steps.Check
-	// Measure asks the caller to keep [Observation.Load] current. Without it, the caller forgets what it has measured.
+	// Measure asks the caller to keep the observation's Load current. Without it, the caller forgets what it has measured.
 	Measure *Measurement
-	// WatchRestarts names the slot whose [Slot.Restart] the caller has to keep current, if any.
+	// WatchRestarts names the slot whose latest restart the caller has to keep current, if any.
 	WatchRestarts string
 	// Ended is set in the pass that ends a handover.
 	Ended *record.Ending
@@ -55,8 +55,6 @@ type Note struct {
 	Reason, Message string
 	Warning         bool
 }
-
-// While its autoscaler is paused, a handover has the load measured, and raises N when that rises.
 
 // Measurement asks how many pods the load needs.
 type Measurement struct {

@@ -1,8 +1,6 @@
 package machine
 
-import (
-	"time"
-)
+import "time"
 
 func (o Object) Title() string {
 	if o.Kind == KindAutoscaler {

@@ -1,8 +1,6 @@
 package machine
 
-import (
-	"time"
-)
+import "time"
 
 // Reason says why a handover is stalled.
 type Reason string

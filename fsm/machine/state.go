@@ -40,7 +40,7 @@ type State struct {
 	Stated time.Time `json:"stated,omitzero"`
 
 	Handover *Handover `json:"handover,omitempty"`
-	// Protection takes the place of Handover in a state of [Protect]. The first of UIDs and of Served are then its target's.
+	// Protection takes the place of Handover in an autoscaler's state. The first of UIDs and of Served are then its target's.
 	Protection *Protection `json:"protection,omitempty"`
 	// ByHand follows a StatefulSet whose user replaces its pods.
 	ByHand Replacement `json:"byHand,omitzero"`

@@ -25,7 +25,7 @@ const (
 type Event struct {
 	Name  EventName
 	Cause string
-	// Stall goes with evStall.
+	// Stall goes with StallEvent.
 	Stall Stall
 	// Retry marks a try for which there is no reason but that time has passed.
 	Retry bool

@@ -1,8 +1,6 @@
 package machine
 
-import (
-	"time"
-)
+import "time"
 
 const (
 	// MostAnswers is how many reverts are answered before we stop.

@@ -13,7 +13,7 @@ import (
 )
 
 // Decide works out the next step for one autoscaler that is protected or paused by hand.
-// The caller owes it what it owes [Decide]. Only the autoscaler has to be read afresh,
+// The caller owes it what it owes a handover's. Only the autoscaler has to be read afresh,
 // Since nothing else is written.
 func Decide(state machine.State, obs Observation, now time.Time) (machine.Decision, error) {
 	if obs.Autoscaler == nil {

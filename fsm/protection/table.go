@@ -1,8 +1,6 @@
 package protection
 
-import (
-	"github.com/handover-dev/handover/fsm/machine"
-)
+import "github.com/handover-dev/handover/fsm/machine"
 
 const (
 	evRollout machine.EventName = "rollout"

@@ -1,8 +1,6 @@
 package record
 
-import (
-	"time"
-)
+import "time"
 
 // Title is its outcome as users call it.
 func (e Ending) Title() string {

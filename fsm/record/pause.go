@@ -8,7 +8,7 @@ import (
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
-// Pause is a pause by hand. It is stored as JSON in the annotation [AnnotationPause].
+// Pause is a pause by hand. It is stored as JSON in the annotation handover.dev/manual-pause.
 type Pause struct {
 	Until  time.Time `json:"until"`
 	By     string    `json:"by,omitempty"`

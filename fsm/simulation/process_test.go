@@ -126,7 +126,7 @@ func (w *world) decide(hpas []autoscaler.Autoscaler) (changed bool) {
 	return !p.decision.Forget && (len(p.decision.Transitions) > 0 || p.decision.Check != nil)
 }
 
-// handoverMachine is package fsm, with the process's memory and store.
+// handoverMachine is package handover, with the process's memory and store.
 type handoverMachine struct{ *world }
 
 func (w handoverMachine) Decide(obs handover.Observation) (plan driver.Plan, err error) {

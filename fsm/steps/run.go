@@ -1,8 +1,6 @@
 package steps
 
-import (
-	"time"
-)
+import "time"
 
 // maxLapses is how often a step may lose its pods and be reached again. Pods that crash
 // in a loop would do that for ever, and never meet a deadline.

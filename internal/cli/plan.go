@@ -12,7 +12,7 @@ import (
 	"github.com/handover-dev/handover/internal/handovers/releasing"
 )
 
-// printPlan is the output of a dry run. To has the template that it would get, and the forecast is from [fsm.Observation.Forecast].
+// printPlan is the output of a dry run. To has the template that it would get, and the forecast is from [handover.Observation.Forecast].
 func printPlan(ctx context.Context, command *cobra.Command, client *kube.Client, from, to *appsv1.Deployment, forecast handover.Forecast) {
 	plan := releasing.Plan{From: from, To: to, Forecast: forecast}
 	quotas, err := client.Typed.CoreV1().ResourceQuotas(from.Namespace).List(ctx, metav1.ListOptions{})

@@ -1,4 +1,4 @@
-// Package protection runs [fsm.Protect] and the real driver through random histories of one autoscaler
+// Package protection runs [protection.Decide] and the real driver through random histories of one autoscaler
 // and its target. The guarantees are checked against the model, and not against the machine's state.
 package protection
 

@@ -8,7 +8,7 @@
 //
 // It knows no client and no store, so that the coordinator, `handover restore`
 // and the simulation all run this code. Nor does it know a machine's state or
-// observation: all that machines have in common is [fsm.Action].
+// observation: all that machines have in common is [machine.Action].
 package driver
 
 import (

@@ -1,4 +1,4 @@
-// Package protected describes to [fsm.Protect] an autoscaler that is protected, or paused by hand.
+// Package protected describes to [protection.Decide] an autoscaler that is protected, or paused by hand.
 package protected
 
 import (

@@ -29,7 +29,7 @@ type Objects struct {
 	rules *rules
 	// quiet says that the pause was confirmed at an earlier look.
 	quiet bool
-	// cut is [fsm.State.Cut], and lagging what Refresh found out about such a slot.
+	// cut is [machine.State.Cut], and lagging what Refresh found out about such a slot.
 	cut       func(slot string, spec int32) bool
 	lagging   [2]bool
 	readError string
