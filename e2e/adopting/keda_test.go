@@ -57,7 +57,7 @@ func TestMoveWithKeda(t *testing.T) {
 	blind := []string{"KUBECONFIG=" + s.Kubeconfig(plane.Unprivileged(s.User.Name), ""), "HANDOVER_ADDRESS=" + s.handover.Address}
 	scenario.MustExit(t, s.Exec(blind, "move", "web", "--to", "store"), 2, "no permission to list scaledobjects")
 	scenario.MustExit(t, s.handover.CLI("move", "web", "--to", "store", "--dry-run"), 0,
-		"ScaledObject web is paused until store is full; then it scales store\n", "not by the coordinator's own defaults")
+		"ScaledObject web is paused until store is full, while Handover follows a rise in load; then it scales store\n", "not by the coordinator's own defaults")
 
 	scenario.MustContain(t, s.handover.Do("move", "web", "--to", "store"), "moved to store")
 	s.scales(second)

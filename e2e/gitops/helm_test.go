@@ -5,6 +5,7 @@ package gitops
 import (
 	"fmt"
 	"os/exec"
+	"strings"
 	"testing"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -15,6 +16,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/e2e/internal/tools"
 	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // upgrade installs or upgrades testdata/chart with --wait, keeping the values of earlier calls.
@@ -73,9 +75,12 @@ func TestHelmUpgradesAProtectedAppAndWaits(t *testing.T) {
 	s.awaitHeld(true, 1)
 	s.mustUpgrade("image=shop:5")
 	s.awaitHeld(true, 1)
-	s.Metrics.SetLoad(s.Namespace, nil, 75)
-	s.AwaitSyncs(3)
-	s.Metrics.SetLoad(s.Namespace, nil, 230)
+	s.handover.AwaitStatus(s.web, "to find no metrics", func(w status.Workload) bool { return strings.Contains(w.Protection, "cannot be judged") })
+	s.web.LoadFor(1)
+	s.handover.AwaitStatus(s.web, "to know the load", func(w status.Workload) bool {
+		return strings.Contains(w.Protection, "warm-up, at ") && strings.Contains(w.Protection, "It is raised if")
+	})
+	s.web.LoadFor(3)
 	s.awaitHeld(true, 3)
 	s.mustUpgrade("warmUp=0s")
 	s.awaitHeld(false, 3)

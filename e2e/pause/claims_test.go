@@ -43,7 +43,7 @@ func (s site) neverThawed(mark checks.Mark) {
 
 func TestAPauseOutranksAHandoverAndOutlastsIt(t *testing.T) {
 	t.Parallel()
-	s, handover := pairSite(t, scenario.PairOptions{Annotations: map[string]string{keys.Settle: "1h"}})
+	s, handover := pairSite(t, scenario.PairOptions{Annotations: map[string]string{keys.Settle: "1h", keys.WarmUp: "0s"}})
 	began := s.web.Mark()
 	s.web.Release(scenario.Green, "shop:2")
 	handover.AwaitPhase(s.web, machine.Transferring)
@@ -90,7 +90,7 @@ func TestAProtectedPairIsOneRowAndItsHandoverTakesTheFreezeOver(t *testing.T) {
 			return len(all) == 1 && all[0].ShownPhase() == phase && all[0].Autoscalers[0].Protection != "" && all[0].Autoscalers[1].Protection != ""
 		})
 		for _, text := range []string{handover.Do("status"), s.Ask("status").Stdout} {
-			if strings.Count(text, "\n"+s.Namespace+" ") != 1 || !strings.Contains(text, says) {
+			if table, _, _ := strings.Cut(text, "\n\n"); strings.Count(table, s.Namespace) != 1 || !strings.Contains(text, says) {
 				t.Errorf("want one row, with %q:\n%s", says, text)
 			}
 		}
@@ -111,9 +111,8 @@ func TestAProtectedPairIsOneRowAndItsHandoverTakesTheFreezeOver(t *testing.T) {
 	handover.AwaitPhase(s.web, machine.Transferring)
 	s.neverThawed(mark)
 	s.Node.SetDelays(s.Namespace, 0, 0)
-	s.web.Release(scenario.Green, "shop:5")
 	handover.AwaitEnd(s.web, mark, scenario.Green)
-	s.awaitAsWritten()
+	s.Must(checks.AutoscalingComesBack(s.web.Since(mark), s.web.HPAs...))
 	if history := handover.Do("history", "web"); strings.Contains(history, "Stalled") {
 		t.Errorf("the two claims met in a stall:\n%s", history)
 	}

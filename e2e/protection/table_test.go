@@ -81,6 +81,11 @@ func TestPodsThatWarmUpInAHandover(t *testing.T) {
 		web.Release(scenario.Green, "shop:2")
 		return s, web, handover, mark
 	}
+	awaitWarmUp := func(web *scenario.Pair, handover *scenario.Coordinator) {
+		handover.AwaitStatus(web, "to wait for the warm-up", func(w status.Workload) bool {
+			return w.Handover != nil && !w.Handover.WarmUpEnds.IsZero() && w.Autoscalers[0].ScaleUpOnly
+		})
+	}
 	t.Run("mislead the HPA with no warm-up", func(t *testing.T) {
 		t.Parallel()
 		s, web, _, _ := handOver(t, map[string]string{"handover.dev/warm-up": "0s"}, untilSeen)
@@ -100,8 +105,7 @@ func TestPodsThatWarmUpInAHandover(t *testing.T) {
 	t.Run("add no pods after a restore", func(t *testing.T) {
 		t.Parallel()
 		s, web, handover, mark := handOver(t, nil, untilSeen)
-		web.AwaitCounts(0, replicas)
-		s.AwaitSyncs(3)
+		awaitWarmUp(web, handover)
 		scenario.MustExit(t, s.CLI("restore", "web"), 0, "from scaling on the warm-up of new pods")
 		s.AwaitSyncs(4)
 		scenario.MustContain(t, handover.Do("status", "web"), "Held", "until the new pods are past their warm-up")
@@ -114,12 +118,11 @@ func TestPodsThatWarmUpInAHandover(t *testing.T) {
 	})
 	t.Run("add no pods after a failover", func(t *testing.T) {
 		t.Parallel()
-		s, web, handover, mark := handOver(t, nil, untilSeen)
-		web.AwaitCounts(0, replicas)
+		_, web, handover, mark := handOver(t, nil, untilSeen)
+		awaitWarmUp(web, handover)
 		handover.LoseStore()
 		handover.Restart()
-		handover.AwaitStatus(web, "to wait for the warm-up", func(w status.Workload) bool { return w.Handover != nil && !w.Handover.WarmUpEnds.IsZero() })
-		s.AwaitSyncs(3)
+		awaitWarmUp(web, handover)
 		web.WarmUp(1, 0)
 		handover.AwaitEnd(web, mark, scenario.Green)
 		handover.Holds(web, mark, scenario.Expect{On: scenario.Green, Floor: replicas, Ceiling: replicas + 2, Releases: []string{"shop:2"}})

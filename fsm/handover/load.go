@@ -38,7 +38,8 @@ func (f flight) followsLoad() bool { return f.mayFollowLoad() && !f.obs.Load.Bli
 
 func (f flight) mayFollowLoad() bool {
 	a := f.gauge()
-	return f.obs.Settings.FollowLoad && a != nil && !a.PausedByHand(f.now).Up && a.UsersScaleUp(f.anyUndo(a)) != record.PolicyDisabled
+	byHand := f.findAutoscaler(func(a *scaler) bool { return a.PausedByHand(f.now).Up })
+	return f.obs.Settings.FollowLoad && a != nil && byHand == nil && a.UsersScaleUp(f.anyUndo(a)) != record.PolicyDisabled
 }
 
 // followLoad returns n, or what the load needs if that is more.

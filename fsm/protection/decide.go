@@ -172,9 +172,8 @@ func (g *pass) decision() (machine.Decision, error) {
 	s := &g.state
 	s.PausedSince = machine.Since(s.PausedSince, g.frozenByUs().Any(), g.now)
 	if g.out.State = *s; s.Phase == machine.Protecting {
-		g.out.Measure = &machine.Measurement{Autoscaler: g.a.Object, ScaleUp: g.a.UsersScaleUp(g.last), Count: g.Target.Spec, WarmUp: g.Settings.WarmUp}
-		if g.freeze.AfterRestore {
-			g.out.Measure.NotBefore = s.Protection.ReadyAt
+		g.out.Measure = &machine.Measurement{
+			Autoscaler: g.a.Object, ScaleUp: g.a.UsersScaleUp(g.last), Count: g.Target.Spec, WarmUp: g.Settings.WarmUp, NotBefore: s.Protection.ReadyAt,
 		}
 	}
 	g.out.Forget = g.out.Forget || !g.Protect && s.Phase == machine.Steady && len(g.out.Actions) == 0

@@ -29,12 +29,15 @@ func (g *pass) settling() bool {
 	return needed && !stripped && !g.mustYield() && !g.passed(g.settleEnds())
 }
 
-// floorLeft is the floor as far as it stands. One that was refused or undone must not hold up the thaw.
+// floorLeft is the floor that we have written. One that is refused, or keeps being undone, must not hold up the thaw.
 func (g *pass) floorLeft() int32 {
-	if g.last != nil && g.last.Floor == g.a.Min && !g.state.StalledBy(machine.PauseReverted) {
-		return min(g.last.Floor, g.state.Protection.Floor)
+	if g.last == nil || g.state.StalledBy(machine.PauseReverted) {
+		return 0
 	}
-	return 0
+	if undone := g.last.Floor != g.a.Min; undone && (g.state.Fight.UsedUp() || g.WriteError != "") {
+		return 0
+	}
+	return min(g.last.Floor, g.state.Protection.Floor)
 }
 
 // targetMayRun is true too for a target that Handover cannot read.

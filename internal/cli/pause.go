@@ -234,7 +234,10 @@ func (t *target) autoscalerOf(ctx context.Context, o object, known []status.Work
 	}
 	meant := o
 	if i := slices.IndexFunc(known, func(w status.Workload) bool { return o.kind == kindWorkload && w.Name == o.name }); i >= 0 {
-		meant = activeObject(known[i])
+		// In a handover, a lone autoscaler may still be aimed at the old slot.
+		if meant = activeObject(known[i]); len(known[i].Autoscalers) == 1 {
+			meant.name = known[i].Autoscalers[0].Target
+		}
 	}
 	found := slices.DeleteFunc(cluster.Cache.Autoscalers(o.namespace), func(h *kube.HPA) bool {
 		itself := string(h.Kind()) == string(meant.kind) && h.Name == meant.name
