@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
@@ -116,4 +117,47 @@ func TestAProtectedPairIsOneRowAndItsHandoverTakesTheFreezeOver(t *testing.T) {
 	if history := handover.Do("history", "web"); strings.Contains(history, "Stalled") {
 		t.Errorf("the two claims met in a stall:\n%s", history)
 	}
+}
+
+func TestAnUpdateInPlaceIsProtectedWhileAHandoverSettles(t *testing.T) {
+	t.Parallel()
+	s, handover := pairSite(t, scenario.PairOptions{Annotations: map[string]string{keys.Settle: "1h", keys.WarmUp: "0s"}})
+	s.web.PatchHPA(0, `{"metadata":{"annotations":{"handover.dev/protect":"true"}}}`)
+	s.web.Release(scenario.Green, "shop:3")
+	handover.AwaitPhase(s.web, machine.Settling)
+	s.Await("the HPA to be live", func() bool { return disabled(s.web.HPA(0).Spec.Behavior) == "" })
+
+	s.web.Release(scenario.Green, "shop:2")
+	s.Await("the HPA to be frozen", func() bool { return scenario.IsFrozen(s.web.HPA(0)) })
+	frozen := s.web.Mark()
+	s.web.Annotate(blue, keys.Settle, "0s")
+	handover.AwaitStatus(s.web, "to be left to its protection", func(w status.Workload) bool {
+		return w.Phase == machine.Steady && w.ShownPhase() == machine.Protecting
+	})
+	s.neverThawed(frozen)
+
+	s.Node.SetNeverReady(s.Namespace, nil)
+	s.web.PatchHPA(0, `{"metadata":{"annotations":{"handover.dev/settle":"0s","handover.dev/warm-up":"0s"}}}`)
+	s.Await("the HPA's record to go", func() bool { return s.web.HPA(0).Annotations[keys.Freeze] == "" })
+	s.web.HPAs[0].Spec.ScaleTargetRef.Name = "green"
+	if diff := cmp.Diff(s.web.HPAs[0].Spec, s.web.HPA(0).Spec); diff != "" {
+		t.Errorf("the HPA is not as its user wrote it:\n%s", diff)
+	}
+}
+
+func TestAPauseOfAWorkloadHoldsBothOfItsAutoscalers(t *testing.T) {
+	t.Parallel()
+	s, handover := pairSite(t, scenario.PairOptions{
+		Layout: scenario.HPAPerSlot, Annotations: map[string]string{keys.WarmUp: "0s", keys.Steps: "[{percent: 50, approval: true}]"},
+	})
+	s.web.Release(scenario.Green, "shop:3")
+	handover.AwaitPhase(s.web, machine.Waiting)
+	succeedsQuietly(t, handover.CLI("pause", "web"), "hpa/blue: paused", "hpa/green: paused")
+	handover.Do("continue", "web")
+	handover.Do("wait", "web")
+	s.web.LoadFor(6)
+	s.AwaitSyncs(4)
+	s.web.AwaitCounts(0, 3)
+	succeedsQuietly(t, handover.CLI("resume", "web"), "hpa/blue: resumed", "hpa/green: resumed")
+	s.web.AwaitCounts(0, 6)
 }

@@ -4,7 +4,9 @@ package rivals
 
 import (
 	"context"
+	"fmt"
 	"os/exec"
+	"strings"
 	"testing"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -14,6 +16,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/e2e/internal/tools"
+	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/fsm/record"
 )
 
@@ -74,6 +77,13 @@ func (s *story) awaitUnownedMinimum(hpa int, minimum int32) {
 	})
 }
 
+func (s *story) neverStalled() {
+	s.Helper()
+	if history := s.handover.Do("history", "web"); strings.Contains(history, string(machine.Stalled)) {
+		s.Fatalf("it has stalled:\n%s", history)
+	}
+}
+
 func TestHelmChangesTheFieldsThatAHandoverTouchedWithNoConflict(t *testing.T) {
 	t.Parallel()
 	s := install(t, "autoscalers.blue=blue,autoscalers.green=green,active=blue,replicas.blue=3,replicas.green=0")
@@ -100,10 +110,11 @@ func TestHelmReleasesByTheDeclaredSlot(t *testing.T) {
 	s.awaitHalfway()
 
 	// Each upgrade takes the minimum back, and the hold goes on.
-	mustHelm(s.Scenario, "--set", "minReplicas=2")
-	s.awaitUnownedMinimum(0, 1)
-	mustHelm(s.Scenario, "--set", "minReplicas=2")
-	s.awaitUnownedMinimum(0, 1)
+	for range machine.MostAnswers + 2 {
+		mustHelm(s.Scenario, "--set", "minReplicas=2")
+		s.awaitUnownedMinimum(0, 1)
+	}
+	s.neverStalled()
 	if !s.paused(0) {
 		t.Error("the upgrade has thawed the HPA")
 	}
@@ -113,6 +124,41 @@ func TestHelmReleasesByTheDeclaredSlot(t *testing.T) {
 	s.awaitUnownedMinimum(1, 3)
 	s.endSettling()
 	s.expectOfHPAs(func(hpa *autoscalingv2.HorizontalPodAutoscaler) { *hpa.Spec.MinReplicas = 2 })
+	s.finish(record.Completed, threeOn(green))
+
+	// The minimum is Helm's again, so it goes with its line in the chart.
+	mustHelm(s.Scenario, "--set", "minReplicas=0")
+	for i := range s.web.HPAs {
+		if hpa := s.web.HPA(i); *hpa.Spec.MinReplicas != 1 {
+			t.Errorf("HPA %s has kept the minimum %d", hpa.Name, *hpa.Spec.MinReplicas)
+		}
+	}
+}
+
+func TestHelmReleasesAgainWhileTheLastReleaseSettles(t *testing.T) {
+	t.Parallel()
+	s := install(t, "autoscalers.blue=blue,autoscalers.green=green,active=blue,minReplicas=2")
+	s.web.Annotate(blue, "handover.dev/settle", "1h")
+	for i := range 2 * machine.MostAnswers {
+		slot, image := []string{"green", "blue"}[i%2], fmt.Sprint("shop:v", i)
+		mustHelm(s.Scenario, "--set", fmt.Sprintf("active=%s,images.%[1]s=%s", slot, image))
+		s.handover.Do("wait", "web", "--image", image)
+		s.awaitUnownedMinimum(1-i%2, 3)
+	}
+	s.neverStalled()
+}
+
+func TestAChartThatDisablesScalingDownInMidHandoverKeepsThat(t *testing.T) {
+	t.Parallel()
+	s := install(t, "autoscalers.blue=blue,autoscalers.green=green,active=blue")
+	s.allowReady(1)
+	mustHelm(s.Scenario, "--set", "active=green,images.green="+second)
+	s.web.HPAs[0].Annotations[active] = "green"
+	s.awaitHalfway()
+	mustHelm(s.Scenario, "--set", "selectPolicy=Disabled")
+	s.expectOfHPAs(func(hpa *autoscalingv2.HorizontalPodAutoscaler) {
+		hpa.Spec.Behavior.ScaleDown.SelectPolicy = new(autoscalingv2.DisabledPolicySelect)
+	})
 	s.finish(record.Completed, threeOn(green))
 }
 

@@ -71,6 +71,8 @@ type Ownership struct {
 	OurPolicies  Directions
 	// MinApplied says that a tool has applied the minimum as it is now. It is its user's then, even if we had set the same.
 	MinApplied bool
+	// UsersDisabled are the directions that its user has applied as disabled, whether or not we had disabled them too.
+	UsersDisabled Directions
 }
 
 // Writers are the other field managers that own an autoscaler's fields.
@@ -111,11 +113,17 @@ func (a Autoscaler) DisabledBy(u record.Undo) Directions {
 
 // Frozen says that a protection, or a pause by hand, keeps it from scaling one way or both.
 func (a Autoscaler) Frozen() bool {
-	if r, err := record.Parse(a.Record); err == nil && r.Undo != nil && r.Undo.ByHand {
+	if r, err := record.Parse(a.Record); err == nil && r.Undo != nil && (r.Undo.ByHand || r.Undo.Protection != nil) {
 		return a.DisabledBy(*r.Undo).Any()
 	}
 	u, found := a.UndoOfFreeze()
 	return found && a.DisabledBy(a.WithOwnedPolicies(u)).Any()
+}
+
+// HeldBesideHandover says that a handover's record has a protection's claim too.
+func (a Autoscaler) HeldBesideHandover() bool {
+	r, _ := record.Parse(a.Record) // one that cannot be read has none
+	return r.Undo != nil && r.Undo.Protection != nil
 }
 
 // FrozenForRollout says that its record tells of a rollout, for which it stays frozen after a pause by hand.

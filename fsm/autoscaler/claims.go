@@ -6,7 +6,6 @@ package autoscaler
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/handover-dev/handover/fsm/machine"
@@ -53,18 +52,23 @@ type Spec struct {
 	Idle               *int32
 }
 
-// ranked settles the claims among themselves. The highest of a handover and a protection decides, and a pause by hand
-// takes the place of a protection. A handover has to go on, so there the pause only adds its directions.
-func ranked(claims []Claim) (all Claim) {
-	for _, c := range slices.SortedStableFunc(slices.Values(claims), func(a, b Claim) int { return cmp.Compare(a.By, b.By) }) {
-		if c.By == ByHand && all.By == ByHandover {
-			all.Frozen, all.Floor = all.Frozen.with(c.Frozen), max(all.Floor, c.Floor)
-			continue
-		}
-		c.Min, c.Max = cmp.Or(c.Min, all.Min), cmp.Or(c.Max, all.Max)
-		all = c
+// ranked settles the claims among themselves. A pause, by hand or of a handover, takes the place of a protection.
+// A handover has to go on, so the others only add their directions and their floors to its claim.
+func ranked(claims []Claim) (all Claim, beside *Claim) {
+	var by [ByHand + 1]*Claim
+	for i, c := range claims {
+		by[c.By] = &claims[i]
 	}
-	return all
+	handover, other := by[ByHandover], cmp.Or(by[ByHand], by[ByProtection])
+	all = *cmp.Or(handover, other, by[ByDeclaration], &all)
+	if declared := by[ByDeclaration]; declared != nil {
+		all.Min, all.Max = declared.Min, declared.Max
+	}
+	if handover == nil || other == nil || all.Pause && other.By == ByProtection {
+		return all, nil
+	}
+	all.Frozen, all.Floor, all.Forgetting = all.Frozen.with(other.Frozen), max(all.Floor, other.Floor), all.Forgetting || other.Forgetting
+	return all, other
 }
 
 // declared lays a declaration's bounds over those that a user wrote.
@@ -78,7 +82,8 @@ func (s Spec) declared(c Claim) Spec {
 
 // Resolve returns the spec that the autoscaler should have, from the one that its user wrote and the claims on it.
 func (a Autoscaler) Resolve(written Spec, claims ...Claim) Spec {
-	c := a.spelledOut(ranked(claims))
+	all, _ := ranked(claims)
+	c := a.spelledOut(all)
 	want := written.declared(c)
 	want.Target = cmp.Or(c.Target, want.Target)
 	switch least := max(min(want.Min, max(1, want.Min-c.Lower)), min(c.Floor, want.Max)); {
@@ -149,4 +154,12 @@ func (a Autoscaler) ClaimsByHand(now time.Time, running bool) []Claim {
 		return []Claim{a.Freezing(ByHand, ways, running)}
 	}
 	return nil
+}
+
+// ProtectionIn has the claim of a protection that a handover's record tells of, if any.
+func ProtectionIn(u *record.Undo) []Claim {
+	if u == nil || u.Protection == nil {
+		return nil
+	}
+	return []Claim{{By: ByProtection, Frozen: Directions{Up: u.Protection.Frozen, Down: u.Protection.Frozen}, Floor: u.Protection.Floor, Forgetting: true}}
 }

@@ -2,6 +2,7 @@ package autoscaler
 
 import (
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -62,5 +63,14 @@ func TestADamagedRecordGivesBackTheSpareMinimum(t *testing.T) {
 	a.Min, a.SpareMin, a.OurMin, a.Freeze = 8, new(int32(3)), true, "{"
 	if got := a.AsRecorded().Min; got != 3 {
 		t.Errorf("the minimum would end as %d", got)
+	}
+}
+
+func TestADeclarationDoesNotRenewAPauseThatWasReverted(t *testing.T) {
+	_, undo := hpa.Patch(nil, Claim{By: ByHandover, Pause: true})
+	reverted := hpa
+	reverted.Record = record.Text(record.Plan{Coordinator: "handover", From: "blue", To: "green", Started: time.Unix(1, 0), Outcome: record.Completed}, &undo)
+	if patch, possible := reverted.Amend(ByDeclaration, Claim{By: ByDeclaration, Min: &hpa.Min}); !possible || reverted.ChangedBy(patch) {
+		t.Errorf("the patch is %+v", patch)
 	}
 }

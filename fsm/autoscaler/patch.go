@@ -14,8 +14,8 @@ const ApplyTime = time.Second
 
 // Patch returns the one write that meets the claims, and the record of what it replaces. The caller puts that record in the patch.
 func (a Autoscaler) Patch(last *record.Undo, claims ...Claim) (machine.Patch, record.Undo) {
-	asked := ranked(claims)
-	c := a.spelledOut(asked)
+	all, beside := ranked(claims)
+	c := a.spelledOut(all)
 	written, want := a.Written(last).declared(c), a.Resolve(a.Written(last), claims...)
 	u := record.Undo{Target: written.Target, MinReplicas: written.Min, MinUnset: written.MinUnset, Aim: want.Target, AddedBehavior: a.addsBehavior(written, c)}
 	aim := machine.Patch{Target: want.Target, Min: want.Min, MinUnset: want.MinUnset}
@@ -37,7 +37,13 @@ func (a Autoscaler) Patch(last *record.Undo, claims ...Claim) (machine.Patch, re
 	if c.Frozen.Down {
 		u.ScaleDown = &written.ScaleDown
 	}
-	u.ByHand = c.By == ByHandover && c.Frozen.Any() && !(asked.Pause && a.CanFreeze)
+	switch {
+	case beside == nil, c.Pause && a.CanFreeze:
+	case beside.By == ByHand:
+		u.ByHand = true
+	default:
+		u.Protection = &record.Protection{Frozen: beside.Frozen.Any(), Floor: beside.Floor}
+	}
 	if want.ScaleDown != a.ScaleDown {
 		aim.ScaleDown = &want.ScaleDown
 	}
@@ -56,7 +62,7 @@ func (a Autoscaler) ChangedBy(aim machine.Patch) bool {
 // MayMeetAnApply says that a patch changes a field which a deploy tool may be about to apply.
 func (a Autoscaler) MayMeetAnApply(aim machine.Patch) bool {
 	statedPolicy := a.ScaleDown != "" && (aim.ScaleUp != nil || aim.ScaleDown != nil)
-	return a.Applied && a.Record+a.Freeze == "" && (aim.Min != a.Min || statedPolicy)
+	return a.Applied && (aim.Min != a.Min || statedPolicy)
 }
 
 // Amend is for a claimant that does not keep the record. It returns the patch that puts its claims in the place of
@@ -67,7 +73,7 @@ func (a Autoscaler) Amend(by Claimant, claims ...Claim) (aim machine.Patch, poss
 	patch := func(holder Claimant, last record.Undo) (machine.Patch, *record.Undo) {
 		kept := slices.DeleteFunc(a.claimsIn(holder, last), func(c Claim) bool { return c.By == by })
 		aim, u := a.Uncapped(&last).Patch(&last, append(kept, claims...)...)
-		u.Marked, u.Resumed = last.Marked && a.Min <= 1, last.Resumed
+		u.Marked, u.Resumed = last.Marked && !a.Reverted(last), last.Resumed
 		return aim, &u
 	}
 	var u *record.Undo
@@ -88,18 +94,23 @@ func (a Autoscaler) Amend(by Claimant, claims ...Claim) (aim machine.Patch, poss
 	return aim, true
 }
 
-// claimsIn returns the claims that a record was written for.
+// claimsIn returns the claims that a record was written for, as far as they stand. To answer a revert is the holder's business.
 func (a Autoscaler) claimsIn(holder Claimant, u record.Undo) []Claim {
-	frozen := Directions{Up: u.ScaleUp != nil, Down: u.ScaleDown != nil}
-	c := Claim{By: holder, Target: a.Target, NoIdle: u.Idle != nil, Forgetting: u.AddedBehavior, Pause: holder == ByHandover && u.Pauses()}
-	if u.Floor > u.MinReplicas {
+	c := Claim{By: holder, Target: a.Target, NoIdle: u.Idle != nil && a.Idle == nil, Forgetting: u.AddedBehavior && a.ScaleDown != ""}
+	c.Pause = holder == ByHandover && u.Pauses() && !a.Reverted(u)
+	switch {
+	case u.Floor != a.Min:
+	case u.Floor > u.MinReplicas:
 		c.Floor = u.Floor
-	} else if u.Floor > 0 {
+	default:
 		c.Lower = u.MinReplicas - u.Floor
 	}
 	if u.ByHand {
-		return []Claim{c, {By: ByHand, Frozen: frozen}}
+		return []Claim{c, {By: ByHand, Frozen: a.DisabledBy(u)}}
 	}
-	c.Frozen = frozen
+	if u.Protection != nil {
+		return append(ProtectionIn(&u), c)
+	}
+	c.Frozen = a.DisabledBy(u)
 	return []Claim{c}
 }

@@ -43,14 +43,14 @@ func (a Autoscaler) AsRecorded() Spec {
 // empty for an HPA with no behavior, since the API server fills in the other.
 func (a Autoscaler) usersPolicies(u record.Undo) (up, down string) {
 	added := u.AddedBehavior
-	users := func(now string, saved *string) string {
-		if saved == nil || now != record.PolicyDisabled {
+	users := func(now string, saved *string, applied bool) string {
+		if saved == nil || now != record.PolicyDisabled || applied {
 			return now
 		}
 		added = added || *saved == "" && a.Kind == machine.KindAutoscaler
 		return *saved
 	}
-	up, down = users(a.ScaleUp, u.ScaleUp), users(a.ScaleDown, u.ScaleDown)
+	up, down = users(a.ScaleUp, u.ScaleUp, a.UsersDisabled.Up), users(a.ScaleDown, u.ScaleDown, a.UsersDisabled.Down)
 	if u.AddedBehavior && a.Kind == machine.KindScaledObject && a.ScaleDown == record.PolicyDefault {
 		// No server filled that in: it is all there is of our behavior.
 		down = ""

@@ -140,6 +140,9 @@ func (p *pass) turn(outcome record.Outcome, cause string) {
 	if asker, asked := p.requester(); outcome != record.RolledBack || asked {
 		f.Plan.Asked = asker.At
 	}
+	if outcome != record.RolledBack {
+		p.noteAsked()
+	}
 	f.Plan.Revision++
 	f.MovedAt, f.Summarized = time.Time{}, false
 	f.Plan.Step, f.Plan.Ungated = 0, false

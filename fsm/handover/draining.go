@@ -33,7 +33,7 @@ func (p *pass) trackOldSlot() {
 		p.take(machine.StallOf(p.lostFight(machine.KindSlot, f.from.Writer)))
 		return
 	default:
-		p.countAnswer()
+		p.state.Answered(f.from.Writer, p.now)
 	}
 	f.ZeroAt, f.Finishing = time.Time{}, false
 }

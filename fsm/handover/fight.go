@@ -21,8 +21,11 @@ func (v *view) inFight() bool {
 	return v.stalledBy(machine.PauseReverted, machine.ReplicasReverted, machine.ServiceReverted)
 }
 
-// countAnswer is for an answer that is more than one write. [machine.State.Did] counts the others.
-func (p *pass) countAnswer() { p.state.Fight = p.state.Fight.OneMore(p.now) }
+// noteAsked is for a direction that someone has given. What was reverted before is not held against it.
+func (p *pass) noteAsked() {
+	p.state.Handover.AskedAt = p.now
+	p.state.ForgetReverts()
+}
 
 // whoseCountItUndoes names the writer that a new count for a slot would answer.
 func (f flight) whoseCountItUndoes(s *slot, count int32) string {
@@ -114,7 +117,7 @@ func (v *view) lostFight(kind machine.Kind, writer string) machine.Stall {
 			Next: "have it ignore " + autoscaler.FieldsToIgnore(kind, autoscaler.ByHandover) + " of the ScaledObject"}
 	case machine.KindAutoscaler:
 		return machine.Stall{Reason: machine.PauseReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to the HPA", writer),
-			Next: "have it ignore " + autoscaler.FieldsToIgnore(kind, autoscaler.ByHandover) + " of the HPA (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: spec.ignore)"}
+			Next: "have it ignore " + autoscaler.FieldsToIgnore(kind, autoscaler.ByHandover) + " of the HPA (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: spec.ignore), and then run `" + v.command("continue") + "`"}
 	}
 	return machine.Stall{Reason: machine.ReplicasReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to the replicas", writer),
 		Next: "remove replicas from its manifests, or have it ignore /spec/replicas of both Deployments"}

@@ -1,6 +1,8 @@
 package handover
 
 import (
+	"slices"
+
 	"github.com/handover-dev/handover/fsm/autoscaler"
 	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/fsm/record"
@@ -28,8 +30,8 @@ func (v *view) giveBack(slot string) []machine.Action {
 
 // passOn returns the write that leaves an autoscaler to a claim of lower rank, with no moment of freedom between. It is nil if there is none.
 func (v *view) passOn(a *scaler, slot string) *machine.Action {
-	last, claims := v.anyUndo(a), v.claimsByHand(a, slot)
-	var freeze record.Freeze
+	last, claims := v.anyUndo(a), v.otherClaims(a, slot)
+	freeze := record.Freeze{Rollout: slices.ContainsFunc(claims, func(c autoscaler.Claim) bool { return c.By == autoscaler.ByProtection && c.Frozen.Any() })}
 	if !v.obs.Released {
 		freeze.Coordinator = v.obs.Coordinator
 	}
@@ -38,7 +40,7 @@ func (v *view) passOn(a *scaler, slot string) *machine.Action {
 		if v.flight().misleadsWhenLive(a, side) {
 			freeze.Rollout, freeze.AfterRestore = true, true
 			claims = append(claims, a.Freezing(autoscaler.ByProtection, autoscaler.Both(), true))
-		} else if last.AddedBehavior {
+		} else if last.AddedBehavior && len(claims) == 0 {
 			claims = append(claims, autoscaler.Claim{By: autoscaler.ByProtection, Forgetting: true})
 		}
 	}

@@ -2,7 +2,6 @@ package handover
 
 import (
 	"slices"
-	"time"
 
 	"github.com/handover-dev/handover/fsm/autoscaler"
 	"github.com/handover-dev/handover/fsm/machine"
@@ -35,9 +34,7 @@ func (p *pass) placeAutoscalers(place func(*scaler) placement) {
 	var marks []machine.Action
 	for _, a := range p.startingWith(f.Plan.To) {
 		if want := place(a); !want.asIs {
-			if action := p.aim(a, want); action != nil && f.awaitsApply(a, *action.Patch) {
-				return
-			} else if action != nil {
+			if action := p.aim(a, want); action != nil {
 				writes = append(append(writes, *action), f.fallbacks(a, want)...)
 			} else if want.slot == "" {
 				marks = append(marks, f.markWrites(a)...)
@@ -48,18 +45,6 @@ func (p *pass) placeAutoscalers(place func(*scaler) placement) {
 		p.clearRequest()
 	}
 	p.write(marks...)
-}
-
-// awaitsApply holds the first write back while the tool that began the release may still be at work.
-func (f flight) awaitsApply(a *scaler, aim machine.Patch) bool {
-	return !f.Recorded && a.MayMeetAnApply(aim) && !f.passed(f.applyEnds())
-}
-
-func (f flight) applyEnds() time.Time {
-	if f.Recorded || !slices.ContainsFunc(f.autoscalers, func(a *scaler) bool { return a.Applied }) {
-		return time.Time{}
-	}
-	return f.Started().Add(autoscaler.ApplyTime)
 }
 
 // fallbacks get an autoscaler out of its pause at a standstill, when the API server
@@ -98,7 +83,7 @@ func (v *view) aim(a *scaler, want placement) *machine.Action {
 func (v *view) patchFor(a *scaler, want placement) (machine.Patch, record.Undo) {
 	claims := []autoscaler.Claim{v.claim(a, want)}
 	if v.inFlight() {
-		claims = append(claims, v.claimsByHand(a, want.slot)...)
+		claims = append(claims, v.otherClaims(a, want.slot)...)
 	}
 	aim, u := a.Patch(v.anyUndo(a), claims...)
 	u.Resumed, u.Marked = want.resumed, want.slot == "" && a.statusMarked
@@ -115,8 +100,12 @@ func (v *view) claim(a *scaler, want placement) autoscaler.Claim {
 	return c
 }
 
-// claimsByHand takes the slot that the autoscaler is to be live on, if any.
-func (v *view) claimsByHand(a *scaler, slot string) []autoscaler.Claim {
+// otherClaims are those of a protection and of a pause by hand. It takes the slot that the autoscaler is to be live on, if any.
+func (v *view) otherClaims(a *scaler, slot string) (claims []autoscaler.Claim) {
+	// A protection is of one slot's rollout.
+	if slot == a.Target {
+		claims = autoscaler.ProtectionIn(a.record.Undo)
+	}
 	target, _ := v.pair(slot)
-	return a.ClaimsByHand(v.now, slot != "" && target.Spec > 0)
+	return append(claims, a.ClaimsByHand(v.now, slot != "" && target.Spec > 0)...)
 }

@@ -2,7 +2,9 @@ package handover
 
 import (
 	"slices"
+	"time"
 
+	"github.com/handover-dev/handover/fsm/autoscaler"
 	"github.com/handover-dev/handover/fsm/machine"
 )
 
@@ -22,6 +24,23 @@ func (p *pass) planWrites() {
 			p.write(p.flight().historyWrites()...)
 		}
 	}
+	if p.inFlight() && p.flight().awaitsApply(p.out.Actions) {
+		p.out.Actions = nil
+	}
+}
+
+// awaitsApply holds all writes back while the tool that began the release may be about to apply a field that one of them changes.
+func (f flight) awaitsApply(writes []machine.Action) bool {
+	return !f.passed(f.applyEnds()) && slices.ContainsFunc(writes, func(w machine.Action) bool {
+		return w.Patch != nil && f.findAutoscaler(func(a *scaler) bool { return a.UID == w.Object.UID }).MayMeetAnApply(*w.Patch)
+	})
+}
+
+func (f flight) applyEnds() time.Time {
+	if !slices.ContainsFunc(f.autoscalers, func(a *scaler) bool { return a.Applied }) {
+		return time.Time{}
+	}
+	return f.AskedAt.Add(autoscaler.ApplyTime)
 }
 
 func (p *pass) planTransfer() {

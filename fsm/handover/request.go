@@ -104,7 +104,7 @@ func (p *pass) obeyAtRest() {
 		}
 	case Continue:
 		rejected := s.Rejected
-		s.Fight = machine.Tries{}
+		s.ForgetReverts()
 		if p.setRejection(nil); p.obs.Named != "" {
 			p.wishForNamedSlot()
 		} else if rejected != nil {
@@ -147,7 +147,8 @@ func (p *pass) continueInFlight() {
 	case p.state.Phase == machine.Waiting && f.Gate != nil:
 		f.Gate.Approved = true
 	case p.state.Phase == machine.Stalled:
-		p.state.Fight, f.Retries = machine.Tries{}, 0
+		p.state.ForgetReverts()
+		f.Retries = 0
 		p.take(f.try("asked to continue"))
 	}
 }

@@ -117,9 +117,6 @@ func (p *pass) start() {
 	wish, rival := p.due()
 	to, from := p.pair(wish.To)
 	n := p.replicasToMove(to)
-	if rival != nil {
-		p.countAnswer()
-	}
 	if p.state.Phase != machine.Queued || wish.Back {
 		p.take(machine.Event{Name: machine.RestEvent, Cause: "a handover can start"})
 	}
@@ -144,7 +141,12 @@ func (p *pass) start() {
 		Started: p.startTime(), Outcome: outcome, FromImages: from.Images, Revision: 1,
 		Ungated: len(p.obs.Settings.Steps) > 0 && noRelease, NoSettle: p.obs.Request.has(NoSettle), Fallback: fallback, Asked: asker.At,
 	}, wish.Cause)
-	p.state.Handover.BeganEmpty = from.Spec == 0
+	if p.state.Handover.BeganEmpty = from.Spec == 0; rival != nil {
+		p.state.Handover.AskedAt = p.now
+		p.state.Answered(rival.writer, p.now)
+	} else {
+		p.noteAsked()
+	}
 	p.tell("HandoverStarted", fmt.Sprintf("Moving %d replicas from %s to %s: %s%s", n, from.Name, to.Name, wish.Cause, p.drift()))
 }
 

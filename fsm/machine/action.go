@@ -122,7 +122,7 @@ func (s State) Did(a Action, now time.Time) State {
 	case a.Object.Kind == KindOwner, a.Scale != nil && s.Handover == nil:
 		s.Tidied = s.Tidied.OneMore(now)
 	default:
-		s.Fight = s.Fight.OneMore(now)
+		s.Answered(a.Answers, now)
 	}
 	if a.Object.Kind == KindOwner && a.Annotate != nil {
 		if s.Nudges = s.Nudges.OneMore(now); a.Annotate.Value == "" {
@@ -176,6 +176,7 @@ func (s State) MayHaveDone(a Action) State {
 	return s
 }
 
+// SetAnnotation is the write of one annotation. An empty value removes it.
 func SetAnnotation(object Object, key, value string) Action {
 	return Action{Object: object, Annotate: &Annotate{Key: key, Value: value}}
 }

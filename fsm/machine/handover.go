@@ -22,6 +22,7 @@ func (s State) Cut(slot string, spec int32) bool {
 	return s.Handover != nil && s.Handover.Asked[slot] > spec
 }
 
+// Ask notes that the pods of a count may be in the making.
 func (h *Handover) Ask(slot string, count int32) {
 	if h.Asked == nil {
 		h.Asked = map[string]int32{}
@@ -45,6 +46,8 @@ type Handover struct {
 	Plan record.Plan `json:"plan"`
 	// Jumped is how far the clock has jumped since Plan.Started, which never changes.
 	Jumped time.Duration `json:"jumped,omitempty"`
+	// AskedAt is when a release, or a way back, was last asked for.
+	AskedAt time.Time `json:"askedAt,omitzero"`
 	// Recorded says that the plan has been seen in the cluster.
 	Recorded bool `json:"recorded,omitempty"`
 	// Filled says that the new slot has had N available and may be autoscaled.
@@ -134,6 +137,7 @@ type LoadCounts struct {
 // Started is when the handover began, by the clock as it is now.
 func (h *Handover) Started() time.Time { return h.Plan.Started.Add(h.Jumped) }
 
+// NoteCount notes the count that a slot was left at.
 func (h *Handover) NoteCount(slot string, count int32) {
 	if h.Left == nil {
 		h.Left = map[string]int32{}
@@ -141,6 +145,7 @@ func (h *Handover) NoteCount(slot string, count int32) {
 	h.Left[slot] = count
 }
 
+// NoteUndo keeps an autoscaler's last good record.
 func (h *Handover) NoteUndo(uid string, undo record.Undo) {
 	if h.Undos == nil {
 		h.Undos = map[string]record.Undo{}

@@ -2,6 +2,7 @@ package machine
 
 import "time"
 
+// Title names it in a message.
 func (o Object) Title() string {
 	if o.Kind == KindAutoscaler {
 		return "HPA " + o.Name

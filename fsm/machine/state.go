@@ -45,11 +45,12 @@ type State struct {
 	// ByHand follows a StatefulSet whose user replaces its pods.
 	ByHand Replacement `json:"byHand,omitzero"`
 	Stall  *Stall      `json:"stall,omitempty"`
-	// Fight counts the writes that answered another writer's. Tidied counts apart those that no handover depends on,
-	// such as emptying the idle slot, and Nudges those that woke an operator.
-	Fight  Tries `json:"fight,omitzero"`
-	Tidied Tries `json:"tidied,omitzero"`
-	Nudges Tries `json:"nudges,omitzero"`
+	// Fight counts the writes that answered another writer's. Upgrades counts apart those that answered Helm, and Tidied
+	// those that no handover depends on, such as emptying the idle slot. Nudges counts the writes that woke an operator.
+	Fight    Tries `json:"fight,omitzero"`
+	Upgrades Tries `json:"upgrades,omitzero"`
+	Tidied   Tries `json:"tidied,omitzero"`
+	Nudges   Tries `json:"nudges,omitzero"`
 	// LastProgress is when the last handover last moved forward.
 	LastProgress time.Time `json:"lastProgress,omitzero"`
 	// PausedSince is set while the workload has no live autoscaler.
@@ -87,7 +88,7 @@ func (s State) At(now time.Time) State {
 			*timer = now
 		}
 	}
-	s.Fight, s.Tidied = s.Fight.At(now), s.Tidied.At(now)
+	s.Fight, s.Tidied, s.Upgrades = s.Fight.At(now), s.Tidied.At(now), s.Upgrades.At(now)
 	return s
 }
 
@@ -98,7 +99,7 @@ func (s *State) StalledBy(reasons ...Reason) bool {
 
 // timers lists the past moments that deadlines are measured from.
 func (s *State) timers() []*time.Time {
-	timers := []*time.Time{&s.Since, &s.LastProgress, &s.PausedSince, &s.Fight.Last, &s.Tidied.Last, &s.Nudges.Last}
+	timers := []*time.Time{&s.Since, &s.LastProgress, &s.PausedSince, &s.Fight.Last, &s.Tidied.Last, &s.Upgrades.Last, &s.Nudges.Last}
 	if s.Stall != nil {
 		timers = append(timers, &s.Stall.Since)
 	}
@@ -106,7 +107,7 @@ func (s *State) timers() []*time.Time {
 		timers = append(timers, &p.Started, &p.ReadyAt, &p.BlindSince, &p.FailingSince, &p.ThawedAt)
 	}
 	if h := s.Handover; h != nil {
-		timers = append(timers, &h.FullAt, &h.ZeroAt, &h.MovedAt, &h.SeenAt, &h.SwitchedAt, &h.FailingSince, &h.RestartedAt, &h.SoakBegan, &h.Crashes.Since, &h.Crashes.EndedAt)
+		timers = append(timers, &h.AskedAt, &h.FullAt, &h.ZeroAt, &h.MovedAt, &h.SeenAt, &h.SwitchedAt, &h.FailingSince, &h.RestartedAt, &h.SoakBegan, &h.Crashes.Since, &h.Crashes.EndedAt)
 		if h.Gate != nil {
 			timers = append(timers, &h.Gate.Since)
 		}

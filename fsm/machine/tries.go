@@ -9,6 +9,9 @@ const (
 	RevertMemory = 5 * time.Minute
 	// UnknownWriter stands for one that managedFields do not name.
 	UnknownWriter = "another writer"
+	// Helm writes only when someone runs it, so its reverts are no fight. mostUpgrades bounds the answers all the same.
+	Helm         = "helm"
+	mostUpgrades = 20
 )
 
 // Tries counts something that must not go on for ever, such as writes that answer another writer's.
@@ -44,3 +47,15 @@ func Since(moment time.Time, holds bool, now time.Time) time.Time {
 	}
 	return moment
 }
+
+// Answered counts an answer to another writer.
+func (s *State) Answered(writer string, now time.Time) {
+	if writer == Helm && s.Upgrades.Count < mostUpgrades {
+		s.Upgrades = s.Upgrades.OneMore(now)
+	} else {
+		s.Fight = s.Fight.OneMore(now)
+	}
+}
+
+// ForgetReverts is for when a user asks anew.
+func (s *State) ForgetReverts() { s.Fight, s.Upgrades = Tries{}, Tries{} }

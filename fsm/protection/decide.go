@@ -14,7 +14,7 @@ import (
 
 // Decide works out the next step for one autoscaler that is protected or paused by hand.
 // The caller owes it what it owes a handover's. Only the autoscaler has to be read afresh,
-// Since nothing else is written.
+// since nothing else is written.
 func Decide(state machine.State, obs Observation, now time.Time) (machine.Decision, error) {
 	if obs.Autoscaler == nil {
 		return machine.Decision{Forget: true}, nil
@@ -28,6 +28,7 @@ func Decide(state machine.State, obs Observation, now time.Time) (machine.Decisi
 	}
 	g.recoverFreeze()
 	g.trackRollout()
+	g.forgetRevertsIfAskedAnew()
 	// Each event is the answer to a new fact, and there are only so many.
 	for range len(transitions) {
 		g.take(g.classify())
@@ -51,6 +52,8 @@ type pass struct {
 	err   error
 	// last is the record of our last write, from the autoscaler or from the store, or nil.
 	last *record.Undo
+	// shared is the record of a handover that has given the autoscaler back, in which a protection keeps its claim too.
+	shared *record.Undo
 	// freeze is the autoscaler's record, and freezeErr why it has none.
 	freeze    record.Freeze
 	freezeErr error
@@ -64,6 +67,10 @@ func newPass(state machine.State, obs Observation, now time.Time) *pass {
 	obs.Settings.ProgressDeadline = max(obs.Settings.ProgressDeadline, machine.ShortestDeadline)
 	g := &pass{Observation: obs, a: *obs.Autoscaler, state: state.At(now), now: now}
 	g.freeze, g.freezeErr = record.ParseFreeze(g.a.Freeze)
+	r, _ := record.Parse(g.a.Record) // one that cannot be read is not shared
+	if onItsSlot := g.a.Target == r.From || g.a.Target == r.To; onItsSlot && r.Coordinator == obs.Coordinator && g.a.Freeze == "" && !r.Undo.Pauses() {
+		g.shared = r.Undo
+	}
 	return g
 }
 
@@ -132,10 +139,21 @@ func (g *pass) beginHolding(from machine.Phase) {
 	g.newTemplate, g.replaced, g.progressed = false, false, false
 }
 
+// forgetRevertsIfAskedAnew gives each release, and each pause by hand, its own tries.
+func (g *pass) forgetRevertsIfAskedAnew() {
+	_, paused := g.a.ManualPause(g.now)
+	if g.newRelease() || paused && g.a.Pause != g.state.Request {
+		g.state.ForgetReverts()
+	}
+	if paused {
+		g.state.Request = g.a.Pause
+	}
+}
+
 // raiseFloor raises the floor, and never lowers it.
 func (g *pass) raiseFloor() {
 	p := g.state.Protection
-	if g.state.Phase != machine.Protecting || g.a.UsersScaleUp(g.last) == record.PolicyDisabled {
+	if g.state.Phase != machine.Protecting || g.a.UsersScaleUp(g.recorded()) == record.PolicyDisabled {
 		return
 	}
 	if need := min(g.Load.Need, g.a.Max); need > max(p.Floor, g.Target.Spec) {
@@ -145,11 +163,11 @@ func (g *pass) raiseFloor() {
 }
 
 func (g *pass) planFreeze(wasPaused bool) {
-	if g.state.Protection != nil {
-		g.out.Actions = g.freezeWrites()
-	}
-	if g.a.InHandover() && g.Coordinator == "" && g.a.Freeze == "" {
+	switch {
+	case g.a.InHandover() && g.Coordinator == "" && g.a.Freeze == "":
 		g.out.Actions = g.amendHandover()
+	case g.state.Protection != nil, g.shared != nil:
+		g.out.Actions = g.freezeWrites()
 	}
 	_, holds := g.a.ManualPause(g.now)
 	switch removal := machine.SetAnnotation(g.a.Object, keys.ManualPause, ""); {
@@ -173,7 +191,7 @@ func (g *pass) decision() (machine.Decision, error) {
 	s.PausedSince = machine.Since(s.PausedSince, g.frozenByUs().Any(), g.now)
 	if g.out.State = *s; s.Phase == machine.Protecting {
 		g.out.Measure = &machine.Measurement{
-			Autoscaler: g.a.Object, ScaleUp: g.a.UsersScaleUp(g.last), Count: g.Target.Spec, WarmUp: g.Settings.WarmUp, NotBefore: s.Protection.ReadyAt,
+			Autoscaler: g.a.Object, ScaleUp: g.a.UsersScaleUp(g.recorded()), Count: g.Target.Spec, WarmUp: g.Settings.WarmUp, NotBefore: s.Protection.ReadyAt,
 		}
 	}
 	g.out.Forget = g.out.Forget || !g.Protect && s.Phase == machine.Steady && len(g.out.Actions) == 0

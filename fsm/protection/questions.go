@@ -84,7 +84,7 @@ func (g *pass) stuckStall() machine.Stall {
 // letGo thaws the autoscaler, and rests once it is as its user wrote it.
 func (g *pass) letGo(cause string) machine.Event {
 	switch s := g.state; {
-	case g.a.InHandover() && g.a.Freeze == "":
+	case g.a.InHandover() && g.a.Freeze == "" && g.shared == nil:
 		return machine.Event{Name: machine.RestEvent, Cause: cause}
 	case s.Protection != nil && s.Phase != machine.Settling:
 		return machine.Event{Name: evThaw, Cause: cause}
@@ -94,10 +94,10 @@ func (g *pass) letGo(cause string) machine.Event {
 	return machine.Event{Name: machine.RestEvent, Cause: "the autoscaler is as its user wrote it"}
 }
 
-// mustYield says that a restore ends the claim, or that a handover outranks it.
+// mustYield says that a restore ends the claim, or that a handover has paused the autoscaler.
 func (g *pass) mustYield() bool {
 	_, paused := g.a.ManualPause(g.now)
-	return g.Restore || g.a.InHandover() && (!paused || g.a.Freeze != "")
+	return g.Restore || g.a.InHandover() && g.shared == nil && (!paused || g.a.Freeze != "")
 }
 
 func (g *pass) whyYield() string {
@@ -117,7 +117,7 @@ func (g *pass) undoneForGood() bool {
 }
 
 // takenAway says that nothing of ours is left on the autoscaler.
-func (g *pass) takenAway() bool { return g.a.Freeze == "" && !g.a.Altered(g.last) }
+func (g *pass) takenAway() bool { return g.a.Freeze == "" && g.shared == nil && !g.a.Altered(g.last) }
 
 func (g *pass) gaveWay() machine.Event {
 	writer := cmp.Or(g.a.Writer, machine.UnknownWriter)

@@ -44,10 +44,12 @@ func (g *pass) recoverFreeze() {
 		s.Protection = cmp.Or(p, &machine.Protection{Started: g.now, UID: g.a.UID})
 		s.Protection.Undo = new(g.a.Salvage())
 		g.out.Warn("RecordUnreadable", fmt.Sprintf("The record on %s is dropped, since %v. The directions that Handover had disabled get the default policy. Next: compare its behavior and its minimum with your manifest", g.a.Title(), g.freezeErr))
+	case p == nil && g.shared != nil && g.shared.Protection != nil:
+		s.Protection = &machine.Protection{Started: g.now, UID: g.a.UID, Rollout: g.shared.Protection.Frozen, Floor: g.shared.Protection.Floor}
 	case p == nil, p.Undo == nil:
 	case g.a.InHandover():
 		// A handover has taken the record over.
-		p.Undo, p.Floor = nil, 0
+		p.Undo = nil
 	case g.Adopt && !g.a.Ours && !g.a.OurPolicies.Any():
 		// Another copy has finished it.
 		s.Protection = nil

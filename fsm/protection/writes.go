@@ -2,6 +2,7 @@ package protection
 
 import (
 	"cmp"
+	"reflect"
 	"time"
 
 	"github.com/handover-dev/handover/fsm/autoscaler"
@@ -9,11 +10,14 @@ import (
 	"github.com/handover-dev/handover/fsm/record"
 )
 
+// recorded is what has been written, under whichever record. It may be nil.
+func (g *pass) recorded() *record.Undo { return cmp.Or(g.last, g.shared) }
+
 func (g *pass) frozenByUs() autoscaler.Directions {
-	if g.last == nil {
+	if g.recorded() == nil {
 		return autoscaler.Directions{}
 	}
-	return g.a.DisabledBy(*g.last)
+	return g.a.DisabledBy(*g.recorded())
 }
 
 func (g *pass) settleEnds() time.Time {
@@ -24,20 +28,21 @@ func (g *pass) settleEnds() time.Time {
 // jumping to what it wanted while it was frozen.
 func (g *pass) settling() bool {
 	// A behavior that someone has removed is not put back.
-	needed := g.last != nil && g.last.AddedBehavior && g.a.ScaleDown != "" || g.floorLeft() > 0
-	stripped := g.freezeErr != nil && g.state.Fight.UsedUp()
+	needed := g.recorded() != nil && g.recorded().AddedBehavior && g.a.ScaleDown != "" || g.floorLeft() > 0
+	stripped := g.freezeErr != nil && g.shared == nil && g.state.Fight.UsedUp()
 	return needed && !stripped && !g.mustYield() && !g.passed(g.settleEnds())
 }
 
 // floorLeft is the floor that we have written. One that is refused, or keeps being undone, must not hold up the thaw.
 func (g *pass) floorLeft() int32 {
-	if g.last == nil || g.state.StalledBy(machine.PauseReverted) {
+	last := g.recorded()
+	if last == nil || g.state.StalledBy(machine.PauseReverted) {
 		return 0
 	}
-	if undone := g.last.Floor != g.a.Min; undone && (g.state.Fight.UsedUp() || g.WriteError != "") {
+	if undone := last.Floor != g.a.Min; undone && (g.state.Fight.UsedUp() || g.WriteError != "") {
 		return 0
 	}
-	return min(g.last.Floor, g.state.Protection.Floor)
+	return min(last.Floor, g.state.Protection.Floor)
 }
 
 // targetMayRun is true too for a target that Handover cannot read.
@@ -60,6 +65,9 @@ func (g *pass) claims() []autoscaler.Claim {
 
 // freezeWrites make the autoscaler meet the claims. The record goes last, with our field ownership.
 func (g *pass) freezeWrites() []machine.Action {
+	if g.shared != nil {
+		return g.sharedWrites()
+	}
 	if g.a.InHandover() && g.a.Freeze == "" {
 		return nil
 	}
@@ -79,9 +87,30 @@ func (g *pass) freezeWrites() []machine.Action {
 		action = machine.Action{Object: g.a.Object, Disown: true}
 	case over, !changes && aim.Record == g.a.Freeze:
 		return nil
+	case g.a.MayMeetAnApply(aim) && !g.passed(g.applyEnds()):
+		return nil
 	case g.wasUndone():
 		action.Answers = cmp.Or(g.a.Writer, machine.UnknownWriter)
-	case g.a.MayMeetAnApply(aim) && !g.passed(g.applyEnds()):
+	}
+	return []machine.Action{action}
+}
+
+// sharedWrites keep the protection's claim in a handover's record. A pause by hand is the handover's to write there.
+func (g *pass) sharedWrites() []machine.Action {
+	var claims []autoscaler.Claim
+	if g.state.Protection != nil && g.state.Phase != machine.Paused {
+		claims = g.claims()
+	}
+	aim, possible := g.a.Amend(autoscaler.ByProtection, claims...)
+	next, _ := record.Parse(aim.Record) // it has just been written
+	action := machine.Action{Object: g.a.Object, Patch: &aim}
+	switch {
+	case !possible, g.a.MayMeetAnApply(aim) && !g.passed(g.applyEnds()):
+		return nil
+	case !reflect.DeepEqual(next.Undo.Protection, g.shared.Protection):
+	case g.wasUndone() && g.a.ChangedBy(aim):
+		action.Answers = cmp.Or(g.a.Writer, machine.UnknownWriter)
+	default:
 		return nil
 	}
 	return []machine.Action{action}
@@ -109,5 +138,8 @@ func (g *pass) amendHandover() []machine.Action {
 
 // wasUndone says that something that we wrote is no longer there.
 func (g *pass) wasUndone() bool {
+	if u := g.shared; u != nil {
+		return u.Protection != nil && u.Protection.Frozen && g.a.DisabledBy(*u) != autoscaler.Both()
+	}
 	return g.last != nil && (g.freezeErr != nil || g.a.Reverted(*g.last))
 }

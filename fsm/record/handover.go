@@ -109,6 +109,8 @@ type Undo struct {
 	ScaleUp *string `json:"scaleUp,omitempty"`
 	// ByHand says, in a handover's record, that those two are disabled only for a pause by hand.
 	ByHand bool `json:"byHand,omitempty"`
+	// Protection is the claim that a protection has beside a handover which has given the autoscaler back.
+	Protection *Protection `json:"protection,omitempty"`
 	// Marked says that the HPA's status has been marked since this freeze began.
 	Marked bool `json:"marked,omitempty"`
 	// AddedBehavior says that the HPA had no behavior, and has the default one from us.
@@ -119,8 +121,14 @@ type Undo struct {
 	Resumed bool `json:"resumed,omitempty"`
 }
 
+// Protection is a protection's claim. One that no longer freezes keeps a behavior, and its floor.
+type Protection struct {
+	Frozen bool  `json:"frozen,omitempty"`
+	Floor  int32 `json:"floor,omitempty"`
+}
+
 // Pauses says that a handover with this record has frozen the HPA to move its replicas.
-func (u *Undo) Pauses() bool { return u != nil && u.ScaleUp != nil && !u.ByHand }
+func (u *Undo) Pauses() bool { return u != nil && u.ScaleUp != nil && !u.ByHand && u.Protection == nil }
 
 // Parse reads a record.
 func Parse(text string) (Record, error) {

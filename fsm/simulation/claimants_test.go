@@ -86,7 +86,7 @@ func (w *world) runClaimants() (wrote bool) {
 	for i, h := range w.hpas {
 		wrote = w.declare(h) || wrote
 		m := &w.copy.holders[i]
-		if !w.Protect && h.pause+h.freeze == "" && m.state.Protection == nil {
+		if !w.Protect && h.pause == "" && !w.heldByOthers(h) && m.state.Protection == nil {
 			*m = holder{}
 			continue
 		}
@@ -112,7 +112,7 @@ func (w *world) declare(h *hpa) bool {
 	}
 	a := w.readHPA(h)
 	aim, possible := a.Amend(autoscaler.ByDeclaration, autoscaler.Claim{By: autoscaler.ByDeclaration, Min: new(min(w.declaredMin, h.max))})
-	if !possible || !a.ChangedBy(aim) && aim.Record == h.record+h.freeze {
+	if !possible || !a.ChangedBy(aim) && (aim.Record == "" || a.AsRecorded().Min == min(w.declaredMin, h.max)) {
 		return false
 	}
 	action, ours := machine.Action{Object: a.Object, Patch: &aim}, h.ours
@@ -184,4 +184,6 @@ func (w *world) pausesHold() {
 }
 
 // heldByOthers says that an HPA may be frozen for another claimant than the handover.
-func (w *world) heldByOthers(h *hpa) bool { return h.freeze != "" || w.pausedByHand(h).Any() }
+func (w *world) heldByOthers(h *hpa) bool {
+	return h.freeze != "" || w.pausedByHand(h).Any() || w.readHPA(h).HeldBesideHandover()
+}

@@ -90,6 +90,12 @@ func (w *world) refilled() {
 	if w.ScaleUpOnly && !w.blind && !slices.ContainsFunc(w.hpas, w.heldByOthers) && count > 0 && o.highest > 0 {
 		floor = max(floor, min(w.load, w.maximumOn("blue"), w.maximumOn("green"))-w.unavailable())
 	}
+	if o.followed {
+		// Pods for more load wait for the room that those beyond a slot's count take.
+		for _, d := range w.slots {
+			floor -= max(0, int32(len(d.pods))-d.spec)
+		}
+	}
 	if w.Service {
 		// The traffic is on one slot, and a frozen HPA goes on enforcing its user's maximum there.
 		floor = min(floor, w.maximumOn(w.routed))
@@ -111,7 +117,7 @@ func (w *world) noJump(a machine.Action) {
 	if a.Patch == nil || a.Patch.ScaleDown == nil || *a.Patch.ScaleDown != "" || w.NoSettle || w.unlabelled || w.hold == handover.HoldByRestore {
 		return
 	}
-	if o.reverted || o.forged || o.timeLost || o.pausedByHand || w.reverter != nil || o.rivalScales >= fightAnswers && w.operated() {
+	if o.reverted || o.forged || o.timeLost || o.pausedByHand || w.reverter != nil || o.answers >= fightAnswers {
 		return
 	}
 	h := w.written(a)

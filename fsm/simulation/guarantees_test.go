@@ -123,7 +123,9 @@ func (w *world) surge(a machine.Action, n, ceiling int32) {
 			return
 		}
 	}
-	if pods > ceiling {
+	// A slot that is stuck in its own update may lose several pods to one step, so the other gets ahead of it one by one.
+	getsAhead := other.Updated < other.Replicas && other.Available < other.Replicas && a.Scale.To == a.Scale.From+1
+	if pods > ceiling && !getsAhead {
 		w.fail("Surge", fmt.Sprintf("%s makes %d pods, above %d", a, pods, ceiling))
 	}
 }

@@ -61,8 +61,8 @@ type oracle struct {
 	reverted bool
 	// pausedByHand says that there has been such a pause.
 	pausedByHand bool
-	// rivalScales counts the writes of replicas by others.
-	rivalScales int
+	// rivalScales counts the writes of replicas by others, and answers those of ours for which users are told that they undo another's.
+	rivalScales, answers int
 	// movedAt is the last moment at which a count, a phase or anything that users do has changed.
 	movedAt time.Time
 	// reports are those of the writes that only brought a slot's record up to date.
@@ -229,7 +229,9 @@ func (o *oracle) turn(w *world, record string) {
 
 // wrote is called when a write of ours has been made and judged.
 func (o *oracle) wrote(w *world, a machine.Action) {
-	o.writes++
+	if o.writes++; a.Answers != "" {
+		o.answers++
+	}
 	switch {
 	case a.Annotate != nil && recordIn(a) != "" && a.Answers == "":
 		o.reports++

@@ -190,7 +190,7 @@ func (t *target) phaseOfPause(ctx context.Context, s pausable) machine.Phase {
 	return ""
 }
 
-// onAutoscaler makes a verb that writes to one autoscaler, with the caller's own rights.
+// onAutoscaler makes a verb that writes to autoscalers, with the caller's own rights.
 func (t *target) onAutoscaler(command *cobra.Command, act func(context.Context, *cobra.Command, pausable) error) *cobra.Command {
 	command.Args = func(command *cobra.Command, args []string) error {
 		if len(args) != 1 {
@@ -209,22 +209,37 @@ func (t *target) onAutoscaler(command *cobra.Command, act func(context.Context, 
 		// A caller who may read only autoscalers sees no workloads, and needs none.
 		seen, err := t.look(ctx, s.leaders, status.Filter{Namespace: o.namespace})
 		s.silence = cmp.Or(seen.silence, err)
-		if s.Cluster, err = t.autoscalerOf(ctx, o, seen.Workloads); err != nil {
-			return err
-		}
-		switch err := act(ctx, command, s); {
-		case apierrors.IsForbidden(err):
-			return fmt.Errorf("%s: %w; `%s` needs to get, list and patch it", s.argument(), err, command.CommandPath())
-		case err != nil:
-			return fmt.Errorf("%s: %w", s.argument(), s.Client.Explain(err))
+		for _, meant := range autoscalersMeant(o, seen.Workloads) {
+			if s.Cluster, err = t.autoscalerOf(ctx, meant); err != nil {
+				return err
+			}
+			switch err := act(ctx, command, s); {
+			case apierrors.IsForbidden(err):
+				return fmt.Errorf("%s: %w; `%s` needs to get, list and patch it", s.argument(), err, command.CommandPath())
+			case err != nil:
+				return fmt.Errorf("%s: %w", s.argument(), s.Client.Explain(err))
+			}
 		}
 		return nil
 	}
 	return t.asksCoordinator(command)
 }
 
+// autoscalersMeant lets a workload stand for all its autoscalers, since in a handover either may be the live one.
+func autoscalersMeant(o object, known []status.Workload) (meant []object) {
+	if i := slices.IndexFunc(known, func(w status.Workload) bool { return o.kind == kindWorkload && w.Name == o.name }); i >= 0 {
+		for _, a := range known[i].Autoscalers {
+			meant = append(meant, object{objectKind(a.Kind), o.namespace, a.Name})
+		}
+	}
+	if len(meant) == 0 {
+		return []object{o}
+	}
+	return meant
+}
+
 // autoscalerOf needs no right but to read autoscalers.
-func (t *target) autoscalerOf(ctx context.Context, o object, known []status.Workload) (cluster protected.Cluster, err error) {
+func (t *target) autoscalerOf(ctx context.Context, o object) (cluster protected.Cluster, err error) {
 	if cluster.Client, err = t.client(); err != nil {
 		return cluster, err
 	}
@@ -232,17 +247,10 @@ func (t *target) autoscalerOf(ctx context.Context, o object, known []status.Work
 	if err := cluster.Cache.LoadAutoscalers(ctx); err != nil {
 		return cluster, err
 	}
-	meant := o
-	if i := slices.IndexFunc(known, func(w status.Workload) bool { return o.kind == kindWorkload && w.Name == o.name }); i >= 0 {
-		// In a handover, a lone autoscaler may still be aimed at the old slot.
-		if meant = activeObject(known[i]); len(known[i].Autoscalers) == 1 {
-			meant.name = known[i].Autoscalers[0].Target
-		}
-	}
 	found := slices.DeleteFunc(cluster.Cache.Autoscalers(o.namespace), func(h *kube.HPA) bool {
-		itself := string(h.Kind()) == string(meant.kind) && h.Name == meant.name
+		itself := string(h.Kind()) == string(o.kind) && h.Name == o.name
 		target := h.Target()
-		return !itself && (cmp.Or(h.Slot(), target.Name) != meant.name || target.Kind != string(meant.kind) && meant.kind != kindWorkload)
+		return !itself && (cmp.Or(h.Slot(), target.Name) != o.name || target.Kind != string(o.kind) && o.kind != kindWorkload)
 	})
 	switch {
 	case len(found) > 1:

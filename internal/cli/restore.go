@@ -21,7 +21,7 @@ type restoreFlags struct {
 }
 
 func restoreCommand(t *target) *cobra.Command {
-	options := restoreFlags{RestoreOptions: standalone.RestoreOptions{Patience: new(hiddenPatience)}}
+	options := restoreFlags{RestoreOptions: standalone.RestoreOptions{Patience: new(hiddenPatience), PassedOn: map[string]bool{}}}
 	command := &cobra.Command{
 		Use:   "restore [WORKLOAD]",
 		Short: "Give every paused autoscaler back, with no coordinator",
@@ -115,7 +115,10 @@ func restoreHeld(ctx context.Context, command *cobra.Command, held []protected.C
 		if !protected.IsHeld(h) || coordinator != "" && workload.Autoscaler(h).FrozenByOther(coordinator) {
 			continue
 		}
-		found++
+		if found++; options.PassedOn[h.UID] {
+			errs = allOf(errs, one.Unpause(ctx))
+			continue
+		}
 		name := h.Namespace + "/" + one.Objects.Name
 		prefix := name + ": "
 		if options.DryRun {

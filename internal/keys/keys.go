@@ -68,6 +68,8 @@ const (
 	Paused = Prefix + "paused"
 	// OriginalMinimum is a second copy of an autoscaler's minimum while another is in its place, for when the record is damaged.
 	OriginalMinimum = Prefix + "original-minimum"
+	// AppliedBy names the tools that had applied the fields of an autoscaler before we changed them.
+	AppliedBy = Prefix + "applied-by"
 	// Metrics holds those of the HPA that KEDA deletes for a pause.
 	Metrics = Prefix + "metrics"
 	// Drained begins the annotation that is set on an owner to wake its operator.

@@ -115,6 +115,7 @@ type HPA struct {
 	// Keda is set for a ScaledObject.
 	Keda *Keda
 	autoscaler.Ownership
+	Appliers Appliers
 }
 
 // Slot is the Deployment that the HPA scales, or did before we paused it. It is

@@ -29,8 +29,8 @@ type Target struct {
 	Resource  Resource
 	Namespace string
 	machine.Object
-	// ScaledObject is the object itself, if it is one.
-	ScaledObject *HPA
+	// Autoscaler is the object itself, if it is one.
+	Autoscaler *HPA
 }
 
 // mergePatch has every field that Handover patches. It has no room for a pod

@@ -21,15 +21,15 @@ import (
 func (c *Client) aim(ctx context.Context, target Target, aim machine.Patch) error {
 	annotations := recordAnnotations(aim)
 	spec := &specPatch{ScaleTargetRef: &namePatch{aim.Target}, MinReplicas: &aim.Min, MaxReplicas: aim.Max, Behavior: hpaBehavior(aim)}
-	keda := target.ScaledObject
-	if keda != nil {
+	h := target.Autoscaler
+	if annotations[keys.AppliedBy] = appliersOf(h); h.Keda != nil {
 		var pause map[string]*string
-		pause, spec = kedaPatch(keda, aim)
+		pause, spec = kedaPatch(h, aim)
 		maps.Copy(annotations, pause)
 		if _, pauses := record.SlotOf(aim.Target); !pauses {
 			annotations[keys.Metrics] = nil
-		} else if !keda.Paused() {
-			annotations[keys.Metrics] = c.metricsOfKedasHPA(ctx, keda)
+		} else if !h.Paused() {
+			annotations[keys.Metrics] = c.metricsOfKedasHPA(ctx, h)
 		}
 	}
 	written, err := c.patch(ctx, target, FieldManager, mergePatch{Metadata: metadataPatch{ResourceVersion: target.Version, Annotations: annotations}, Spec: spec})
@@ -40,7 +40,7 @@ func (c *Client) aim(ctx context.Context, target Target, aim machine.Patch) erro
 	if aim.Record != "" {
 		c.shedSpec(ctx, target, written)
 	}
-	if keda == nil || !aim.Freeze && aim.ScaleUp == nil && aim.ScaleDown == nil {
+	if h.Keda == nil || !aim.Freeze && aim.ScaleUp == nil && aim.ScaleDown == nil {
 		return nil
 	}
 	if err := c.thawKedasHPA(ctx, target.Namespace, target.Name); err != nil {

@@ -39,7 +39,7 @@ func Find(cache *kube.Cache, key workload.Key) *kube.HPA {
 
 // IsHeld says that an autoscaler carries a freeze, or a pause by hand.
 func IsHeld(h *kube.HPA) bool {
-	return h.Annotations[keys.Freeze] != "" || h.Annotations[keys.ManualPause] != ""
+	return h.Annotations[keys.Freeze] != "" || h.Annotations[keys.ManualPause] != "" || h.Annotations[keys.Undo] != "" && workload.Autoscaler(h).HeldBesideHandover()
 }
 
 // MayConcern is a cheap test that passes all that [Objects.Concerned] does.

@@ -23,6 +23,8 @@ type RestoreOptions struct {
 	NoHold bool
 	// Patience is how long a running coordinator gets to restore by itself. It is set to zero once none has.
 	Patience *time.Duration
+	// PassedOn gets the UID of each autoscaler that a running coordinator keeps for a time.
+	PassedOn map[string]bool
 	// Did hears of each write.
 	Did func(step string)
 }
@@ -68,6 +70,7 @@ func (w Workload) awaitCoordinator(ctx context.Context, options RestoreOptions) 
 		}) != nil {
 			*options.Patience = 0
 		} else if now != nil && now.Annotations[keys.Freeze] != "" {
+			options.PassedOn[h.UID] = true
 			options.Did(fmt.Sprintf("the coordinator keeps %s from scaling on the warm-up of new pods, and then puts it back as you wrote it. To have that at once, run `handover restore %s -n %s` again",
 				h.Object(h.Kind()).Argument(), w.Key.Name, w.Namespace))
 		}

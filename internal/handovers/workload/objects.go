@@ -161,13 +161,15 @@ func (o Objects) Target(object machine.Object) kube.Target {
 	switch object.Kind {
 	case machine.KindSlot:
 		target.Resource = kube.DeploymentResource
-	case machine.KindAutoscaler:
-		target.Resource = kube.HPAResource
 	case machine.KindService:
 		target.Resource = kube.ServiceResource
-	case machine.KindScaledObject:
-		i := slices.IndexFunc(o.HPAs, func(h *kube.HPA) bool { return h.UID == object.UID })
-		target.Resource, target.ScaledObject = kube.ScaledObjectResource, o.HPAs[i]
+	case machine.KindAutoscaler, machine.KindScaledObject:
+		if i := slices.IndexFunc(o.HPAs, func(h *kube.HPA) bool { return h.UID == object.UID }); i >= 0 {
+			target.Autoscaler = o.HPAs[i]
+		}
+		if target.Resource = kube.HPAResource; object.Kind == machine.KindScaledObject {
+			target.Resource = kube.ScaledObjectResource
+		}
 	case machine.KindOwner:
 	}
 	return target

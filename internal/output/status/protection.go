@@ -78,6 +78,9 @@ func (w *Workload) fold(protections []Workload) {
 		return cmp.Or(cmp.Compare(slices.Index(byUrgency, a.Phase), slices.Index(byUrgency, b.Phase)), cmp.Compare(a.Name, b.Name))
 	})
 	w.Pause, w.Error, w.PausedSince = p.Pause, cmp.Or(w.Error, p.Error), cmp.Or(w.PausedSince, p.PausedSince)
+	if p.Pause != nil && len(w.Autoscalers) > 1 {
+		w.Pause = &Pause{Pause: p.Pause.Pause, Next: fmt.Sprintf("handover resume %s -n %s", w.Name, w.Namespace)}
+	}
 	switch {
 	case p.Stall != nil:
 		w.Protection = fmt.Sprintf("Its protection is stalled (%s): %s. Next: %s", p.Stall.Reason, p.Stall.Message, p.Stall.Next)

@@ -4,6 +4,7 @@ replicas: {}
 # The target of each HPA, by its name.
 autoscalers: {}
 minReplicas: 1
+selectPolicy: ""
 active: ""
 # The slots that carry the declaration, in place of blue's HPA.
 activeOn: []

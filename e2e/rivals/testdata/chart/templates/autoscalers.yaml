@@ -9,8 +9,14 @@ metadata:
   {{- end }}
 spec:
   scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: {{ $slot }}}
-  minReplicas: {{ $.Values.minReplicas }}
+  {{- with $.Values.minReplicas }}
+  minReplicas: {{ . }}
+  {{- end }}
   maxReplicas: 10
   behavior:
-    scaleDown: {stabilizationWindowSeconds: 1}
+    scaleDown:
+      stabilizationWindowSeconds: 1
+      {{- with $.Values.selectPolicy }}
+      selectPolicy: {{ . }}
+      {{- end }}
 {{- end }}
