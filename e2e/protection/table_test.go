@@ -102,20 +102,24 @@ func TestPodsThatWarmUpInAHandover(t *testing.T) {
 			t.Errorf("N is %d", n)
 		}
 	})
-	t.Run("add no pods after a restore", func(t *testing.T) {
-		t.Parallel()
-		s, web, handover, mark := handOver(t, nil, untilSeen)
-		awaitWarmUp(web, handover)
-		scenario.MustExit(t, s.CLI("restore", "web"), 0, "from scaling on the warm-up of new pods")
-		s.AwaitSyncs(4)
-		scenario.MustContain(t, handover.Do("status", "web"), "Held", "until the new pods are past their warm-up")
-		web.WarmUp(1, 0)
-		s.Await("the HPA to be given back", func() bool { return len(scenario.Marks(web.HPA(0))) == 0 })
-		s.AwaitSyncs(3)
-		if most := scenario.Most(web.Since(mark), func(m checks.Moment) int { return m.Slots[scenario.Green].Replicas }); most != replicas {
-			t.Errorf("green had up to %d replicas", most)
-		}
-	})
+	for name, paused := range map[string]bool{"a restore": false, "a pause and a restore": true} {
+		t.Run("add no pods after "+name, func(t *testing.T) {
+			t.Parallel()
+			s, web, handover, mark := handOver(t, nil, untilSeen)
+			if awaitWarmUp(web, handover); paused {
+				handover.Do("pause", "web")
+			}
+			scenario.MustExit(t, s.CLI("restore", "web"), 0, "from scaling on the warm-up of new pods")
+			s.AwaitSyncs(4)
+			scenario.MustContain(t, handover.Do("status", "web"), "Held", "until the new pods are past their warm-up")
+			web.WarmUp(1, 0)
+			s.Await("the HPA to be given back", func() bool { return len(scenario.Marks(web.HPA(0))) == 0 })
+			s.AwaitSyncs(3)
+			if most := scenario.Most(web.Since(mark), func(m checks.Moment) int { return m.Slots[scenario.Green].Replicas }); most != replicas {
+				t.Errorf("green had up to %d replicas", most)
+			}
+		})
+	}
 	t.Run("add no pods after a failover", func(t *testing.T) {
 		t.Parallel()
 		_, web, handover, mark := handOver(t, nil, untilSeen)

@@ -59,5 +59,7 @@ func (v *view) passOn(a *scaler, slot string) *machine.Action {
 // misleadsWhenLive says that an autoscaler on that slot would count pods which may still be warming up.
 func (f flight) misleadsWhenLive(a *scaler, side *slot) bool {
 	countsThem := side == f.to || side.SelectsTwin
-	return countsThem && a.paused() && f.to.Ready > 0 && f.followsLoad() && f.obs.Settings.WarmUp > 0
+	// A pause by hand keeps the handover from following the load, but a restore ends that pause too.
+	wouldFollow := f.followsLoad() || a.PausedByHand(f.now).Up && f.obs.Settings.FollowLoad && !f.obs.Load.Blind
+	return countsThem && a.paused() && f.to.Ready > 0 && wouldFollow && f.obs.Settings.WarmUp > 0
 }

@@ -33,7 +33,7 @@ func (g *pass) recoverFreeze() {
 		if p == nil {
 			s.Protection = &machine.Protection{Started: g.now, UID: g.a.UID}
 		}
-		if p == nil || g.Adopt {
+		if passedOn := g.freeze.AfterRestore && s.Protection.Undo == nil; p == nil || g.Adopt || passedOn {
 			s.Protection.Rollout = g.freeze.Rollout || s.Phase == machine.Protecting
 		}
 		u := g.a.WithAppliedMinimum(g.freeze.Undo)
