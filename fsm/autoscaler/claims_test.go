@@ -30,7 +30,8 @@ func TestClaimsCountByRank(t *testing.T) {
 		"a declaration":                    {[]Claim{declared}, Spec{Target: "blue", Min: 4, Max: 7}},
 		"a floor within declared bounds":   {[]Claim{protection, declared}, Spec{Target: "blue", Min: 7, Max: 7, ScaleUp: off, ScaleDown: off}},
 		"a pause below a declared minimum": {[]Claim{declared, paused}, Spec{Target: "blue", Min: 1, Max: 7, ScaleUp: off, ScaleDown: off}},
-		"a handover over a protection":     {[]Claim{settling, protection}, Spec{Target: "green", Min: 6, Max: 10}},
+		"a handover over a protection":     {[]Claim{paused, protection}, Spec{Target: "blue", Min: 1, Max: 10, ScaleUp: off, ScaleDown: off}},
+		"a protection while it settles":    {[]Claim{settling, protection}, Spec{Target: "green", Min: 8, Max: 10, ScaleUp: off, ScaleDown: off}},
 		"by hand over a protection":        {[]Claim{onlyDown, protection}, Spec{Target: "blue", Min: 3, Max: 10, ScaleDown: off}},
 		"by hand beside a handover":        {[]Claim{onlyDown, settling, protection}, Spec{Target: "green", Min: 6, Max: 10, ScaleDown: off}},
 	} {
