@@ -136,7 +136,7 @@ func TestFluxStallsAFreezeUntilItHasTheDocumentedRules(t *testing.T) {
 
 	r.letPodsGo()
 	r.handover.AwaitPhase(r.web, machine.Settling)
-	r.Await("blue's HPA to be given back", func() bool { return !frozen(r.web.HPA(0)) })
+	r.Await("blue's HPA to be given back", func() bool { return !scenario.IsFrozen(r.web.HPA(0)) })
 	r.leavesItAlone()
 	r.web.Annotate(blue, settle, "0s")
 	r.endsOnGreen()

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
+	"github.com/handover-dev/handover/e2e/internal/scenario"
 )
 
 // health is what Argo CD shows.
@@ -52,7 +53,7 @@ func hpaVersions(h checks.History) (versions []*autoscalingv2.HorizontalPodAutos
 func (s *story) stayedHealthy(f *flux) {
 	s.Helper()
 	versions := hpaVersions(s.web.Since(s.mark))
-	if !slices.ContainsFunc(versions, frozen) {
+	if !slices.ContainsFunc(versions, scenario.IsFrozen) {
 		s.Fatal("no HPA was ever frozen")
 	}
 	for _, hpa := range versions {

@@ -42,7 +42,7 @@ func (s *story) awaitHeld(isFrozen bool, minimum int32) {
 	s.Helper()
 	s.Await(fmt.Sprintf("a minimum of %d, frozen: %t", minimum, isFrozen), func() bool {
 		hpa := s.web.HPA(0)
-		return frozen(hpa) == isFrozen && *hpa.Spec.MinReplicas == minimum && !scenario.OwnsSpec(hpa)
+		return scenario.IsFrozen(hpa) == isFrozen && *hpa.Spec.MinReplicas == minimum && !scenario.OwnsSpec(hpa)
 	})
 }
 

@@ -6,8 +6,6 @@ import (
 	"os"
 	"testing"
 
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
-
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
@@ -65,15 +63,10 @@ func (s *story) endsOnGreen() checks.History {
 	return s.handover.Holds(s.web, s.mark, scenario.Expect{On: green, Floor: 3, Ceiling: 4, Releases: []string{second}})
 }
 
-func frozen(hpa *autoscalingv2.HorizontalPodAutoscaler) bool {
-	b := hpa.Spec.Behavior
-	return b != nil && *b.ScaleUp.SelectPolicy == autoscalingv2.DisabledPolicySelect && *b.ScaleDown.SelectPolicy == autoscalingv2.DisabledPolicySelect
-}
-
 func (s *story) mustBeFrozen() {
 	s.Helper()
 	for i := range s.web.HPAs {
-		if hpa := s.web.HPA(i); !frozen(hpa) {
+		if hpa := s.web.HPA(i); !scenario.IsFrozen(hpa) {
 			s.Fatalf("HPA %s is not frozen: %v", hpa.Name, &hpa.Spec)
 		}
 	}
@@ -81,7 +74,7 @@ func (s *story) mustBeFrozen() {
 
 func (s *story) awaitFrozen() {
 	s.Helper()
-	s.Await("the HPA to be frozen", func() bool { return frozen(s.web.HPA(0)) })
+	s.Await("the HPA to be frozen", func() bool { return scenario.IsFrozen(s.web.HPA(0)) })
 }
 
 // awaitAsWritten waits for the end of a protection, or of a pause by hand.

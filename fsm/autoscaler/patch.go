@@ -16,7 +16,8 @@ const ApplyTime = time.Second
 func (a Autoscaler) Patch(last *record.Undo, claims ...Claim) (machine.Patch, record.Undo) {
 	all, beside := ranked(claims)
 	c := a.spelledOut(all)
-	written, want := a.Written(last).declared(c), a.Resolve(a.Written(last), claims...)
+	users := a.Written(last)
+	written, want := users.declared(c), a.Resolve(users, claims...)
 	u := record.Undo{Target: written.Target, MinReplicas: written.Min, MinUnset: written.MinUnset, Aim: want.Target, AddedBehavior: a.addsBehavior(written, c)}
 	aim := machine.Patch{Target: want.Target, Min: want.Min, MinUnset: want.MinUnset}
 	if want.Min != written.Min {
