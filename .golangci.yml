@@ -23,7 +23,7 @@ linters:
       rules:
         pure-fsm:
           list-mode: strict
-          files: ["${base-path}/fsm/**", "!$test"]
+          files: ["${base-path}/fsm/**", "${base-path}/internal/fsm/**", "!$test"]
           # It only decides: no client, no I/O, and nothing of ours but the keys and the cleaning of text.
           allow:
             - bytes
@@ -50,7 +50,7 @@ linters:
             - k8s.io/apimachinery/pkg/util/sets
             - k8s.io/metrics/pkg/apis
             - k8s.io/utils/ptr
-            - github.com/handover-dev/handover/fsm
+            - github.com/handover-dev/handover/internal/fsm
             - github.com/handover-dev/handover/internal/keys
             - github.com/handover-dev/handover/internal/process/plaintext
         bottom:
@@ -59,38 +59,38 @@ linters:
           allow: [github.com/handover-dev/handover/internal/keys, github.com/handover-dev/handover/internal/process]
           deny: [{pkg: github.com/handover-dev/handover/, desc: &upward "imports run one way, in the order that .golangci.yml gives"}]
         store:
-          files: ["${base-path}/fsm/**"]
+          files: ["${base-path}/fsm/**", "${base-path}/internal/fsm/**"]
           deny: [{pkg: github.com/handover-dev/handover/store, desc: *upward}]
         input:
-          files: ["${base-path}/{fsm,store}/**"]
+          files: ["${base-path}/{fsm,store}/**", "${base-path}/internal/fsm/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/input, desc: *upward}]
         output:
-          files: ["${base-path}/{fsm,store}/**", "${base-path}/internal/input/**"]
+          files: ["${base-path}/{fsm,store}/**", "${base-path}/internal/{fsm,input}/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/output, desc: *upward}]
         metrics:
-          files: ["${base-path}/{fsm,store}/**", "${base-path}/internal/{input,output}/**"]
+          files: ["${base-path}/{fsm,store}/**", "${base-path}/internal/{fsm,input,output}/**"]
           deny: [{pkg: github.com/handover-dev/handover/metrics, desc: *upward}]
         clients:
-          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{input,output}/**"]
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output}/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/clients, desc: *upward}]
         handovers:
           # The simulation runs the real driver.
-          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{input,output,clients}/**", "!${base-path}/fsm/simulation/**"]
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,clients}/**", "!${base-path}/internal/fsm/simulation/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/handovers, desc: *upward}]
         controller:
-          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{input,output,clients,handovers}/**"]
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,clients,handovers}/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/controller, desc: *upward}]
         guards:
-          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{input,output,clients,handovers,controller,rollouts}/**"]
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,clients,handovers,controller,rollouts}/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/guards, desc: *upward}]
         rollouts:
-          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{input,output,clients,handovers,controller,guards}/**"]
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,clients,handovers,controller,guards}/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/rollouts, desc: *upward}]
         coordinator:
-          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{input,output,clients,handovers,controller,guards,rollouts}/**"]
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,clients,handovers,controller,guards,rollouts}/**"]
           deny: [{pkg: github.com/handover-dev/handover/coordinator, desc: *upward}]
         cli:
-          files: ["${base-path}/{fsm,store,metrics,coordinator}/**", "${base-path}/internal/{input,output,clients,handovers,controller,guards,rollouts}/**"]
+          files: ["${base-path}/{fsm,store,metrics,coordinator}/**", "${base-path}/internal/{fsm,input,output,clients,handovers,controller,guards,rollouts}/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/cli$, desc: *upward}]
 
 formatters:

@@ -41,7 +41,7 @@ test-e2e: plane ## Run the scenarios on a real control plane; RUN=regexp picks s
 	HANDOVER_BINARY=$${HANDOVER_BINARY:-$(CURDIR)/bin/handover-failpoints} go test -tags e2e -vet=off -parallel 8 -count 1 -timeout 30m $(if $(RUN),-run '$(RUN)') $(LONGEST) ./e2e/...
 
 soak: plane test-race ## Run a million simulated histories of each machine, and 200 real handovers under random faults
-	go test ./fsm/simulation/... -run TestHistories -v -count 1 -timeout 0 -rapid.seed 0 -rapid.checks $(HISTORIES)
+	go test ./internal/fsm/simulation/... -run TestHistories -v -count 1 -timeout 0 -rapid.seed 0 -rapid.checks $(HISTORIES)
 	go test -tags e2e,soak -run Soak -parallel 6 -v -count 1 -timeout 60m ./e2e/faults
 
 # One package at a time: the figures mean nothing on a busy machine.

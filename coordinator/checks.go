@@ -5,8 +5,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/handover-dev/handover/fsm/steps"
 	"github.com/handover-dev/handover/internal/clients/promcheck"
+	"github.com/handover-dev/handover/internal/fsm/steps"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/handover-dev/handover/fsm/handover"
-	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/fsm/handover"
+	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
 )
@@ -57,8 +57,8 @@ func TestNamesInTheCodeAreDocumented(t *testing.T) {
 		{"config key", "settings.md", "internal/input/config/*.go", `json:"(\w+)`, ""},
 		{"label or annotation", "settings.md", "internal/keys/keys.go", `Prefix \+ "([\w-]+)"`, keys.Prefix},
 		{"flag", "settings.md", "internal/cli/run.go", `VarP?\(&[\w.]+, "([\w-]+)"`, "--"},
-		{"phase", "states.md", "fsm/machine/*.go", `\bPhase += "(\w+)"`, ""},
-		{"stall reason", "states.md", "fsm/machine/*.go", `\bReason += "(\w+)"`, ""},
+		{"phase", "states.md", "internal/fsm/machine/*.go", `\bPhase += "(\w+)"`, ""},
+		{"stall reason", "states.md", "internal/fsm/machine/*.go", `\bReason += "(\w+)"`, ""},
 	} {
 		t.Run(c.what, func(t *testing.T) {
 			page := read(t, c.page)

@@ -1,13 +1,13 @@
 // Package fsm decides what a handover does next. It has no client, no clock and no I/O.
 //
-// This file is the API for a program that observes, stores and writes by itself. The decisions are in the packages below it.
+// It is the API for a program that observes, stores and writes by itself. The decisions are in internal/fsm.
 package fsm
 
 import (
 	"time"
 
-	"github.com/handover-dev/handover/fsm/handover"
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/handover"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/keys"
 )
 

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/handover-dev/handover/fsm/machine"
-	"github.com/handover-dev/handover/fsm/record"
-	"github.com/handover-dev/handover/fsm/steps"
+	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
+	"github.com/handover-dev/handover/internal/fsm/steps"
 )
 
 // fullChange is what testdata/v1.db.gz holds: every field of version 1, each with its own value.

@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/process/failpoint"
 )
 

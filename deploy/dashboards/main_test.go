@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/handover-dev/handover/fsm/handover"
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/handover"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 func TestTheCommittedDashboardsAreCurrent(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
 // BenchmarkEndurance has one process do 10,000 handovers against a simulated

@@ -17,7 +17,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
 func storeFile(c *scenario.Coordinator) string { return filepath.Join(c.StateDir, "handover.db") }

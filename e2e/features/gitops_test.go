@@ -13,8 +13,8 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
 var pointer = regexp.MustCompile("`(/[^`]+)`")

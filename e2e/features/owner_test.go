@@ -8,8 +8,8 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm/machine"
-	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
 type gatewaySite struct {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
 func TestAnAnnotationAddsStepsAndCannotSkipThoseOfARule(t *testing.T) {

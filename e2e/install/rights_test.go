@@ -10,7 +10,7 @@ import (
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 // withFeature installs the chart with more values, given as the inside of a YAML mapping. The pod

@@ -5,7 +5,7 @@ package page
 import (
 	"time"
 
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 func TestAReleaseThatIsQueued(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 func TestARollbackTellsVersionsOfOneImageApart(t *testing.T) {

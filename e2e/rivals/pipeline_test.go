@@ -5,7 +5,7 @@ package rivals
 import (
 	"testing"
 
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 func TestHelmPassesABrokenReleaseThatWaitFails(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/remote"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
-	"github.com/handover-dev/handover/fsm/machine"
-	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 

@@ -3,7 +3,7 @@ package kube
 import (
 	"testing"
 
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 func TestAFreezeLeavesNoEmptyFieldInAScaledObject(t *testing.T) {

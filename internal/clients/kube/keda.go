@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/utils/ptr"
 
-	"github.com/handover-dev/handover/fsm/autoscaler"
-	"github.com/handover-dev/handover/fsm/machine"
-	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/fsm/autoscaler"
+	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/keys"
 )
 

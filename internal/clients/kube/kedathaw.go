@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/internal/fsm/autoscaler"
 )
 
 // kedaManager is not FieldManager, whose entry says that there is something to undo.

@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/handover-dev/handover/fsm/autoscaler"
-	"github.com/handover-dev/handover/fsm/machine"
-	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/fsm/autoscaler"
+	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
 // FieldManager is the name under which Handover writes.

@@ -7,7 +7,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/handover-dev/handover/fsm/autoscaler"
+	"github.com/handover-dev/handover/internal/fsm/autoscaler"
 )
 
 func TestWritersAreNamedByFieldWithinOneSecond(t *testing.T) {

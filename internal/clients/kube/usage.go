@@ -15,7 +15,7 @@ import (
 	externalmetrics "k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
 	resourcemetrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
-	"github.com/handover-dev/handover/fsm/load"
+	"github.com/handover-dev/handover/internal/fsm/load"
 	"github.com/handover-dev/handover/internal/keys"
 )
 

@@ -18,7 +18,7 @@ import (
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 
-	"github.com/handover-dev/handover/fsm/steps"
+	"github.com/handover-dev/handover/internal/fsm/steps"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )

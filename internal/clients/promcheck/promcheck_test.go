@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/handover-dev/handover/fsm/steps"
+	"github.com/handover-dev/handover/internal/fsm/steps"
 	"github.com/handover-dev/handover/internal/input/config"
 )
 

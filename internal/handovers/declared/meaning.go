@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/handover-dev/handover/fsm/load"
+	"github.com/handover-dev/handover/internal/fsm/load"
 )
 
 // SameMeaning says whether two specs scale alike. Quantities are compared as

@@ -16,7 +16,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 // readsPerRun keeps one workload from holding a worker for ever.

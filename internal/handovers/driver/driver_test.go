@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/handover-dev/handover/fsm/autoscaler"
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/autoscaler"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 var (

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handover-dev/handover/fsm/machine"
-	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/handover-dev/handover/fsm/handover"
-	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/fsm/handover"
+	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
 func parse[T corev1.PodTemplateSpec | corev1.ResourceQuota](t *testing.T, text string) *T {

@@ -8,10 +8,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/handover-dev/handover/fsm/handover"
-	"github.com/handover-dev/handover/fsm/machine"
-	"github.com/handover-dev/handover/fsm/record"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/fsm/handover"
+	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"

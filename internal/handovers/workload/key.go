@@ -5,7 +5,7 @@ package workload
 import (
 	"strings"
 
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 // Key names a workload.

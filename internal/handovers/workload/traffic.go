@@ -5,9 +5,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/handover-dev/handover/fsm/handover"
-	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/fsm/handover"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 // traffic describes the Service that the workload's rule has switched.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/handover-dev/handover/fsm/autoscaler"
-	"github.com/handover-dev/handover/fsm/handover"
-	"github.com/handover-dev/handover/fsm/machine"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/fsm/autoscaler"
+	"github.com/handover-dev/handover/internal/fsm/handover"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 )
 

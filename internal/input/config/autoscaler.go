@@ -9,7 +9,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/handover-dev/handover/fsm/load"
+	"github.com/handover-dev/handover/internal/fsm/load"
 )
 
 // Autoscaler declares a workload's HPA, with the fields of autoscaling/v2.

@@ -3,7 +3,7 @@ package config
 import (
 	"time"
 
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 // ProfileData is what a built-in profile knows of its operator.

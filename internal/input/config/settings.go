@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 // Settings is one layer of settings. A nil field leaves it to the layer below.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/handover-dev/handover/fsm/steps"
+	"github.com/handover-dev/handover/internal/fsm/steps"
 )
 
 const (

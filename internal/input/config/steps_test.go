@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/handover-dev/handover/fsm/steps"
+	"github.com/handover-dev/handover/internal/fsm/steps"
 )
 
 func wantErrors(t *testing.T, cases map[string]string) {

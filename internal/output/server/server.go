@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/output/page"
 	"github.com/handover-dev/handover/internal/output/status"
 )

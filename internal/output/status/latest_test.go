@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 // A workload that a bug has stopped is put with no slots, and the page cannot draw a null.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handover-dev/handover/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
 // Group is the workloads and rollouts that ask the same of a reader, or the findings.

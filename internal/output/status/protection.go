@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/handover-dev/handover/fsm/machine"
-	"github.com/handover-dev/handover/fsm/record"
+	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
 // Pause is a pause by hand, with the command that ends it.

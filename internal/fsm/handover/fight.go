@@ -1,0 +1,124 @@
+package handover
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/handover-dev/handover/internal/fsm/autoscaler"
+	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
+)
+
+// fightTruce is the shortest wait before a new try.
+const fightTruce = time.Minute
+
+func (v *view) outOfAnswers() bool { return v.state.Fight.UsedUp() }
+
+// inFight says that we have given way to another writer.
+func (v *view) inFight() bool {
+	return v.stalledBy(machine.PauseReverted, machine.ReplicasReverted, machine.ServiceReverted)
+}
+
+// noteAsked is for a direction that someone has given. What was reverted before is not held against it.
+func (p *pass) noteAsked() {
+	p.state.Handover.AskedAt = p.now
+	p.state.ForgetReverts()
+}
+
+// whoseCountItUndoes names the writer that a new count for a slot would answer.
+func (f flight) whoseCountItUndoes(s *slot, count int32) string {
+	left, twin := f.Left[s.Name], f.twin(s)
+	lowersRaised, raisesLowered := s.Spec > left && count < s.Spec, s.Spec < left && count > s.Spec
+	refillsOldSlot := s.Name == f.Plan.From && count > s.Spec && f.Park == nil
+	switch {
+	case s.Writer != "" && (lowersRaised || raisesLowered):
+		return s.Writer
+	case refillsOldSlot && (twin.Spec != f.Left[twin.Name] || twin.pods.Leaving() > 0):
+		// A refill here makes up for what was done there.
+		return twin.Writer
+	}
+	return ""
+}
+
+// whoseEditItUndoes names the writer that a patch of an autoscaler would answer.
+func (f flight) whoseEditItUndoes(a *scaler, want placement, aim machine.Patch, next record.Undo) string {
+	last, known := f.lastUndo(a)
+	target, _ := f.pair(a.Slot())
+	// At a standstill, an HPA is paused again only because someone refilled its slot.
+	pausesAgain := f.Park != nil && want.slot == "" && !a.paused()
+	switch reverter := a.Reverter(last, aim, next); {
+	case !known:
+		return ""
+	case reverter != "":
+		return reverter
+	case !a.record.own:
+		return cmp.Or(a.Writer, machine.UnknownWriter)
+	case pausesAgain && !last.Resumed && target.Spec > f.Left[target.Name]:
+		return target.Writer
+	}
+	return ""
+}
+
+// holdBackFights drops the answers of a handover that stands still. One that moves stalls first.
+func (p *pass) holdBackFights() {
+	if p.inFlight() && p.state.Handover.Park != nil && p.outOfAnswers() {
+		p.dropAnswers()
+	}
+}
+
+// dropAnswers keeps out of a fight, but never by leaving an HPA paused or altered.
+func (p *pass) dropAnswers() {
+	p.out.Actions = slices.DeleteFunc(p.out.Actions, func(action machine.Action) bool { return action.Answers != "" && !p.givesBack(action) })
+}
+
+func (v *view) givesBack(action machine.Action) bool {
+	if action.Patch == nil {
+		return false
+	}
+	a := v.findAutoscaler(func(a *scaler) bool { return a.UID == action.Object.UID })
+	if action.Patch.Pauses() || a.paused() {
+		return !action.Patch.Pauses()
+	}
+	record, _ := record.Parse(action.Patch.Record)
+	return v.altered(a) && !alters(record.Undo)
+}
+
+// alters says that a record has more to put back than the target.
+func alters(u *record.Undo) bool {
+	if u == nil {
+		return false
+	}
+	bounds := u.Floor != 0 || u.Cap != 0 || u.Idle != nil
+	return bounds || u.ScaleDown != nil || u.AddedBehavior
+}
+
+// oneAnswerTooMany is the stall of a handover whose next write would go on with a fight.
+func (v *view) oneAnswerTooMany(writes []machine.Action) *machine.Stall {
+	if !v.outOfAnswers() {
+		return nil
+	}
+	for _, kind := range []machine.Kind{machine.KindAutoscaler, machine.KindScaledObject, machine.KindService, machine.KindSlot} {
+		if i := slices.IndexFunc(writes, func(a machine.Action) bool { return a.Answers != "" && a.Object.Kind == kind }); i >= 0 {
+			return new(v.lostFight(kind, writes[i].Answers))
+		}
+	}
+	return nil
+}
+
+func (v *view) lostFight(kind machine.Kind, writer string) machine.Stall {
+	writer = cmp.Or(writer, machine.UnknownWriter)
+	switch kind {
+	case machine.KindService:
+		return machine.Stall{Reason: machine.ServiceReverted, Message: writer + " keeps undoing Handover's switch of the Service", Next: "have it ignore /spec/selector of the Service"}
+	case machine.KindScaledObject:
+		return machine.Stall{Reason: machine.PauseReverted, Message: writer + " keeps undoing Handover's changes to the ScaledObject",
+			Next: "have it ignore " + autoscaler.FieldsToIgnore(kind, autoscaler.ByHandover) + " of the ScaledObject"}
+	case machine.KindAutoscaler:
+		return machine.Stall{Reason: machine.PauseReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to the HPA", writer),
+			Next: "have it ignore " + autoscaler.FieldsToIgnore(kind, autoscaler.ByHandover) + " of the HPA (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: spec.ignore), and then run `" + v.command("continue") + "`"}
+	}
+	return machine.Stall{Reason: machine.ReplicasReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to the replicas", writer),
+		Next: "remove replicas from its manifests, or have it ignore /spec/replicas of both Deployments"}
+}

@@ -1,0 +1,133 @@
+package machine
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/handover-dev/handover/internal/fsm/record"
+	"github.com/handover-dev/handover/internal/fsm/steps"
+)
+
+// State is what is stored for one workload. The zero value is a workload that
+// was never seen. The JSON names are a stored format.
+type State struct {
+	Phase Phase     `json:"phase"`
+	Since time.Time `json:"since"`
+	// Slots are the Deployments that the rest of the state speaks of.
+	Slots [2]string `json:"slots"`
+	// UIDs tell a namesake in another cluster, or one made anew, from this one.
+	UIDs [2]string `json:"uids"`
+	// Images are each slot's images at the last look.
+	Images [2][]string `json:"images"`
+	// Active is where the replicas belong, and empty while that is unknown.
+	Active string `json:"active,omitempty"`
+	// Due is a handover that is due but not yet recorded in the cluster.
+	Due *DueHandover `json:"wanted,omitempty"`
+	// Ambiguity says why a release on the idle slot is not acted on unasked.
+	Ambiguity string `json:"doubt,omitempty"`
+	// Unchecked says that the look for a missed release waits for the ReplicaSets.
+	Unchecked bool `json:"unchecked,omitempty"`
+	// Rejected is the rejected release, which is not tried again unasked.
+	// RejectionWrites counts the writes of its annotation since it last changed.
+	Rejected        *record.Rejection `json:"refused,omitempty"`
+	RejectionWrites int32             `json:"rejectionWrites,omitempty"`
+	// Served is the template that each slot ran when the replicas last left it.
+	Served [2]string `json:"served,omitzero"`
+	// Request is the last request that was acted on.
+	Request string `json:"request,omitempty"`
+	// Stated is the time of the last statement that was announced.
+	Stated time.Time `json:"stated,omitzero"`
+
+	Handover *Handover `json:"handover,omitempty"`
+	// Protection takes the place of Handover in an autoscaler's state. The first of UIDs and of Served are then its target's.
+	Protection *Protection `json:"protection,omitempty"`
+	// ByHand follows a StatefulSet whose user replaces its pods.
+	ByHand Replacement `json:"byHand,omitzero"`
+	Stall  *Stall      `json:"stall,omitempty"`
+	// Fight counts the writes that answered another writer's. Upgrades counts apart those that answered Helm, and Tidied
+	// those that no handover depends on, such as emptying the idle slot. Nudges counts the writes that woke an operator.
+	Fight    Tries `json:"fight,omitzero"`
+	Upgrades Tries `json:"upgrades,omitzero"`
+	Tidied   Tries `json:"tidied,omitzero"`
+	Nudges   Tries `json:"nudges,omitzero"`
+	// LastProgress is when the last handover last moved forward.
+	LastProgress time.Time `json:"lastProgress,omitzero"`
+	// PausedSince is set while the workload has no live autoscaler.
+	PausedSince time.Time      `json:"pausedSince,omitzero"`
+	Last        *record.Ending `json:"last,omitempty"`
+}
+
+// Clone copies everything that a pass changes in place.
+func (s State) Clone() State {
+	s.Stall, s.Last, s.Protection = copyOf(s.Stall), copyOf(s.Last), copyOf(s.Protection)
+	if s.Handover = copyOf(s.Handover); s.Handover != nil {
+		h := s.Handover
+		h.Park, h.Gate = copyOf(h.Park), copyOf(h.Gate)
+		h.Left, h.Asked, h.Undos = maps.Clone(h.Left), maps.Clone(h.Asked), maps.Clone(h.Undos)
+	}
+	return s
+}
+
+func copyOf[T Stall | record.Ending | Handover | Park | steps.Gate | Protection](value *T) *T {
+	if value == nil {
+		return nil
+	}
+	copied := *value
+	return &copied
+}
+
+// At returns a copy of a stored state for one decision to change.
+func (s State) At(now time.Time) State {
+	if s = s.Clone(); s.Phase == "" {
+		s.Phase, s.Since = Steady, now
+	}
+	// A timer from a clock that ran ahead must not put a deadline off.
+	for _, timer := range s.timers() {
+		if timer.After(now) {
+			*timer = now
+		}
+	}
+	s.Fight, s.Tidied, s.Upgrades = s.Fight.At(now), s.Tidied.At(now), s.Upgrades.At(now)
+	return s
+}
+
+// StalledBy says that it has a stall for one of these reasons.
+func (s *State) StalledBy(reasons ...Reason) bool {
+	return s.Stall != nil && slices.Contains(reasons, s.Stall.Reason)
+}
+
+// timers lists the past moments that deadlines are measured from.
+func (s *State) timers() []*time.Time {
+	timers := []*time.Time{&s.Since, &s.LastProgress, &s.PausedSince, &s.Fight.Last, &s.Tidied.Last, &s.Upgrades.Last, &s.Nudges.Last}
+	if s.Stall != nil {
+		timers = append(timers, &s.Stall.Since)
+	}
+	if p := s.Protection; p != nil {
+		timers = append(timers, &p.Started, &p.ReadyAt, &p.BlindSince, &p.FailingSince, &p.ThawedAt)
+	}
+	if h := s.Handover; h != nil {
+		timers = append(timers, &h.AskedAt, &h.FullAt, &h.ZeroAt, &h.MovedAt, &h.SeenAt, &h.SwitchedAt, &h.FailingSince, &h.RestartedAt, &h.SoakBegan, &h.Crashes.Since, &h.Crashes.EndedAt)
+		if h.Gate != nil {
+			timers = append(timers, &h.Gate.Since)
+		}
+		if h.Park != nil {
+			timers = append(timers, &h.Park.Since)
+		}
+	}
+	return timers
+}
+
+// Shift moves every timer along with a wall clock that jumped by delta.
+func (s State) Shift(delta time.Duration) State {
+	s = s.Clone()
+	for _, timer := range s.timers() {
+		if !timer.IsZero() {
+			*timer = timer.Add(delta)
+		}
+	}
+	if s.Handover != nil {
+		s.Handover.Jumped += delta
+	}
+	return s
+}

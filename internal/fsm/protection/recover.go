@@ -1,0 +1,73 @@
+package protection
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
+)
+
+func (g *pass) foreignFreeze() *machine.Stall {
+	other := g.freeze.Coordinator
+	foreign := other != "" && g.Coordinator != "" && other != g.Coordinator
+	switch {
+	case errors.Is(g.freezeErr, record.ErrNewer):
+		return &machine.Stall{Reason: machine.NewerRecord, Message: "the record on " + g.a.Title() + " has a newer format than this release reads", Next: "run the release that wrote it"}
+	case foreign && (g.Adopt || g.state.Protection == nil):
+		return &machine.Stall{Reason: machine.OtherCoordinator, Message: fmt.Sprintf("coordinator %q holds %s", other, g.a.Title()),
+			Next: "let that coordinator finish; if it is gone, run `handover restore " + g.Name + " -n " + g.Namespace + "`"}
+	}
+	return nil
+}
+
+// recoverFreeze takes the record from the cluster, or from the store if it was stripped.
+func (g *pass) recoverFreeze() {
+	s := &g.state
+	if p := s.Protection; p != nil && p.UID != g.a.UID {
+		p.Undo, p.UID = nil, g.a.UID
+	}
+	switch p := s.Protection; {
+	case g.freezeErr == nil:
+		if p == nil {
+			s.Protection = &machine.Protection{Started: g.now, UID: g.a.UID}
+		}
+		if passedOn := g.freeze.AfterRestore && s.Protection.Undo == nil; p == nil || g.Adopt || passedOn {
+			s.Protection.Rollout = g.freeze.Rollout || s.Phase == machine.Protecting
+		}
+		u := g.a.WithAppliedMinimum(g.freeze.Undo)
+		if s.Protection.Undo = &u; g.Adopt && u.Floor == g.a.Min {
+			s.Protection.Floor = max(s.Protection.Floor, min(u.Floor, g.a.Max))
+		}
+	case (p == nil || p.Undo == nil) && g.a.Freeze != "":
+		s.Protection = cmp.Or(p, &machine.Protection{Started: g.now, UID: g.a.UID})
+		s.Protection.Undo = new(g.a.Salvage())
+		g.out.Warn("RecordUnreadable", fmt.Sprintf("The record on %s is dropped, since %v. The directions that Handover had disabled get the default policy. Next: compare its behavior and its minimum with your manifest", g.a.Title(), g.freezeErr))
+	case p == nil && g.shared != nil && g.shared.Protection != nil:
+		s.Protection = &machine.Protection{Started: g.now, UID: g.a.UID, Rollout: g.shared.Protection.Frozen, Floor: g.shared.Protection.Floor}
+	case p == nil, p.Undo == nil:
+	case g.a.InHandover():
+		// A handover has taken the record over.
+		p.Undo = nil
+	case g.Adopt && !g.a.Ours && !g.a.OurPolicies.Any():
+		// Another copy has finished it.
+		s.Protection = nil
+		g.take(machine.Event{Name: machine.RestEvent, Cause: "the cluster has no record of the stored protection"})
+	case !g.a.Ours && !g.a.OurMin && p.Undo.Floor == g.a.Min:
+		// It was replaced, by a manifest that has our floor for its own minimum.
+		u := *p.Undo
+		u.Floor, p.Undo = 0, &u
+	}
+	p := s.Protection
+	if p == nil || p.Undo == nil {
+		return
+	}
+	g.last = new(g.a.WithOwnedPolicies(*p.Undo))
+	if g.takenAway() && !g.holding() {
+		g.dropUndo()
+	}
+}
+
+// dropUndo is for an autoscaler that has been given back: whatever is written to it from now on is someone else's.
+func (g *pass) dropUndo() { g.state.Protection.Undo, g.last = nil, nil }
