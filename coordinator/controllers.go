@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/guards/patrol"
 	"github.com/handover-dev/handover/internal/rollouts/watcher"
@@ -16,7 +17,7 @@ var controllers = []controller.New{
 }
 
 // makeControllers returns the handlers that tell the handovers of a change, and then each controller.
-func (c *coordinator) makeControllers(ctx context.Context) kube.Handlers {
+func (c *coordinator) makeControllers(ctx context.Context) kubecache.Handlers {
 	c.troubles.Changed = func(namespace, target string) {
 		c.enqueue(c.catalog.KeysOf(namespace, target)...)
 		c.targetChanged(namespace, target)
@@ -37,8 +38,8 @@ func (c *coordinator) makeControllers(ctx context.Context) kube.Handlers {
 }
 
 // joinHandlers calls first and then second, which may have gaps.
-func joinHandlers(first, second kube.Handlers) kube.Handlers {
-	both := kube.Handlers{
+func joinHandlers(first, second kubecache.Handlers) kubecache.Handlers {
+	both := kubecache.Handlers{
 		Deployment:   join(first.Deployment, second.Deployment),
 		ReplicaSet:   join(first.ReplicaSet, second.ReplicaSet),
 		HPA:          join(first.HPA, second.HPA),

@@ -5,21 +5,21 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 )
 
 // It goes by reflection, so that a new kind of handler cannot be forgotten.
 func TestEveryHandlerIsJoined(t *testing.T) {
-	for _, field := range reflect.VisibleFields(reflect.TypeFor[kube.Handlers]()) {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[kubecache.Handlers]()) {
 		var heard []string
-		listener := func(name string) (on kube.Handlers) {
+		listener := func(name string) (on kubecache.Handlers) {
 			reflect.ValueOf(&on).Elem().FieldByIndex(field.Index).Set(reflect.MakeFunc(field.Type, func([]reflect.Value) []reflect.Value {
 				heard = append(heard, name)
 				return nil
 			}))
 			return on
 		}
-		all := joinHandlers(joinHandlers(listener("handovers"), kube.Handlers{}), listener("guards"))
+		all := joinHandlers(joinHandlers(listener("handovers"), kubecache.Handlers{}), listener("guards"))
 		var arguments []reflect.Value
 		for argument := range field.Type.Ins() {
 			arguments = append(arguments, reflect.Zero(argument))

@@ -17,6 +17,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/clients/election"
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
@@ -40,7 +41,7 @@ const (
 type coordinator struct {
 	Options
 	client   *kube.Client
-	cache    *kube.Cache
+	cache    *kubecache.Cache
 	catalog  *workload.Catalog
 	queue    workqueue.TypedRateLimitingInterface[workload.Key]
 	latest   *status.Latest
@@ -121,7 +122,7 @@ func newCoordinator(options Options, cfg *config.Config) (*coordinator, error) {
 	if c.client, err = kube.NewClient(cluster); err != nil {
 		return nil, err
 	}
-	c.cache = kube.NewCache(c.client, options.Namespaces)
+	c.cache = kubecache.New(c.client, options.Namespaces)
 	c.changeScope(func(*scope) {})
 	c.catalog = workload.NewShard(c.cache, cfg, c.Selector)
 	c.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[workload.Key](firstRetry, longestRetry))

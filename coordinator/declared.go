@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/declared"
 	"github.com/handover-dev/handover/internal/input/config"
@@ -76,17 +77,17 @@ func (p *pass) applyDeclared(ctx context.Context) (err error) {
 	change, memory := p.change, &p.entry.declaration
 	switch {
 	case change.Create != nil:
-		if memory.made, err = p.client.CreateHPA(ctx, change.Create, p.objects.Names); errors.Is(err, kube.ErrHasAutoscaler) {
+		if memory.made, err = kubewrite.CreateHPA(ctx, p.client, change.Create, p.objects.Names); errors.Is(err, kubewrite.ErrHasAutoscaler) {
 			return nil
 		}
 	case change.Update != nil:
-		err = p.client.UpdateHPA(ctx, *change.Update)
+		err = kubewrite.UpdateHPA(ctx, p.client, *change.Update)
 	case change.Delete != nil:
-		if err = p.client.DeleteHPA(ctx, change.Delete); apierrors.IsNotFound(err) {
+		if err = kubewrite.DeleteHPA(ctx, p.client, change.Delete); apierrors.IsNotFound(err) {
 			return nil
 		}
 	default:
-		err = p.client.Apply(ctx, p.objects.Target(change.Wake.Object), *change.Wake)
+		err = kubewrite.Apply(ctx, p.client, p.objects.Target(change.Wake.Object), *change.Wake)
 	}
 	p.metrics.Wrote(err)
 	if err != nil {

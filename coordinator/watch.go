@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 )
 
 // handlers queue the workloads that a change concerns.
-func (c *coordinator) handlers() kube.Handlers {
-	return kube.Handlers{
+func (c *coordinator) handlers() kubecache.Handlers {
+	return kubecache.Handlers{
 		Deployment: func(old, now *kube.Deployment) {
 			for _, d := range present(old, now) {
 				c.enqueue(c.catalog.Classify(d.Namespace, d.Name)...)

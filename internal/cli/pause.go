@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/clients/remote"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
@@ -243,7 +244,7 @@ func (t *target) autoscalerOf(ctx context.Context, o object) (cluster protected.
 	if cluster.Client, err = t.client(); err != nil {
 		return cluster, err
 	}
-	cluster.Cache, cluster.Config = kube.NewCache(cluster.Client, []string{o.namespace}), &config.Config{}
+	cluster.Cache, cluster.Config = kubecache.New(cluster.Client, []string{o.namespace}), &config.Config{}
 	if err := cluster.Cache.LoadAutoscalers(ctx); err != nil {
 		return cluster, err
 	}

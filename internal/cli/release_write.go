@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/fsm/handover"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/handovers/releasing"
@@ -18,7 +19,7 @@ import (
 
 // try returns the idle slot as it would be with a template.
 func (p *pair) try(ctx context.Context, template kube.Template) (kube.WholeDeployment, error) {
-	next, err := p.client.TryTemplate(ctx, p.To.Namespace, p.To.Name, p.Fit(template))
+	next, err := kubewrite.TryTemplate(ctx, p.client, p.To.Namespace, p.To.Name, p.Fit(template))
 	// Only the cluster can tell a slip from a field that is newer than our libraries: it drops the first.
 	unknown := template.NewerFields()
 	if err == nil {
@@ -30,7 +31,7 @@ func (p *pair) try(ctx context.Context, template kube.Template) (kube.WholeDeplo
 		return next, fmt.Errorf("the template has the unknown field %.200q, which the cluster would drop", unknown[0])
 	case apierrors.IsInvalid(err) && len(unknown) > 0:
 		return next, fmt.Errorf("%w; it also has the unknown field %.200q", err, unknown[0])
-	case kube.Outdated(err):
+	case kubewrite.Outdated(err):
 		return next, exclusive.ErrChanged
 	}
 	return next, p.explain(err)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -26,7 +27,7 @@ type New func(ctx context.Context, host Host) Controller
 type Controller interface {
 	// Handlers hear of changes in the caches, on a standby too. They must not
 	// block, and those that are not needed are nil.
-	Handlers() kube.Handlers
+	Handlers() kubecache.Handlers
 	// Run is called once, when the caches are filled. It returns when the controller's life ends.
 	Run()
 	// WakeAll says that anything may have changed: the leader, the config or a served kind.
@@ -37,7 +38,7 @@ type Controller interface {
 type Host struct {
 	// Client refuses writes on a standby and in a dry run.
 	Client  *kube.Client
-	Cache   *kube.Cache
+	Cache   *kubecache.Cache
 	Catalog *workload.Catalog
 	// Shard matches the labels of the objects that are this coordinator's.
 	Shard    labels.Selector

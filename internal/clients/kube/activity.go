@@ -2,7 +2,6 @@ package kube
 
 import (
 	"hash/maphash"
-	"strings"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -90,11 +89,6 @@ func failureOf(conditions []autoscalingv2.HorizontalPodAutoscalerCondition) (Fai
 		}
 	}
 	return Failure{}, time.Time{}
-}
-
-// IsOurs says whether a field manager is one of Handover's.
-func IsOurs(manager string) bool {
-	return manager == FieldManager || strings.HasPrefix(manager, FieldManager+"-")
 }
 
 // ReportsOnAPause says that the HPA's failure is about a target of ours, which it may no longer have.

@@ -10,10 +10,6 @@ import (
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
-// CommandManager is the field manager of what a person asks for. It differs from the
-// coordinator's, which removes its own entries.
-const CommandManager = FieldManager + "-cli"
-
 // Caller is who the API server takes us for. Before Kubernetes 1.28 it is the local user's name.
 func (c *Client) Caller(ctx context.Context) string {
 	if review, err := c.Typed.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{}); err == nil {

@@ -16,10 +16,10 @@ import (
 
 // Client reaches one cluster.
 type Client struct {
-	Typed   kubernetes.Interface
-	Dynamic dynamic.Interface
-	partial metadata.Interface
-	host    string
+	Typed    kubernetes.Interface
+	Dynamic  dynamic.Interface
+	Metadata metadata.Interface
+	host     string
 
 	podLists *podLists
 }
@@ -35,13 +35,13 @@ func NewClient(base *rest.Config) (*Client, error) {
 	protobuf.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	c := &Client{host: base.Host}
 	c.podLists = newPodLists(func(ctx context.Context, namespace, selector string) ([]*Pod, error) {
-		pods, _, err := c.pods(selector).all(ctx, namespace)
+		pods, _, err := c.Pods(selector).ListWithVersion(ctx, namespace)
 		return pods, err
 	})
 	var errs [3]error
 	c.Typed, errs[0] = kubernetes.NewForConfigAndClient(protobuf, transport)
 	c.Dynamic, errs[1] = dynamic.NewForConfigAndClient(base, transport)
-	c.partial, errs[2] = metadata.NewForConfigAndClient(base, transport)
+	c.Metadata, errs[2] = metadata.NewForConfigAndClient(base, transport)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}

@@ -16,9 +16,9 @@ import (
 // ErrNotServed says that the cluster has no namespaced resource of a kind.
 var ErrNotServed = errors.New("the cluster serves no such kind in namespaces")
 
-// resolve finds a kind's resource in the most preferred version that has it. It
+// Resolve finds a kind's resource in the most preferred version that has it. It
 // asks for the one group, since full discovery is large and fails with any broken API.
-func (c *Client) resolve(ctx context.Context, kind schema.GroupKind) (Resource, error) {
+func (c *Client) Resolve(ctx context.Context, kind schema.GroupKind) (Resource, error) {
 	root, versions := "/api", []metav1.GroupVersionForDiscovery{{Version: "v1"}}
 	if kind.Group != "" {
 		if len(validation.IsDNS1123Subdomain(kind.Group)) > 0 {

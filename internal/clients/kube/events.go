@@ -62,7 +62,8 @@ func trimEvent(e *corev1.Event) *Event {
 	return trimmed
 }
 
-func (c *Client) events() source[*Event] {
+// Events is the source of the Events that may explain a rollout.
+func (c *Client) Events() Source[*Event] {
 	return sourceOf(c.Typed.CoreV1().Events, trimEvent, func(options *metav1.ListOptions) { options.FieldSelector = notRoutine })
 }
 

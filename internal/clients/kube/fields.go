@@ -44,3 +44,6 @@ func (f ownedFields) hasPart(name, part string) bool {
 	parts := f.under(name)
 	return parts.has(part) || f.has(name) && parts.set.Empty()
 }
+
+// OwnsSpec says that an entry of managedFields covers some part of the spec.
+func OwnsSpec(entry metav1.ManagedFieldsEntry) bool { return fieldsOf(entry).has("spec") }

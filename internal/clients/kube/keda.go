@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -24,8 +23,10 @@ import (
 // ScaledObjectResource is KEDA's autoscaler.
 var ScaledObjectResource = Resource{Group: "keda.sh", Version: "v1alpha1", Resource: "scaledobjects"}
 
+// KedaPaused is the annotation that pauses a ScaledObject.
+const KedaPaused = "autoscaling.keda.sh/paused"
+
 const (
-	kedaPaused         = "autoscaling.keda.sh/paused"
 	kedaPausedReplicas = "autoscaling.keda.sh/paused-replicas"
 	kedaPausedScaleOut = "autoscaling.keda.sh/paused-scale-out"
 	kedaPausedScaleIn  = "autoscaling.keda.sh/paused-scale-in"
@@ -46,10 +47,10 @@ type Keda struct {
 	Pinned    string
 	WholeLoad bool
 	Idle      *int32
-	// ownVersion says that it has a version label, which KEDA copies over its own.
-	ownVersion bool
-	// advanced is spec.advanced, or nil.
-	advanced json.RawMessage
+	// OwnVersion says that it has a version label, which KEDA copies over its own.
+	OwnVersion bool
+	// Advanced is spec.advanced, or nil.
+	Advanced json.RawMessage
 }
 
 // kedaWithPause is the first KEDA that knows the annotation that pauses it.
@@ -57,17 +58,17 @@ var kedaWithPause = version.MajorMinor(2, 12)
 
 // KedaTooOld returns the version of a KEDA that cannot be paused, as far as it is known.
 func (h *HPA) KedaTooOld() string {
-	if v, err := version.ParseGeneric(h.KedaVersion); err == nil && h.Keda != nil && !h.Keda.ownVersion && v.LessThan(kedaWithPause) {
+	if v, err := version.ParseGeneric(h.KedaVersion); err == nil && h.Keda != nil && !h.Keda.OwnVersion && v.LessThan(kedaWithPause) {
 		return h.KedaVersion
 	}
 	return ""
 }
 
 // PausedByUser says that KEDA leaves the target alone whatever Handover does.
-func (k *Keda) PausedByUser() bool { return k != nil && (k.Pinned != "" || kedaPauses(k.UsersPause)) }
+func (k *Keda) PausedByUser() bool { return k != nil && (k.Pinned != "" || KedaPauses(k.UsersPause)) }
 
-// kedaPauses reads the annotation as KEDA does: anything but a false is a pause.
-func kedaPauses(value *string) bool {
+// KedaPauses reads the annotation as KEDA does: anything but a false is a pause.
+func KedaPauses(value *string) bool {
 	if value == nil {
 		return false
 	}
@@ -108,21 +109,21 @@ func trimScaledObject(u *unstructured.Unstructured) *HPA {
 		target.APIVersion = "apps/v1"
 	}
 	keda := &Keda{HPAName: cmp.Or(s.Status.HPAName, s.Spec.Advanced.HPA.Name, "keda-hpa-"+s.Metadata.Name), MinUnset: s.Spec.Min == nil}
-	keda.Idle, keda.ownVersion = s.Spec.Idle, s.Metadata.Labels[labelVersion] != ""
+	keda.Idle, keda.OwnVersion = s.Spec.Idle, s.Metadata.Labels[labelVersion] != ""
 	if advanced, set, _ := unstructured.NestedFieldNoCopy(u.Object, "spec", "advanced"); set {
-		keda.advanced, _ = json.Marshal(advanced) // it was JSON a moment ago
+		keda.Advanced, _ = json.Marshal(advanced) // it was JSON a moment ago
 	}
-	if value, set := annotations[kedaPaused]; set {
+	if value, set := annotations[KedaPaused]; set {
 		keda.UsersPause = &value
 	}
-	if token, users, had := strings.Cut(annotations[keys.Paused], " "); token != "" && kedaPauses(keda.UsersPause) {
+	if token, users, had := strings.Cut(annotations[keys.Paused], " "); token != "" && KedaPauses(keda.UsersPause) {
 		if target.Name, keda.UsersPause = record.PausedTarget(target.Name, token), nil; had {
 			keda.UsersPause = &users
 		}
 	}
 	pauses := func(key string) bool {
 		value, set := annotations[key]
-		return set && kedaPauses(&value)
+		return set && KedaPauses(&value)
 	}
 	keda.PausedWays = autoscaler.Directions{Up: pauses(kedaPausedScaleOut), Down: pauses(kedaPausedScaleIn)}
 	if _, pinned := annotations[kedaPausedReplicas]; pinned {
@@ -139,9 +140,9 @@ func trimScaledObject(u *unstructured.Unstructured) *HPA {
 	return h
 }
 
-// confirmed returns a ScaledObject whose pause counts only if KEDA's HPA is gone:
+// Confirmed returns a ScaledObject whose pause counts only if KEDA's HPA is gone:
 // KEDA reports the pause first, and deletes the HPA after that.
-func (h *HPA) confirmed(kedasHPA *HPA) *HPA {
+func (h *HPA) Confirmed(kedasHPA *HPA) *HPA {
 	if kedasHPA == nil {
 		return h
 	}
@@ -150,7 +151,8 @@ func (h *HPA) confirmed(kedasHPA *HPA) *HPA {
 	return &unconfirmed
 }
 
-func (c *Client) scaledObjects() source[*HPA] {
+// ScaledObjects is the source of KEDA's autoscalers.
+func (c *Client) ScaledObjects() Source[*HPA] {
 	return sourceOf(c.Dynamic.Resource(ScaledObjectResource).Namespace, trimScaledObject, nil)
 }
 
@@ -176,61 +178,10 @@ func (c *Client) Autoscaler(ctx context.Context, h *HPA) (*HPA, error) {
 			kedas = read
 		}
 	}
-	return h.confirmed(kedas), nil
+	return h.Confirmed(kedas), nil
 }
 
-// watchScaledObjects counts as filled once they are listed or known to be out of
-// reach. A paused one has no HPA, so nothing else shows that it exists.
-func (c *Cache) watchScaledObjects(ctx context.Context, namespace string, changed func(old, now *HPA), filled func()) {
-	watch := func() error {
-		i := &informer[*HPA]{table: c.ScaledObjects, from: c.client.scaledObjects(), namespace: namespace, changed: changed}
-		return i.runWhileInReach(ctx, "scaledobjects", filled)
-	}
-	c.hints.keepWatching(ctx, watch, func(err error) (canWait bool) {
-		if apierrors.IsNotFound(err) {
-			c.ScaledObjects.replace(namespace, nil, changed)
-		}
-		filled()
-		return len(c.ScaledObjects.List(namespace)) == 0 && !slices.ContainsFunc(c.HPAs.List(namespace), (*HPA).ofKeda)
-	})
-}
-
-// AutoscalersOf returns the HPAs of some slots, with a ScaledObject in place of
-// the one that KEDA keeps for it.
-func (c *Cache) AutoscalersOf(namespace string, slots ...string) []*HPA {
-	found := slices.DeleteFunc(c.HPAs.Find(namespace, slots...), c.IsKedas)
-	for _, s := range c.ScaledObjects.Find(namespace, slots...) {
-		found = append(found, s.confirmed(c.HPAs.Get(namespace, s.Keda.HPAName)))
-	}
-	return found
-}
-
-func (h *HPA) ofKeda() bool {
+// OfKeda says that a ScaledObject controls the HPA.
+func (h *HPA) OfKeda() bool {
 	return h.Controller != nil && h.Controller.Kind == string(machine.KindScaledObject)
-}
-
-// kedaPatch pauses by KEDA's annotation. Ours says that the pause is ours, and
-// keeps the user's value to put back.
-func kedaPatch(h *HPA, aim machine.Patch) (map[string]*string, *specPatch) {
-	slot, paused := record.SlotOf(aim.Target)
-	annotations := map[string]*string{kedaPaused: h.Keda.UsersPause, keys.Paused: nil}
-	if paused {
-		mark := strings.TrimPrefix(aim.Target, record.PausedTarget(slot, ""))
-		if h.Keda.UsersPause != nil {
-			mark += " " + *h.Keda.UsersPause
-		}
-		if annotations[keys.Paused] = &mark; !kedaPauses(h.Keda.UsersPause) {
-			annotations[kedaPaused] = new("true")
-		}
-	}
-	spec := &specPatch{ScaleTargetRef: &namePatch{slot}, MinReplicaCount: json.RawMessage(strconv.Itoa(int(aim.Min)))}
-	if spec.Advanced = kedaAdvanced(h.Keda, aim); aim.MinUnset {
-		spec.MinReplicaCount = jsonNull
-	}
-	if aim.DropIdle {
-		spec.IdleReplicaCount = jsonNull
-	} else if aim.Idle != nil {
-		spec.IdleReplicaCount = json.RawMessage(strconv.Itoa(int(*aim.Idle)))
-	}
-	return annotations, spec
 }

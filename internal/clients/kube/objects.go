@@ -1,4 +1,5 @@
-// Package kube is Handover's edge to the Kubernetes API: caches, reads and writes.
+// Package kube has the connection to a cluster, Handover's types for its objects, and direct
+// reads of them. Package kubecache keeps them in memory, and package kubewrite changes them.
 //
 // Objects are cut down to what Handover uses as they arrive, since a pod
 // template is many times the size of everything else that it needs.
@@ -18,15 +19,13 @@ import (
 	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
-// FieldManager is the name under which Handover writes.
-const FieldManager = "handover"
-
 // Meta identifies a cached object. Cached objects are never changed.
 type Meta struct {
 	Namespace, Name, UID, Version string
 }
 
-func (m *Meta) meta() *Meta { return m }
+// Metadata lets generic code reach the Meta of any [Object].
+func (m *Meta) Metadata() *Meta { return m }
 
 func metaOf(object metav1.Object) Meta {
 	return Meta{intern(object.GetNamespace()), object.GetName(), string(object.GetUID()), object.GetResourceVersion()}

@@ -90,12 +90,6 @@ func targetOf(reference tree) *Ref {
 	return &target
 }
 
-// isKnown says that a kind is named in this program, and not just by some HPA.
-func isKnown(kind schema.GroupKind) bool {
-	return slices.Contains([]schema.GroupKind{StatefulSetKind, KnativeServing, KnativeEventing, KthenaPolicy, KthenaBinding, KthenaServing, Collector}, kind) ||
-		slices.ContainsFunc(Parkers, func(p Parker) bool { return p.MustRead && p.Kind == kind })
-}
-
 func overridesOf(spec tree) []Override {
 	var overrides []Override
 	for _, field := range []string{"workloads", "deployments"} {

@@ -3,6 +3,7 @@ package kube
 import (
 	"slices"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/internal/fsm/autoscaler"
@@ -15,7 +16,7 @@ import (
 func (h *HPA) readOwnership(entries []metav1.ManagedFieldsEntry, minField, maxField string, behaviorPath ...string) {
 	// others has the fields that another manager owns.
 	var others struct{ min, up, down bool }
-	disabled := disabledIn(h.Spec.Behavior)
+	disabled := DisabledIn(h.Spec.Behavior)
 	var latest *metav1.Time
 	for _, entry := range entries {
 		spec := fieldsOf(entry).under("spec")
@@ -28,7 +29,7 @@ func (h *HPA) readOwnership(entries []metav1.ManagedFieldsEntry, minField, maxFi
 			continue
 		}
 		others.min, others.up, others.down = others.min || ownsMin, others.up || ownsUp, others.down || ownsDown
-		applies := isApply(entry)
+		applies := IsApply(entry)
 		h.Applied = h.Applied || applies
 		// Argo CD and Flux copy an ignored field from the cluster into what they apply.
 		copies := entry.Manager == "argocd-controller" || entry.Manager == "kustomize-controller"
@@ -40,7 +41,7 @@ func (h *HPA) readOwnership(entries []metav1.ManagedFieldsEntry, minField, maxFi
 		if applies && (entry.Manager == machine.Helm || entry.Manager == "kubectl") {
 			h.UsersDisabled = autoscaler.Directions{Up: h.UsersDisabled.Up || ownsUp && disabled.Up, Down: h.UsersDisabled.Down || ownsDown && disabled.Down}
 		}
-		if entry.Manager == declaredManager {
+		if entry.Manager == DeclaredManager {
 			continue
 		}
 		writer := intern(entry.Manager)
@@ -66,6 +67,18 @@ func (h *HPA) readOwnership(entries []metav1.ManagedFieldsEntry, minField, maxFi
 	h.OurMin = h.OurMin || h.Applied && !others.min && h.Annotations[keys.OriginalMinimum] != ""
 }
 
-func isApply(entry metav1.ManagedFieldsEntry) bool {
+// IsApply says that an entry of managedFields comes from a server-side apply.
+func IsApply(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""
+}
+
+// DisabledIn says in which directions a behavior forbids scaling.
+func DisabledIn(behavior *autoscalingv2.HorizontalPodAutoscalerBehavior) autoscaler.Directions {
+	if behavior == nil {
+		return autoscaler.Directions{}
+	}
+	disabled := func(rules *autoscalingv2.HPAScalingRules) bool {
+		return rules != nil && rules.SelectPolicy != nil && *rules.SelectPolicy == autoscalingv2.DisabledPolicySelect
+	}
+	return autoscaler.Directions{Up: disabled(behavior.ScaleUp), Down: disabled(behavior.ScaleDown)}
 }

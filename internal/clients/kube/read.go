@@ -42,7 +42,7 @@ func (c *Client) Custom(ctx context.Context, resource Resource, namespace, name 
 // PodsOf counts the pods of a workload's slots, with one list where one can serve.
 func (c *Client) PodsOf(ctx context.Context, slots [2]*Deployment) (counts [2]*PodCount, err error) {
 	var pods []*Pod
-	selectors := podSelectors(slots)
+	selectors := PodSelectors(slots)
 	for i, d := range slots {
 		if d == nil {
 			continue
@@ -52,14 +52,14 @@ func (c *Client) PodsOf(ctx context.Context, slots [2]*Deployment) (counts [2]*P
 				return counts, err
 			}
 		}
-		counts[i] = countPods(d, pods)
+		counts[i] = CountPods(d, pods)
 	}
 	return counts, nil
 }
 
 // PodsDenied returns the API server's answer if it forbids a list of a namespace's pods, and otherwise nil.
 func (c *Client) PodsDenied(ctx context.Context, namespace string) error {
-	if _, err := c.pods("").list(ctx, namespace, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) {
+	if _, err := c.Pods("").list(ctx, namespace, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) {
 		return err
 	}
 	return nil
@@ -93,7 +93,7 @@ func replicaSetsLag(d *Deployment, sets []appsv1.ReplicaSet) bool {
 	return len(counts) == 1 && counts[0] > d.Replicas
 }
 
-func trimmed[O runtime.Object, T object](whole O, err error, trim func(O) T) (none T, _ error) {
+func trimmed[O runtime.Object, T Object](whole O, err error, trim func(O) T) (none T, _ error) {
 	switch {
 	case apierrors.IsNotFound(err):
 		return none, nil

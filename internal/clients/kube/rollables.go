@@ -130,6 +130,7 @@ func trimStatefulSet(s *appsv1.StatefulSet) *Rollable {
 	return r
 }
 
-func (c *Client) statefulSets() source[*Rollable] {
+// StatefulSets is the source of StatefulSets.
+func (c *Client) StatefulSets() Source[*Rollable] {
 	return sourceOf(c.Typed.AppsV1().StatefulSets, trimStatefulSet, nil)
 }

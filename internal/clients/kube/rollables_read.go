@@ -14,30 +14,25 @@ func (c *Client) StatefulSet(ctx context.Context, namespace, name string) (*Roll
 
 // ListDeployments reads those of a namespace, or with "" of all.
 func (c *Client) ListDeployments(ctx context.Context, namespace string) ([]*Deployment, error) {
-	return c.deployments().items(ctx, namespace)
+	return c.Deployments().List(ctx, namespace)
 }
 
 // ListStatefulSets reads those of a namespace, or with "" of all.
 func (c *Client) ListStatefulSets(ctx context.Context, namespace string) ([]*Rollable, error) {
-	return c.statefulSets().items(ctx, namespace)
+	return c.StatefulSets().List(ctx, namespace)
 }
 
 // ListReplicaSets reads those that a selector matches.
 func (c *Client) ListReplicaSets(ctx context.Context, namespace, selector string) ([]*ReplicaSet, error) {
-	return c.replicaSetsMatching(selector).items(ctx, namespace)
+	return c.ReplicaSets(selector).List(ctx, namespace)
 }
 
 // ListPodReports reads the pods that a selector matches.
 func (c *Client) ListPodReports(ctx context.Context, namespace, selector string) ([]*PodReport, error) {
-	return c.podReports(selector).items(ctx, namespace)
+	return c.PodReports(selector).List(ctx, namespace)
 }
 
 // ListEvents reads the Events that may explain a rollout.
 func (c *Client) ListEvents(ctx context.Context, namespace string) ([]*Event, error) {
-	return c.events().items(ctx, namespace)
-}
-
-func (s source[T]) items(ctx context.Context, namespace string) ([]T, error) {
-	items, _, err := s.all(ctx, namespace)
-	return items, err
+	return c.Events().List(ctx, namespace)
 }

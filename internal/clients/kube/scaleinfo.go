@@ -107,3 +107,8 @@ func selectorOf(spec, state tree) string {
 	}
 	return metav1.FormatLabelSelector(&selector)
 }
+
+// ScaleInfos are the objects of any resource.
+func (c *Client) ScaleInfos(resource Resource) Source[*ScaleInfo] {
+	return sourceOf(c.Dynamic.Resource(resource).Namespace, TrimScaleInfo, nil)
+}

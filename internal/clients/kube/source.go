@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -16,17 +17,19 @@ import (
 // pageSize bounds how many whole objects are in memory while a cache fills.
 const pageSize = 100
 
-type object interface {
+// Object is a pointer to one of the types of this package that have a [Meta].
+type Object interface {
 	comparable
-	meta() *Meta
+	Metadata() *Meta
 }
 
-// source lists and watches one kind of object, cut down to T.
-type source[T object] struct {
-	list  func(context.Context, string, metav1.ListOptions) (runtime.Object, error)
-	watch func(context.Context, string, metav1.ListOptions) (watch.Interface, error)
-	// trim returns nil for an object that is of no use.
-	trim func(runtime.Object) T
+// Source lists and watches one kind of object, cut down to T.
+type Source[T Object] struct {
+	list func(context.Context, string, metav1.ListOptions) (runtime.Object, error)
+	// Watch gives whole objects, for Trim.
+	Watch func(context.Context, string, metav1.ListOptions) (watch.Interface, error)
+	// Trim returns nil for an object that is of no use.
+	Trim func(runtime.Object) T
 }
 
 type listWatcher[L runtime.Object] interface {
@@ -34,27 +37,27 @@ type listWatcher[L runtime.Object] interface {
 	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
-func sourceOf[T object, L, O runtime.Object, C listWatcher[L]](in func(namespace string) C, trim func(O) T, narrow func(*metav1.ListOptions)) source[T] {
+func sourceOf[T Object, L, O runtime.Object, C listWatcher[L]](in func(namespace string) C, trim func(O) T, narrow func(*metav1.ListOptions)) Source[T] {
 	narrowed := func(options metav1.ListOptions) metav1.ListOptions {
 		if narrow != nil {
 			narrow(&options)
 		}
 		return options
 	}
-	return source[T]{
+	return Source[T]{
 		list: func(ctx context.Context, namespace string, options metav1.ListOptions) (runtime.Object, error) {
 			return in(namespace).List(ctx, narrowed(options))
 		},
-		watch: func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.Interface, error) {
+		Watch: func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.Interface, error) {
 			return in(namespace).Watch(ctx, narrowed(options))
 		},
-		trim: func(whole runtime.Object) T { return trim(whole.(O)) },
+		Trim: func(whole runtime.Object) T { return trim(whole.(O)) },
 	}
 }
 
-// all reads every object, page by page. The read is consistent, so it is never
+// ListWithVersion reads every object, page by page. The read is consistent, so it is never
 // older than a write of ours.
-func (s source[T]) all(ctx context.Context, namespace string) (items []T, version string, err error) {
+func (s Source[T]) ListWithVersion(ctx context.Context, namespace string) (items []T, version string, err error) {
 	options := metav1.ListOptions{Limit: pageSize}
 	for {
 		page, err := s.list(ctx, namespace, options)
@@ -67,7 +70,7 @@ func (s source[T]) all(ctx context.Context, namespace string) (items []T, versio
 		}
 		if err := meta.EachListItem(page, func(whole runtime.Object) error {
 			var none T
-			if item := s.trim(whole); item != none {
+			if item := s.Trim(whole); item != none {
 				items = append(items, item)
 			}
 			return nil
@@ -80,8 +83,8 @@ func (s source[T]) all(ctx context.Context, namespace string) (items []T, versio
 	}
 }
 
-// probe checks that the objects may be listed and watched.
-func (s source[T]) probe(ctx context.Context, namespace string) error {
+// Probe checks that the objects may be listed and watched.
+func (s Source[T]) Probe(ctx context.Context, namespace string) error {
 	page, err := s.list(ctx, namespace, metav1.ListOptions{Limit: 1})
 	if err != nil {
 		return err
@@ -90,43 +93,45 @@ func (s source[T]) probe(ctx context.Context, namespace string) error {
 	if err != nil {
 		return err
 	}
-	w, err := s.watch(ctx, namespace, metav1.ListOptions{ResourceVersion: head.GetResourceVersion()})
+	w, err := s.Watch(ctx, namespace, metav1.ListOptions{ResourceVersion: head.GetResourceVersion()})
 	if err == nil {
 		w.Stop()
 	}
 	return err
 }
 
-func (c *Client) deployments() source[*Deployment] {
+// Deployments is the source of Deployments.
+func (c *Client) Deployments() Source[*Deployment] {
 	return sourceOf(c.Typed.AppsV1().Deployments, TrimDeployment, nil)
 }
 
-func (c *Client) hpas() source[*HPA] {
+// HPAs is the source of HorizontalPodAutoscalers.
+func (c *Client) HPAs() Source[*HPA] {
 	return sourceOf(c.Typed.AutoscalingV2().HorizontalPodAutoscalers, TrimHPA, nil)
 }
 
-func (c *Client) services() source[*Service] {
+// Services is the source of Services.
+func (c *Client) Services() Source[*Service] {
 	return sourceOf(c.Typed.CoreV1().Services, trimService, nil)
 }
 
-func (c *Client) replicaSets() source[*ReplicaSet] { return c.replicaSetsMatching("") }
-
-func (c *Client) replicaSetsMatching(selector string) source[*ReplicaSet] {
-	return sourceOf(c.partial.Resource(appsv1.SchemeGroupVersion.WithResource("replicasets")).Namespace, trimReplicaSet, func(options *metav1.ListOptions) {
+// ReplicaSets is the source of the ReplicaSets that a selector matches.
+func (c *Client) ReplicaSets(selector string) Source[*ReplicaSet] {
+	return sourceOf(c.Metadata.Resource(appsv1.SchemeGroupVersion.WithResource("replicasets")).Namespace, trimReplicaSet, func(options *metav1.ListOptions) {
 		options.LabelSelector = selector
 	})
 }
 
-// pods leaves out those that have ended: an evicted pod stays listed, but takes
+// Pods leaves out those that have ended: an evicted pod stays listed, but takes
 // up no room.
-func (c *Client) pods(selector string) source[*Pod] {
-	return sourceOf(c.partial.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace, trimPod, func(options *metav1.ListOptions) {
+func (c *Client) Pods(selector string) Source[*Pod] {
+	return sourceOf(c.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace, trimPod, func(options *metav1.ListOptions) {
 		options.LabelSelector, options.FieldSelector = selector, "status.phase!=Failed,status.phase!=Succeeded"
 	})
 }
 
-// asCached lists from the API server's own cache, which spares etcd.
-func (s source[T]) asCached() source[T] {
+// AsCached lists from the API server's own cache, which spares etcd.
+func (s Source[T]) AsCached() Source[T] {
 	list := s.list
 	s.list = func(ctx context.Context, namespace string, _ metav1.ListOptions) (runtime.Object, error) {
 		return list(ctx, namespace, metav1.ListOptions{ResourceVersion: "0"})
@@ -134,6 +139,16 @@ func (s source[T]) asCached() source[T] {
 	return s
 }
 
-func (c *Client) customs(resource schema.GroupVersionResource) source[*Custom] {
+// Customs is the source of the objects of a custom resource.
+func (c *Client) Customs(resource schema.GroupVersionResource) Source[*Custom] {
 	return sourceOf(c.Dynamic.Resource(resource).Namespace, trimCustom, nil)
+}
+
+// ErrNotListed says that a kind's first list has not arrived yet.
+var ErrNotListed = errors.New("not listed yet")
+
+// List reads every object of a namespace, or with "" of all.
+func (s Source[T]) List(ctx context.Context, namespace string) ([]T, error) {
+	items, _, err := s.ListWithVersion(ctx, namespace)
+	return items, err
 }

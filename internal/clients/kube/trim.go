@@ -58,7 +58,7 @@ func TrimDeployment(d *appsv1.Deployment) *Deployment {
 func TrimHPA(h *autoscalingv2.HorizontalPodAutoscaler) *HPA {
 	trimmed := &HPA{Meta: metaOf(h), Annotations: ownAnnotations(h), Controller: controllerOf(h), Spec: h.Spec, Declared: declaredMark(h)}
 	for _, c := range h.Status.Conditions {
-		trimmed.MarkStands = trimmed.MarkStands || c.Message == markMessage
+		trimmed.MarkStands = trimmed.MarkStands || c.Message == MarkMessage
 		if c.Type == autoscalingv2.ScaledToZero {
 			trimmed.ScaledToZero = c.Status == corev1.ConditionTrue
 		}
@@ -66,7 +66,7 @@ func TrimHPA(h *autoscalingv2.HorizontalPodAutoscaler) *HPA {
 	trimmed.ParkerMark = hasParkerAnnotation(h)
 	trimmed.readOwnership(h.ManagedFields, "minReplicas", "maxReplicas", "behavior")
 	// KEDA copies a ScaledObject's annotations, our record among them.
-	if trimmed.Activity = activityOf(h); trimmed.ofKeda() {
+	if trimmed.Activity = activityOf(h); trimmed.OfKeda() {
 		trimmed.Annotations, trimmed.KedaVersion = nil, intern(h.Labels[labelVersion])
 	}
 	return trimmed
@@ -157,3 +157,17 @@ func versionOf(template *corev1.PodTemplateSpec, fingerprint string) string {
 	delete(plain.Labels, keys.Slot)
 	return Fingerprint(&plain)
 }
+
+// declaredMark goes by field ownership as well, since a copy of an HPA of ours
+// has our annotation but is not ours to delete.
+func declaredMark(h *autoscalingv2.HorizontalPodAutoscaler) string {
+	if slices.ContainsFunc(h.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == DeclaredManager && fieldsOf(entry).under("metadata", "annotations").has(keys.Declared)
+	}) {
+		return h.Annotations[keys.Declared]
+	}
+	return ""
+}
+
+// MarkMessage is written into an HPA's status. The HPA controller replaces it at its next sync.
+const MarkMessage = "Handover has frozen this HPA, and waits for its next sync"

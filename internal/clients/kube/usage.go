@@ -63,16 +63,6 @@ func (c *Client) wholeHPA(ctx context.Context, autoscaler *HPA) (*autoscalingv2.
 	return h, nil
 }
 
-// metricsOfKedasHPA is nil if they cannot be read. The pause then goes ahead, and its status says that the load is unknown.
-func (c *Client) metricsOfKedasHPA(ctx context.Context, scaledObject *HPA) *string {
-	h, err := c.HPA(ctx, scaledObject.Namespace, scaledObject.HPAName())
-	if err != nil || h == nil {
-		return nil
-	}
-	text, _ := json.Marshal(h.Spec.Metrics) // it was read a moment ago
-	return new(string(text))
-}
-
 // distinct keeps the first item of each name.
 func distinct[T corev1.Pod | resourcemetrics.PodMetrics](items []T, name func(*T) string) (kept []T) {
 	seen := sets.New[string]()

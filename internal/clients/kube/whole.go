@@ -11,8 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	strict "sigs.k8s.io/json"
 )
@@ -104,28 +102,7 @@ func (t Template) NewerFields() []string {
 
 // ReadWholeDeployment reads one that has to exist.
 func (c *Client) ReadWholeDeployment(ctx context.Context, namespace, name string) (WholeDeployment, error) {
-	return whole[WholeDeployment](ctx, c.Typed.AppsV1().RESTClient().Get().Namespace(namespace).Resource("deployments").Name(name))
-}
-
-// CreateWholeDeployment creates one for a command.
-func (c *Client) CreateWholeDeployment(ctx context.Context, d WholeDeployment, dryRun []string) (WholeDeployment, error) {
-	body, err := json.Marshal(d)
-	if err != nil {
-		return d, err
-	}
-	return whole[WholeDeployment](ctx, c.Typed.AppsV1().RESTClient().Post().Namespace(d.Namespace).Resource("deployments").SetHeader("Content-Type", runtime.ContentTypeJSON).
-		VersionedParams(&metav1.CreateOptions{FieldManager: CommandManager, DryRun: dryRun}, scheme.ParameterCodec).Body(body))
-}
-
-// TryTemplate returns a Deployment as it would be with a template. The API server fills in its
-// defaults, and judges the template and the caller's rights, but stores nothing.
-func (c *Client) TryTemplate(ctx context.Context, namespace, name string, template Template) (WholeDeployment, error) {
-	body, err := json.Marshal([]Edit{SetTemplate(template)})
-	if err != nil {
-		return WholeDeployment{}, err
-	}
-	return whole[WholeDeployment](ctx, c.Typed.AppsV1().RESTClient().Patch(types.JSONPatchType).Namespace(namespace).Resource("deployments").Name(name).
-		VersionedParams(&metav1.PatchOptions{FieldManager: CommandManager, DryRun: []string{metav1.DryRunAll}}, scheme.ParameterCodec).Body(body))
+	return ReadWhole[WholeDeployment](ctx, c.Typed.AppsV1().RESTClient().Get().Namespace(namespace).Resource("deployments").Name(name))
 }
 
 // SetTemplate replaces a Deployment's pod template.
@@ -136,7 +113,7 @@ func SetTemplate(template Template) Edit {
 
 // ListWholeReplicaSets reads those that a Deployment controls.
 func (c *Client) ListWholeReplicaSets(ctx context.Context, d *appsv1.Deployment) ([]WholeReplicaSet, error) {
-	list, err := whole[replicaSetList](ctx, c.Typed.AppsV1().RESTClient().Get().Namespace(d.Namespace).Resource("replicasets").
+	list, err := ReadWhole[replicaSetList](ctx, c.Typed.AppsV1().RESTClient().Get().Namespace(d.Namespace).Resource("replicasets").
 		Param("labelSelector", metav1.FormatLabelSelector(d.Spec.Selector)))
 	// The selectors of two Deployments may overlap.
 	return slices.DeleteFunc(list.Items, func(set WholeReplicaSet) bool { return !metav1.IsControlledBy(set, d) }), err
@@ -144,7 +121,8 @@ func (c *Client) ListWholeReplicaSets(ctx context.Context, d *appsv1.Deployment)
 
 type replicaSetList struct{ Items []WholeReplicaSet }
 
-func whole[T WholeDeployment | replicaSetList](ctx context.Context, request *rest.Request) (answer T, err error) {
+// ReadWhole makes a request whose answer has to stay JSON, and decodes it.
+func ReadWhole[T WholeDeployment | replicaSetList](ctx context.Context, request *rest.Request) (answer T, err error) {
 	result := request.SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
 	if err := result.Error(); err != nil {
 		return answer, err

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/internal/guards/manifest"
 	"github.com/handover-dev/handover/internal/guards/scan"
@@ -66,7 +66,7 @@ func parse(t testing.TB, objects []string) manifest.Set {
 // live returns the view of a cluster with these objects.
 func live(t testing.TB, objects ...string) guard.View {
 	t.Helper()
-	cache := kube.NewCache(nil, nil)
+	cache := kubecache.New(nil, nil)
 	scaleInfos := cache.ScaleInfoCache(t.Context(), nil)
 	for _, o := range parse(t, objects).Objects {
 		switch {

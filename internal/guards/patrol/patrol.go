@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/guards/guard"
@@ -43,7 +44,7 @@ func New(ctx context.Context, host controller.Host) controller.Controller {
 		Host: host, witness: scan.NewWitness(host.Cache), queue: controller.NewQueue(ctx, "the guards", host.Log),
 		ledgers: map[string]*ledger{},
 	}
-	scaleInfos := host.Cache.ScaleInfoCache(ctx, &kube.ScaleInfoHandlers{Object: p.scaleInfoChanged, Kind: p.kindChanged, Leftovers: p.queue.Wake})
+	scaleInfos := host.Cache.ScaleInfoCache(ctx, &kubecache.ScaleInfoHandlers{Object: p.scaleInfoChanged, Kind: p.kindChanged, Leftovers: p.queue.Wake})
 	p.source = scan.Source{Cache: host.Cache, ScaleInfoCache: scaleInfos, Catalog: host.Catalog}
 	return p
 }

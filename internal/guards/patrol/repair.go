@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/metrics"
@@ -45,7 +46,10 @@ func (p *patrol) repairAll(l *ledger, review guard.Review, patience time.Duratio
 func (p *patrol) repair(l *ledger, f guard.Fault, patience time.Duration) bool {
 	ctx, cancel := context.WithTimeout(l.term, repairTimeout)
 	defer cancel()
-	err := p.source.ScaleInfoCache.Apply(ctx, f.Repair.Patch)
+	resource, err := p.source.ScaleInfoCache.ResourceOf(f.Repair.Object.GroupKind())
+	if err == nil {
+		err = kubewrite.Repair(ctx, p.Client, resource, f.Repair.Patch)
+	}
 	now := time.Now()
 	switch {
 	case err == nil:

@@ -10,12 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/guards/scan"
 )
 
 // Handlers wake the guards only for changes that one of them reads: statuses change all the time.
-func (p *patrol) Handlers() kube.Handlers {
-	return kube.Handlers{
+func (p *patrol) Handlers() kubecache.Handlers {
+	return kubecache.Handlers{
 		Deployment: func(old, now *kube.Deployment) {
 			p.witness.Deployment(old, now)
 			if old == nil || now == nil || deploymentDiffers(old, now) {
@@ -77,7 +78,7 @@ func (p *patrol) scaleInfoChanged(old, now *kube.ScaleInfo) {
 
 func (p *patrol) kindChanged(kind schema.GroupKind, err error) {
 	switch {
-	case errors.Is(err, kube.ErrTooManyKinds):
+	case errors.Is(err, kubecache.ErrTooManyKinds):
 		p.Log.Warn().Stringer("kind", kind).Msg("guards skip a kind: " + err.Error())
 		return
 	case apierrors.IsForbidden(err):

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
@@ -98,7 +99,7 @@ func (s sight) report() Report {
 func (c Cluster) look(ctx context.Context, complete func(*guard.View)) (seen sight, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	cache := kube.NewCache(c.Client, []string{c.Namespace})
+	cache := kubecache.New(c.Client, []string{c.Namespace})
 	if err := cache.Load(ctx); err != nil {
 		return seen, err
 	}
@@ -132,12 +133,12 @@ func cause(err error) string {
 func (c Cluster) watch(ctx context.Context, period time.Duration) (*Witness, error) {
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	cache := kube.NewCache(c.Client, []string{c.Namespace})
+	cache := kubecache.New(c.Client, []string{c.Namespace})
 	witness := NewWitness(cache)
 	if err := cache.Observe(watching, witness.Deployment, witness.HPA); err != nil {
 		return nil, err
 	}
-	scaleInfos := cache.ScaleInfoCache(watching, &kube.ScaleInfoHandlers{Object: witness.ScaleInfo, Kind: func(schema.GroupKind, error) {}})
+	scaleInfos := cache.ScaleInfoCache(watching, &kubecache.ScaleInfoHandlers{Object: witness.ScaleInfo, Kind: func(schema.GroupKind, error) {}})
 	targets := sets.New[schema.GroupKind]()
 	for _, h := range cache.HPAs.List("") {
 		targets.Insert(h.Target().GroupKind())

@@ -3,7 +3,7 @@ package scan
 import (
 	"context"
 
-	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/internal/guards/manifest"
 	"github.com/handover-dev/handover/internal/handovers/workload"
@@ -12,7 +12,7 @@ import (
 
 // Files checks manifests as if they were applied in order to an empty cluster.
 func Files(set manifest.Set, cfg *config.Config) Report {
-	cache := kube.NewCache(nil, nil)
+	cache := kubecache.New(nil, nil)
 	scaleInfos := cache.ScaleInfoCache(context.Background(), nil)
 	manifests := map[string][]guard.Manifest{}
 	places := map[[3]string]guard.Place{}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/keys"
@@ -33,8 +34,8 @@ var parkerKinds = func() sets.Set[schema.GroupKind] {
 
 // Source is where views come from.
 type Source struct {
-	Cache          *kube.Cache
-	ScaleInfoCache *kube.ScaleInfoCache
+	Cache          *kubecache.Cache
+	ScaleInfoCache *kubecache.ScaleInfoCache
 	Catalog        *workload.Catalog
 }
 

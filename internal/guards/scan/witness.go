@@ -6,19 +6,20 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/guards/guard"
 )
 
 // Witness feeds watch events to a history for each namespace.
 type Witness struct {
-	cache *kube.Cache
+	cache *kubecache.Cache
 
 	mu        sync.Mutex
 	histories map[string]*guard.History
 }
 
 // NewWitness returns a witness that has seen nothing.
-func NewWitness(cache *kube.Cache) *Witness {
+func NewWitness(cache *kubecache.Cache) *Witness {
 	return &Witness{cache: cache, histories: map[string]*guard.History{}}
 }
 

@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/fsm/autoscaler"
 	"github.com/handover-dev/handover/internal/fsm/handover"
 	"github.com/handover-dev/handover/internal/fsm/machine"
@@ -47,7 +48,7 @@ type Plan struct {
 // Change is one write. Exactly one of its first four fields is set.
 type Change struct {
 	Create *autoscalingv2.HorizontalPodAutoscaler
-	Update *kube.HPAUpdate
+	Update *kubewrite.HPAUpdate
 	Delete *kube.HPA
 	Wake   *machine.Action
 	// Reason and Says make the Event.
@@ -165,7 +166,7 @@ func (in Input) create() *Change {
 // update is the declaration's claim. Whoever holds the HPA ranks higher, so what that has set stays, and its record learns of the declared minimum.
 func (in Input) update(h *kube.HPA) *Change {
 	a, want := in.Describe(h), *h.Spec.DeepCopy()
-	update := &kube.HPAUpdate{HPA: h, Whole: in.ours(h)}
+	update := &kubewrite.HPAUpdate{HPA: h, Whole: in.ours(h)}
 	written := a.AsRecorded()
 	if update.Whole {
 		written.Min, update.Mark = 1, in.mark()

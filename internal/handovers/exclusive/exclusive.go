@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/keys"
@@ -29,7 +30,7 @@ var ErrChanged = errors.New("its Deployments keep changing, or the coordinator h
 
 // Object is one that commands write to, as it was read.
 type Object struct {
-	kube.Target
+	kubewrite.Target
 	Annotations map[string]string
 }
 
@@ -38,7 +39,7 @@ func Deployments(all ...*appsv1.Deployment) (objects []Object) {
 	for _, d := range all {
 		if d != nil {
 			object := machine.Object{Kind: machine.KindSlot, Name: d.Name, UID: string(d.UID)}
-			objects = append(objects, Object{kube.Target{Resource: kube.DeploymentResource, Namespace: d.Namespace, Object: object}, d.Annotations})
+			objects = append(objects, Object{kubewrite.Target{Resource: kube.DeploymentResource, Namespace: d.Namespace, Object: object}, d.Annotations})
 		}
 	}
 	return objects
@@ -143,9 +144,9 @@ func (c *Command) Reserve(ctx context.Context, except string) error {
 
 func (c *Command) edit(ctx context.Context, o Object, changes []machine.Annotate, more []kube.Edit) (json.RawMessage, error) {
 	changes = append(slices.Clip(changes), machine.Annotate{Key: keys.Command, Value: c.own})
-	written, err := c.Client.EditIf(ctx, o.Target, machine.Annotate{Key: keys.Command, Value: c.marks[o.UID]}, changes, more...)
+	written, err := kubewrite.EditIf(ctx, c.Client, o.Target, machine.Annotate{Key: keys.Command, Value: c.marks[o.UID]}, changes, more...)
 	switch {
-	case kube.Outdated(err):
+	case kubewrite.Outdated(err):
 		return nil, ErrChanged
 	case err != nil:
 		return nil, fmt.Errorf("cannot write to %s %s: %w", o.Kind, o.Name, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/protection"
 	"github.com/handover-dev/handover/internal/handovers/driver"
@@ -14,7 +15,7 @@ import (
 // Cluster is the driver's way to one autoscaler.
 type Cluster struct {
 	Client *kube.Client
-	Cache  *kube.Cache
+	Cache  *kubecache.Cache
 	Config *config.Config
 	// Objects are as they were last read.
 	Objects *Objects

@@ -10,7 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/protection"
 	"github.com/handover-dev/handover/internal/fsm/record"
@@ -47,7 +47,7 @@ func (c Cluster) Unpause(ctx context.Context) error {
 func (c Cluster) replacePause(ctx context.Context, read, pause string) error {
 	return exclusive.Retry(ctx, func() error {
 		h := c.Objects.HPA
-		_, err := c.Client.EditIf(ctx, c.writable().Target(h.Object(h.Kind())), machine.Annotate{Key: keys.ManualPause, Value: read}, []machine.Annotate{{Key: keys.ManualPause, Value: pause}})
+		_, err := kubewrite.EditIf(ctx, c.Client, c.writable().Target(h.Object(h.Kind())), machine.Annotate{Key: keys.ManualPause, Value: read}, []machine.Annotate{{Key: keys.ManualPause, Value: pause}})
 		if !apierrors.IsConflict(err) {
 			return err
 		}
@@ -82,7 +82,7 @@ func (c *Command) Run(ctx context.Context, cluster Cluster) (err error) {
 	before := workload.Autoscaler(cluster.Objects.HPA)
 	for range commandTries {
 		err = (&driver.Driver[protection.Observation]{Cluster: cluster, Machine: c, Writer: &writer}).Run(ctx)
-		if err == nil || kube.Denied(err) || ctx.Err() != nil {
+		if err == nil || kubewrite.Denied(err) || ctx.Err() != nil {
 			break
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/protection"
 	"github.com/handover-dev/handover/internal/handovers/workload"
@@ -26,7 +27,7 @@ func KeyOf(h *kube.HPA) workload.Key {
 func IsKey(key workload.Key) bool { return strings.HasPrefix(key.Name, keyPrefix) }
 
 // Find returns the autoscaler of a key, or nil.
-func Find(cache *kube.Cache, key workload.Key) *kube.HPA {
+func Find(cache *kubecache.Cache, key workload.Key) *kube.HPA {
 	kind, name, _ := strings.Cut(strings.TrimPrefix(key.Name, keyPrefix), " ")
 	if machine.Kind(kind) == machine.KindScaledObject {
 		return cache.ScaledObjects.Get(key.Namespace, name)
@@ -43,7 +44,7 @@ func IsHeld(h *kube.HPA) bool {
 }
 
 // MayConcern is a cheap test that passes all that [Objects.Concerned] does.
-func MayConcern(cache *kube.Cache, cfg *config.Config, h *kube.HPA) bool {
+func MayConcern(cache *kubecache.Cache, cfg *config.Config, h *kube.HPA) bool {
 	if len(h.Annotations) > 0 || cfg.ProtectsByRule() {
 		return true
 	}
@@ -52,7 +53,7 @@ func MayConcern(cache *kube.Cache, cfg *config.Config, h *kube.HPA) bool {
 }
 
 // originalOf returns the Deployment that `handover init` made a twin of, whose settings count for both, or nil.
-func originalOf(cache *kube.Cache, twin *kube.Rollable) *kube.Deployment {
+func originalOf(cache *kubecache.Cache, twin *kube.Rollable) *kube.Deployment {
 	name := twin.Labels.Get(keys.Workload)
 	if twin.Kind != kube.DeploymentKind.Kind || name == "" || name == twin.Name {
 		return nil
@@ -79,7 +80,7 @@ type Objects struct {
 }
 
 // Gather finds the target and the settings of an autoscaler.
-func Gather(cache *kube.Cache, cfg *config.Config, h *kube.HPA) Objects {
+func Gather(cache *kubecache.Cache, cfg *config.Config, h *kube.HPA) Objects {
 	o := Objects{HPA: h, Target: cache.TargetOf(h), Name: cmp.Or(h.Slot(), h.Target().Name), config: cfg}
 	annotated := []config.Annotated{{Kind: string(h.Kind()), Name: h.Name, Annotations: h.Annotations}}
 	if t := o.Target; t != nil {

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
 // Unmatched lists the rules with protect that match nothing, or name something that does not exist.
-func Unmatched(cache *kube.Cache, cfg *config.Config) (misses []workload.Miss) {
+func Unmatched(cache *kubecache.Cache, cfg *config.Config) (misses []workload.Miss) {
 	if !cfg.ProtectsByRule() {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/fsm/handover"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/driver"
@@ -89,7 +90,7 @@ func (w Workload) holdForRestore(ctx context.Context, hold string) error {
 		request := fmt.Sprintf("%s %s %s %s", handover.Switch, latestPlan(records).To, handover.AfterRestore, time.Now().UTC().Format(time.RFC3339Nano))
 		changes = append(changes, machine.Annotate{Key: keys.Request, Value: request})
 	}
-	if err := w.cluster.client.Annotate(ctx, w.objects.Target(object), kube.CommandManager, changes...); err != nil {
+	if err := kubewrite.Annotate(ctx, w.cluster.client, w.objects.Target(object), kube.CommandManager, changes...); err != nil {
 		return fmt.Errorf("cannot annotate %s %s: %w", object.Kind, object.Name, err)
 	}
 	return nil

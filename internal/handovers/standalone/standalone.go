@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
@@ -22,13 +23,13 @@ import (
 // Cluster is one look at a cluster.
 type Cluster struct {
 	client  *kube.Client
-	cache   *kube.Cache
+	cache   *kubecache.Cache
 	catalog *workload.Catalog
 }
 
 // Load lists a namespace, or with "" all of them.
 func Load(ctx context.Context, client *kube.Client, namespace string, cfg *config.Config) (*Cluster, error) {
-	cache := kube.NewCache(client, []string{namespace})
+	cache := kubecache.New(client, []string{namespace})
 	if err := cache.Load(ctx); err != nil {
 		return nil, err
 	}

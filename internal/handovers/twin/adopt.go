@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/keys"
@@ -87,7 +88,7 @@ func (n Namespace) Adopt(ctx context.Context, a Adoption, reason string) error {
 	if original.Annotations[keys.Command] != n.Command.Mark(string(original.UID)) {
 		return exclusive.ErrChanged
 	}
-	switch _, err := n.Client.CreateWholeDeployment(ctx, AdoptionOf(original, a.Twin.Name).Twin, nil); {
+	switch _, err := kubewrite.CreateWholeDeployment(ctx, n.Client, AdoptionOf(original, a.Twin.Name).Twin, nil); {
 	case apierrors.IsAlreadyExists(err):
 		return exclusive.ErrChanged
 	case err != nil:
@@ -105,7 +106,7 @@ func (n Namespace) Rehearse(ctx context.Context, a Adoption) error {
 	if err := n.require(ctx, rights...); err != nil || a.Created {
 		return err
 	}
-	admitted, err := n.Client.CreateWholeDeployment(ctx, a.Twin, []string{metav1.DryRunAll})
+	admitted, err := kubewrite.CreateWholeDeployment(ctx, n.Client, a.Twin, []string{metav1.DryRunAll})
 	if apierrors.IsAlreadyExists(err) {
 		return exclusive.ErrChanged
 	} else if err != nil {

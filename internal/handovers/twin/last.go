@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/fsm/handover"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
@@ -69,7 +70,7 @@ func (n Namespace) lastRequest(ctx context.Context, p Pair, reason string) []mac
 }
 
 func (n Namespace) withAutoscalers(ctx context.Context, p Pair) (Pair, error) {
-	cache := kube.NewCache(n.Client, []string{n.Name})
+	cache := kubecache.New(n.Client, []string{n.Name})
 	if err := cache.LoadAutoscalers(ctx); err != nil {
 		return p, err
 	}

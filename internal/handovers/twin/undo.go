@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/keys"
 )
@@ -105,7 +106,7 @@ func (n Namespace) deleteTwin(ctx context.Context, u Undoing, template string) e
 		return err
 	}
 	err := n.deployments().Delete(ctx, u.From.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &u.From.UID, ResourceVersion: &u.From.ResourceVersion}})
-	if kube.Outdated(err) {
+	if kubewrite.Outdated(err) {
 		return exclusive.ErrChanged
 	}
 	return err

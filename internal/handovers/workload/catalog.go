@@ -8,12 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/input/config"
 )
 
 // Catalog knows which Deployments make up which workloads.
 type Catalog struct {
-	cache *kube.Cache
+	cache *kubecache.Cache
 	shard labels.Selector
 
 	mu      sync.RWMutex
@@ -25,12 +26,12 @@ type Catalog struct {
 }
 
 // NewCatalog returns a catalog of what is in the cache now.
-func NewCatalog(cache *kube.Cache, c *config.Config) *Catalog {
+func NewCatalog(cache *kubecache.Cache, c *config.Config) *Catalog {
 	return NewShard(cache, c, labels.Everything())
 }
 
 // NewShard is NewCatalog for only the Deployments that a selector matches.
-func NewShard(cache *kube.Cache, c *config.Config, shard labels.Selector) *Catalog {
+func NewShard(cache *kubecache.Cache, c *config.Config, shard labels.Selector) *Catalog {
 	catalog := &Catalog{cache: cache, shard: shard, claims: map[Key]Key{}, members: map[Key][]string{}, pins: map[Key]Key{}}
 	catalog.Configure(c)
 	return catalog

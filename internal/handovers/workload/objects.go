@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/keys"
@@ -156,8 +157,8 @@ func (o Objects) Generations() (generations [2]int64) {
 }
 
 // Target says where a write to one of the objects goes.
-func (o Objects) Target(object machine.Object) kube.Target {
-	target := kube.Target{Resource: o.OwnerResource, Namespace: o.Key.Namespace, Object: object}
+func (o Objects) Target(object machine.Object) kubewrite.Target {
+	target := kubewrite.Target{Resource: o.OwnerResource, Namespace: o.Key.Namespace, Object: object}
 	switch object.Kind {
 	case machine.KindSlot:
 		target.Resource = kube.DeploymentResource

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
+	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/fsm/autoscaler"
 	"github.com/handover-dev/handover/internal/fsm/handover"
 	"github.com/handover-dev/handover/internal/fsm/machine"
@@ -24,7 +26,7 @@ type Applier struct {
 func (a Applier) Apply(ctx context.Context, action machine.Action) (driver.Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	err := a.Client.Apply(ctx, a.Objects.Target(action.Object), action)
+	err := kubewrite.Apply(ctx, a.Client, a.Objects.Target(action.Object), action)
 	return AnswerOf(err), err
 }
 
@@ -33,9 +35,9 @@ func AnswerOf(err error) driver.Answer {
 	switch {
 	case err == nil:
 		return driver.Accepted
-	case kube.Denied(err):
+	case kubewrite.Denied(err):
 		return driver.Denied
-	case kube.Outdated(err):
+	case kubewrite.Outdated(err):
 		return driver.Outdated
 	}
 	return driver.Unknown
@@ -43,7 +45,7 @@ func AnswerOf(err error) driver.Answer {
 
 // Rescue returns the autoscalers of two slots, fresh from the API server, and the writes
 // that give them back. It shares as little as it can with a pass, which may be at fault.
-func Rescue(ctx context.Context, client *kube.Client, cache *kube.Cache, key Key, slots [2]string) (Objects, []machine.Action, error) {
+func Rescue(ctx context.Context, client *kube.Client, cache *kubecache.Cache, key Key, slots [2]string) (Objects, []machine.Action, error) {
 	o := Objects{Key: key}
 	var autoscalers []autoscaler.Autoscaler
 	for _, cached := range cache.AutoscalersOf(key.Namespace, slots[:]...) {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/keys"
@@ -31,7 +32,7 @@ type space struct {
 	*watcher
 	namespace string
 	term      context.Context
-	following *kube.Following
+	following *kubecache.Following
 	// cases are the objects whose pods are followed, by UID.
 	cases map[string]*known
 	// scaleUp is when a node was last asked for, as of this round.
@@ -135,7 +136,7 @@ func (s *space) evidence(k *known, now time.Time) (evidence diagnosis.Evidence, 
 		k.completed = time.Time{}
 	}
 	pods, sight := s.following.Pods(&k.Rollable)
-	if !k.Observed && !k.Deleting || sight == kube.Unlisted {
+	if !k.Observed && !k.Deleting || sight == kubecache.Unlisted {
 		return evidence, false
 	}
 	draining := slices.ContainsFunc(pods, (*kube.PodReport).Terminating)
@@ -145,13 +146,13 @@ func (s *space) evidence(k *known, now time.Time) (evidence diagnosis.Evidence, 
 	k.draining = draining
 	lacksPods := k.Kind == kube.StatefulSetKind.Kind && k.Current < k.Replicas
 	if lacksPods || slices.ContainsFunc(pods, func(pod *kube.PodReport) bool { return !pod.Ready }) {
-		if sight, began := s.following.WatchEvents(); sight == kube.Unlisted && now.Before(began.Add(eventsWait)) {
+		if sight, began := s.following.WatchEvents(); sight == kubecache.Unlisted && now.Before(began.Add(eventsWait)) {
 			s.queue.WakeAt(s.namespace, began.Add(eventsWait))
 			return evidence, false
 		}
 	}
 	return diagnosis.Evidence{
-		Rollable: k.Rollable, Pods: pods, PodsUnknown: sight == kube.Barred,
+		Rollable: k.Rollable, Pods: pods, PodsUnknown: sight == kubecache.Barred,
 		Events: s.following.Events, ScaleUp: s.scaleUp, Changed: k.changed, Emptied: k.emptied,
 	}, true
 }

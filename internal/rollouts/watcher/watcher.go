@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/controller"
 )
 
@@ -32,8 +33,8 @@ func New(ctx context.Context, host controller.Host) controller.Controller {
 
 func (w *watcher) Run() { w.queue.Run(workers, w.round) }
 
-func (w *watcher) Handlers() kube.Handlers {
-	return kube.Handlers{
+func (w *watcher) Handlers() kubecache.Handlers {
+	return kubecache.Handlers{
 		Deployment:  func(old, now *kube.Deployment) { w.queue.Wake(cmp.Or(now, old).Namespace) },
 		StatefulSet: func(old, now *kube.Rollable) { w.queue.Wake(cmp.Or(now, old).Namespace) },
 		ReplicaSet: func(old, now *kube.ReplicaSet) {
@@ -64,8 +65,8 @@ func (w *watcher) round(namespace string) {
 	}
 	w.WhileLeading(func(term context.Context) {
 		if s == nil {
-			on := kube.RolloutHandlers{Changed: w.queue.Wake, Denied: w.Denied}
-			s = &space{watcher: w, namespace: namespace, term: term, following: w.Client.Follow(term, namespace, on), cases: map[string]*known{}}
+			on := kubecache.RolloutHandlers{Changed: w.queue.Wake, Denied: w.Denied}
+			s = &space{watcher: w, namespace: namespace, term: term, following: kubecache.Follow(term, w.Client, namespace, on), cases: map[string]*known{}}
 		}
 		w.keep(namespace, s) // a bug in the review must not orphan its watches
 		s.review()

@@ -1,9 +1,11 @@
-package kube
+package kubecache
 
 import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 const (
@@ -75,19 +77,19 @@ func (h *hints) listen(on Handlers, filled <-chan struct{}) Handlers {
 		}
 	}
 	both := on
-	both.Deployment = func(old, now *Deployment) {
+	both.Deployment = func(old, now *kube.Deployment) {
 		giveIf(now != nil && (old == nil || old.Generation != now.Generation))
 		on.Deployment(old, now)
 	}
-	both.HPA = func(old, now *HPA) {
+	both.HPA = func(old, now *kube.HPA) {
 		// KEDA's count in the first list too, which may come after the first try for ScaledObjects.
-		if now != nil && now.ofKeda() && (old == nil || !old.ofKeda()) {
+		if now != nil && now.OfKeda() && (old == nil || !old.OfKeda()) {
 			h.give()
 		}
 		giveIf(old == nil)
 		on.HPA(old, now)
 	}
-	both.Service = func(old, now *Service) {
+	both.Service = func(old, now *kube.Service) {
 		giveIf(old == nil)
 		on.Service(old, now)
 	}

@@ -1,8 +1,9 @@
-package kube
+package kubewrite
 
 import (
 	"testing"
 
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
@@ -18,9 +19,9 @@ func TestAFreezeLeavesNoEmptyFieldInAScaledObject(t *testing.T) {
 		"with the user's window": {`{"horizontalPodAutoscalerConfig":{"behavior":{"scaleUp":{"selectPolicy":"Disabled"},"scaleDown":{"selectPolicy":"Disabled","stabilizationWindowSeconds":9}}}}`, "", "",
 			`{"horizontalPodAutoscalerConfig":{"behavior":{"scaleDown":{"selectPolicy":null},"scaleUp":null}}}`},
 	} {
-		k := &Keda{}
+		k := &kube.Keda{}
 		if c.advanced != "" {
-			k.advanced = []byte(c.advanced)
+			k.Advanced = []byte(c.advanced)
 		}
 		if got := string(kedaAdvanced(k, machine.Patch{ScaleUp: &c.up, ScaleDown: &c.down})); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)

@@ -1,9 +1,8 @@
-package kube
+package kubecache
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,9 +14,6 @@ const (
 	// longestProbeGap is how late a new CRD or right is noticed, unless the try waits for [hints].
 	longestProbeGap = 8 * time.Second
 )
-
-// ErrNotListed says that a kind's first list has not arrived yet.
-var ErrNotListed = errors.New("not listed yet")
 
 // unread holds, by watched namespace, why the objects of an optional kind are unknown.
 type unread map[string]error

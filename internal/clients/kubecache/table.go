@@ -1,4 +1,4 @@
-package kube
+package kubecache
 
 import (
 	"context"
@@ -8,10 +8,12 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 // Table is a cache of one kind of object, with one index.
-type Table[T object] struct {
+type Table[T kube.Object] struct {
 	indexBy func(T) string
 
 	mu     sync.RWMutex
@@ -19,12 +21,12 @@ type Table[T object] struct {
 }
 
 // space is a table's objects in one namespace.
-type space[T object] struct {
+type space[T kube.Object] struct {
 	byName  map[string]T
 	byIndex map[string][]T
 }
 
-func newTable[T object](indexBy func(T) string) *Table[T] {
+func newTable[T kube.Object](indexBy func(T) string) *Table[T] {
 	if indexBy == nil {
 		indexBy = func(T) string { return "" }
 	}
@@ -85,7 +87,7 @@ func (t *Table[T]) Namespaces() []string {
 func (t *Table[T]) Put(item T) (old T) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	meta := item.meta()
+	meta := item.Metadata()
 	old = t.unlink(meta)
 	s := t.spaces[meta.Namespace]
 	if s == nil {
@@ -94,7 +96,7 @@ func (t *Table[T]) Put(item T) (old T) {
 	}
 	s.byName[meta.Name] = item
 	if value := t.indexBy(item); value != "" {
-		at, _ := slices.BinarySearchFunc(s.byIndex[value], meta.Name, func(other T, name string) int { return strings.Compare(other.meta().Name, name) })
+		at, _ := slices.BinarySearchFunc(s.byIndex[value], meta.Name, func(other T, name string) int { return strings.Compare(other.Metadata().Name, name) })
 		s.byIndex[value] = slices.Insert(s.byIndex[value], at, item)
 	}
 	return old
@@ -103,7 +105,7 @@ func (t *Table[T]) Put(item T) (old T) {
 func (t *Table[T]) remove(item T) (old T) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	meta := item.meta()
+	meta := item.Metadata()
 	old = t.unlink(meta)
 	if s := t.spaces[meta.Namespace]; s != nil && len(s.byName) == 0 {
 		delete(t.spaces, meta.Namespace)
@@ -111,7 +113,7 @@ func (t *Table[T]) remove(item T) (old T) {
 	return old
 }
 
-func (t *Table[T]) unlink(meta *Meta) (old T) {
+func (t *Table[T]) unlink(meta *kube.Meta) (old T) {
 	s := t.spaces[meta.Namespace]
 	if s == nil {
 		return old
@@ -122,7 +124,7 @@ func (t *Table[T]) unlink(meta *Meta) (old T) {
 	}
 	delete(s.byName, meta.Name)
 	value := t.indexBy(old)
-	s.byIndex[value] = slices.DeleteFunc(s.byIndex[value], func(other T) bool { return other.meta().Name == meta.Name })
+	s.byIndex[value] = slices.DeleteFunc(s.byIndex[value], func(other T) bool { return other.Metadata().Name == meta.Name })
 	if len(s.byIndex[value]) == 0 {
 		delete(s.byIndex, value)
 	}
@@ -134,18 +136,18 @@ func (t *Table[T]) unlink(meta *Meta) (old T) {
 func (t *Table[T]) replace(namespace string, items []T, changed func(old, now T)) {
 	var none T
 	var changes [][2]T
-	kept := sets.New[*Meta]()
+	kept := sets.New[*kube.Meta]()
 	for _, item := range items {
-		meta := item.meta()
-		if old := t.Get(meta.Namespace, meta.Name); old != none && old.meta().Version == meta.Version {
-			kept.Insert(old.meta())
+		meta := item.Metadata()
+		if old := t.Get(meta.Namespace, meta.Name); old != none && old.Metadata().Version == meta.Version {
+			kept.Insert(old.Metadata())
 			continue
 		}
 		kept.Insert(meta)
 		changes = append(changes, [2]T{t.Put(item), item})
 	}
 	for _, old := range t.List(namespace) {
-		if !kept.Has(old.meta()) {
+		if !kept.Has(old.Metadata()) {
 			changes = append(changes, [2]T{t.remove(old), none})
 		}
 	}
@@ -155,9 +157,9 @@ func (t *Table[T]) replace(namespace string, items []T, changed func(old, now T)
 }
 
 // load fills the table once, with no watch.
-func (t *Table[T]) load(ctx context.Context, from source[T], namespaces []string) error {
+func (t *Table[T]) load(ctx context.Context, from kube.Source[T], namespaces []string) error {
 	for _, namespace := range namespaces {
-		items, _, err := from.all(ctx, namespace)
+		items, _, err := from.ListWithVersion(ctx, namespace)
 		if err != nil {
 			return err
 		}

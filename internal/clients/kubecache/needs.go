@@ -1,4 +1,4 @@
-package kube
+package kubecache
 
 import (
 	"fmt"
@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 // maxKinds bounds the watches that HPAs with made-up targets can cause.
@@ -61,4 +63,10 @@ func (n *needs) set(namespace string, kinds sets.Set[schema.GroupKind]) (change 
 	change.start, change.turnedAway = append(change.start, n.waiting[:admitted]...), slices.Clone(n.waiting[max(admitted, earlier):])
 	n.custom, n.waiting = n.custom+admitted, n.waiting[admitted:]
 	return change
+}
+
+// isKnown says that a kind is named in this program, and not just by some HPA.
+func isKnown(kind schema.GroupKind) bool {
+	return slices.Contains([]schema.GroupKind{kube.StatefulSetKind, kube.KnativeServing, kube.KnativeEventing, kube.KthenaPolicy, kube.KthenaBinding, kube.KthenaServing, kube.Collector}, kind) ||
+		slices.ContainsFunc(kube.Parkers, func(p kube.Parker) bool { return p.MustRead && p.Kind == kind })
 }

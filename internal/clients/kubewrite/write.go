@@ -1,4 +1,5 @@
-package kube
+// Package kubewrite makes the writes to the cluster. Each fails if what it was decided on has changed.
+package kubewrite
 
 import (
 	"context"
@@ -6,31 +7,22 @@ import (
 	"fmt"
 	"maps"
 
-	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
-// The resources of the built-in kinds that Handover writes to.
-var (
-	DeploymentResource = appsv1.SchemeGroupVersion.WithResource("deployments")
-	ServiceResource    = corev1.SchemeGroupVersion.WithResource("services")
-	HPAResource        = autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers")
-)
-
 // Target is an object to write to.
 type Target struct {
-	Resource  Resource
+	Resource  kube.Resource
 	Namespace string
 	machine.Object
 	// Autoscaler is the object itself, if it is one.
-	Autoscaler *HPA
+	Autoscaler *kube.HPA
 }
 
 // mergePatch has every field that Handover patches. It has no room for a pod
@@ -65,23 +57,23 @@ type namePatch struct {
 }
 
 // Apply makes one write. It fails if what the action was decided on has changed.
-func (c *Client) Apply(ctx context.Context, target Target, action machine.Action) error {
+func Apply(ctx context.Context, c *kube.Client, target Target, action machine.Action) error {
 	var err error
 	switch {
 	case action.Scale != nil:
-		err = c.scale(ctx, target, *action.Scale)
+		err = setReplicas(ctx, c, target, *action.Scale)
 	case action.Patch != nil:
-		err = c.aim(ctx, target, *action.Patch)
+		err = patchAutoscaler(ctx, c, target, *action.Patch)
 	case action.Route != nil:
-		err = c.route(ctx, target, *action.Route)
+		err = setSelector(ctx, c, target, *action.Route)
 	case action.Mark != "":
-		err = c.mark(ctx, target, action.Mark)
+		err = markStatus(ctx, c, target, action.Mark)
 	case action.ScaledToZero != nil:
-		err = c.setScaledToZero(ctx, target, *action.ScaledToZero)
+		err = setScaledToZero(ctx, c, target, *action.ScaledToZero)
 	case action.Annotate != nil:
-		err = c.Annotate(ctx, target, FieldManager, *action.Annotate)
+		err = Annotate(ctx, c, target, kube.FieldManager, *action.Annotate)
 	default:
-		err = c.disown(ctx, target)
+		err = disown(ctx, c, target)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot %s: %w", action, err)
@@ -89,28 +81,28 @@ func (c *Client) Apply(ctx context.Context, target Target, action machine.Action
 	return nil
 }
 
-// scale tests the count and not the resourceVersion, which every status update
+// setReplicas tests the count and not the resourceVersion, which every status update
 // of a busy Deployment would make stale.
-func (c *Client) scale(ctx context.Context, target Target, scale machine.Scale) error {
+func setReplicas(ctx context.Context, c *kube.Client, target Target, scale machine.Scale) error {
 	was, _ := json.Marshal(autoscalingv1.ScaleSpec{Replicas: scale.From}) // a number
 	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"test","path":"/spec","value":%s},{"op":"add","path":"/spec/replicas","value":%d}]`,
 		target.UID, was, scale.To)
 	err := c.Typed.AppsV1().RESTClient().Patch(types.JSONPatchType).Namespace(target.Namespace).Resource("deployments").Name(target.Name).
-		SubResource("scale").Param("fieldManager", FieldManager).Body(patch).Do(ctx).Error()
+		SubResource("scale").Param("fieldManager", kube.FieldManager).Body(patch).Do(ctx).Error()
 	return asConflict(err, target)
 }
 
-// route replaces the selector whole, which a merge patch would not.
-func (c *Client) route(ctx context.Context, target Target, route machine.Route) error {
-	selector, _ := json.Marshal(maps.Collect(Labels(route.Selector).All())) // strings
+// setSelector replaces the selector whole, which a merge patch would not.
+func setSelector(ctx context.Context, c *kube.Client, target Target, route machine.Route) error {
+	selector, _ := json.Marshal(maps.Collect(kube.Labels(route.Selector).All())) // strings
 	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},{"op":"add","path":"/spec/selector","value":%s}]`, target.Version, selector)
-	_, err := c.Typed.CoreV1().Services(target.Namespace).Patch(ctx, target.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
+	_, err := c.Typed.CoreV1().Services(target.Namespace).Patch(ctx, target.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: kube.FieldManager})
 	return err
 }
 
 // Annotate sets or removes annotations, in one write. A request or a pause is only
 // removed as it was read, so that a newer one is not lost.
-func (c *Client) Annotate(ctx context.Context, target Target, manager string, changes ...machine.Annotate) error {
+func Annotate(ctx context.Context, c *kube.Client, target Target, manager string, changes ...machine.Annotate) error {
 	patch := mergePatch{Metadata: metadataPatch{UID: target.UID, Annotations: map[string]*string{}}}
 	for _, change := range changes {
 		if patch.Metadata.Annotations[change.Key] = nil; change.Value != "" {
@@ -120,15 +112,15 @@ func (c *Client) Annotate(ctx context.Context, target Target, manager string, ch
 			patch.Metadata.ResourceVersion = target.Version
 		}
 	}
-	_, err := c.patch(ctx, target, manager, patch)
+	_, err := sendMergePatch(ctx, c, target, manager, patch)
 	return err
 }
 
-func (c *Client) patch(ctx context.Context, target Target, manager string, patch mergePatch) (*metav1.PartialObjectMetadata, error) {
+func sendMergePatch(ctx context.Context, c *kube.Client, target Target, manager string, patch mergePatch) (*metav1.PartialObjectMetadata, error) {
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return nil, err
 	}
-	return c.partial.Resource(target.Resource).Namespace(target.Namespace).
+	return c.Metadata.Resource(target.Resource).Namespace(target.Namespace).
 		Patch(ctx, target.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: manager})
 }

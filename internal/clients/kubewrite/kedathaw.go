@@ -1,39 +1,38 @@
-package kube
+package kubewrite
 
 import (
 	"context"
 	"encoding/json"
 
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/handover-dev/handover/internal/fsm/autoscaler"
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 // kedaManager is not FieldManager, whose entry says that there is something to undo.
-const kedaManager = FieldManager + "-keda"
+const kedaManager = kube.FieldManager + "-keda"
 
 // kedaSeesRemovals is a KEDA that is sure to notice a field that has gone from a ScaledObject's behavior.
 var kedaSeesRemovals = version.MajorMinor(2, 19)
 
 // thawKedasHPA enables on KEDA's HPA each direction that its ScaledObject no longer disables.
 // An older KEDA would leave it disabled for good.
-func (c *Client) thawKedasHPA(ctx context.Context, namespace, scaledObject string) error {
+func thawKedasHPA(ctx context.Context, c *kube.Client, namespace, scaledObject string) error {
 	object, err := c.ScaledObject(ctx, namespace, scaledObject)
 	if object == nil {
 		return err
 	}
 	h, err := c.HPA(ctx, namespace, object.Keda.HPAName)
-	if h == nil || !h.ofKeda() || h.Controller.Name != scaledObject {
+	if h == nil || !h.OfKeda() || h.Controller.Name != scaledObject {
 		return err
 	}
-	if v, err := version.ParseGeneric(h.KedaVersion); err == nil && !object.Keda.ownVersion && v.AtLeast(kedaSeesRemovals) {
+	if v, err := version.ParseGeneric(h.KedaVersion); err == nil && !object.Keda.OwnVersion && v.AtLeast(kedaSeesRemovals) {
 		return nil
 	}
 	var thaw behaviorPatch
-	wanted, has := disabledIn(object.Spec.Behavior), disabledIn(h.Spec.Behavior)
+	wanted, has := kube.DisabledIn(object.Spec.Behavior), kube.DisabledIn(h.Spec.Behavior)
 	if has.Up && !wanted.Up && !object.Keda.PausedWays.Up {
 		thaw.ScaleUp = &policyPatch{}
 	}
@@ -47,14 +46,4 @@ func (c *Client) thawKedasHPA(ctx context.Context, namespace, scaledObject strin
 	patch := []byte(`{"spec":{"behavior":` + string(behavior) + `}}`)
 	_, err = c.Typed.AutoscalingV2().HorizontalPodAutoscalers(namespace).Patch(ctx, h.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kedaManager})
 	return err
-}
-
-func disabledIn(behavior *autoscalingv2.HorizontalPodAutoscalerBehavior) autoscaler.Directions {
-	if behavior == nil {
-		return autoscaler.Directions{}
-	}
-	disabled := func(rules *autoscalingv2.HPAScalingRules) bool {
-		return rules != nil && rules.SelectPolicy != nil && *rules.SelectPolicy == autoscalingv2.DisabledPolicySelect
-	}
-	return autoscaler.Directions{Up: disabled(behavior.ScaleUp), Down: disabled(behavior.ScaleDown)}
 }

@@ -1,4 +1,4 @@
-package kube
+package kubecache
 
 import (
 	"context"
@@ -10,14 +10,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 // informer keeps a table current through client-go's reflector, which brings
 // the relists, bookmarks and back-off. A stock informer would hold its first
 // list whole before trimming it; this one trims each page as it arrives.
-type informer[T object] struct {
+type informer[T kube.Object] struct {
 	table     *Table[T]
-	from      source[T]
+	from      kube.Source[T]
 	namespace string
 	// changed hears of each change; old or now is nil for a new or deleted object.
 	changed func(old, now T)
@@ -32,7 +34,7 @@ func (i *informer[T]) run(ctx context.Context, name string) {
 	options := cache.ReflectorOptions{Name: name, TypeDescription: name}
 	cache.NewReflectorWithOptions(listWatch{&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-			items, version, err := i.from.all(ctx, i.namespace)
+			items, version, err := i.from.ListWithVersion(ctx, i.namespace)
 			if err != nil {
 				i.listed(err)
 				return nil, err
@@ -41,7 +43,7 @@ func (i *informer[T]) run(ctx context.Context, name string) {
 			return &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: version}}, nil
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return i.from.watch(ctx, i.namespace, options)
+			return i.from.Watch(ctx, i.namespace, options)
 		},
 	}}, nil, i, options).RunWithContext(ctx)
 }
@@ -58,7 +60,7 @@ func (i *informer[T]) Add(whole any) error { return i.Update(whole) }
 
 func (i *informer[T]) Update(whole any) error {
 	var none T
-	if item := i.from.trim(whole.(runtime.Object)); item != none {
+	if item := i.from.Trim(whole.(runtime.Object)); item != none {
 		i.changed(i.table.Put(item), item)
 	}
 	return nil
@@ -66,7 +68,7 @@ func (i *informer[T]) Update(whole any) error {
 
 func (i *informer[T]) Delete(whole any) error {
 	var none T
-	item := i.from.trim(whole.(runtime.Object))
+	item := i.from.Trim(whole.(runtime.Object))
 	if item == none {
 		return nil
 	}
@@ -86,7 +88,7 @@ func (i *informer[T]) Resync() error { return nil }
 
 // watchAll starts an informer for each namespace, and counts filled down as
 // each has its first list.
-func watchAll[T object](ctx context.Context, name string, table *Table[T], from source[T], namespaces []string, changed func(old, now T), denied func(resource string), filled *countdown) {
+func watchAll[T kube.Object](ctx context.Context, name string, table *Table[T], from kube.Source[T], namespaces []string, changed func(old, now T), denied func(resource string), filled *countdown) {
 	for _, namespace := range namespaces {
 		done := filled.add()
 		i := &informer[T]{table: table, from: from, namespace: namespace, changed: changed, listed: func(err error) {

@@ -1,10 +1,11 @@
-package kube
+package kubewrite
 
 import (
 	"encoding/json"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
@@ -42,14 +43,14 @@ func hpaBehavior(aim machine.Patch) json.RawMessage {
 
 // kedaAdvanced is the merge patch of a ScaledObject's spec.advanced, or nil to leave it. No server fills
 // that in, so whatever would be left empty is removed: a field that was absent ends absent.
-func kedaAdvanced(k *Keda, aim machine.Patch) json.RawMessage {
+func kedaAdvanced(k *kube.Keda, aim machine.Patch) json.RawMessage {
 	if aim.ScaleDown == nil && aim.ScaleUp == nil {
 		return nil
 	}
 	// It is a tree of KEDA's own fields, of which only one path is ours to know.
 	after, patch := &unstructured.Unstructured{Object: map[string]any{}}, &unstructured.Unstructured{Object: map[string]any{}}
-	if k.advanced != nil {
-		_ = json.Unmarshal(k.advanced, &after.Object) // it was encoded from such a tree
+	if k.Advanced != nil {
+		_ = json.Unmarshal(k.Advanced, &after.Object) // it was encoded from such a tree
 	}
 	paths := map[string][]string{}
 	for direction, policy := range map[string]*string{"scaleUp": aim.ScaleUp, "scaleDown": aim.ScaleDown} {

@@ -1,4 +1,4 @@
-package kube
+package kubewrite
 
 import (
 	"errors"

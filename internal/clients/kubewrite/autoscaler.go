@@ -1,4 +1,4 @@
-package kube
+package kubewrite
 
 import (
 	"context"
@@ -12,13 +12,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
-// aim is the write by which every claim on an HPA or a ScaledObject is met.
-func (c *Client) aim(ctx context.Context, target Target, aim machine.Patch) error {
+// patchAutoscaler is the write by which every claim on an HPA or a ScaledObject is met.
+func patchAutoscaler(ctx context.Context, c *kube.Client, target Target, aim machine.Patch) error {
 	annotations := recordAnnotations(aim)
 	spec := &specPatch{ScaleTargetRef: &namePatch{aim.Target}, MinReplicas: &aim.Min, MaxReplicas: aim.Max, Behavior: hpaBehavior(aim)}
 	h := target.Autoscaler
@@ -29,21 +30,21 @@ func (c *Client) aim(ctx context.Context, target Target, aim machine.Patch) erro
 		if _, pauses := record.SlotOf(aim.Target); !pauses {
 			annotations[keys.Metrics] = nil
 		} else if !h.Paused() {
-			annotations[keys.Metrics] = c.metricsOfKedasHPA(ctx, h)
+			annotations[keys.Metrics] = metricsOfKedasHPA(ctx, c, h)
 		}
 	}
-	written, err := c.patch(ctx, target, FieldManager, mergePatch{Metadata: metadataPatch{ResourceVersion: target.Version, Annotations: annotations}, Spec: spec})
+	written, err := sendMergePatch(ctx, c, target, kube.FieldManager, mergePatch{Metadata: metadataPatch{ResourceVersion: target.Version, Annotations: annotations}, Spec: spec})
 	if err != nil {
 		return err
 	}
 	// Without a record this is the last write but one, and the last gives up all fields.
 	if aim.Record != "" {
-		c.shedSpec(ctx, target, written)
+		shedSpec(ctx, c, target, written)
 	}
 	if h.Keda == nil || !aim.Freeze && aim.ScaleUp == nil && aim.ScaleDown == nil {
 		return nil
 	}
-	if err := c.thawKedasHPA(ctx, target.Namespace, target.Name); err != nil {
+	if err := thawKedasHPA(ctx, c, target.Namespace, target.Name); err != nil {
 		// The patch was made, so this must not pass for a denial of it.
 		return fmt.Errorf("the HPA that KEDA keeps for it: %s", err.Error())
 	}
@@ -67,26 +68,24 @@ func recordAnnotations(aim machine.Patch) map[string]*string {
 	return annotations
 }
 
-const markMessage = "Handover has frozen this HPA, and waits for its next sync"
-
-// mark changes only a message, since other tools judge an HPA by the rest of its conditions. A write to an HPA's status may set annotations too.
-func (c *Client) mark(ctx context.Context, target Target, record string) error {
-	_, err := c.patchCondition(ctx, target, map[string]*string{keys.Undo: &record}, conditionPatch{Type: autoscalingv2.AbleToScale, Message: markMessage})
+// markStatus changes only a message, since other tools judge an HPA by the rest of its conditions. A write to an HPA's status may set annotations too.
+func markStatus(ctx context.Context, c *kube.Client, target Target, record string) error {
+	_, err := patchCondition(ctx, c, target, map[string]*string{keys.Undo: &record}, conditionPatch{Type: autoscalingv2.AbleToScale, Message: kube.MarkMessage})
 	return err
 }
 
 // setScaledToZero also gives up the field ownership that this brings.
-func (c *Client) setScaledToZero(ctx context.Context, target Target, scaled bool) error {
+func setScaledToZero(ctx context.Context, c *kube.Client, target Target, scaled bool) error {
 	condition := conditionPatch{autoscalingv2.ScaledToZero, corev1.ConditionFalse, "NotScaledToZero", "Handover: the active slot changed at zero replicas"}
 	if scaled {
 		condition.Status, condition.Reason = corev1.ConditionTrue, "ScaledToZero"
 	}
-	h, err := c.patchCondition(ctx, target, nil, condition)
+	h, err := patchCondition(ctx, c, target, nil, condition)
 	if err != nil {
 		return err
 	}
 	target.Version = h.ResourceVersion
-	return c.disown(ctx, target)
+	return disown(ctx, c, target)
 }
 
 type conditionPatch struct {
@@ -96,9 +95,9 @@ type conditionPatch struct {
 	Message string                                             `json:"message"`
 }
 
-func (c *Client) patchCondition(ctx context.Context, target Target, annotations map[string]*string, change conditionPatch) (*autoscalingv2.HorizontalPodAutoscaler, error) {
+func patchCondition(ctx context.Context, c *kube.Client, target Target, annotations map[string]*string, change conditionPatch) (*autoscalingv2.HorizontalPodAutoscaler, error) {
 	metadata, _ := json.Marshal(metadataPatch{ResourceVersion: target.Version, Annotations: annotations}) // strings
 	condition, _ := json.Marshal(change)
 	patch := fmt.Appendf(nil, `{"metadata":%s,"status":{"conditions":[%s]}}`, metadata, condition)
-	return c.Typed.AutoscalingV2().HorizontalPodAutoscalers(target.Namespace).Patch(ctx, target.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager}, "status")
+	return c.Typed.AutoscalingV2().HorizontalPodAutoscalers(target.Namespace).Patch(ctx, target.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: kube.FieldManager}, "status")
 }

@@ -1,40 +1,37 @@
-package kube
+package kubecache
 
 import (
 	"context"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
-
-// Resource names a kind of custom resource.
-type Resource = schema.GroupVersionResource
 
 // Customs caches custom resources. A kind is watched from when it is first asked
 // for, so a CRD may be missing, or arrive later, with no right to read CRDs.
 type Customs struct {
-	client     *Client
+	client     *kube.Client
 	namespaces []string
 	ctx        context.Context
 	// changed is nil in a cache that is loaded once.
-	changed func(resource Resource, namespace, name string)
+	changed func(resource kube.Resource, namespace, name string)
 
 	mu    sync.Mutex
-	kinds map[Resource]*customKind
+	kinds map[kube.Resource]*customKind
 }
 
 type customKind struct {
-	table  *Table[*Custom]
+	table  *Table[*kube.Custom]
 	unread unread
 }
 
 // Table returns the objects of a kind, or why they are unknown in a namespace.
-func (c *Customs) Table(resource Resource, namespace string) (*Table[*Custom], error) {
+func (c *Customs) Table(resource kube.Resource, namespace string) (*Table[*kube.Custom], error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	kind := c.kinds[resource]
 	if kind == nil {
-		kind = &customKind{table: newTable[*Custom](nil), unread: unread{}}
+		kind = &customKind{table: newTable[*kube.Custom](nil), unread: unread{}}
 		c.kinds[resource] = kind
 		for _, watched := range c.namespaces {
 			c.start(resource, kind, watched)
@@ -43,15 +40,15 @@ func (c *Customs) Table(resource Resource, namespace string) (*Table[*Custom], e
 	return kind.table, kind.unread.in(namespace)
 }
 
-func (c *Customs) start(resource Resource, kind *customKind, namespace string) {
-	from := c.client.customs(resource)
+func (c *Customs) start(resource kube.Resource, kind *customKind, namespace string) {
+	from := c.client.Customs(resource)
 	if c.changed == nil {
 		kind.unread[namespace] = kind.table.load(c.ctx, from, []string{namespace})
 		return
 	}
-	kind.unread[namespace] = ErrNotListed
-	i := &informer[*Custom]{table: kind.table, from: from, namespace: namespace}
-	i.changed = func(old, now *Custom) {
+	kind.unread[namespace] = kube.ErrNotListed
+	i := &informer[*kube.Custom]{table: kind.table, from: from, namespace: namespace}
+	i.changed = func(old, now *kube.Custom) {
 		if now == nil {
 			now = old
 		}

@@ -1,4 +1,4 @@
-package kube
+package kubecache
 
 import (
 	"context"
@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 // mostPodWatches is how many a namespace gets. Beyond that, one watch of all its pods costs less.
@@ -31,7 +33,7 @@ type RolloutHandlers struct {
 }
 
 // followed is a watch that Handover can do without.
-type followed[T object] struct {
+type followed[T kube.Object] struct {
 	table *Table[T]
 	sight atomic.Int32
 	began time.Time
@@ -39,7 +41,7 @@ type followed[T object] struct {
 }
 
 // follow runs an informer whenever the right allows. Sighted hears of each change of its Sight.
-func follow[T object](ctx context.Context, resource string, i *informer[T], sighted func(), denied func(resource string)) *followed[T] {
+func follow[T kube.Object](ctx context.Context, resource string, i *informer[T], sighted func(), denied func(resource string)) *followed[T] {
 	ctx, stop := context.WithCancel(ctx)
 	f := &followed[T]{table: i.table, began: time.Now(), stop: stop}
 	see := func(sight Sight) {
@@ -56,7 +58,7 @@ func follow[T object](ctx context.Context, resource string, i *informer[T], sigh
 }
 
 // followFor starts one watch of a Following.
-func followFor[T object](f *Following, resource string, table *Table[T], from source[T]) *followed[T] {
+func followFor[T kube.Object](f *Following, resource string, table *Table[T], from kube.Source[T]) *followed[T] {
 	changed := func() { f.on.Changed(f.namespace) }
 	i := &informer[T]{table: table, from: from, namespace: f.namespace, changed: func(_, _ T) { changed() }}
 	return follow(f.ctx, resource, i, changed, f.on.Denied)
@@ -65,18 +67,18 @@ func followFor[T object](f *Following, resource string, table *Table[T], from so
 // Following watches the pods and Events of one namespace's rollouts. It is for one goroutine at a time.
 type Following struct {
 	ctx       context.Context
-	client    *Client
+	client    *kube.Client
 	namespace string
 	on        RolloutHandlers
 
 	// pods is by selector. The empty one stands for all others.
-	pods   map[string]*followed[*PodReport]
-	events *followed[*Event]
+	pods   map[string]*followed[*kube.PodReport]
+	events *followed[*kube.Event]
 }
 
 // Follow returns a Following that watches nothing yet, and nothing after ctx has ended.
-func (c *Client) Follow(ctx context.Context, namespace string, on RolloutHandlers) *Following {
-	return &Following{ctx: ctx, client: c, namespace: namespace, on: on, pods: map[string]*followed[*PodReport]{}}
+func Follow(ctx context.Context, c *kube.Client, namespace string, on RolloutHandlers) *Following {
+	return &Following{ctx: ctx, client: c, namespace: namespace, on: on, pods: map[string]*followed[*kube.PodReport]{}}
 }
 
 // Only watches the pods of these selectors, in place of those before. With none it stops, and so do the Events.
@@ -85,7 +87,7 @@ func (f *Following) Only(selectors sets.Set[string]) {
 	if len(selectors) > mostPodWatches || f.pods[""] != nil && len(selectors) > mostPodWatches/4 {
 		selectors = sets.New("")
 	}
-	maps.DeleteFunc(f.pods, func(selector string, w *followed[*PodReport]) bool {
+	maps.DeleteFunc(f.pods, func(selector string, w *followed[*kube.PodReport]) bool {
 		if !selectors.Has(selector) {
 			w.stop()
 		}
@@ -95,12 +97,12 @@ func (f *Following) Only(selectors sets.Set[string]) {
 		if f.pods[selector] != nil {
 			continue
 		}
-		from := f.client.podReports(selector)
+		from := f.client.PodReports(selector)
 		// The API server's cache answers in one piece, which is too much for all pods.
 		if selector != "" {
-			from = from.asCached()
+			from = from.AsCached()
 		}
-		f.pods[selector] = followFor(f, "pods", newTable(func(p *PodReport) string { return p.Owner }), from)
+		f.pods[selector] = followFor(f, "pods", newTable(func(p *kube.PodReport) string { return p.Owner }), from)
 	}
 	if len(selectors) == 0 && f.events != nil {
 		f.events.stop()
@@ -109,25 +111,25 @@ func (f *Following) Only(selectors sets.Set[string]) {
 }
 
 // Pods returns those of an object whose selector was given to Only.
-func (f *Following) Pods(of *Rollable) ([]*PodReport, Sight) {
+func (f *Following) Pods(of *kube.Rollable) ([]*kube.PodReport, Sight) {
 	w := f.pods[""]
 	if w == nil {
 		w = f.pods[of.Selector]
 	}
 	sight := Sight(w.sight.Load())
-	return w.table.Find(f.namespace, OwnerKey(of.Kind, of.Name)), sight
+	return w.table.Find(f.namespace, kube.OwnerKey(of.Kind, of.Name)), sight
 }
 
 // WatchEvents starts that watch if there is none, and says how far it has come since when.
 func (f *Following) WatchEvents() (sight Sight, began time.Time) {
 	if f.events == nil {
-		f.events = followFor(f, "events", newTable(func(e *Event) string { return e.About }), f.client.events())
+		f.events = followFor(f, "events", newTable(func(e *kube.Event) string { return e.About }), f.client.Events())
 	}
 	return Sight(f.events.sight.Load()), f.events.began
 }
 
 // Events returns those about the object with a UID, if they are watched.
-func (f *Following) Events(uid string) []*Event {
+func (f *Following) Events(uid string) []*kube.Event {
 	if f.events == nil {
 		return nil
 	}
@@ -139,5 +141,5 @@ func (f *Following) LastScaleUp() time.Time {
 	if f.events == nil {
 		return time.Time{}
 	}
-	return LastScaleUp(f.events.table.List(f.namespace))
+	return kube.LastScaleUp(f.events.table.List(f.namespace))
 }

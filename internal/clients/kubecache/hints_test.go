@@ -1,4 +1,4 @@
-package kube
+package kubecache
 
 import (
 	"io"
@@ -14,6 +14,8 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 func TestMain(m *testing.M) {
@@ -43,17 +45,17 @@ func (r *refuser) in(stretch time.Duration) int32 {
 }
 
 func TestAnAbsentKindIsLookedForOnlyOnAHint(t *testing.T) {
-	knative := sets.New(KnativeServing)
+	knative := sets.New(kube.KnativeServing)
 	type look func(*testing.T, *Cache) (use func())
 	keda := func(t *testing.T, c *Cache) func() {
-		go c.watchScaledObjects(t.Context(), "", func(_, _ *HPA) {}, func() {})
+		go c.watchScaledObjects(t.Context(), "", func(_, _ *kube.HPA) {}, func() {})
 		return func() {
-			c.HPAs.Put(&HPA{Meta: Meta{Namespace: "shop", Name: "keda-hpa-web"}, Controller: &Ref{Kind: "ScaledObject", Name: "web"}})
+			c.HPAs.Put(&kube.HPA{Meta: kube.Meta{Namespace: "shop", Name: "keda-hpa-web"}, Controller: &kube.Ref{Kind: "ScaledObject", Name: "web"}})
 			c.hints.give()
 		}
 	}
 	guards := func(t *testing.T, c *Cache) func() {
-		infos := c.ScaleInfoCache(t.Context(), &ScaleInfoHandlers{Object: func(_, _ *ScaleInfo) {}, Kind: func(schema.GroupKind, error) {}})
+		infos := c.ScaleInfoCache(t.Context(), &ScaleInfoHandlers{Object: func(_, _ *kube.ScaleInfo) {}, Kind: func(schema.GroupKind, error) {}})
 		infos.Need("", knative)
 		return func() { infos.Need("shop", knative) }
 	}
@@ -64,11 +66,11 @@ func TestAnAbsentKindIsLookedForOnlyOnAHint(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				server := &refuser{code: c.code}
-				client, err := NewClient(&rest.Config{Host: "http://127.0.0.1", Transport: server, QPS: -1})
+				client, err := kube.NewClient(&rest.Config{Host: "http://127.0.0.1", Transport: server, QPS: -1})
 				if err != nil {
 					t.Fatal(err)
 				}
-				cache := NewCache(client, nil)
+				cache := New(client, nil)
 				use := c.look(t, cache)
 				expect := func(when string, stretch time.Duration, least, most int32) {
 					t.Helper()

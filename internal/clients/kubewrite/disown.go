@@ -1,4 +1,4 @@
-package kube
+package kubewrite
 
 import (
 	"bytes"
@@ -8,40 +8,25 @@ import (
 	"slices"
 	"strconv"
 
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/keys"
 )
 
-// Appliers name the tools that apply the fields which a claim may change. The JSON names are a stored format.
-type Appliers struct {
-	Min       string `json:"min,omitempty"`
-	ScaleUp   string `json:"scaleUp,omitempty"`
-	ScaleDown string `json:"scaleDown,omitempty"`
-}
-
-func (a *Appliers) note(manager string, ownsMin, ownsUp, ownsDown bool) {
-	for field, owns := range map[*string]bool{&a.Min: ownsMin, &a.ScaleUp: ownsUp, &a.ScaleDown: ownsDown} {
-		if owns {
-			*field = intern(manager)
-		}
-	}
-}
-
-func readAppliers(annotations map[string]string) (a Appliers) {
+func readAppliers(annotations map[string]string) (a kube.Appliers) {
 	_ = json.Unmarshal([]byte(annotations[keys.AppliedBy]), &a) // what cannot be read stays with no owner
 	return a
 }
 
 // appliersOf is the annotation that remembers them, since a change takes a field from its owner. It is nil if there are none.
-func appliersOf(h *HPA) *string {
+func appliersOf(h *kube.HPA) *string {
 	a := readAppliers(h.Annotations)
-	a = Appliers{cmp.Or(h.Appliers.Min, a.Min), cmp.Or(h.Appliers.ScaleUp, a.ScaleUp), cmp.Or(h.Appliers.ScaleDown, a.ScaleDown)}
-	if a == (Appliers{}) {
+	a = kube.Appliers{Min: cmp.Or(h.Appliers.Min, a.Min), ScaleUp: cmp.Or(h.Appliers.ScaleUp, a.ScaleUp), ScaleDown: cmp.Or(h.Appliers.ScaleDown, a.ScaleDown)}
+	if a == (kube.Appliers{}) {
 		return nil
 	}
 	text, _ := json.Marshal(a) // strings
@@ -49,13 +34,13 @@ func appliersOf(h *HPA) *string {
 }
 
 // returnFields makes each tool an owner of its fields again. Otherwise a line that is removed from its manifest would stay in force.
-func returnFields(entries []metav1.ManagedFieldsEntry, kind machine.Kind, a Appliers) {
+func returnFields(entries []metav1.ManagedFieldsEntry, kind machine.Kind, a kube.Appliers) {
 	minimum, behavior := "minReplicas", []string{"behavior"}
 	if kind == machine.KindScaledObject {
 		minimum, behavior = "minReplicaCount", []string{"advanced", "horizontalPodAutoscalerConfig", "behavior"}
 	}
 	give := func(manager string, names ...string) {
-		i := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager && isApply(entry) })
+		i := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager && kube.IsApply(entry) })
 		set := &fieldpath.Set{}
 		if manager == "" || i < 0 || entries[i].FieldsV1 == nil || set.FromJSON(bytes.NewReader(entries[i].FieldsV1.GetRawBytes())) != nil {
 			return
@@ -78,20 +63,20 @@ const shedTries = 3
 
 // shedSpec gives up our ownership of a spec that some tool applies server-side, since its next apply would fail
 // on a conflict. That apply now takes the fields that it states, and the others stay as we set them.
-func (c *Client) shedSpec(ctx context.Context, target Target, object *metav1.PartialObjectMetadata) {
-	resource := c.partial.Resource(target.Resource).Namespace(target.Namespace)
+func shedSpec(ctx context.Context, c *kube.Client, target Target, object *metav1.PartialObjectMetadata) {
+	resource := c.Metadata.Resource(target.Resource).Namespace(target.Namespace)
 	for range shedTries {
 		i := slices.IndexFunc(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-			return entry.Manager == FieldManager && fieldsOf(entry).has("spec")
+			return entry.Manager == kube.FieldManager && kube.OwnsSpec(entry)
 		})
-		if i < 0 || !slices.ContainsFunc(object.ManagedFields, isApply) {
+		if i < 0 || !slices.ContainsFunc(object.ManagedFields, kube.IsApply) {
 			return
 		}
 		entry := []string{"metadata", "managedFields", strconv.Itoa(i)}
-		body, _ := json.Marshal([]Edit{ // strings
-			Test(FieldManager, append(entry, "manager")...), {Op: "remove", Path: pointer(append(entry, "fieldsV1", "f:spec"))},
+		body, _ := json.Marshal([]kube.Edit{ // strings
+			kube.Test(kube.FieldManager, append(entry, "manager")...), kube.Remove(append(entry, "fieldsV1", "f:spec")...),
 		})
-		_, err := resource.Patch(ctx, target.Name, types.JSONPatchType, body, metav1.PatchOptions{FieldManager: FieldManager})
+		_, err := resource.Patch(ctx, target.Name, types.JSONPatchType, body, metav1.PatchOptions{FieldManager: kube.FieldManager})
 		if err == nil {
 			return
 		}
@@ -102,23 +87,23 @@ func (c *Client) shedSpec(ctx context.Context, target Target, object *metav1.Par
 	}
 }
 
-func (c *Client) disown(ctx context.Context, target Target) error {
-	object, err := c.partial.Resource(target.Resource).Namespace(target.Namespace).Get(ctx, target.Name, metav1.GetOptions{})
+func disown(ctx context.Context, c *kube.Client, target Target) error {
+	object, err := c.Metadata.Resource(target.Resource).Namespace(target.Namespace).Get(ctx, target.Name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
 	// While the record is there, a thaw that a crash has cut short is finished.
 	if target.Kind == machine.KindScaledObject && object.Annotations[keys.Freeze] != "" {
-		if err := c.thawKedasHPA(ctx, target.Namespace, target.Name); err != nil {
+		if err := thawKedasHPA(ctx, c, target.Namespace, target.Name); err != nil {
 			return err
 		}
 	}
-	kept := slices.DeleteFunc(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == FieldManager })
+	kept := slices.DeleteFunc(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == kube.FieldManager })
 	if returnFields(kept, target.Kind, readAppliers(object.Annotations)); len(kept) == 0 {
 		// An empty list means "no change"; one empty entry clears it.
 		kept = []metav1.ManagedFieldsEntry{{}}
 	}
 	gone := map[string]*string{keys.Undo: nil, keys.Freeze: nil, keys.Paused: nil, keys.OriginalMinimum: nil, keys.Metrics: nil, keys.AppliedBy: nil}
-	_, err = c.patch(ctx, target, FieldManager, mergePatch{Metadata: metadataPatch{ResourceVersion: target.Version, Annotations: gone, ManagedFields: kept}})
+	_, err = sendMergePatch(ctx, c, target, kube.FieldManager, mergePatch{Metadata: metadataPatch{ResourceVersion: target.Version, Annotations: gone, ManagedFields: kept}})
 	return err
 }

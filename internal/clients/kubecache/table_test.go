@@ -1,19 +1,21 @@
-package kube
+package kubecache
 
 import (
 	"context"
 	"sync"
 	"testing"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 func TestAnHPAThatMovesBetweenTheSlotsIsFoundOnce(t *testing.T) {
-	on := func(slot string) *HPA {
-		h := &HPA{Meta: Meta{Namespace: "shop", Name: "web"}}
+	on := func(slot string) *kube.HPA {
+		h := &kube.HPA{Meta: kube.Meta{Namespace: "shop", Name: "web"}}
 		h.Spec.ScaleTargetRef.Kind, h.Spec.ScaleTargetRef.Name = "Deployment", slot
 		h.Spec.ScaleTargetRef.APIVersion = "apps/v1"
 		return h
 	}
-	cache := NewCache(nil, nil)
+	cache := New(nil, nil)
 	cache.HPAs.Put(on("blue"))
 	ctx, stop := context.WithCancel(t.Context())
 	var moving sync.WaitGroup

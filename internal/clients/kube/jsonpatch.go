@@ -1,18 +1,13 @@
 package kube
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
-
-// RepairManager is the name under which repairs are written.
-const RepairManager = "handover-repair"
 
 // Edit is one operation of a JSON patch.
 type Edit struct {
@@ -65,21 +60,22 @@ type Patch struct {
 	Edits []Edit
 }
 
-// Apply makes a repair's write.
-func (o *ScaleInfoCache) Apply(ctx context.Context, patch Patch) error {
-	resource, err := o.resourceOf(patch.Object.GroupKind())
-	if err != nil {
-		return err
-	}
-	body, err := json.Marshal(append([]Edit{Set(patch.Meta.Version, "metadata", "resourceVersion")}, patch.Edits...))
-	if err != nil {
-		return err
-	}
-	var subresources []string
-	if patch.Scale {
-		subresources = []string{"scale"}
-	}
-	_, err = o.client.Dynamic.Resource(resource).Namespace(patch.Meta.Namespace).
-		Patch(ctx, patch.Meta.Name, types.JSONPatchType, body, metav1.PatchOptions{FieldManager: RepairManager}, subresources...)
-	return err
+// Test makes a patch fail unless a field has a value.
+func Test[T int64 | string](value T, path ...string) Edit {
+	text, _ := json.Marshal(value) // neither type can fail
+	return Edit{"test", pointer(path), text}
 }
+
+// TestAbsent makes a patch fail if a field exists.
+func TestAbsent(path ...string) Edit { return Edit{"test", pointer(path), json.RawMessage("null")} }
+
+// SetLabel gives an object a label, and leaves its others as they are.
+func SetLabel(object metav1.Object, key, value string) []Edit {
+	if len(object.GetLabels()) == 0 {
+		return []Edit{TestAbsent("metadata", "labels"), Set(map[string]string{key: value}, "metadata", "labels")}
+	}
+	return []Edit{Set(value, "metadata", "labels", key)}
+}
+
+// Remove deletes a field, which has to exist.
+func Remove(path ...string) Edit { return Edit{Op: "remove", Path: pointer(path)} }

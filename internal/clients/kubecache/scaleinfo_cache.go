@@ -1,4 +1,4 @@
-package kube
+package kubecache
 
 import (
 	"context"
@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 const probeTimeout = 15 * time.Second
@@ -21,7 +23,7 @@ type ScaleInfoCache struct {
 	Leftovers *Leftovers
 
 	ctx        context.Context
-	client     *Client
+	client     *kube.Client
 	namespaces []string
 	on         *ScaleInfoHandlers
 	hints      *hints
@@ -34,7 +36,7 @@ type ScaleInfoCache struct {
 // ScaleInfoHandlers hear of changes.
 type ScaleInfoHandlers struct {
 	// Object has nil for old or now if the object is new or deleted.
-	Object func(old, now *ScaleInfo)
+	Object func(old, now *kube.ScaleInfo)
 	// Kind hears that a kind became readable, with nil, or why it is not.
 	Kind func(kind schema.GroupKind, err error)
 	// Leftovers hears that those of a namespace have changed.
@@ -42,8 +44,8 @@ type ScaleInfoHandlers struct {
 }
 
 type scaleInfoKind struct {
-	table    *Table[*ScaleInfo]
-	resource Resource
+	table    *Table[*kube.ScaleInfo]
+	resource kube.Resource
 	unread   unread
 	stop     context.CancelFunc
 }
@@ -65,13 +67,13 @@ func (c *Cache) ScaleInfoCache(ctx context.Context, on *ScaleInfoHandlers) *Scal
 func (o *ScaleInfoCache) FromFiles() bool { return o.client == nil }
 
 func (o *ScaleInfoCache) add(kind schema.GroupKind) *scaleInfoKind {
-	k := &scaleInfoKind{table: newTable[*ScaleInfo](nil), unread: unread{}}
+	k := &scaleInfoKind{table: newTable[*kube.ScaleInfo](nil), unread: unread{}}
 	o.kinds[kind] = k
 	return k
 }
 
 // Put stores an object that was read from a file.
-func (o *ScaleInfoCache) Put(object *ScaleInfo) {
+func (o *ScaleInfoCache) Put(object *kube.ScaleInfo) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	kind := object.Ref().GroupKind()
@@ -88,7 +90,7 @@ func (o *ScaleInfoCache) Need(namespace string, kinds sets.Set[schema.GroupKind]
 		return false
 	}
 	o.mu.Lock()
-	kinds = kinds.Clone().Delete(DeploymentKind)
+	kinds = kinds.Clone().Delete(kube.DeploymentKind)
 	if namespace != "" && !o.needs.by[namespace].IsSuperset(kinds) {
 		o.hints.give()
 	}
@@ -118,7 +120,7 @@ func (o *ScaleInfoCache) start(kind schema.GroupKind) {
 			k.unread[namespace] = o.load(ctx, kind, k, namespace)
 			continue
 		}
-		k.unread[namespace] = ErrNotListed
+		k.unread[namespace] = kube.ErrNotListed
 		go o.watchUntilStopped(ctx, kind, k, namespace)
 	}
 }
@@ -130,22 +132,18 @@ func (o *ScaleInfoCache) TurnedAway() int {
 	return len(o.needs.waiting)
 }
 
-func (o *ScaleInfoCache) source(resource Resource) source[*ScaleInfo] {
-	return sourceOf(o.client.Dynamic.Resource(resource).Namespace, TrimScaleInfo, nil)
-}
-
 func (o *ScaleInfoCache) load(ctx context.Context, kind schema.GroupKind, k *scaleInfoKind, namespace string) (err error) {
-	if k.resource, err = o.client.resolve(ctx, kind); err != nil {
+	if k.resource, err = o.client.Resolve(ctx, kind); err != nil {
 		return err
 	}
-	return k.table.load(ctx, o.source(k.resource), []string{namespace})
+	return k.table.load(ctx, o.client.ScaleInfos(k.resource), []string{namespace})
 }
 
 func (o *ScaleInfoCache) watchUntilStopped(ctx context.Context, kind schema.GroupKind, k *scaleInfoKind, namespace string) {
 	o.hints.keepWatching(ctx, func() error { return o.watch(ctx, kind, k, namespace) }, func(err error) (canWait bool) {
 		o.setUnread(kind, k, namespace, err)
 		k.table.replace(namespace, nil, o.on.Object)
-		return errors.Is(err, ErrNotServed) && !o.ledTo(kind)
+		return errors.Is(err, kube.ErrNotServed) && !o.ledTo(kind)
 	})
 }
 
@@ -161,9 +159,9 @@ func (o *ScaleInfoCache) ledTo(kind schema.GroupKind) bool {
 func (o *ScaleInfoCache) watch(ctx context.Context, kind schema.GroupKind, k *scaleInfoKind, namespace string) error {
 	limited, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	resource, err := o.client.resolve(limited, kind)
+	resource, err := o.client.Resolve(limited, kind)
 	if err == nil {
-		err = o.source(resource).probe(limited, namespace)
+		err = o.client.ScaleInfos(resource).Probe(limited, namespace)
 	}
 	if err != nil {
 		return err
@@ -171,7 +169,7 @@ func (o *ScaleInfoCache) watch(ctx context.Context, kind schema.GroupKind, k *sc
 	o.mu.Lock()
 	k.resource = resource
 	o.mu.Unlock()
-	i := &informer[*ScaleInfo]{table: k.table, from: o.source(resource), namespace: namespace, changed: o.on.Object}
+	i := &informer[*kube.ScaleInfo]{table: k.table, from: o.client.ScaleInfos(resource), namespace: namespace, changed: o.on.Object}
 	return i.runWhileInReach(ctx, kind.String(), func() { o.setUnread(kind, k, namespace, nil) })
 }
 
@@ -180,17 +178,17 @@ func (o *ScaleInfoCache) setUnread(kind schema.GroupKind, k *scaleInfoKind, name
 	was := k.unread[namespace]
 	k.unread[namespace] = err
 	o.mu.Unlock()
-	if (was == nil) != (err == nil) || errors.Is(was, ErrNotListed) || apierrors.IsForbidden(was) != apierrors.IsForbidden(err) ||
-		errors.Is(was, ErrNotServed) != errors.Is(err, ErrNotServed) {
+	if (was == nil) != (err == nil) || errors.Is(was, kube.ErrNotListed) || apierrors.IsForbidden(was) != apierrors.IsForbidden(err) ||
+		errors.Is(was, kube.ErrNotServed) != errors.Is(err, kube.ErrNotServed) {
 		o.on.Kind(kind, err)
 	}
 }
 
 // List returns a namespace's objects, or with "" all. A kind is absent unless it can be read.
-func (o *ScaleInfoCache) List(namespace string) map[schema.GroupKind][]*ScaleInfo {
+func (o *ScaleInfoCache) List(namespace string) map[schema.GroupKind][]*kube.ScaleInfo {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	found := map[schema.GroupKind][]*ScaleInfo{}
+	found := map[schema.GroupKind][]*kube.ScaleInfo{}
 	for kind, k := range o.kinds {
 		if k.unread.in(namespace) == nil {
 			found[kind] = k.table.List(namespace)
@@ -243,17 +241,18 @@ func (o *ScaleInfoCache) Namespaces() []string {
 	return all
 }
 
-func (o *ScaleInfoCache) resourceOf(kind schema.GroupKind) (Resource, error) {
+// ResourceOf returns the resource of a built-in kind, or of one that is being read.
+func (o *ScaleInfoCache) ResourceOf(kind schema.GroupKind) (kube.Resource, error) {
 	switch kind {
-	case DeploymentKind:
-		return DeploymentResource, nil
-	case HPAKind:
-		return HPAResource, nil
+	case kube.DeploymentKind:
+		return kube.DeploymentResource, nil
+	case kube.HPAKind:
+		return kube.HPAResource, nil
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if k := o.kinds[kind]; k != nil && !k.resource.Empty() {
 		return k.resource, nil
 	}
-	return Resource{}, fmt.Errorf("%s: %w", kind, ErrNotServed)
+	return kube.Resource{}, fmt.Errorf("%s: %w", kind, kube.ErrNotServed)
 }

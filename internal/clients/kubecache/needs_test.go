@@ -1,4 +1,4 @@
-package kube
+package kubecache
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 func TestNeeds(t *testing.T) {
@@ -26,8 +28,8 @@ func TestNeeds(t *testing.T) {
 		{"a second user", "b", kinds{shared}, needsChange{}},
 		{"no room", "c", kinds{late}, needsChange{turnedAway: kinds{late}}},
 		{"told only once", "c", kinds{late, later}, needsChange{turnedAway: kinds{later}}},
-		{"a known kind takes no room", "d", kinds{StatefulSetKind}, needsChange{start: kinds{StatefulSetKind}}},
-		{"and frees none", "d", nil, needsChange{stop: kinds{StatefulSetKind}}},
+		{"a known kind takes no room", "d", kinds{kube.StatefulSetKind}, needsChange{start: kinds{kube.StatefulSetKind}}},
+		{"and frees none", "d", nil, needsChange{stop: kinds{kube.StatefulSetKind}}},
 		{"one user is left", "a", nil, needsChange{}},
 		{"the last user goes", "b", nil, needsChange{stop: kinds{shared}, start: kinds{late}}},
 		{"what waits was never started", "c", nil, needsChange{stop: kinds{late}}},

@@ -1,4 +1,6 @@
-package kube
+// Package kubecache keeps objects of the cluster in memory: listed once for a command, or
+// watched for the coordinator. It never writes.
+package kubecache
 
 import (
 	"context"
@@ -9,71 +11,73 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
 // Cache holds the objects of the watched namespaces.
 type Cache struct {
 	// Deployments are indexed by their controller's name, ReplicaSets by
-	// Deployment, and HPAs by their target's [Rollable.Key].
-	Deployments *Table[*Deployment]
-	ReplicaSets *Table[*ReplicaSet]
-	HPAs        *Table[*HPA]
+	// Deployment, and HPAs by their target's [kube.Rollable.Key].
+	Deployments *Table[*kube.Deployment]
+	ReplicaSets *Table[*kube.ReplicaSet]
+	HPAs        *Table[*kube.HPA]
 	// ScaledObjects is empty without KEDA.
-	ScaledObjects *Table[*HPA]
+	ScaledObjects *Table[*kube.HPA]
 	// Services are indexed by the first label of their selector.
-	Services *Table[*Service]
+	Services *Table[*kube.Service]
 	Customs  *Customs
 	Pods     *Pods
 	// StatefulSets may be filled later than the others, and is empty without the right.
-	StatefulSets *Table[*Rollable]
+	StatefulSets *Table[*kube.Rollable]
 
 	hints              hints
-	statefulSetWatches []*followed[*Rollable]
-	client             *Client
+	statefulSetWatches []*followed[*kube.Rollable]
+	client             *kube.Client
 	namespaces         []string
 }
 
 // Handlers hear of changes. Old or now is nil for a new or a deleted object.
 type Handlers struct {
-	Deployment   func(old, now *Deployment)
-	ReplicaSet   func(old, now *ReplicaSet)
-	HPA          func(old, now *HPA)
-	ScaledObject func(old, now *HPA)
-	Service      func(old, now *Service)
-	StatefulSet  func(old, now *Rollable)
+	Deployment   func(old, now *kube.Deployment)
+	ReplicaSet   func(old, now *kube.ReplicaSet)
+	HPA          func(old, now *kube.HPA)
+	ScaledObject func(old, now *kube.HPA)
+	Service      func(old, now *kube.Service)
+	StatefulSet  func(old, now *kube.Rollable)
 	// Denied hears of each try that fails for want of a right.
 	Denied func(resource string)
 	// Custom hears of one object, or with an empty name that its kind became
 	// readable or stopped being so.
-	Custom func(resource Resource, namespace, name string)
+	Custom func(resource kube.Resource, namespace, name string)
 }
 
-// NewCache returns an empty cache for some namespaces, or with none for all.
-func NewCache(client *Client, namespaces []string) *Cache {
+// New returns an empty cache for some namespaces, or with none for all.
+func New(client *kube.Client, namespaces []string) *Cache {
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
 	return &Cache{
 		Deployments:   newTable(controllerName),
-		ReplicaSets:   newTable(func(r *ReplicaSet) string { return r.Deployment }),
+		ReplicaSets:   newTable(func(r *kube.ReplicaSet) string { return r.Deployment }),
 		HPAs:          newTable(targetKey),
 		ScaledObjects: newTable(targetKey),
 		Services:      newTable(firstLabel),
-		StatefulSets:  newTable[*Rollable](nil),
-		Customs:       &Customs{client: client, namespaces: namespaces, kinds: map[Resource]*customKind{}},
+		StatefulSets:  newTable[*kube.Rollable](nil),
+		Customs:       &Customs{client: client, namespaces: namespaces, kinds: map[kube.Resource]*customKind{}},
 		Pods:          &Pods{client: client, watches: map[string]*podWatch{}},
 		client:        client, namespaces: namespaces,
 	}
 }
 
-func controllerName(d *Deployment) string {
+func controllerName(d *kube.Deployment) string {
 	if d.Controller == nil {
 		return ""
 	}
 	return d.Controller.Name
 }
 
-func firstLabel(s *Service) string {
+func firstLabel(s *kube.Service) string {
 	for key, value := range s.Selector.All() {
 		return key + "=" + value
 	}
@@ -81,8 +85,8 @@ func firstLabel(s *Service) string {
 }
 
 // ServicesOf returns the Services that select a Deployment's pods.
-func (c *Cache) ServicesOf(d *Deployment) []*Service {
-	var found []*Service
+func (c *Cache) ServicesOf(d *kube.Deployment) []*kube.Service {
+	var found []*kube.Service
 	for key, value := range d.PodLabels.All() {
 		for _, s := range c.Services.Find(d.Namespace, key+"="+value) {
 			if s.Selector.Selects(d.PodLabels) {
@@ -95,7 +99,7 @@ func (c *Cache) ServicesOf(d *Deployment) []*Service {
 
 // Probe checks that the cluster answers and that all that Watch cannot do without is allowed.
 func (c *Cache) Probe(ctx context.Context) error {
-	return c.probe(ctx, c.client.deployments().probe, c.client.replicaSets().probe, c.client.hpas().probe, c.client.services().probe)
+	return c.probe(ctx, c.client.Deployments().Probe, c.client.ReplicaSets("").Probe, c.client.HPAs().Probe, c.client.Services().Probe)
 }
 
 func (c *Cache) probe(ctx context.Context, probes ...func(ctx context.Context, namespace string) error) error {
@@ -117,10 +121,10 @@ func (c *Cache) Watch(ctx context.Context, on Handlers) <-chan struct{} {
 	on = c.hints.listen(on, filled.zero)
 	c.watchStatefulSets(ctx, on)
 	go c.probePods(ctx, on.Denied)
-	watchAll(ctx, "deployments", c.Deployments, c.client.deployments(), c.namespaces, on.Deployment, on.Denied, filled)
-	watchAll(ctx, "replicasets", c.ReplicaSets, c.client.replicaSets(), c.namespaces, on.ReplicaSet, on.Denied, filled)
-	watchAll(ctx, "horizontalpodautoscalers", c.HPAs, c.client.hpas(), c.namespaces, on.HPA, on.Denied, filled)
-	watchAll(ctx, "services", c.Services, c.client.services(), c.namespaces, on.Service, on.Denied, filled)
+	watchAll(ctx, "deployments", c.Deployments, c.client.Deployments(), c.namespaces, on.Deployment, on.Denied, filled)
+	watchAll(ctx, "replicasets", c.ReplicaSets, c.client.ReplicaSets(""), c.namespaces, on.ReplicaSet, on.Denied, filled)
+	watchAll(ctx, "horizontalpodautoscalers", c.HPAs, c.client.HPAs(), c.namespaces, on.HPA, on.Denied, filled)
+	watchAll(ctx, "services", c.Services, c.client.Services(), c.namespaces, on.Service, on.Denied, filled)
 	for _, namespace := range c.namespaces {
 		go c.watchScaledObjects(ctx, namespace, on.ScaledObject, filled.add())
 	}
@@ -129,22 +133,22 @@ func (c *Cache) Watch(ctx context.Context, on Handlers) <-chan struct{} {
 
 func (c *Cache) watchStatefulSets(ctx context.Context, on Handlers) {
 	for _, namespace := range c.namespaces {
-		i := &informer[*Rollable]{table: c.StatefulSets, from: c.client.statefulSets(), namespace: namespace, changed: on.StatefulSet}
+		i := &informer[*kube.Rollable]{table: c.StatefulSets, from: c.client.StatefulSets(), namespace: namespace, changed: on.StatefulSet}
 		c.statefulSetWatches = append(c.statefulSetWatches, follow(ctx, "statefulsets", i, func() {}, on.Denied))
 	}
 }
 
 // AwaitsTarget says that an autoscaler's target is a StatefulSet, and that those are yet to be listed.
-func (c *Cache) AwaitsTarget(h *HPA) bool {
-	unlisted := func(w *followed[*Rollable]) bool { return Sight(w.sight.Load()) == Unlisted }
-	return h.Target().GroupKind() == StatefulSetKind && slices.ContainsFunc(c.statefulSetWatches, unlisted)
+func (c *Cache) AwaitsTarget(h *kube.HPA) bool {
+	unlisted := func(w *followed[*kube.Rollable]) bool { return Sight(w.sight.Load()) == Unlisted }
+	return h.Target().GroupKind() == kube.StatefulSetKind && slices.ContainsFunc(c.statefulSetWatches, unlisted)
 }
 
 // AwaitRight returns once a resource that [Handlers.Denied] has named may be read, or ctx ends.
 func (c *Cache) AwaitRight(ctx context.Context, resource string) {
 	probe := map[string]func(context.Context, string) error{
-		"deployments": c.client.deployments().probe, "replicasets": c.client.replicaSets().probe, "horizontalpodautoscalers": c.client.hpas().probe,
-		"services": c.client.services().probe, "statefulsets": c.client.statefulSets().probe, "pods": c.client.pods("").probe, "events": c.client.events().probe,
+		"deployments": c.client.Deployments().Probe, "replicasets": c.client.ReplicaSets("").Probe, "horizontalpodautoscalers": c.client.HPAs().Probe,
+		"services": c.client.Services().Probe, "statefulsets": c.client.StatefulSets().Probe, "pods": c.client.Pods("").Probe, "events": c.client.Events().Probe,
 	}[resource]
 	backoff := wait.Backoff{Duration: firstProbeGap, Factor: 2, Steps: math.MaxInt, Cap: longestProbeGap}
 	_ = backoff.DelayFunc().Until(ctx, false, true, func(ctx context.Context) (bool, error) { return c.probe(ctx, probe) == nil, nil }) // it fails only with ctx
@@ -152,21 +156,21 @@ func (c *Cache) AwaitRight(ctx context.Context, resource string) {
 
 // probePods tells of a missing right at the start, since pods are not watched until something rolls.
 func (c *Cache) probePods(ctx context.Context, denied func(resource string)) {
-	if apierrors.IsForbidden(c.probe(ctx, c.client.pods("").probe)) {
+	if apierrors.IsForbidden(c.probe(ctx, c.client.Pods("").Probe)) {
 		denied("pods")
 	}
 }
 
 // Observe is Watch for a command: it watches only Deployments and HPAs, and
 // returns when it has them.
-func (c *Cache) Observe(ctx context.Context, deployment func(old, now *Deployment), hpa func(old, now *HPA)) error {
-	if err := c.probe(ctx, c.client.deployments().probe, c.client.hpas().probe); err != nil {
+func (c *Cache) Observe(ctx context.Context, deployment func(old, now *kube.Deployment), hpa func(old, now *kube.HPA)) error {
+	if err := c.probe(ctx, c.client.Deployments().Probe, c.client.HPAs().Probe); err != nil {
 		return err
 	}
 	filled := &countdown{zero: make(chan struct{})}
 	started := filled.add()
-	watchAll(ctx, "deployments", c.Deployments, c.client.deployments(), c.namespaces, deployment, func(string) {}, filled)
-	watchAll(ctx, "horizontalpodautoscalers", c.HPAs, c.client.hpas(), c.namespaces, hpa, func(string) {}, filled)
+	watchAll(ctx, "deployments", c.Deployments, c.client.Deployments(), c.namespaces, deployment, func(string) {}, filled)
+	watchAll(ctx, "horizontalpodautoscalers", c.HPAs, c.client.HPAs(), c.namespaces, hpa, func(string) {}, filled)
 	started()
 	select {
 	case <-filled.zero:
@@ -181,12 +185,12 @@ func (c *Cache) Observe(ctx context.Context, deployment func(old, now *Deploymen
 func (c *Cache) Load(ctx context.Context) error {
 	c.Customs.ctx = ctx
 	var group errgroup.Group
-	group.Go(func() error { return c.client.Explain(c.Deployments.load(ctx, c.client.deployments(), c.namespaces)) })
+	group.Go(func() error { return c.client.Explain(c.Deployments.load(ctx, c.client.Deployments(), c.namespaces)) })
 	group.Go(func() error { return c.LoadAutoscalers(ctx) })
 	return group.Wait()
 }
 
 // LoadServices adds the Services to a cache that is loaded once.
 func (c *Cache) LoadServices(ctx context.Context) error {
-	return c.Services.load(ctx, c.client.services(), c.namespaces)
+	return c.Services.load(ctx, c.client.Services(), c.namespaces)
 }
