@@ -1,6 +1,8 @@
 package coordinator
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -49,5 +51,14 @@ func TestTwoCoordinatorsInOneRegistryNeedLabels(t *testing.T) {
 	}
 	if series := leaderSeries(t, registry); series != 2 {
 		t.Errorf("handover_leader has %d series", series)
+	}
+}
+
+// Importing prometheus/common/config is one way to break this.
+func TestNoGlobalHandlerIsRegistered(t *testing.T) {
+	for _, path := range []string{"/debug/requests", "/debug/pprof/"} {
+		if _, pattern := http.DefaultServeMux.Handler(httptest.NewRequest(http.MethodGet, path, nil)); pattern != "" {
+			t.Errorf("a dependency serves %s on the default mux of a program that embeds Handover", pattern)
+		}
 	}
 }

@@ -3,8 +3,6 @@ package promcheck
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"math"
@@ -17,6 +15,9 @@ import (
 	"github.com/prometheus/client_golang/api"
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/transport"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/handover-dev/handover/internal/fsm/steps"
 	"github.com/handover-dev/handover/internal/input/config"
@@ -32,13 +33,13 @@ const (
 func Run(ctx context.Context, server config.Prometheus, check config.Check) (verdict steps.Verdict, detail string) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	transport, err := transportFor(server)
+	roundTripper, err := transportFor(server)
 	if err != nil {
-		return steps.Inconclusive, err.Error()
+		return steps.Inconclusive, "cannot use the files that the config names under `prometheus`: " + err.Error()
 	}
-	defer transport.next.CloseIdleConnections()
+	defer utilnet.CloseIdleConnectionsFor(roundTripper)
 	client, err := api.NewClient(api.Config{Address: server.Address, Client: &http.Client{
-		Transport: transport,
+		Transport: roundTripper,
 		// The credentials are for this address alone.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return errors.New("redirects are not followed") },
 	}})
@@ -47,7 +48,9 @@ func Run(ctx context.Context, server config.Prometheus, check config.Check) (ver
 	}
 	// With no time the server takes its own, so our clock does not matter.
 	value, warnings, _, err := promv1.NewAPI(client).Query(ctx, check.Query, time.Time{})
-	if err != nil {
+	if tooLarge := new(http.MaxBytesError); errors.As(err, &tooLarge) {
+		return steps.Inconclusive, fmt.Sprintf("the answer is larger than the limit of %d MiB; aggregate the query, such as with max()", maxAnswer>>20)
+	} else if err != nil {
 		return steps.Inconclusive, err.Error()
 	}
 	// A part of the data can be on either side of a bound, so it neither passes nor fails.
@@ -93,44 +96,43 @@ func judge(value model.Value, check config.Check) (steps.Verdict, string) {
 	return verdict, detail
 }
 
-type transport struct {
-	next      *http.Transport
-	authorize func(*http.Request)
-}
-
 // transportFor reads the files anew each time, since Secrets are rotated.
-func transportFor(server config.Prometheus) (transport, error) {
-	t := transport{next: &http.Transport{Proxy: http.ProxyFromEnvironment}, authorize: func(*http.Request) {}}
+//
+// It uses client-go, which is linked anyway. prometheus/common/config would make the binary half as large again,
+// and register metrics and debug pages globally in a program that embeds Handover.
+func transportFor(server config.Prometheus) (http.RoundTripper, error) {
+	settings := &transport.Config{
+		TLS: transport.TLSConfig{CAFile: server.CAFile}, BearerTokenFile: server.BearerTokenFile, Username: server.Username,
+		// With a Proxy, client-go shares no transport, and so remembers no CA.
+		Proxy:         http.ProxyFromEnvironment,
+		WrapTransport: func(next http.RoundTripper) http.RoundTripper { return sizeLimit{next} },
+	}
 	if server.CAFile != "" {
-		pem, err := os.ReadFile(server.CAFile)
-		roots := x509.NewCertPool()
-		if err != nil {
-			return t, err
-		} else if !roots.AppendCertsFromPEM(pem) {
-			return t, fmt.Errorf("%s holds no certificate", server.CAFile)
-		}
-		t.next.TLSClientConfig = &tls.Config{RootCAs: roots}
-	}
-	if file := server.BearerTokenFile + server.PasswordFile; file != "" {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			return t, err
-		}
-		secret := strings.TrimSpace(string(text))
-		t.authorize = func(r *http.Request) { r.Header.Set("Authorization", "Bearer "+secret) }
-		if server.Username != "" {
-			t.authorize = func(r *http.Request) { r.SetBasicAuth(server.Username, secret) }
+		// client-go would trust the system's CAs in place of an empty file.
+		if _, err := cert.CertsFromFile(server.CAFile); err != nil {
+			return nil, err
 		}
 	}
-	return t, nil
+	if server.PasswordFile != "" {
+		password, err := os.ReadFile(server.PasswordFile)
+		if err != nil {
+			return nil, err
+		}
+		settings.Password = strings.TrimSpace(string(password))
+	}
+	return transport.New(settings)
 }
 
-func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	t.authorize(request)
-	response, err := t.next.RoundTrip(request)
+// sizeLimit fails an answer that is too large, since the API client would read all of it into memory.
+type sizeLimit struct{ next http.RoundTripper }
+
+func (s sizeLimit) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := s.next.RoundTrip(request)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswer)
 	}
 	return response, err
 }
+
+// WrappedRoundTripper lets the idle connections beneath it be closed.
+func (s sizeLimit) WrappedRoundTripper() http.RoundTripper { return s.next }

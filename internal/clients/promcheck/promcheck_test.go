@@ -95,11 +95,26 @@ func TestCredentialsGoToTheConfiguredAddressAlone(t *testing.T) {
 		{config.Prometheus{Address: server.URL, CAFile: ca, Username: "u", PasswordFile: secret}, steps.Passed, "Basic dTpzMw=="},
 		{config.Prometheus{Address: server.URL + "/moved", CAFile: ca, BearerTokenFile: secret}, steps.Inconclusive, "Bearer s3"},
 		{config.Prometheus{Address: server.URL, BearerTokenFile: secret}, steps.Inconclusive, ""},
+		{config.Prometheus{Address: server.URL, CAFile: secret}, steps.Inconclusive, ""},
+		{config.Prometheus{Address: server.URL, CAFile: ca, BearerTokenFile: file([]byte("s3cret\nsecond line"))}, steps.Inconclusive, ""},
+		{config.Prometheus{Address: server.URL, CAFile: ca, BearerTokenFile: secret + ".absent"}, steps.Inconclusive, ""},
 	} {
 		seen = nil
 		got, detail := Run(t.Context(), c.server, config.Check{Query: "q", Max: new(config.Number(1))})
-		if got != c.want || strings.Join(seen, "|") != c.header {
+		if got != c.want || strings.Join(seen, "|") != c.header || strings.Contains(detail, "s3cret") {
 			t.Errorf("%+v: %s (%s), with headers %q", c.server, got, detail, seen)
+		}
+	}
+
+	// A Secret that is rotated counts from the next query on.
+	rotated := config.Prometheus{Address: server.URL, CAFile: ca, BearerTokenFile: secret}
+	for _, step := range []struct{ file, header string }{{secret, "Bearer new"}, {ca, ""}} {
+		if err := os.WriteFile(step.file, []byte("new"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		seen = nil
+		if _, detail := Run(t.Context(), rotated, config.Check{Query: "q"}); strings.Join(seen, "|") != step.header {
+			t.Errorf("%s, with headers %q, want %q", detail, seen, step.header)
 		}
 	}
 }
