@@ -92,7 +92,7 @@ func TestSidecarOutlastsBadFlags(t *testing.T) {
 	for flag, says := range map[string]string{"--no-such-flag": "unknown flag", "--log-level=loud": "--log-level"} {
 		sidecar := s.Coordinator(scenario.RunOptions{Exactly: []string{"run", "--sidecar", "--listen", plane.Address(0), flag}})
 		sidecar.Launch()
-		if line := sidecar.AwaitLog(says); line.Message != "trying again until this is mended" {
+		if line := sidecar.AwaitLog(says); line.Message != "trying again until this is fixed" {
 			t.Errorf("with %s: %s", flag, line.Text)
 		}
 		sidecar.Stop()

@@ -1,37 +1,37 @@
-// Package retry keeps a process that must not exit at a step that fails.
+// Package retry repeats a step that fails, for a process that must not exit.
 package retry
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/rs/zerolog"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
-	firstGap   = 250 * time.Millisecond
-	longestGap = 5 * time.Second
+	firstDelay   = 250 * time.Millisecond
+	longestDelay = 5 * time.Second
 	// reminder repeats an unchanged error, so that the end of the log always shows it.
 	reminder = time.Minute
 )
 
 // Until calls try until it succeeds, and logs why it does not. It returns false if ctx ends first.
 func Until(ctx context.Context, log zerolog.Logger, try func() error) bool {
-	var told string
-	var toldAt time.Time
-	for gap := firstGap; ; gap = min(2*gap, longestGap) {
+	var logged string
+	var loggedAt time.Time
+	backoff := wait.Backoff{Duration: firstDelay, Factor: 2, Cap: longestDelay, Steps: math.MaxInt}
+	// Not ExponentialBackoffWithContext, which gives up at the cap.
+	return backoff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		err := try()
 		if err == nil || ctx.Err() != nil {
-			return err == nil
+			return err == nil, nil
 		}
-		if err.Error() != told || time.Since(toldAt) > reminder {
-			told, toldAt = err.Error(), time.Now()
-			log.Error().Err(err).Msg("trying again until this is mended")
+		if err.Error() != logged || time.Since(loggedAt) > reminder {
+			logged, loggedAt = err.Error(), time.Now()
+			log.Error().Err(err).Msg("trying again until this is fixed")
 		}
-		select {
-		case <-time.After(gap):
-		case <-ctx.Done():
-			return false
-		}
-	}
+		return false, nil
+	}) == nil
 }
