@@ -148,8 +148,8 @@ func (s *Set) read(name string, input io.Reader, named bool) {
 	if err := textfile.Documents(name, text, f.document); err != nil {
 		s.Errors = append(s.Errors, err)
 	}
-	if named && f.stray > 0 && before == len(s.Objects)+len(s.Errors)+s.lists {
-		s.Errors = append(s.Errors, fmt.Errorf("%s:%d: not a Kubernetes object: it needs apiVersion and kind", name, f.stray))
+	if named && f.firstNonObject > 0 && before == len(s.Objects)+len(s.Errors)+s.lists {
+		s.Errors = append(s.Errors, fmt.Errorf("%s:%d: not a Kubernetes object: it needs apiVersion and kind", name, f.firstNonObject))
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/guards/guard"
+	"github.com/handover-dev/handover/internal/input/textfile"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
@@ -26,8 +27,8 @@ import (
 type file struct {
 	*Set
 	name string
-	// stray is the line of the first document that is no object.
-	stray int
+	// firstNonObject is the line of the first document that is no object.
+	firstNonObject int
 }
 
 func (f *file) document(node *yaml.Node) error {
@@ -43,7 +44,7 @@ func (f *file) collect(node *yaml.Node, inherited kube.Ref) {
 	switch {
 	case at(node) == nil:
 		// An empty document, or the items of an empty list as Go writes them.
-	case resolved(node).Kind == yaml.SequenceNode:
+	case textfile.Resolve(node).Kind == yaml.SequenceNode:
 		for _, item := range items(node) {
 			f.collect(item, inherited)
 		}
@@ -62,7 +63,7 @@ func (f *file) collect(node *yaml.Node, inherited kube.Ref) {
 	case (ref.APIVersion != "" || ref.Kind != "") && ref.Name != "" && at(node, "spec") != nil:
 		f.Errors = append(f.Errors, fmt.Errorf("%s:%d: %s needs both apiVersion and kind", f.name, node.Line, plaintext.Clip(ref.Name)))
 	default:
-		f.stray = cmp.Or(f.stray, node.Line)
+		f.firstNonObject = cmp.Or(f.firstNonObject, node.Line)
 	}
 }
 
@@ -205,8 +206,8 @@ func authoredReplicas(node *yaml.Node) (line int, replicas int32) {
 	return field.Line, *applied.Spec.Replicas
 }
 
-// modestQuantity keeps from the parser what would take it hours, such as 1e-999999999.
-var modestQuantity = regexp.MustCompile(`^[^eE]{1,64}([eE]([-+]?\d{1,3}|i)?)?$`)
+// parsableQuantity keeps from the parser what would take it hours, such as 1e-999999999.
+var parsableQuantity = regexp.MustCompile(`^[^eE]{1,64}([eE]([-+]?\d{1,3}|i)?)?$`)
 
 func (r *reading) quantities() []guard.Quantity {
 	var found []guard.Quantity
@@ -232,7 +233,7 @@ func (r *reading) quantities() []guard.Quantity {
 
 // stored is a quantity as the API server spells it, or empty if it would refuse it.
 func stored(text string) string {
-	if !modestQuantity.MatchString(text) {
+	if !parsableQuantity.MatchString(text) {
 		return ""
 	}
 	quantity, err := resource.ParseQuantity(text)

@@ -4,41 +4,26 @@ import (
 	"math"
 
 	"go.yaml.in/yaml/v3"
-)
 
-func resolved(node *yaml.Node) *yaml.Node {
-	if node != nil && node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
+	"github.com/handover-dev/handover/internal/input/textfile"
+)
 
 // fields returns a mapping's values, with those merged in by <<. Of a key that
 // is set twice the last counts, as for kubectl.
 func fields(node *yaml.Node) map[string]*yaml.Node {
-	if node = resolved(node); node == nil || node.Kind != yaml.MappingNode {
+	entries := textfile.Entries(node)
+	if entries == nil {
 		return nil
 	}
-	all := make(map[string]*yaml.Node, len(node.Content)/2)
-	for i := 0; i+1 < len(node.Content); i += 2 {
-		key, value := resolved(node.Content[i]), node.Content[i+1]
-		if key.ShortTag() != "!!merge" {
-			all[key.Value] = value
-			continue
-		}
-		for _, merged := range append([]*yaml.Node{value}, items(value)...) {
-			for name, value := range fields(merged) {
-				if all[name] == nil {
-					all[name] = value
-				}
-			}
-		}
+	all := make(map[string]*yaml.Node, len(entries))
+	for _, entry := range entries {
+		all[entry.Key.Value] = entry.Value
 	}
 	return all
 }
 
 func items(node *yaml.Node) []*yaml.Node {
-	if node = resolved(node); node == nil || node.Kind != yaml.SequenceNode {
+	if node = textfile.Resolve(node); node == nil || node.Kind != yaml.SequenceNode {
 		return nil
 	}
 	return node.Content
@@ -49,14 +34,14 @@ func at(node *yaml.Node, path ...string) *yaml.Node {
 	for _, key := range path {
 		node = fields(node)[key]
 	}
-	if node == nil || resolved(node).ShortTag() == "!!null" {
+	if node == nil || textfile.Resolve(node).ShortTag() == "!!null" {
 		return nil
 	}
 	return node
 }
 
 func textAt(node *yaml.Node, path ...string) string {
-	if node = resolved(at(node, path...)); node == nil {
+	if node = textfile.Resolve(at(node, path...)); node == nil {
 		return ""
 	}
 	return node.Value
@@ -65,7 +50,7 @@ func textAt(node *yaml.Node, path ...string) string {
 // plain returns what a client would send for a node, in the untyped form that
 // apimachinery takes.
 func plain(node *yaml.Node) any {
-	switch node = resolved(node); node.Kind {
+	switch node = textfile.Resolve(node); node.Kind {
 	case yaml.MappingNode:
 		mapping := map[string]any{}
 		for key, value := range fields(node) {

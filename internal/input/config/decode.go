@@ -13,6 +13,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/handover-dev/handover/internal/input/textfile"
 )
 
 // decoder fills Go values from YAML nodes. The YAML libraries either lose the
@@ -43,10 +45,8 @@ func (d *decoder) fail(node *yaml.Node, path string, err error) error {
 	return fmt.Errorf("%s:%d: %s%w", d.file, node.Line, path, err)
 }
 
-func resolve(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
-
 func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) error {
-	if node = resolve(node); isNull(node) {
+	if node = textfile.Resolve(node); isNull(node) {
 		return nil
 	}
 	if into.Kind() == reflect.Pointer {
@@ -127,41 +127,19 @@ func (d *decoder) list(node *yaml.Node, into reflect.Value, path string) error {
 	return nil
 }
 
-type entry struct{ key, value *yaml.Node }
-
-// entries lists a mapping's keys, with those merged in by << after its own.
-func (d *decoder) entries(node *yaml.Node, path string) ([]entry, error) {
-	if node = resolve(node); node.Kind != yaml.MappingNode {
+// entries refuses a key that is set twice, since one of its values would be ignored.
+func (d *decoder) entries(node *yaml.Node, path string) ([]textfile.Entry, error) {
+	if node.Kind != yaml.MappingNode {
 		return nil, d.fail(node, path, errors.New("expected keys and values"))
 	}
-	var own []entry
-	var merges []*yaml.Node
-	lines := map[string]int{}
-	for i := 0; i < len(node.Content); i += 2 {
-		key, value := node.Content[i], node.Content[i+1]
-		switch line, repeated := lines[key.Value]; {
-		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
-			merges = append(merges, value.Content...)
-		case key.ShortTag() == "!!merge":
-			merges = append(merges, value)
-		case repeated:
-			return nil, d.fail(key, path, fmt.Errorf("key %s is already set on line %d", quote([]byte(key.Value)), line))
-		default:
-			lines[key.Value], own = key.Line, append(own, entry{key, value})
+	entries, lines := textfile.Entries(node), map[string]int{}
+	for _, e := range entries {
+		if line, repeated := lines[e.Key.Value]; repeated {
+			return nil, d.fail(e.Key, path, fmt.Errorf("key %s is already set on line %d", quote([]byte(e.Key.Value)), line))
 		}
+		lines[e.Key.Value] = e.Key.Line
 	}
-	for _, merge := range merges {
-		merged, err := d.entries(merge, path)
-		if err != nil {
-			return nil, err
-		}
-		for _, e := range merged {
-			if _, set := lines[e.key.Value]; !set {
-				lines[e.key.Value], own = e.key.Line, append(own, e)
-			}
-		}
-	}
-	return own, nil
+	return entries, nil
 }
 
 func (d *decoder) mapping(node *yaml.Node, into reflect.Value, path string) error {
@@ -174,12 +152,12 @@ func (d *decoder) mapping(node *yaml.Node, into reflect.Value, path string) erro
 	}
 	fields := fieldsOf(into.Type())
 	for _, e := range entries {
-		index, known := fields[e.key.Value]
+		index, known := fields[e.Key.Value]
 		if !known {
 			valid := slices.Sorted(maps.Keys(fields))
-			return d.fail(e.key, path, fmt.Errorf("unknown key %s; %s", quote([]byte(e.key.Value)), hint(e.key.Value, valid)))
+			return d.fail(e.Key, path, fmt.Errorf("unknown key %s; %s", quote([]byte(e.Key.Value)), hint(e.Key.Value, valid)))
 		}
-		if err := d.decode(e.value, into.FieldByIndex(index), path+"."+e.key.Value); err != nil {
+		if err := d.decode(e.Value, into.FieldByIndex(index), path+"."+e.Key.Value); err != nil {
 			return err
 		}
 	}
@@ -191,26 +169,26 @@ func (d *decoder) mapping(node *yaml.Node, into reflect.Value, path string) erro
 	return nil
 }
 
-func (d *decoder) place(node *yaml.Node, entries []entry, path string, err error) error {
+func (d *decoder) place(node *yaml.Node, entries []textfile.Entry, path string, err error) error {
 	var placed keyError
 	if !errors.As(err, &placed) {
 		return d.fail(node, path, err)
 	}
 	path += "." + placed.key
-	if i := slices.IndexFunc(entries, func(e entry) bool { return e.key.Value == placed.key }); i >= 0 {
-		node = entries[i].key
-		if items := entries[i].value.Content; placed.index >= 0 && placed.index < len(items) {
+	if i := slices.IndexFunc(entries, func(e textfile.Entry) bool { return e.Key.Value == placed.key }); i >= 0 {
+		node = entries[i].Key
+		if items := entries[i].Value.Content; placed.index >= 0 && placed.index < len(items) {
 			node, path = items[placed.index], fmt.Sprintf("%s[%d]", path, placed.index)
 		}
 	}
 	return d.fail(node, path, placed.error)
 }
 
-func (d *decoder) dictionary(entries []entry, into reflect.Value, path string) error {
+func (d *decoder) dictionary(entries []textfile.Entry, into reflect.Value, path string) error {
 	into.Set(reflect.MakeMap(into.Type()))
 	for _, e := range entries {
 		key, value := reflect.New(into.Type().Key()).Elem(), reflect.New(into.Type().Elem()).Elem()
-		if err := cmp.Or(d.decode(e.key, key, path), d.decode(e.value, value, path+"."+e.key.Value)); err != nil {
+		if err := cmp.Or(d.decode(e.Key, key, path), d.decode(e.Value, value, path+"."+e.Key.Value)); err != nil {
 			return err
 		}
 		into.SetMapIndex(key, value)
@@ -234,8 +212,8 @@ func (d *decoder) selector(node *yaml.Node, into *Selector, path string) (err er
 func (d *decoder) selectorSpec(node *yaml.Node, into *Selector, path string) error {
 	var spec metav1.LabelSelector
 	target := reflect.ValueOf(&spec.MatchLabels)
-	for i := 1; i < len(node.Content); i += 2 {
-		if resolve(node.Content[i]).Kind != yaml.ScalarNode {
+	for _, e := range textfile.Entries(node) {
+		if textfile.Resolve(e.Value).Kind != yaml.ScalarNode {
 			target = reflect.ValueOf(&spec)
 		}
 	}

@@ -105,6 +105,7 @@ func TestForms(t *testing.T) {
 			Config{Workloads: []Rule{{Name: "a", Namespace: "x"}, {Name: "a", Namespace: "y"}}}},
 		"selector as labels":      {"workloads: [{name: a, selector: {app: web}}]", selecting("app=web")},
 		"selector with an alias":  {"workloads: [{name: &n a, selector: {app: *n}}]", selecting("app=a")},
+		"selector with a merge":   {"workloads: [{name: a, selector: {<<: {app: web}, tier: x}}]", selecting("app=web,tier=x")},
 		"selector as expressions": {"workloads: [{name: a, selector: {matchExpressions: [{key: app, operator: In, values: [x, y]}]}}]", selecting("app in (x,y)")},
 	} {
 		t.Run(name, func(t *testing.T) { wantConfig(t, c.text, c.want) })

@@ -23,7 +23,7 @@ var (
 func Documents(name string, text []byte, each func(*yaml.Node) error) error {
 	size := expansion{name: name}
 	return parse(name, text, func(document *yaml.Node) error {
-		if err := size.measure(document, 0, false); err != nil {
+		if err := size.check(document, 0, false); err != nil {
 			return err
 		}
 		return each(document)

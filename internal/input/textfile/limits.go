@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"fmt"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -23,8 +24,10 @@ type expansion struct {
 	aliased int
 }
 
-// measure refuses a document that is too deep or expands too far.
-func (e *expansion) measure(node *yaml.Node, depth int, aliased bool) error {
+func isNoMapping(node *yaml.Node) bool { return Resolve(node).Kind != yaml.MappingNode }
+
+// check refuses a document that is too deep, expands too far, or merges what cannot be merged.
+func (e *expansion) check(node *yaml.Node, depth int, aliased bool) error {
 	if node.Kind == yaml.AliasNode {
 		node, aliased = node.Alias, true
 	}
@@ -37,8 +40,11 @@ func (e *expansion) measure(node *yaml.Node, depth int, aliased bool) error {
 	case e.aliased > maxAliased:
 		return fmt.Errorf("%s:%d: aliases expand to more than the limit of %d values", e.name, node.Line, maxAliased)
 	}
-	for _, child := range node.Content {
-		if err := e.measure(child, depth+1, aliased); err != nil {
+	for i, child := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 1 && isMerge(Resolve(node.Content[i-1])) && slices.ContainsFunc(merged(child), isNoMapping) {
+			return fmt.Errorf("%s:%d: << takes keys and values, an alias of them such as *defaults, or a list of those", e.name, child.Line)
+		}
+		if err := e.check(child, depth+1, aliased); err != nil {
 			return err
 		}
 	}
