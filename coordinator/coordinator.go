@@ -85,7 +85,6 @@ func Run(ctx context.Context, options Options) error {
 	}
 	file, cfg, err := openConfig(options.ConfigFile)
 	if err != nil {
-		file.Close()
 		return err
 	}
 	defer file.Close()

@@ -17,7 +17,7 @@ func openConfig(path string) (*config.File, *config.Config, error) {
 // reloadConfig applies each good version of the file, until ctx ends.
 func (c *coordinator) reloadConfig(ctx context.Context, file *config.File) {
 	var told string
-	file.Watch(ctx, func(cfg *config.Config, err error) {
+	err := file.Watch(ctx, func(cfg *config.Config, err error) {
 		defer c.metrics.ConfigRead(err)
 		if err != nil {
 			if err.Error() != told {
@@ -34,4 +34,8 @@ func (c *coordinator) reloadConfig(ctx context.Context, file *config.File) {
 		}
 		c.Log.Info().Str("file", c.ConfigFile).Msg("config reloaded")
 	})
+	if err != nil {
+		c.Log.Error().Err(err).Msg("keeping the last good config")
+		c.metrics.ConfigRead(err)
+	}
 }

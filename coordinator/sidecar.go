@@ -50,7 +50,6 @@ func (c *coordinator) awaitConfig(ctx context.Context) (file *config.File, ok bo
 		opened, cfg, err := openConfig(c.ConfigFile)
 		c.metrics.ConfigRead(err)
 		if err != nil {
-			opened.Close()
 			return err
 		}
 		file = opened

@@ -250,8 +250,7 @@ func TestABadFileKeepsTheLastGoodConfig(t *testing.T) {
 		func() { s.swap(strings.Replace(good, "maxReplicas", "maxReplica", 1)) },
 		func() { s.swap("") },
 		func() { s.swap("# nothing\n") },
-		func() { inPlace(good[:strings.Index(good, "  autoscaler")]) },
-		func() { inPlace(good[:strings.Index(good, "\n- name")]) },
+		func() { inPlace(good[:strings.Index(good, "9}")]) },
 		func() { s.Must(os.Remove(filepath.Join(s.dir, "..data", "config.yaml"))) },
 	} {
 		spoil()

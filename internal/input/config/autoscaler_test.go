@@ -1,12 +1,8 @@
 package config
 
 import (
-	"context"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 )
 
 func TestBadAutoscalersNameTheirCause(t *testing.T) {
@@ -26,36 +22,5 @@ func TestBadAutoscalersNameTheirCause(t *testing.T) {
 		if err == nil || !strings.HasPrefix(err.Error(), "c.yaml:3: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want line 3 and %q", autoscaler, err, want)
 		}
-	}
-}
-
-func TestAFileCutAtALineCountsOnceItRests(t *testing.T) {
-	const first = "workloads:\n- name: a\n"
-	path := filepath.Join(t.TempDir(), "c.yaml")
-	write := func(text string) {
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	write(first + "- name: b\n")
-	file, _, err := Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	file.rest = 300 * time.Millisecond
-	write(first)
-
-	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
-	defer stop()
-	doubted, rules := false, -1
-	file.Watch(ctx, func(config *Config, err error) {
-		if doubted = doubted || err != nil; config != nil {
-			rules = len(config.Workloads)
-			stop()
-		}
-	})
-	if !doubted || rules != 1 {
-		t.Errorf("doubted at first: %v; rules in the end: %d", doubted, rules)
 	}
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"os"
 	"reflect"
 
 	"go.yaml.in/yaml/v3"
@@ -16,11 +17,24 @@ func Load(path string) (*Config, error) {
 	if path == "" {
 		return &Config{}, nil
 	}
-	v, err := readVersion(path)
+	text, err := readFile(path)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, v.text)
+	return Parse(path, text)
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("config: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	text, err := textfile.Read(file, maxFileBytes)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
 }
 
 // Parse reads the text of a config file. Errors begin with name and a line.

@@ -5,78 +5,63 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 	"path/filepath"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
-
-	"github.com/handover-dev/handover/internal/input/textfile"
 )
 
 const (
-	// restAfterWrite lets a burst of writes end before the file is read.
-	restAfterWrite = 200 * time.Millisecond
-	// restAfterCut is how long a file that may be half-written must stay as it is.
-	restAfterCut = 10 * time.Second
+	// delayAfterEvent lets an editor or the kubelet finish replacing the file.
+	delayAfterEvent = 200 * time.Millisecond
+	// delayAfterWrite is how long a file that is written in place must go without a write before it is read.
+	// The first half of a config is often a valid one, which would delete the HPAs that the second half declares.
+	delayAfterWrite = 2 * time.Second
 )
-
-// version is a config file as it was read once.
-type version struct {
-	text []byte
-	info os.FileInfo
-}
-
-func readVersion(path string) (v version, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return v, fmt.Errorf("config: %w", err)
-	}
-	defer func() { _ = file.Close() }()
-	if v.info, err = file.Stat(); err == nil {
-		v.text, err = textfile.Read(file, maxFileBytes)
-	}
-	if err != nil {
-		return version{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return v, nil
-}
 
 // File is a config file that is read again when it changes.
 type File struct {
-	path    string
-	good    version
-	watcher *fsnotify.Watcher
-	rest    time.Duration
+	// target is path with its links followed.
+	path, target string
+	lastGood     []byte
+	watcher      *fsnotify.Watcher
+	watchErr     error
 }
 
-// Open begins to watch before it reads, so that no change is missed. With an
-// error about the content it still returns the File, which may yet be mended.
+// Open reads the file. It begins to watch before that, so that no change is missed. A failure to watch is left
+// for [File.Watch] to return: a coordinator that did not start could not give a paused autoscaler back.
 func Open(path string) (*File, *Config, error) {
-	f := &File{path: path, rest: restAfterCut}
-	f.watcher, _ = fsnotify.NewWatcher() // a node may be out of inotify instances; Watch then polls
-	f.watchFolders()
-	v, err := readVersion(path)
-	if err != nil {
-		return f, nil, err
+	f := &File{path: filepath.Clean(path)}
+	if f.watcher, f.watchErr = fsnotify.NewWatcher(); f.watchErr == nil {
+		f.watchErr = f.watchFolders()
 	}
-	config, err := Parse(path, v.text)
+	text, err := readFile(path)
+	var config *Config
 	if err == nil {
-		f.good = v
+		config, err = Parse(path, text)
 	}
-	return f, config, err
+	if err != nil {
+		f.Close()
+		return nil, nil, err
+	}
+	f.lastGood = text
+	return f, config, nil
 }
 
-// watchFolders is for folders, not the file, since editors and the kubelet replace the file or a
-// link on the way to it. A folder that is missing now is tried at the next event.
-func (f *File) watchFolders() {
-	if f.watcher == nil {
-		return
+// watchFolders watches folders and not the file, since editors and the kubelet replace the file or a link on the way to it.
+func (f *File) watchFolders() error {
+	err := f.watcher.Add(filepath.Dir(f.path))
+	if err != nil {
+		return err
 	}
-	_ = f.watcher.Add(filepath.Dir(f.path))
-	if target, err := filepath.EvalSymlinks(f.path); err == nil {
-		_ = f.watcher.Add(filepath.Dir(target))
+	if f.target, err = filepath.EvalSymlinks(f.path); err == nil {
+		err = f.watcher.Add(filepath.Dir(f.target))
 	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // reading it will say so
+	}
+	return err
 }
 
 // Close stops watching.
@@ -86,90 +71,52 @@ func (f *File) Close() {
 	}
 }
 
-// Watch reports each change until ctx ends: a new config, or why the last good
-// one stays. Both are nil when the file is the last good one again.
-func (f *File) Watch(ctx context.Context, changed func(*Config, error)) {
+// Watch reports each change until ctx ends: a new config, or why the last good one stays. Both are nil
+// when the file is the last good one again. It returns an error if it cannot watch, or can no longer.
+func (f *File) Watch(ctx context.Context, changed func(*Config, error)) error {
 	var due <-chan time.Time
-	var suspect []byte
-	var suspectSince time.Time
-	failing := f.good.info == nil
-	var events <-chan fsnotify.Event
-	var overflows <-chan error
-	var poll <-chan time.Time
-	if f.watcher != nil && len(f.watcher.WatchList()) > 0 {
-		events, overflows = f.watcher.Events, f.watcher.Errors
-	} else {
-		poll = time.Tick(restAfterCut)
-	}
-	for {
+	failing := false
+	for f.watchErr == nil {
 		select {
 		case <-ctx.Done():
-			return
-		case _, open := <-events:
-			if !open {
-				return
+			return nil
+		case event, open := <-f.watcher.Events:
+			switch name := filepath.Clean(event.Name); {
+			case !open:
+				return nil
+			case event.Has(fsnotify.Write) && (name == f.path || name == f.target):
+				due = time.After(delayAfterWrite)
+			case due == nil: // other events put nothing off, since a file beside ours may never rest
+				due = time.After(delayAfterEvent)
 			}
-			// Not put off by later events: a neighbouring file may never rest.
-			if due == nil || suspect != nil {
-				due = time.After(restAfterWrite)
-			}
-			continue
-		case <-overflows:
-			due = time.After(restAfterWrite)
-			continue
+		case <-f.watcher.Errors: // events were lost, and a write may be among them
+			due = time.After(delayAfterWrite)
 		case <-due:
-		case <-poll:
-		}
-		due = nil
-		f.watchFolders()
-		v, config, err := f.reread()
-		if err == nil && config != nil && f.cutAtLine(v) {
-			if !bytes.Equal(v.text, suspect) {
-				suspect, suspectSince = v.text, time.Now()
+			due, f.watchErr = nil, f.watchFolders()
+			config, err := f.reread()
+			if err != nil || config != nil || failing {
+				changed(config, err)
 			}
-			if left := f.rest - time.Since(suspectSince); left > 0 {
-				due, config = time.After(left), nil
-				err = fmt.Errorf("%s: it is the start of the last good file; it counts if it stays so for %s", f.path, f.rest)
-			}
+			failing = err != nil
 		}
-		if due == nil {
-			suspect = nil
-		}
-		if err == nil {
-			f.good = v
-		}
-		if err != nil || config != nil || failing {
-			changed(config, err)
-		}
-		failing = err != nil
 	}
+	return fmt.Errorf("cannot watch %s, so changes to it have no effect until Handover restarts: %w; "+
+		"if the file is there, check the node's limits with `sysctl fs.inotify`", f.path, f.watchErr)
 }
 
 // reread returns no config if the text is the last good one.
-func (f *File) reread() (version, *Config, error) {
-	v, err := readVersion(f.path)
-	if err != nil || f.good.info != nil && bytes.Equal(v.text, f.good.text) {
-		return v, nil, err
+func (f *File) reread() (*Config, error) {
+	text, err := readFile(f.path)
+	if err != nil || bytes.Equal(text, f.lastGood) {
+		return nil, err
 	}
-	config, err := Parse(f.path, v.text)
-	switch {
-	case err != nil:
-	case config.IsEmpty() && f.good.info != nil:
-		err = fmt.Errorf("%s: %w", f.path, errEmpty)
-	case bytes.HasPrefix(f.good.text, v.text) && endsLine(f.good.text) && !endsLine(v.text) && len(bytes.TrimSpace(f.good.text[len(v.text):])) > 0:
-		err = fmt.Errorf("%s: it is the last good file cut off in a line; if that is meant, end it with a newline", f.path)
-	default:
-		return v, config, nil
+	config, err := Parse(f.path, text)
+	if err != nil {
+		return nil, err
 	}
-	return v, nil, err
-}
-
-var errEmpty = errors.New("it is empty; write `workloads: []` to remove all rules")
-
-func endsLine(text []byte) bool { return bytes.HasSuffix(text, []byte("\n")) }
-
-// cutAtLine says that the file was rewritten in place and is the start of what
-// it was. That is either half-written or has lost its last rules on purpose.
-func (f *File) cutAtLine(v version) bool {
-	return f.good.info != nil && os.SameFile(v.info, f.good.info) && bytes.HasPrefix(f.good.text, v.text)
+	if config.IsEmpty() {
+		return nil, fmt.Errorf("%s: it is empty; write `workloads: []` to remove all rules", f.path)
+	}
+	f.lastGood = text
+	return config, nil
 }
