@@ -69,28 +69,28 @@ linters:
           deny: [{pkg: github.com/handover-dev/handover/internal/output, desc: *upward}]
         metrics:
           files: ["${base-path}/{fsm,store}/**", "${base-path}/internal/{fsm,input,output}/**"]
-          deny: [{pkg: github.com/handover-dev/handover/metrics, desc: *upward}]
+          deny: [{pkg: github.com/handover-dev/handover/metrics, desc: *upward}, {pkg: github.com/handover-dev/handover/internal/metrics, desc: *upward}]
         clients:
-          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output}/**"]
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,metrics}/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/clients, desc: *upward}]
         handovers:
           # The simulation runs the real driver.
-          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,clients}/**", "!${base-path}/internal/fsm/simulation/**"]
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,metrics,clients}/**", "!${base-path}/internal/fsm/simulation/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/handovers, desc: *upward}]
         controller:
-          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,clients,handovers}/**"]
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,metrics,clients,handovers}/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/controller, desc: *upward}]
         guards:
-          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,clients,handovers,controller,rollouts}/**"]
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,metrics,clients,handovers,controller,rollouts}/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/guards, desc: *upward}]
         rollouts:
-          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,clients,handovers,controller,guards}/**"]
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,metrics,clients,handovers,controller,guards}/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/rollouts, desc: *upward}]
         coordinator:
-          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,clients,handovers,controller,guards,rollouts}/**"]
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,metrics,clients,handovers,controller,guards,rollouts}/**"]
           deny: [{pkg: github.com/handover-dev/handover/coordinator, desc: *upward}]
         cli:
-          files: ["${base-path}/{fsm,store,metrics,coordinator}/**", "${base-path}/internal/{fsm,input,output,clients,handovers,controller,guards,rollouts}/**"]
+          files: ["${base-path}/{fsm,store,metrics,coordinator}/**", "${base-path}/internal/{fsm,input,output,metrics,clients,handovers,controller,guards,rollouts}/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/cli$, desc: *upward}]
 
 formatters:

@@ -21,9 +21,9 @@ import (
 	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/metrics"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/process/version"
-	"github.com/handover-dev/handover/metrics"
 	"github.com/handover-dev/handover/store"
 )
 
@@ -125,7 +125,7 @@ func newCoordinator(options Options, cfg *config.Config) (*coordinator, error) {
 	c.changeScope(func(*scope) {})
 	c.catalog = workload.NewShard(c.cache, cfg, c.Selector)
 	c.queue = workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[workload.Key](firstRetry, longestRetry))
-	c.metrics = metrics.New(metrics.Sources{Board: c.latest, Store: c.storeHealth, QueueDepth: c.queue.Len})
+	c.metrics = metrics.New(c.latest, c.storeHealth, c.queue.Len)
 	if c.Registerer != nil {
 		if err := c.Registerer.Register(c.metrics); err != nil {
 			c.queue.ShutDown()

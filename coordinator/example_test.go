@@ -9,8 +9,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/signal"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/rs/zerolog"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
 	"github.com/handover-dev/handover/coordinator"
@@ -31,6 +34,31 @@ func Example() {
 		NoServer:       true,
 		LeaseNamespace: "shop",
 		StateDir:       "/var/lib/handover",
+	})
+	if err != nil {
+		log.Print(err)
+	}
+}
+
+// One of two coordinators that share the work: this one has the shop's Deployments, and serves its own page.
+func ExampleOptions() {
+	cluster, err := rest.InClusterConfig()
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = coordinator.Run(context.Background(), coordinator.Options{
+		Cluster:        cluster,
+		Name:           "handover-shop",
+		Namespaces:     []string{"shop"},
+		Selector:       labels.SelectorFromSet(labels.Set{"team": "shop"}),
+		ConfigFile:     "/etc/handover/config.yaml",
+		Listen:         ":9848",
+		PageHosts:      []string{"handover.example.com"},
+		LeaseNamespace: "shop",
+		LeaseDuration:  30 * time.Second,
+		Registerer:     prometheus.WrapRegistererWith(prometheus.Labels{"shard": "shop"}, prometheus.DefaultRegisterer),
+		Log:            zerolog.New(os.Stderr),
+		Sidecar:        true, // what would stop the start is logged and tried again
 	})
 	if err != nil {
 		log.Print(err)

@@ -16,15 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
+	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/output/logging"
-)
-
-// The defaults of Options, and of the flags of `handover run`.
-const (
-	DefaultName = "handover"
-	// DefaultListen is a port that no common operator uses.
-	DefaultListen        = ":9847"
-	DefaultLeaseDuration = 15 * time.Second
 )
 
 const (
@@ -39,7 +32,7 @@ const (
 type Options struct {
 	// Cluster is not changed. With no QPS, the limit is 500 requests a second.
 	Cluster *rest.Config
-	// Name is written into records, and names the Lease. Empty is DefaultName.
+	// Name is written into records, and names the Lease. Empty is "handover".
 	Name string
 	// Namespaces is empty for all.
 	Namespaces []string
@@ -49,7 +42,7 @@ type Options struct {
 	ConfigFile string
 	// StateDir is the store's folder. Empty is $XDG_STATE_HOME/NAME, or ~/.local/state/NAME.
 	StateDir string
-	// Listen is the address of the HTTP server. Empty is DefaultListen.
+	// Listen is the address of the HTTP server. Empty is ":9847".
 	Listen string
 	// PageHosts are host names under which the page and the HTTP API answer on every address, with no login;
 	// "*" is any. With none they answer only on loopback, and other addresses serve only metrics and probes.
@@ -59,7 +52,7 @@ type Options struct {
 	// LeaseNamespace is empty for no election. A caller with an election of its
 	// own leaves it so, and passes Run a context that ends with its leadership.
 	LeaseNamespace string
-	// LeaseDuration is at least 2 seconds. Zero is DefaultLeaseDuration.
+	// LeaseDuration is at least 2 seconds. Zero is 15 seconds.
 	LeaseDuration time.Duration
 	// DryRun writes nothing: not to the cluster, and not to the store.
 	DryRun bool
@@ -83,8 +76,8 @@ func (o Options) complete() (Options, error) {
 	o.Cluster = rest.CopyConfig(o.Cluster)
 	o.Cluster.QPS = cmp.Or(o.Cluster.QPS, defaultQPS)
 	o.Cluster.Burst = cmp.Or(o.Cluster.Burst, max(1, int(2*o.Cluster.QPS)))
-	o.Name, o.Listen = cmp.Or(o.Name, DefaultName), cmp.Or(o.Listen, DefaultListen)
-	o.LeaseDuration = cmp.Or(o.LeaseDuration, DefaultLeaseDuration)
+	o.Name, o.Listen = cmp.Or(o.Name, config.DefaultName), cmp.Or(o.Listen, config.DefaultListen)
+	o.LeaseDuration = cmp.Or(o.LeaseDuration, config.DefaultLeaseDuration)
 	if o.LeaseNamespace != "" && o.LeaseDuration < shortestLease {
 		return o, fmt.Errorf("Options.LeaseDuration is %s, and must be at least %s", o.LeaseDuration, shortestLease)
 	}

@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/metrics"
 	"github.com/handover-dev/handover/internal/process/retry"
-	"github.com/handover-dev/handover/metrics"
 )
 
 // runAsSidecar is Run with each step of the start repeated until it works. A

@@ -53,7 +53,8 @@ func TestNamesInTheCodeAreDocumented(t *testing.T) {
 		what, page, files, pattern, prefix string
 	}{
 		{"metric", "metrics.md", "metrics/*.go", `"(handover_\w*[a-z])"`, ""},
-		{"workload metric", "metrics.md", "metrics/*.go", `workloadDesc\("(\w+)"`, "handover_workload_"},
+		{"coordinator's metric", "metrics.md", "internal/metrics/*.go", `"(handover_\w*[a-z])"`, ""},
+		{"workload metric", "metrics.md", "internal/metrics/*.go", `workloadDesc\("(\w+)"`, "handover_workload_"},
 		{"config key", "settings.md", "internal/input/config/*.go", `json:"(\w+)`, ""},
 		{"label or annotation", "settings.md", "internal/keys/keys.go", `Prefix \+ "([\w-]+)"`, keys.Prefix},
 		{"flag", "settings.md", "internal/cli/run.go", `VarP?\(&[\w.]+, "([\w-]+)"`, "--"},

@@ -70,7 +70,7 @@ func ExampleStore_Health() {
 
 	check(os.Remove(filepath.Join(dir, "handover.db")))
 	check(s.Save(store.Change{Key: "shop/web", State: &fsm.State{Phase: fsm.Steady}}))
-	if s.Health().Files > before.Files {
+	if now := s.Health(); now.Err == nil && now.Files > before.Files && now.Bytes > 0 {
 		fmt.Println("a new file was begun")
 	}
 	check(s.Close())

@@ -83,7 +83,7 @@ func create(path string) error {
 	if err == nil {
 		err = errors.Join(f.db.Update(initialise), f.db.Close())
 	}
-	if errors.Is(err, ErrLocked) {
+	if errors.Is(err, errLocked) {
 		return err
 	}
 	if err == nil {
@@ -120,7 +120,7 @@ func connect(path string, readOnly bool) (*file, error) {
 		f.info, err = f.handle.Stat()
 		return f, err
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, fmt.Errorf("locked: %w; stop that one, or give this one its own --state-dir", ErrLocked)
+		return nil, fmt.Errorf("locked: %w; stop that one, or give this one its own --state-dir", errLocked)
 	case f.broken:
 		f.abandon()
 		return nil, err

@@ -92,7 +92,7 @@ func readAll(tx *bolt.Tx, states map[string]machine.State, advance func()) error
 		version, _ = strconv.Atoi(string(meta.Get(keyVersion)))
 	}
 	if version > formatVersion {
-		return fmt.Errorf("format %d is newer than %d: %w; run that release, or use another --state-dir", version, formatVersion, ErrNewer)
+		return fmt.Errorf("format %d is newer than %d: %w; run that release, or use another --state-dir", version, formatVersion, errNewer)
 	}
 	if version != formatVersion || tx.Bucket(bucketStates) == nil || tx.Bucket(bucketHistory) == nil {
 		return fmt.Errorf("%w: it lacks its version or a bucket", errDamaged)

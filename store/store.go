@@ -18,14 +18,14 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/fsm"
 	"github.com/handover-dev/handover/internal/process/failpoint"
 )
 
 // Errors that Open wraps.
 var (
-	ErrLocked = errors.New("another process holds it")
-	ErrNewer  = errors.New("a later release wrote it")
+	errLocked = errors.New("another process holds it")
+	errNewer  = errors.New("a later release wrote it")
 )
 
 const (
@@ -38,11 +38,11 @@ const (
 type Change struct {
 	Key string
 	// State is nil to delete the workload and its history.
-	State       *machine.State
-	Transitions []machine.Transition
+	State       *fsm.State
+	Transitions []fsm.Transition
 }
 
-// Health is how the store fares.
+// Health says whether the store works, and what has happened to its file.
 type Health struct {
 	// Err is why the last commit failed, or that the volume hangs, or nil.
 	Err error
@@ -51,6 +51,7 @@ type Health struct {
 	// Files counts the files that were begun. When it rises, what was saved
 	// before is gone, and the caller should save it again.
 	Files int
+	// Bytes is the size of the file.
 	Bytes int64
 }
 
@@ -87,10 +88,10 @@ type batch struct {
 //
 // Unless it is nil, damaged hears of each file that is set aside, on another
 // goroutine. The newest three such files are kept.
-func Open(dir string, damaged func(aside string, cause error)) (*Store, map[string]machine.State, error) {
+func Open(dir string, damaged func(aside string, cause error)) (*Store, map[string]fsm.State, error) {
 	s := &Store{path: filepath.Join(dir, fileName), damaged: damaged}
 	s.health.Store(&Health{})
-	var states map[string]machine.State
+	var states map[string]fsm.State
 	var err error
 	ended := s.volume.do(func() {
 		states, err = s.open()
@@ -114,7 +115,7 @@ func noRoom(err error) bool {
 	})
 }
 
-func (s *Store) open() (states map[string]machine.State, err error) {
+func (s *Store) open() (states map[string]fsm.State, err error) {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return nil, fmt.Errorf("store: %w", err)
 	}
@@ -228,10 +229,10 @@ func (s *Store) drop() {
 }
 
 // History returns a workload's last transitions, oldest first.
-func (s *Store) History(key string) ([]machine.Transition, error) {
+func (s *Store) History(key string) ([]fsm.Transition, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var transitions []machine.Transition
+	var transitions []fsm.Transition
 	if err := s.attempt(func() (err error) {
 		if s.file == nil {
 			return fmt.Errorf("store %s is not open", s.path)

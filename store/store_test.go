@@ -129,8 +129,8 @@ func TestLockedStoreIsRefused(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	first := open(t, dir)
-	if _, _, err := Open(dir, nil); !errors.Is(err, ErrLocked) {
-		t.Fatalf("got %v, want ErrLocked", err)
+	if _, _, err := Open(dir, nil); !errors.Is(err, errLocked) {
+		t.Fatalf("got %v, want errLocked", err)
 	}
 	must(t, first.Save(numbered("shop/web", 1)))
 }
@@ -142,8 +142,8 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	}))
 	must(t, s.Close())
 	before := read(t, s.path)
-	if _, _, err := Open(filepath.Dir(s.path), nil); !errors.Is(err, ErrNewer) {
-		t.Fatalf("got %v, want ErrNewer", err)
+	if _, _, err := Open(filepath.Dir(s.path), nil); !errors.Is(err, errNewer) {
+		t.Fatalf("got %v, want errNewer", err)
 	}
 	same(t, "the file", read(t, s.path), before)
 }

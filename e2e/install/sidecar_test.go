@@ -61,7 +61,7 @@ func TestSidecarOutlastsEachFault(t *testing.T) {
 	// One rename, so that the sidecar never finds the place free.
 	s.Must(os.Symlink("locked", state+".new"))
 	s.Must(os.Rename(state+".new", state))
-	blocked("store", store.ErrLocked.Error())
+	blocked("store", "another process holds it")
 	s.Must(rival.Close())
 
 	blocked("cluster", "cannot reach the cluster")

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/handover-dev/handover/coordinator"
+	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/output/logging"
 )
 
@@ -58,12 +59,12 @@ func runCommand(t *target) *cobra.Command {
 	flags.StringSliceVarP(&f.Namespaces, "namespace", "n", nil, "Namespaces to watch; all if none is named")
 	flags.StringVarP(&f.selector, "selector", "l", "", "Only Deployments and StatefulSets with these labels; give each shard its own --name")
 	flags.StringVar(&f.StateDir, "state-dir", "", "Folder of the store (default $XDG_STATE_HOME/NAME, or ~/.local/state/NAME, with NAME from --name)")
-	flags.StringVar(&f.Listen, "listen", coordinator.DefaultListen, "Address of the read-only HTTP server")
+	flags.StringVar(&f.Listen, "listen", config.DefaultListen, "Address of the read-only HTTP server")
 	flags.StringSliceVar(&f.PageHosts, "page-host", nil, "Serve the page and the API beyond loopback, with no login, under this host name, such as that of an ingress; * is any")
-	flags.StringVar(&f.Name, "name", coordinator.DefaultName, "Name of this coordinator and of its Lease, shared by its copies")
+	flags.StringVar(&f.Name, "name", config.DefaultName, "Name of this coordinator and of its Lease, shared by its copies")
 	flags.BoolVar(&f.elect, "leader-elect", true, "Write only while holding the Lease")
 	flags.StringVar(&f.LeaseNamespace, "leader-elect-namespace", "", "Namespace of the Lease (default that of the pod or the kubeconfig's context)")
-	flags.DurationVar(&f.LeaseDuration, "leader-elect-lease-duration", coordinator.DefaultLeaseDuration, "How long a standby waits for a silent leader")
+	flags.DurationVar(&f.LeaseDuration, "leader-elect-lease-duration", config.DefaultLeaseDuration, "How long a standby waits for a silent leader")
 	flags.BoolVar(&f.DryRun, "dry-run", false, "Say what would be done, and write nothing")
 	flags.BoolVar(&f.Sidecar, "sidecar", false, "Never exit: report what stops the start, and try again")
 	flags.Float32Var(&f.qps, "kube-api-qps", defaultQPS, "Most requests a second to each API group")

@@ -16,8 +16,8 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/metrics"
 	"github.com/handover-dev/handover/internal/output/status"
-	"github.com/handover-dev/handover/metrics"
 )
 
 // New makes a controller that lives until ctx ends. The caches are still empty.

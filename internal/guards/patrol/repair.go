@@ -12,7 +12,7 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/guards/guard"
-	"github.com/handover-dev/handover/metrics"
+	"github.com/handover-dev/handover/internal/metrics"
 )
 
 const (
