@@ -70,8 +70,8 @@ func (a Autoscaler) usersPolicies(u record.Undo) (up, down string) {
 
 // Uncapped returns it with its user's maximum, where a record of format 1 has lowered that. The next patch puts it back.
 func (a Autoscaler) Uncapped(last *record.Undo) Autoscaler {
-	if last != nil && last.Cap == a.Max && last.MaxReplicas > a.Max {
-		a.Max, a.capped = last.MaxReplicas, true
+	if last != nil && last.UsersMaximum(a.Max) != a.Max {
+		a.Max, a.capped = last.UsersMaximum(a.Max), true
 	}
 	return a
 }

@@ -90,7 +90,7 @@ func alters(u *record.Undo) bool {
 	if u == nil {
 		return false
 	}
-	bounds := u.Floor != 0 || u.Cap != 0 || u.Idle != nil
+	bounds := u.Floor != 0 || u.LoweredMaximum() || u.Idle != nil
 	return bounds || u.ScaleDown != nil || u.AddedBehavior
 }
 

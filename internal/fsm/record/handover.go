@@ -99,7 +99,7 @@ type Undo struct {
 	// edited since, and then the edit is what the user last wrote.
 	Aim   string `json:"aim"`
 	Floor int32  `json:"floor,omitempty"`
-	// MaxReplicas is the user's while Cap is in its place. They are only read, to give an autoscaler back.
+	// MaxReplicas is the user's while Cap is in its place. Only earlier releases wrote them: see earlier.go.
 	MaxReplicas int32 `json:"maxReplicas,omitempty"`
 	Cap         int32 `json:"cap,omitempty"`
 	// ScaleDown is the user's selectPolicy while scaling down is disabled, and

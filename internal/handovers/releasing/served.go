@@ -38,10 +38,10 @@ type Earlier struct {
 	Undone bool
 }
 
-// served is a version that had all the replicas. A history from a lost store, or an earlier release of Handover, has no fingerprint.
+// served is a version that had all the replicas.
 type served struct {
-	fingerprint, images string
-	slot                kube.WholeDeployment
+	record.Template
+	slot kube.WholeDeployment
 }
 
 // Earlier finds the last version that served, is not the active one, and was neither rejected nor left by a rollback.
@@ -54,7 +54,7 @@ func (p Past) Earlier() (Earlier, error) {
 	withdrawn := p.withdrawals()
 	for _, version := range p.served() {
 		template, err := p.templateOf(version)
-		known := []string{version.fingerprint}
+		known := []string{version.Fingerprint}
 		if err == nil {
 			known = p.fingerprints(template)
 		}
@@ -78,7 +78,7 @@ func (p Past) served() (all []served) {
 		// The idle slot's template may have been edited since, but no later ReplicaSet has had pods.
 		emptied := served{slot: p.To}
 		if sets := p.haveRun(p.To); len(sets) > 0 {
-			emptied.fingerprint, emptied.images = Fingerprint(sets[len(sets)-1]), Images(sets[len(sets)-1])
+			emptied.Fingerprint, emptied.Images = Fingerprint(sets[len(sets)-1]), Images(sets[len(sets)-1])
 		}
 		all = append(all, emptied)
 	}
@@ -91,27 +91,25 @@ func (p Past) served() (all []served) {
 			from, to = to, from
 		}
 		if e.NewTemplate != "" {
-			all = append(all, served{e.NewTemplate, e.NewVersion, to})
+			all = append(all, served{record.Template{Fingerprint: e.NewTemplate, Images: e.NewVersion}, to})
 		}
-		all = append(all, served{e.OldTemplate, e.OldVersion, from})
+		all = append(all, served{record.Template{Fingerprint: e.OldTemplate, Images: e.OldVersion}, from})
 	}
 	return all
 }
 
 func (p Past) templateOf(version served) (kube.Template, error) {
-	if template := version.slot.Template(); Fingerprint(template) == version.fingerprint {
+	if template := version.slot.Template(); Fingerprint(template) == version.Fingerprint {
 		return template, nil
 	}
 	found := slices.DeleteFunc(p.haveRun(version.slot), func(template kube.Template) bool {
-		if version.fingerprint != "" {
-			return Fingerprint(template) != version.fingerprint
-		}
-		return Images(template) != version.images || Fingerprint(template) == p.Rejected
+		candidate := record.Template{Fingerprint: Fingerprint(template), Images: Images(template)}
+		return !version.Matches(candidate) || !version.Exact() && candidate.Fingerprint == p.Rejected
 	})
-	switch name := cmp.Or(version.images, "unknown images"); {
+	switch name := cmp.Or(version.Images, "unknown images"); {
 	case len(found) == 0:
 		return kube.Template{}, fmt.Errorf("the version that served before (%s) is no longer in %s or its ReplicaSets", name, version.slot.Name)
-	case len(found) > 1 && version.fingerprint == "":
+	case len(found) > 1 && !version.Exact():
 		return kube.Template{}, fmt.Errorf("%d ReplicaSets of %s have run %s, and the history does not say which served", len(found), version.slot.Name, name)
 	}
 	return found[0], nil

@@ -97,7 +97,7 @@ func standsStill(r record.Record) bool {
 		return false
 	}
 	_, paused := record.SlotOf(r.Undo.Aim)
-	return !paused && !r.Undo.Resumed && !r.Undo.Pauses() && r.Undo.Cap == 0
+	return !paused && !r.Undo.Resumed && !r.Undo.Pauses() && !r.Undo.LoweredMaximum()
 }
 
 // MayBeReleased says that the idle slot has an image of its own which the last handover did not

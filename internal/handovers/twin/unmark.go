@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/keys"
 )
@@ -48,9 +49,8 @@ func unmarking(d *appsv1.Deployment) *marks {
 	for _, entry := range d.ManagedFields {
 		if entry.Manager != kube.CommandManager {
 			change.ManagedFields = append(change.ManagedFields, entry)
-		} else if entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+keys.Settle+`"`)) {
-			// A move or an undo that release cc08033 began has written it.
-			change.Annotations[keys.Settle] = nil
+		} else if entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+record.SettingOfEarlierCommands+`"`)) {
+			change.Annotations[record.SettingOfEarlierCommands] = nil
 		}
 	}
 	if len(change.ManagedFields) == 0 {

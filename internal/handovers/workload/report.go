@@ -2,7 +2,6 @@ package workload
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/handover-dev/handover/internal/fsm/handover"
 	"github.com/handover-dev/handover/internal/fsm/machine"
@@ -11,14 +10,11 @@ import (
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
-// earlierHoldPrefix is what earlier releases of `handover hold` put before the reason.
-const earlierHoldPrefix = "held: "
-
 // Report puts a workload and its state as users see them.
 func (o Objects) Report(d Description, state machine.State) status.Workload {
 	w := status.Workload{
 		Namespace: o.Key.Namespace, Name: o.Key.Name, Source: string(d.Source),
-		Phase: state.Phase, Since: state.Since, Active: state.Active, Named: d.Named, Hold: strings.TrimPrefix(d.Hold, earlierHoldPrefix),
+		Phase: state.Phase, Since: state.Since, Active: state.Active, Named: d.Named, Hold: record.HoldReason(d.Hold),
 		LastProgress: state.LastProgress, PausedSince: state.PausedSince, Last: state.Last,
 		RollsBack: d.Settings.RollBackOnStall && (d.Owner == nil || !d.Owner.Scales),
 	}
