@@ -18,7 +18,7 @@ linters:
     depguard:
       # Imports run one way. From the bottom:
       #   keys and process, fsm, store, input, output, metrics, clients, handovers,
-      #   controller, guards and rollouts, coordinator, cli
+      #   controller, guards and rollouts, coordinator and commands, cli
       # A rule named for a group keeps those beneath it, and beside it, from importing it.
       rules:
         pure-fsm:
@@ -87,10 +87,16 @@ linters:
           files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,metrics,clients,handovers,controller,guards}/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/rollouts, desc: *upward}]
         coordinator:
-          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,metrics,clients,handovers,controller,guards,rollouts}/**"]
+          files: ["${base-path}/{fsm,store,metrics}/**", "${base-path}/internal/{fsm,input,output,metrics,clients,handovers,controller,guards,rollouts,commands}/**"]
           deny: [{pkg: github.com/handover-dev/handover/coordinator, desc: *upward}]
-        cli:
+        commands:
           files: ["${base-path}/{fsm,store,metrics,coordinator}/**", "${base-path}/internal/{fsm,input,output,metrics,clients,handovers,controller,guards,rollouts}/**"]
+          deny: [{pkg: github.com/handover-dev/handover/internal/commands, desc: *upward}]
+        flags:
+          files: ["${base-path}/internal/commands/**"]
+          deny: [{pkg: github.com/spf13, desc: "flags belong in internal/cli"}]
+        cli:
+          files: ["${base-path}/{fsm,store,metrics,coordinator}/**", "${base-path}/internal/{fsm,input,output,metrics,clients,handovers,controller,guards,rollouts,commands}/**"]
           deny: [{pkg: github.com/handover-dev/handover/internal/cli$, desc: *upward}]
 
 formatters:

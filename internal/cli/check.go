@@ -10,10 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/handover-dev/handover/internal/commands"
+	"github.com/handover-dev/handover/internal/commands/view"
 	"github.com/handover-dev/handover/internal/guards/guard"
 	"github.com/handover-dev/handover/internal/guards/manifest"
 	"github.com/handover-dev/handover/internal/guards/scan"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/output/text"
 )
 
 type checkFlags struct {
@@ -45,11 +48,12 @@ The exit code is 0 for no finding, 1 for findings, and 2 if something could not 
 			return nil
 		},
 		RunE: func(command *cobra.Command, _ []string) error {
-			report, err := f.check(command, t)
+			c := t.view()
+			report, err := f.check(command, c)
 			if err == nil {
 				report.Findings = slices.DeleteFunc(report.Findings, func(found scan.Finding) bool { return slices.Contains(f.ignore, found.Finding.Finding) })
 				if len(f.files) == 0 && len(report.Findings) == 0 {
-					report.Notes = append(report.Notes, t.emptiness(command.Context(), sight{namespace: t.overrides.Context.Namespace})...)
+					report.Notes = append(report.Notes, c.IfEmpty(command.Context(), c.Namespace)...)
 				}
 				err = write(command.OutOrStdout(), f.output, report, renderReport(report))
 			}
@@ -68,7 +72,7 @@ The exit code is 0 for no finding, 1 for findings, and 2 if something could not 
 	return command
 }
 
-func (f *checkFlags) check(command *cobra.Command, t *target) (scan.Report, error) {
+func (f *checkFlags) check(command *cobra.Command, c *view.Cluster) (scan.Report, error) {
 	for _, name := range f.ignore {
 		if !slices.Contains(guard.Findings, name) {
 			return scan.Report{}, fmt.Errorf("--ignore: %q is no finding; choose from %s", name, strings.Join(guard.Findings, ", "))
@@ -84,13 +88,13 @@ func (f *checkFlags) check(command *cobra.Command, t *target) (scan.Report, erro
 		return scan.Report{}, errors.New("--observe watches a cluster; leave it out, or leave out -f")
 	case len(f.files) > 0:
 		// Not the kubeconfig's namespace: the answer must not depend on who asks.
-		return scan.Files(manifest.Read(f.files, command.InOrStdin(), cmp.Or(t.overrides.Context.Namespace, "default")), cfg), nil
+		return scan.Files(manifest.Read(f.files, command.InOrStdin(), cmp.Or(c.Namespace, "default")), cfg), nil
 	}
-	client, err := t.client()
+	client, err := c.Client()
 	if err != nil {
 		return scan.Report{}, fmt.Errorf("%w; to check files, pass -f", err)
 	}
-	cluster := scan.Cluster{Client: client, Namespace: t.overrides.Context.Namespace, Config: cfg}
+	cluster := scan.Cluster{Client: client, Namespace: c.Namespace, Config: cfg}
 	if f.observe > 0 {
 		return cluster.Observe(command.Context(), f.observe)
 	}
@@ -100,42 +104,35 @@ func (f *checkFlags) check(command *cobra.Command, t *target) (scan.Report, erro
 func verdictOf(report scan.Report) error {
 	switch {
 	case len(report.Errors) > 0:
-		var errs several
+		var errs []error
 		for _, text := range report.Errors {
 			errs = append(errs, errors.New(text))
 		}
-		return errs
+		return commands.AllOf(errs...)
 	case len(report.Findings) > 0:
-		return exit{exitFailed, errors.New(counted(len(report.Findings), "finding"))}
+		return commands.Failed(errors.New(text.Counted(len(report.Findings), "finding")))
 	}
 	return nil
 }
 
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 func renderReport(report scan.Report) string {
-	var p page
+	var p text.Page
 	for _, f := range report.Findings {
 		var place string
 		if f.File != "" {
 			place = fmt.Sprintf("%s:%d: ", f.File, f.Line)
 		}
-		p.finding(place, f.Finding)
-		p.line("")
+		p.Finding(place, f.Finding)
+		p.Line("")
 	}
 	for _, note := range report.Notes {
-		p.line("Note: " + note)
+		p.Line("Note: " + note)
 	}
 	if len(report.Notes) > 0 {
-		p.line("")
+		p.Line("")
 	}
 	if len(report.Findings) == 0 && len(report.Errors) == 0 {
-		p.line("No findings in " + counted(report.Autoscalers, "HPA") + ".")
+		p.Line("No findings in " + text.Counted(report.Autoscalers, "HPA") + ".")
 	}
 	return p.String()
 }

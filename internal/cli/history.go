@@ -5,9 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/handover-dev/handover/internal/clients/remote"
-	"github.com/handover-dev/handover/internal/fsm/machine"
-	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/commands"
+	"github.com/handover-dev/handover/internal/output/text"
 )
 
 func historyCommand(t *target) *cobra.Command {
@@ -18,39 +17,23 @@ func historyCommand(t *target) *cobra.Command {
 		Example: "  handover history web -n shop",
 		Args:    oneWorkload,
 		RunE: func(command *cobra.Command, args []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), requestTimeout)
+			ctx, cancel := context.WithTimeout(command.Context(), commands.RequestTimeout)
 			defer cancel()
-			history, w, err := t.history(ctx, command, status.Filter(t.key(args)))
+			c := t.view()
+			history, seen, err := c.History(ctx, c.One(args[0]))
+			for _, notice := range seen.Notices {
+				outputOf(command).Warn(notice)
+			}
 			if err != nil {
 				return err
 			}
+			w := seen.Workloads[0]
 			if w.IsProtection() {
-				return write(command.OutOrStdout(), output, history, renderFreezes(history.Transitions))
+				return write(command.OutOrStdout(), output, history, text.AutoscalerHistory(history.Transitions))
 			}
-			return write(command.OutOrStdout(), output, history, renderHistory(history, w.Handover))
+			return write(command.OutOrStdout(), output, history, text.History(history, w.Handover))
 		},
 	}
 	command.Flags().VarP(&output, "output", "o", "json or yaml")
 	return t.asksCoordinator(command)
-}
-
-// history also returns how the workload stands.
-func (t *target) history(ctx context.Context, command *cobra.Command, filter status.Filter) (status.History, status.Workload, error) {
-	var leaders remote.Leaders
-	seen, err := t.look(ctx, &leaders, filter)
-	if err != nil {
-		return status.History{}, status.Workload{}, err
-	}
-	for _, notice := range seen.notices {
-		warn(command, notice)
-	}
-	if len(seen.Workloads) == 0 {
-		return status.History{}, status.Workload{}, seen.missing(filter)
-	}
-	w := seen.Workloads[0]
-	if seen.cluster != nil {
-		return status.History{Handovers: w.Handovers, Statements: w.Statements, Transitions: []machine.Transition{}}, w, nil
-	}
-	history, err := leaders.History(ctx, filter.Namespace, filter.Name)
-	return history, w, err
 }

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -144,17 +141,5 @@ func TestInitJudgesAFile(t *testing.T) {
 		if !strings.Contains(warnings, c.warning) || c.warning == "" && strings.Contains(warnings, "Warning") {
 			t.Errorf("want the warning %q, got %q", c.warning, warnings)
 		}
-	}
-}
-
-func TestATimeoutIsOneAlsoWhenTheRateLimiterSeesItComing(t *testing.T) {
-	limited := errors.New("rate: Wait(n=1) would exceed context deadline")
-	for left, want := range map[time.Duration]bool{time.Hour: false, timeoutMargin / 2: true} {
-		ctx, cancel := context.WithTimeout(t.Context(), left)
-		var ended exit
-		if got := errors.As(timedOut(ctx, limited), &ended); got != want {
-			t.Errorf("with %s left, it is a timeout: %t", left, got)
-		}
-		cancel()
 	}
 }

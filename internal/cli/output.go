@@ -10,6 +10,10 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/spf13/cobra"
+
+	"github.com/handover-dev/handover/internal/commands"
+	"github.com/handover-dev/handover/internal/commands/explain"
 	"github.com/handover-dev/handover/internal/guards/scan"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -33,7 +37,7 @@ func (f *format) Set(value string) error {
 }
 
 type answer interface {
-	status.List | status.History | scan.Report | explanation
+	status.List | status.History | scan.Report | explain.Explanation
 }
 
 func write[T answer](out io.Writer, output format, value T, text string) (err error) {
@@ -66,4 +70,8 @@ var unprintable = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
 
 func escapeUnprintable(encoded []byte) []byte {
 	return unprintable.ReplaceAllFunc(encoded, func(character []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(character)[0]) })
+}
+
+func outputOf(command *cobra.Command) commands.Output {
+	return commands.Output{Results: command.OutOrStdout(), Remarks: command.ErrOrStderr()}
 }

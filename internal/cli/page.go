@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/handover-dev/handover/internal/clients/remote"
+	"github.com/handover-dev/handover/internal/commands/view"
 )
 
 // pageCheck is how often the page's coordinator is looked for again.
@@ -25,7 +24,7 @@ func pageCommand(t *target) *cobra.Command {
 To a coordinator in a pod that is a port-forward, so you need the right to create pods/portforward there.`,
 		Example: "  handover page\n  handover page --no-browser --port 9847",
 		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return t.showPages(command, noBrowser) },
+		RunE:    func(command *cobra.Command, _ []string) error { return showPages(command, t.view(), noBrowser) },
 	}
 	command.Flags().BoolVar(&noBrowser, "no-browser", false, "Only print the address")
 	command.Flags().Uint16Var(&t.localPort, "port", 0, "The local port of the port-forward, if not any free one")
@@ -34,21 +33,21 @@ To a coordinator in a pod that is a port-forward, so you need the right to creat
 }
 
 // showPages follows the lead from pod to pod.
-func (t *target) showPages(command *cobra.Command, noBrowser bool) error {
+func showPages(command *cobra.Command, c *view.Cluster, noBrowser bool) error {
 	var shown []remote.Page
 	var told string
 	for ctx := command.Context(); ctx.Err() == nil; {
-		pages, err := t.pages(ctx)
+		pages, err := c.Pages(ctx)
 		switch {
 		case ctx.Err() != nil:
 		case err != nil && shown == nil:
 			return err
 		case err != nil && err.Error() != told:
 			told = err.Error()
-			warn(command, told+"; trying again")
+			outputOf(command).Warn(told + "; trying again")
 		case err == nil && !slices.Equal(pages, shown):
 			for _, page := range pages {
-				say(command, fmt.Sprintf("The page of %s is at %s until you press Ctrl-C.", page.Of, page.URL))
+				outputOf(command).Say(fmt.Sprintf("The page of %s is at %s until you press Ctrl-C.", page.Of, page.URL))
 				if shown == nil && !noBrowser {
 					go openBrowser(command, page.URL)
 				}
@@ -63,23 +62,8 @@ func (t *target) showPages(command *cobra.Command, noBrowser bool) error {
 	return nil
 }
 
-func (t *target) pages(ctx context.Context) ([]remote.Page, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	leaders, err := t.leaders(ctx)
-	if errors.Is(err, remote.ErrNoLeader) {
-		if leaders, _ = t.finder.FindPods(ctx, t.leaseNamespace); len(leaders) > 0 {
-			err = nil
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%w; name its namespace with --leader-elect-namespace, or its address with --address", err)
-	}
-	return leaders.Pages(ctx)
-}
-
 func openBrowser(command *cobra.Command, url string) {
 	if err := browser.OpenURL(url); err != nil {
-		warn(command, "No browser was opened ("+err.Error()+"); open that address yourself.")
+		outputOf(command).Warn("No browser was opened (" + err.Error() + "); open that address yourself.")
 	}
 }

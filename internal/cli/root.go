@@ -1,4 +1,4 @@
-// Package cli is the handover command.
+// Package cli is the handover command: its flags, its help and its exit codes. What a command does is in internal/commands.
 package cli
 
 import (
@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/handover-dev/handover/internal/commands"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/logging"
-	"github.com/handover-dev/handover/internal/process/plaintext"
 	"github.com/handover-dev/handover/internal/process/version"
 )
 
@@ -35,13 +35,14 @@ func Main(ctx context.Context, args []string) int {
 	if err == nil {
 		return 0
 	}
-	for _, line := range linesOf(err) {
+	for _, line := range commands.Lines(err) {
 		fmt.Fprintln(os.Stderr, "handover:", line)
 	}
-	var coded exit
 	switch {
-	case errors.As(err, &coded):
-		return coded.code
+	case errors.Is(err, commands.ErrFailed):
+		return exitFailed
+	case errors.Is(err, commands.ErrTimedOut):
+		return exitTimeout
 	case command.Annotations["verdicts"] != "":
 		return exitError
 	}
@@ -82,18 +83,10 @@ a workload from one Deployment to its twin without losing capacity or autoscalin
 		initCommand(target), moveCommand(target),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-			Run: func(command *cobra.Command, _ []string) { say(command, "handover "+version.String()) },
+			Run: func(command *cobra.Command, _ []string) { outputOf(command).Say("handover " + version.String()) },
 		},
 	)
 	return root
-}
-
-func say(command *cobra.Command, line string) {
-	_, _ = fmt.Fprintln(command.OutOrStdout(), plaintext.Printable(line))
-}
-
-func warn(command *cobra.Command, line string) {
-	_, _ = fmt.Fprintln(command.ErrOrStderr(), plaintext.Printable(line))
 }
 
 // oneWorkload is cobra.ExactArgs(1) with a message that says what is missing.
@@ -103,3 +96,6 @@ func oneWorkload(command *cobra.Command, args []string) error {
 	}
 	return nil
 }
+
+// optional is the argument of a command that takes at most one.
+func optional(args []string) string { return strings.Join(args, "") }

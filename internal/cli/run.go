@@ -94,7 +94,7 @@ func (f *runFlags) complete(t *target) (err error) {
 	case f.qps < 1:
 		return errors.New("--kube-api-qps must be at least 1")
 	}
-	f.LeaseNamespace = cmp.Or(f.LeaseNamespace, t.namespace())
+	f.LeaseNamespace = cmp.Or(f.LeaseNamespace, t.view().HomeNamespace())
 	if !f.elect {
 		f.LeaseNamespace = ""
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"os"
 	"strings"
 	"time"
@@ -9,19 +8,14 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/handover-dev/handover/internal/clients/remote"
+	"github.com/handover-dev/handover/internal/commands/view"
 	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/output/text"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
-const (
-	// frameGap keeps a busy fleet from redrawing without pause.
-	frameGap = 100 * time.Millisecond
-	// retryGap is the wait while no coordinator answers.
-	retryGap = time.Second
-	// longestFrame keeps ages current on a quiet screen.
-	longestFrame = 5 * time.Second
-)
+// longestFrame keeps ages current on a quiet screen. With no coordinator, nothing tells of what time alone changes.
+const longestFrame, frameWithoutCoordinator = 5 * time.Second, time.Second
 
 func statusCommand(t *target) *cobra.Command {
 	var output format
@@ -36,10 +30,11 @@ If no coordinator answers, it shows what the objects in the cluster alone say.`,
   handover status -o json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			c := t.view()
 			if watch {
-				return t.watchStatus(command, t.filter(args), output)
+				return watchStatus(command, c, c.Filter(optional(args)), output)
 			}
-			return t.printStatus(command, t.filter(args), output)
+			return printStatus(command, c, c.Filter(optional(args)), output)
 		},
 	}
 	command.Flags().VarP(&output, "output", "o", "json or yaml")
@@ -48,29 +43,29 @@ If no coordinator answers, it shows what the objects in the cluster alone say.`,
 	return t.asksCoordinator(command)
 }
 
-func (t *target) printStatus(command *cobra.Command, filter status.Filter, output format) error {
-	seen, err := t.survey(command.Context(), new(remote.Leaders), filter)
+func printStatus(command *cobra.Command, c *view.Cluster, filter status.Filter, output format) error {
+	seen, err := c.Survey(command.Context(), filter)
 	if err != nil {
 		return err
 	}
 	list := seen.List
-	for _, notice := range seen.notices {
-		warn(command, notice)
+	for _, notice := range seen.Notices {
+		outputOf(command).Warn(notice)
 	}
 	if filter.Name != "" && len(list.Workloads) == 0 {
-		return notFound(filter)
+		return view.NotFound(filter)
 	}
-	return write(command.OutOrStdout(), output, list, renderStatus(list, time.Now(), filter.Name != ""))
+	return write(command.OutOrStdout(), output, list, text.Status(list, time.Now(), filter.Name != ""))
 }
 
-func (t *target) watchStatus(command *cobra.Command, filter status.Filter, output format) error {
+func watchStatus(command *cobra.Command, c *view.Cluster, filter status.Filter, output format) error {
 	ctx, out := command.Context(), command.OutOrStdout()
 	redraw := output == "" && term.IsTerminal(int(os.Stdout.Fd()))
-	var leaders remote.Leaders
+	c = c.Watch(ctx)
 	var shown, told string
 	for first := true; ctx.Err() == nil; first = false {
-		seen, err := t.survey(ctx, &leaders, filter)
-		list, notice := seen.List, strings.Join(seen.notices, " ")
+		seen, err := c.Survey(ctx, filter)
+		list, notice := seen.List, strings.Join(seen.Notices, " ")
 		switch {
 		case ctx.Err() != nil:
 			continue // Ctrl-C is how a watch ends, and the loop sees it.
@@ -80,35 +75,25 @@ func (t *target) watchStatus(command *cobra.Command, filter status.Filter, outpu
 			notice = err.Error() + "; trying again"
 		}
 		if redraw {
-			_ = write(out, "", list, clearScreen+renderStatus(list, time.Now(), filter.Name != "")+plaintext.Printable(notice))
+			_ = write(out, "", list, clearScreen+text.Status(list, time.Now(), filter.Name != "")+plaintext.Printable(notice))
 		} else if notice != told && notice != "" {
-			warn(command, notice)
+			outputOf(command).Warn(notice)
 		}
 		// Ages alone are no reason for a new block in a log.
-		if content := renderStatus(list, time.Time{}, false); !redraw && err == nil && content != shown {
-			if err := writeNext(out, output, list, renderStatus(list, time.Now(), filter.Name != "")); err != nil {
+		if content := text.Status(list, time.Time{}, false); !redraw && err == nil && content != shown {
+			if err := writeNext(out, output, list, text.Status(list, time.Now(), filter.Name != "")); err != nil {
 				return err
 			}
 			shown = content
 		}
 		told = notice
-		awaitChange(ctx, leaders)
+		if err != nil || seen.NoAnswer != nil {
+			c.AwaitChange(ctx, frameWithoutCoordinator)
+		} else {
+			c.AwaitChange(ctx, longestFrame)
+		}
 	}
 	return nil
 }
 
 const clearScreen = "\x1b[H\x1b[J"
-
-func awaitChange(ctx context.Context, leaders remote.Leaders) {
-	gap := retryGap
-	if leaders != nil {
-		gap = frameGap
-		frame, cancel := context.WithTimeout(ctx, longestFrame)
-		defer cancel()
-		leaders.Await(frame)
-	}
-	select {
-	case <-time.After(gap):
-	case <-ctx.Done():
-	}
-}

@@ -142,7 +142,12 @@ func (r *reader) judge(ctx context.Context, namespace string, subjects []subject
 	}
 	sets, setsErr := r.client.ListReplicaSets(ctx, namespace, selector)
 	pods, podsErr := r.client.ListPodReports(ctx, namespace, selector)
-	events, eventsErr := r.client.ListEvents(ctx, namespace)
+	var events []*kube.Event
+	var eventsErr error
+	// A busy namespace has many, and they say nothing of what is at rest with all its pods well.
+	if slices.ContainsFunc(pods, func(pod *kube.PodReport) bool { return pod.Detail != nil }) || slices.ContainsFunc(subjects, func(s subject) bool { return !s.AtRest() }) {
+		events, eventsErr = r.client.ListEvents(ctx, namespace)
+	}
 	if err := cmp.Or(
 		r.doWithout(setsErr, "replicasets", "old pods are told from new ones by their images"),
 		r.doWithout(podsErr, "pods", "most causes cannot be named"),

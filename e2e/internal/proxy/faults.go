@@ -179,3 +179,6 @@ type heldAnswer struct {
 
 func (a *heldAnswer) Header() http.Header  { return a.header }
 func (a *heldAnswer) WriteHeader(code int) { a.code = code }
+
+// Count changes nothing, and only counts the requests picked. See [Injection.Hits].
+func (p *Proxy) Count(match Match) *Injection { return p.Inject(match, Slow(0)) }

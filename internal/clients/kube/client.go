@@ -22,6 +22,8 @@ type Client struct {
 	host     string
 
 	podLists *podLists
+	// memory is nil except in a client from Remembering or Watching.
+	memory *memory
 }
 
 // NewClient builds the clients. It makes no request.

@@ -19,6 +19,14 @@ var ErrNotServed = errors.New("the cluster serves no such kind in namespaces")
 // Resolve finds a kind's resource in the most preferred version that has it. It
 // asks for the one group, since full discovery is large and fails with any broken API.
 func (c *Client) Resolve(ctx context.Context, kind schema.GroupKind) (Resource, error) {
+	if c.memory == nil {
+		return c.resolve(ctx, kind)
+	}
+	a := c.memory.recall(question{resource: kind.String()}, func(a *answer) { a.resource, a.err = c.resolve(ctx, kind) })
+	return a.resource, a.err
+}
+
+func (c *Client) resolve(ctx context.Context, kind schema.GroupKind) (Resource, error) {
 	root, versions := "/api", []metav1.GroupVersionForDiscovery{{Version: "v1"}}
 	if kind.Group != "" {
 		if len(validation.IsDNS1123Subdomain(kind.Group)) > 0 {

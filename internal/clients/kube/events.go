@@ -64,7 +64,7 @@ func trimEvent(e *corev1.Event) *Event {
 
 // Events is the source of the Events that may explain a rollout.
 func (c *Client) Events() Source[*Event] {
-	return sourceOf(c.Typed.CoreV1().Events, trimEvent, func(options *metav1.ListOptions) { options.FieldSelector = notRoutine })
+	return sourceOf(c, "events", c.Typed.CoreV1().Events, trimEvent, func(options *metav1.ListOptions) { options.FieldSelector = notRoutine })
 }
 
 // LastScaleUp is when the cluster autoscaler last said that it adds a node, or zero.

@@ -153,11 +153,14 @@ func (h *HPA) Confirmed(kedasHPA *HPA) *HPA {
 
 // ScaledObjects is the source of KEDA's autoscalers.
 func (c *Client) ScaledObjects() Source[*HPA] {
-	return sourceOf(c.Dynamic.Resource(ScaledObjectResource).Namespace, trimScaledObject, nil)
+	return sourceOf(c, ScaledObjectResource.String(), c.Dynamic.Resource(ScaledObjectResource).Namespace, trimScaledObject, nil)
 }
 
 // ScaledObject reads one, and returns nil if it is missing.
 func (c *Client) ScaledObject(ctx context.Context, namespace, name string) (*HPA, error) {
+	if one, done, err := c.ScaledObjects().watchedOne(ctx, namespace, name); done {
+		return one, err
+	}
 	whole, err := c.Dynamic.Resource(ScaledObjectResource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
 	return trimmed(whole, err, trimScaledObject)
 }

@@ -21,5 +21,5 @@ func trimLeftover(p *corev1.Pod) *Leftover {
 
 // Leftovers are the pods that a selector matches, ended ones included.
 func (c *Client) Leftovers(selector string) Source[*Leftover] {
-	return sourceOf(c.Typed.CoreV1().Pods, trimLeftover, func(options *metav1.ListOptions) { options.LabelSelector = selector })
+	return sourceOf(c, "pods", c.Typed.CoreV1().Pods, trimLeftover, func(options *metav1.ListOptions) { options.LabelSelector = selector })
 }

@@ -190,5 +190,5 @@ func containerReports(specs []corev1.Container, statuses []corev1.ContainerStatu
 
 // PodReports is the source of the pods that a selector matches.
 func (c *Client) PodReports(selector string) Source[*PodReport] {
-	return sourceOf(c.Typed.CoreV1().Pods, trimPodReport, func(options *metav1.ListOptions) { options.LabelSelector = selector })
+	return sourceOf(c, "pods", c.Typed.CoreV1().Pods, trimPodReport, func(options *metav1.ListOptions) { options.LabelSelector = selector })
 }

@@ -13,6 +13,9 @@ import (
 
 // Deployment reads one Deployment.
 func (c *Client) Deployment(ctx context.Context, namespace, name string) (*Deployment, error) {
+	if one, done, err := c.Deployments().watchedOne(ctx, namespace, name); done {
+		return one, err
+	}
 	whole, err := c.Typed.AppsV1().Deployments(namespace).Get(ctx, name, metav1.GetOptions{})
 	d, err := trimmed(whole, err, TrimDeployment)
 	if d != nil {
@@ -23,6 +26,9 @@ func (c *Client) Deployment(ctx context.Context, namespace, name string) (*Deplo
 
 // HPA reads one HorizontalPodAutoscaler.
 func (c *Client) HPA(ctx context.Context, namespace, name string) (*HPA, error) {
+	if one, done, err := c.HPAs().watchedOne(ctx, namespace, name); done {
+		return one, err
+	}
 	whole, err := c.Typed.AutoscalingV2().HorizontalPodAutoscalers(namespace).Get(ctx, name, metav1.GetOptions{})
 	return trimmed(whole, err, TrimHPA)
 }

@@ -132,5 +132,5 @@ func trimStatefulSet(s *appsv1.StatefulSet) *Rollable {
 
 // StatefulSets is the source of StatefulSets.
 func (c *Client) StatefulSets() Source[*Rollable] {
-	return sourceOf(c.Typed.AppsV1().StatefulSets, trimStatefulSet, nil)
+	return sourceOf(c, "statefulsets", c.Typed.AppsV1().StatefulSets, trimStatefulSet, nil)
 }

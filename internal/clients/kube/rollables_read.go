@@ -8,6 +8,9 @@ import (
 
 // StatefulSet reads one StatefulSet, or returns nil if it is missing.
 func (c *Client) StatefulSet(ctx context.Context, namespace, name string) (*Rollable, error) {
+	if one, done, err := c.StatefulSets().watchedOne(ctx, namespace, name); done {
+		return one, err
+	}
 	whole, err := c.Typed.AppsV1().StatefulSets(namespace).Get(ctx, name, metav1.GetOptions{})
 	return trimmed(whole, err, trimStatefulSet)
 }

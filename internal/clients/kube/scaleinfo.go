@@ -110,5 +110,5 @@ func selectorOf(spec, state tree) string {
 
 // ScaleInfos are the objects of any resource.
 func (c *Client) ScaleInfos(resource Resource) Source[*ScaleInfo] {
-	return sourceOf(c.Dynamic.Resource(resource).Namespace, TrimScaleInfo, nil)
+	return sourceOf(c, resource.String(), c.Dynamic.Resource(resource).Namespace, TrimScaleInfo, nil)
 }

@@ -25,11 +25,15 @@ type Object interface {
 
 // Source lists and watches one kind of object, cut down to T.
 type Source[T Object] struct {
-	list func(context.Context, string, metav1.ListOptions) (runtime.Object, error)
-	// Watch gives whole objects, for Trim.
-	Watch func(context.Context, string, metav1.ListOptions) (watch.Interface, error)
 	// Trim returns nil for an object that is of no use.
 	Trim func(runtime.Object) T
+
+	resource string
+	list     func(context.Context, string, metav1.ListOptions) (runtime.Object, error)
+	watch    func(context.Context, string, metav1.ListOptions) (watch.Interface, error)
+	// narrow adds selectors, and memory is that of the client. Either may be nil.
+	narrow func(*metav1.ListOptions)
+	memory *memory
 }
 
 type listWatcher[L runtime.Object] interface {
@@ -37,28 +41,39 @@ type listWatcher[L runtime.Object] interface {
 	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
-func sourceOf[T Object, L, O runtime.Object, C listWatcher[L]](in func(namespace string) C, trim func(O) T, narrow func(*metav1.ListOptions)) Source[T] {
-	narrowed := func(options metav1.ListOptions) metav1.ListOptions {
-		if narrow != nil {
-			narrow(&options)
-		}
-		return options
-	}
+func sourceOf[T Object, L, O runtime.Object, C listWatcher[L]](c *Client, resource string, in func(namespace string) C, trim func(O) T, narrow func(*metav1.ListOptions)) Source[T] {
 	return Source[T]{
+		resource: resource, narrow: narrow, memory: c.memory,
 		list: func(ctx context.Context, namespace string, options metav1.ListOptions) (runtime.Object, error) {
-			return in(namespace).List(ctx, narrowed(options))
+			return in(namespace).List(ctx, options)
 		},
-		Watch: func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.Interface, error) {
-			return in(namespace).Watch(ctx, narrowed(options))
+		watch: func(ctx context.Context, namespace string, options metav1.ListOptions) (watch.Interface, error) {
+			return in(namespace).Watch(ctx, options)
 		},
 		Trim: func(whole runtime.Object) T { return trim(whole.(O)) },
 	}
 }
 
+func (s Source[T]) narrowed(options metav1.ListOptions) metav1.ListOptions {
+	if s.narrow != nil {
+		s.narrow(&options)
+	}
+	return options
+}
+
+// Watch gives whole objects, for Trim.
+func (s Source[T]) Watch(ctx context.Context, namespace string, options metav1.ListOptions) (watch.Interface, error) {
+	return s.watch(ctx, namespace, s.narrowed(options))
+}
+
 // ListWithVersion reads every object, page by page. The read is consistent, so it is never
 // older than a write of ours.
 func (s Source[T]) ListWithVersion(ctx context.Context, namespace string) (items []T, version string, err error) {
-	options := metav1.ListOptions{Limit: pageSize}
+	return s.listInPages(ctx, namespace, pageSize)
+}
+
+func (s Source[T]) listInPages(ctx context.Context, namespace string, limit int64) (items []T, version string, err error) {
+	options := s.narrowed(metav1.ListOptions{Limit: limit})
 	for {
 		page, err := s.list(ctx, namespace, options)
 		if err != nil {
@@ -85,7 +100,7 @@ func (s Source[T]) ListWithVersion(ctx context.Context, namespace string) (items
 
 // Probe checks that the objects may be listed and watched.
 func (s Source[T]) Probe(ctx context.Context, namespace string) error {
-	page, err := s.list(ctx, namespace, metav1.ListOptions{Limit: 1})
+	page, err := s.list(ctx, namespace, s.narrowed(metav1.ListOptions{Limit: 1}))
 	if err != nil {
 		return err
 	}
@@ -102,22 +117,29 @@ func (s Source[T]) Probe(ctx context.Context, namespace string) error {
 
 // Deployments is the source of Deployments.
 func (c *Client) Deployments() Source[*Deployment] {
-	return sourceOf(c.Typed.AppsV1().Deployments, TrimDeployment, nil)
+	return sourceOf(c, "deployments", c.Typed.AppsV1().Deployments, TrimDeployment, nil)
+}
+
+// DeploymentsLabelled is the source of the Deployments that a selector matches.
+func (c *Client) DeploymentsLabelled(selector string) Source[*Deployment] {
+	labelled := c.Deployments()
+	labelled.narrow = func(options *metav1.ListOptions) { options.LabelSelector = selector }
+	return labelled
 }
 
 // HPAs is the source of HorizontalPodAutoscalers.
 func (c *Client) HPAs() Source[*HPA] {
-	return sourceOf(c.Typed.AutoscalingV2().HorizontalPodAutoscalers, TrimHPA, nil)
+	return sourceOf(c, "horizontalpodautoscalers", c.Typed.AutoscalingV2().HorizontalPodAutoscalers, TrimHPA, nil)
 }
 
 // Services is the source of Services.
 func (c *Client) Services() Source[*Service] {
-	return sourceOf(c.Typed.CoreV1().Services, trimService, nil)
+	return sourceOf(c, "services", c.Typed.CoreV1().Services, trimService, nil)
 }
 
 // ReplicaSets is the source of the ReplicaSets that a selector matches.
 func (c *Client) ReplicaSets(selector string) Source[*ReplicaSet] {
-	return sourceOf(c.Metadata.Resource(appsv1.SchemeGroupVersion.WithResource("replicasets")).Namespace, trimReplicaSet, func(options *metav1.ListOptions) {
+	return sourceOf(c, "replicasets", c.Metadata.Resource(appsv1.SchemeGroupVersion.WithResource("replicasets")).Namespace, trimReplicaSet, func(options *metav1.ListOptions) {
 		options.LabelSelector = selector
 	})
 }
@@ -125,7 +147,7 @@ func (c *Client) ReplicaSets(selector string) Source[*ReplicaSet] {
 // Pods leaves out those that have ended: an evicted pod stays listed, but takes
 // up no room.
 func (c *Client) Pods(selector string) Source[*Pod] {
-	return sourceOf(c.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace, trimPod, func(options *metav1.ListOptions) {
+	return sourceOf(c, "pods", c.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace, trimPod, func(options *metav1.ListOptions) {
 		options.LabelSelector, options.FieldSelector = selector, "status.phase!=Failed,status.phase!=Succeeded"
 	})
 }
@@ -133,15 +155,16 @@ func (c *Client) Pods(selector string) Source[*Pod] {
 // AsCached lists from the API server's own cache, which spares etcd.
 func (s Source[T]) AsCached() Source[T] {
 	list := s.list
-	s.list = func(ctx context.Context, namespace string, _ metav1.ListOptions) (runtime.Object, error) {
-		return list(ctx, namespace, metav1.ListOptions{ResourceVersion: "0"})
+	s.list = func(ctx context.Context, namespace string, options metav1.ListOptions) (runtime.Object, error) {
+		options.ResourceVersion, options.Limit = "0", 0
+		return list(ctx, namespace, options)
 	}
 	return s
 }
 
 // Customs is the source of the objects of a custom resource.
 func (c *Client) Customs(resource schema.GroupVersionResource) Source[*Custom] {
-	return sourceOf(c.Dynamic.Resource(resource).Namespace, trimCustom, nil)
+	return sourceOf(c, resource.String(), c.Dynamic.Resource(resource).Namespace, trimCustom, nil)
 }
 
 // ErrNotListed says that a kind's first list has not arrived yet.
@@ -149,6 +172,9 @@ var ErrNotListed = errors.New("not listed yet")
 
 // List reads every object of a namespace, or with "" of all.
 func (s Source[T]) List(ctx context.Context, namespace string) ([]T, error) {
+	if s.memory != nil {
+		return s.remembered(ctx, namespace)
+	}
 	items, _, err := s.ListWithVersion(ctx, namespace)
 	return items, err
 }

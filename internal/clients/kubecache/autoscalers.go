@@ -38,8 +38,9 @@ func (c *Cache) TargetOf(h *kube.HPA) *kube.Rollable {
 	return nil
 }
 
-// LoadAutoscalers fills the cache once, with nothing else.
+// LoadAutoscalers fills the cache once, with nothing else but custom resources as they are asked for while ctx lasts.
 func (c *Cache) LoadAutoscalers(ctx context.Context) error {
+	c.Customs.ctx = ctx
 	var group errgroup.Group
 	group.Go(func() error { return c.HPAs.load(ctx, c.client.HPAs(), c.namespaces) })
 	group.Go(func() error {

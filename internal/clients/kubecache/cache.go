@@ -183,7 +183,6 @@ func (c *Cache) Observe(ctx context.Context, deployment func(old, now *kube.Depl
 // Load fills the cache once with what a command needs: Deployments and autoscalers,
 // and custom resources as they are asked for while ctx lasts.
 func (c *Cache) Load(ctx context.Context) error {
-	c.Customs.ctx = ctx
 	var group errgroup.Group
 	group.Go(func() error { return c.client.Explain(c.Deployments.load(ctx, c.client.Deployments(), c.namespaces)) })
 	group.Go(func() error { return c.LoadAutoscalers(ctx) })

@@ -159,7 +159,7 @@ func (t *Table[T]) replace(namespace string, items []T, changed func(old, now T)
 // load fills the table once, with no watch.
 func (t *Table[T]) load(ctx context.Context, from kube.Source[T], namespaces []string) error {
 	for _, namespace := range namespaces {
-		items, _, err := from.ListWithVersion(ctx, namespace)
+		items, err := from.List(ctx, namespace)
 		if err != nil {
 			return err
 		}

@@ -27,6 +27,8 @@ type Cluster struct {
 	// Namespace is empty for all.
 	Namespace string
 	Config    *config.Config
+	// Loaded has the Deployments and autoscalers, if the caller has just read them.
+	Loaded *kubecache.Cache
 }
 
 // Check looks once.
@@ -99,9 +101,12 @@ func (s sight) report() Report {
 func (c Cluster) look(ctx context.Context, complete func(*guard.View)) (seen sight, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	cache := kubecache.New(c.Client, []string{c.Namespace})
-	if err := cache.Load(ctx); err != nil {
-		return seen, err
+	cache := c.Loaded
+	if cache == nil {
+		cache = kubecache.New(c.Client, []string{c.Namespace})
+		if err := cache.Load(ctx); err != nil {
+			return seen, err
+		}
 	}
 	if err := cache.LoadServices(ctx); err != nil {
 		seen.notes = append(seen.notes, fmt.Sprintf("Services were not read (%s), so the idle one of two Deployments behind one Service may be reported as StuckAtZero", cause(err)))

@@ -33,6 +33,11 @@ func Load(ctx context.Context, client *kube.Client, namespace string, cfg *confi
 	if err := cache.Load(ctx); err != nil {
 		return nil, err
 	}
+	return complete(ctx, client, cache, namespace, cfg)
+}
+
+// complete adds what else is needed to a cache that has its Deployments and autoscalers.
+func complete(ctx context.Context, client *kube.Client, cache *kubecache.Cache, namespace string, cfg *config.Config) (*Cluster, error) {
 	// They only say which slot has the traffic, so a caller may lack the right.
 	if err := cache.LoadServices(ctx); err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
@@ -41,9 +46,9 @@ func Load(ctx context.Context, client *kube.Client, namespace string, cfg *confi
 	return c, c.loadStatefulSets(ctx, namespace)
 }
 
-// Autoscalers lists a namespace's HPAs and ScaledObjects.
-func (c *Cluster) Autoscalers(namespace string) []*kube.HPA {
-	return slices.Concat(c.cache.ScaledObjects.List(namespace), c.cache.HPAs.List(namespace))
+// Parts returns what the look was made with, and its objects.
+func (c *Cluster) Parts() (*kube.Client, *kubecache.Cache, *config.Config) {
+	return c.client, c.cache, c.catalog.Config()
 }
 
 // Workload is one workload as it was listed.

@@ -110,3 +110,9 @@ func groupName(rule *config.Rule, d *kube.Deployment) (string, bool) {
 	}
 	return strings.Join(parts, "-"), true
 }
+
+// NamedByRule says that a rule of the config puts a Deployment in a workload.
+func NamedByRule(c *config.Config, d *kube.Deployment) bool {
+	claim, _ := indexRules(c, labels.Everything()).classify(d)
+	return claim.source == FromRule
+}

@@ -1,0 +1,137 @@
+package await
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/clients/remote"
+	"github.com/handover-dev/handover/internal/commands"
+	"github.com/handover-dev/handover/internal/commands/view"
+	"github.com/handover-dev/handover/internal/keys"
+	"github.com/handover-dev/handover/internal/output/status"
+	"github.com/handover-dev/handover/internal/output/text"
+)
+
+// Workload waits until a pair's replicas have moved and their pods have stayed up, or for the rollout of a protected object.
+func Workload(ctx context.Context, c *view.Cluster, out commands.Output, filter status.Filter, g Goal) error {
+	awaitListing(ctx, c, filter)
+	w := &workloadWait{Goal: g, filter: filter, out: out, began: time.Now(), pods: podCheck{warn: out.Warn}}
+	err := until(ctx, c, out, filter.Name, w.look)
+	if single := (notAPair{}); errors.As(err, &single) {
+		return Rollout(ctx, c, out, single.object, single.goal)
+	}
+	return err
+}
+
+// notAPair ends the wait for a workload, and says which rollout to wait for instead.
+type notAPair struct {
+	object view.Object
+	goal   Goal
+}
+
+func (n notAPair) Error() string { return n.object.String() + " is not half of a pair" }
+
+// workloadWait is what the wait for a pair keeps from one look to the next.
+type workloadWait struct {
+	Goal
+	filter status.Filter
+	out    commands.Output
+	began  time.Time
+	// generations are those of the Deployments at the start. A report on earlier ones says nothing of the caller's edit.
+	generations     map[string]int64
+	declarationSeen bool
+	pods            podCheck
+}
+
+func (ww *workloadWait) look(ctx context.Context, c *view.Cluster, first bool, state string) (verdict, error) {
+	client, err := c.Client()
+	if err != nil {
+		return verdict{}, err
+	}
+	seen, err := c.Look(ctx, ww.filter)
+	var w status.Workload
+	if err == nil && len(seen.Workloads) > 0 {
+		w = seen.Workloads[0]
+		w.Findings = seen.Findings
+	}
+	switch gone := err == nil && w.Name == ""; {
+	case w.Name != "" && w.IsProtection():
+		return verdict{}, notAPair{view.ActiveObject(w), ww.Goal}
+	case (w.Name != "" && len(w.Slots) < 2 || gone && seen.NoAnswer == nil) && ww.Template != "" && ww.generations != nil:
+		// Another command has ended the workload. What was asked for may serve all the same.
+		return verdict{}, notAPair{view.Deployment(ww.filter.Namespace, ww.To), Goal{Template: ww.Template, Patience: ww.Patience, needsPods: true}}
+	case gone:
+		err = seen.Missing(ww.filter)
+	case err == nil && first && seen.NoAnswer != nil:
+		ww.out.Warn(seen.Notices[0])
+	}
+	if err == nil && ww.generations == nil {
+		ww.generations, err = generationsOf(ctx, client, w)
+	}
+	if err == nil && !ww.declarationSeen {
+		ww.declarationSeen, err = KnowsDeclaration(ctx, client, w)
+	}
+	switch {
+	case err != nil && first && !errors.Is(err, remote.ErrNoLeader):
+		return verdict{}, err
+	case err != nil:
+		return verdict{state: err.Error()}, nil
+	case ww.To != "" && !w.HasSlot(ww.To):
+		return verdict{}, fmt.Errorf("--to: %s is not one of the Deployments of %s", ww.To, w.Name)
+	case !ww.declarationSeen:
+		return verdict{state: fmt.Sprintf("the coordinator has not acted on %s of the HPA yet; `handover status %s -n %s` shows any fault in it", keys.Active, w.Name, w.Namespace)}, nil
+	case !w.CaughtUp(ww.generations):
+		return verdict{state: state}, nil
+	}
+	v := ww.pods.judge(ctx, c, ww.Goal, w, ww.verdict(ctx, client, w))
+	if seen.NoAnswer != nil {
+		v = ww.withoutCoordinator(seen.Objects.Workloads(ww.filter)[0], w, v, time.Since(ww.began), state)
+	}
+	if v.over && v.err == nil {
+		v.state = fmt.Sprintf("%s is on %s: %s", w.Name, w.Active, text.SlotCounts(w))
+	}
+	return v, nil
+}
+
+// verdict judges the handover by the workload's status, and then the pods by the
+// active Deployment's own: an update in place is no handover, and leaves the workload Steady.
+func (g Goal) verdict(ctx context.Context, client *kube.Client, w status.Workload) verdict {
+	if v, settled := g.judgeAsked(ctx, client, w); settled {
+		return v
+	}
+	if v := g.judge(w); !v.over || v.err != nil {
+		return v
+	}
+	active, err := client.Deployment(ctx, w.Namespace, w.Active)
+	switch {
+	case err != nil:
+		return verdict{state: client.Explain(err).Error()}
+	case active == nil:
+		return g.blocked(w, "has no pods, since its active Deployment "+w.Active+" does not exist")
+	}
+	return g.judgePods(w, active)
+}
+
+// awaitListing gives a coordinator time to see a workload that has just been installed.
+func awaitListing(ctx context.Context, c *view.Cluster, filter status.Filter) {
+	unlisted := func() bool {
+		list, err := c.Ask(ctx, filter)
+		return err == nil && len(list.Workloads) == 0
+	}
+	client, err := c.Client()
+	if err != nil || !unlisted() {
+		return
+	}
+	labelled := metav1.ListOptions{LabelSelector: keys.Workload + "=" + filter.Name, Limit: 1}
+	if slots, err := client.Typed.AppsV1().Deployments(filter.Namespace).List(ctx, labelled); err != nil || len(slots.Items) == 0 {
+		return
+	}
+	for began := time.Now(); time.Since(began) < 2*reactionTime && unlisted(); {
+		c.AwaitChange(ctx, lookGap)
+	}
+}

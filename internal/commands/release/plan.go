@@ -1,0 +1,106 @@
+// Package releasing works out what a release or a rollback writes, and what a handover would do. It does no I/O.
+package release
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/commands"
+	"github.com/handover-dev/handover/internal/fsm/handover"
+	"github.com/handover-dev/handover/internal/handovers/drift"
+)
+
+// Plan is one handover that has not begun. To has the template that it is going to get.
+type Plan struct {
+	From, To *appsv1.Deployment
+	handover.Forecast
+	// Quotas are those of the namespace, unless QuotaError says why they are unknown.
+	Quotas     []corev1.ResourceQuota
+	QuotaError error
+}
+
+// Lines words the plan. No line has a value from the environment.
+func (p Plan) Lines() []string {
+	lines := []string{fmt.Sprintf("Move %d replicas from %s to %s.", p.N, p.From.Name, p.To.Name)}
+	add := func(title string, texts ...string) {
+		for _, text := range texts {
+			lines, title = append(lines, fmt.Sprintf("  %-12s%s", title, text)), ""
+		}
+	}
+	add("Template:", orNone(Difference(p.From, p.To), "no difference")...)
+	add("Pods:", fmt.Sprintf("at most %d, and at least %d available", p.MostPods, p.FewestAvailable))
+	add("Steps:", orNone(p.Steps, "none")...)
+	add("Autoscaler:", p.autoscaling())
+	add("Quota:", p.quota()...)
+	if p.Obstacle != "" {
+		add("Stalls:", p.Obstacle)
+	}
+	return lines
+}
+
+func orNone(texts []string, none string) []string {
+	if len(texts) == 0 {
+		return []string{none}
+	}
+	return texts
+}
+
+func (p Plan) autoscaling() string {
+	if p.Autoscaler == "" {
+		return "none"
+	}
+	text := fmt.Sprintf("%s is paused until %s is full", p.Autoscaler, p.To.Name)
+	if p.Autoscaling != "paused" {
+		text += ", while Handover follows a rise in load"
+	}
+	text += "; then it scales " + p.To.Name
+	if p.N == 0 || p.Settle == "0s" {
+		return text
+	}
+	return fmt.Sprintf("%s, with a minimum of %d for %s", text, p.N, p.Settle)
+}
+
+// Difference names the fields in which two templates differ. Only images come with their values.
+func Difference(from, to *appsv1.Deployment) []string {
+	fields := drift.Fields(&from.Spec, &to.Spec)
+	for i, field := range fields {
+		_, rest, _ := strings.Cut(field, "[")
+		if name, isImage := strings.CutSuffix(rest, "].image"); isImage {
+			if before, after := container(&from.Spec.Template, name), container(&to.Spec.Template, name); before != nil && after != nil {
+				fields[i] += ": " + before.Image + " -> " + after.Image
+			}
+		}
+	}
+	return fields
+}
+
+func container(template *corev1.PodTemplateSpec, name string) *corev1.Container {
+	in := func(all []corev1.Container) *corev1.Container {
+		if i := slices.IndexFunc(all, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
+			return &all[i]
+		}
+		return nil
+	}
+	return cmp.Or(in(template.Spec.Containers), in(template.Spec.InitContainers))
+}
+
+// PrintPlan is the output of a dry run. To has the template that it would get, and the forecast is from [handover.Observation.Forecast].
+func PrintPlan(ctx context.Context, out commands.Output, client *kube.Client, from, to *appsv1.Deployment, forecast handover.Forecast) {
+	plan := Plan{From: from, To: to, Forecast: forecast}
+	quotas, err := client.Typed.CoreV1().ResourceQuotas(from.Namespace).List(ctx, metav1.ListOptions{})
+	if plan.QuotaError = err; err == nil {
+		plan.Quotas = quotas.Items
+	}
+	for _, line := range plan.Lines() {
+		out.Say(line)
+	}
+	out.Say("This was a dry run. Nothing was written.")
+}
