@@ -201,11 +201,11 @@ func (c *coordinator) campaign(ctx context.Context, address string, startWorkers
 	self := election.Self(address).Watching(c.Namespaces, c.Selector.String())
 	rivals := election.WatchRivals(ctx, leases.Typed, c.Name)
 	defer rivals.Stop()
-	self.Blind = rivals == nil
+	self.CannotSeeRivals = rivals == nil
 	c.election = election.New(leases.Typed, c.LeaseNamespace, c.Name, self, c.LeaseDuration)
 	return c.election.RunAmong(ctx, rivals, election.Callbacks{
-		Lead:  func(ctx context.Context) { c.lead(ctx, startWorkers) },
-		Stand: startWorkers,
+		Lead:    func(ctx context.Context) { c.lead(ctx, startWorkers) },
+		Standby: startWorkers,
 		StandBack: func(why string) {
 			if c.latest.SetStandsBack(why); why != "" {
 				c.Log.Warn().Msg(why)

@@ -29,8 +29,8 @@ type Holder struct {
 	Address   string
 	// Watches is its namespaces with commas between them, or * for all, and Selector narrows that. A command watches nothing.
 	Watches, Selector string
-	// Blind says that it may not read the Leases of other namespaces.
-	Blind bool
+	// CannotSeeRivals says that it may not read the Leases of other namespaces.
+	CannotSeeRivals bool
 }
 
 // Watching returns the holder with what it watches.
@@ -46,7 +46,7 @@ func (h Holder) identity() string {
 			where.Set(key, value)
 		}
 	}
-	if h.Blind {
+	if h.CannotSeeRivals {
 		where.Set("blind", "true")
 	}
 	return h.Host + "_" + rand.String(8) + "?" + strings.ReplaceAll(where.Encode(), "%3A", ":")
@@ -58,7 +58,7 @@ func ParseHolder(identity string) Holder {
 	where, _ := url.ParseQuery(query) // a foreign identity has no address
 	return Holder{
 		Host: name[:max(0, strings.LastIndex(name, "_"))], Namespace: where.Get("namespace"), Address: where.Get("listen"),
-		Watches: where.Get("watches"), Selector: where.Get("selector"), Blind: where.Has("blind"),
+		Watches: where.Get("watches"), Selector: where.Get("selector"), CannotSeeRivals: where.Has("blind"),
 	}
 }
 
@@ -108,15 +108,15 @@ func (e *Election) Remaining() time.Duration {
 type Callbacks struct {
 	// Lead runs for one term. The lease is released only after it returns.
 	Lead func(context.Context)
-	// Stand is called whenever another copy is seen to hold the Lease.
-	Stand func()
+	// Standby is called whenever another copy is seen to hold the Lease.
+	Standby func()
 	// StandBack hears why another install keeps this copy from leading, and with "" that it no longer does.
 	StandBack func(why string)
 }
 
 // Run campaigns until ctx ends. It fails if the Lease cannot be had at all.
 func (e *Election) Run(ctx context.Context, on Callbacks) error {
-	e.lock.taken = on.Stand
+	e.lock.taken = on.Standby
 	for ctx.Err() == nil {
 		if err := e.term(ctx, on.Lead); err != nil {
 			return err

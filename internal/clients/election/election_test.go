@@ -61,7 +61,7 @@ func TestATermEndsAtTheFirstSightOfAnotherHolder(t *testing.T) {
 
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		err := e.Run(ctx, Callbacks{Stand: func() {}, Lead: func(term context.Context) {
+		err := e.Run(ctx, Callbacks{Standby: func() {}, Lead: func(term context.Context) {
 			defer stop()
 			synctest.Wait()
 			lease.giveTo("successor")
@@ -85,7 +85,7 @@ func TestAShutdownLetsARenewalFinishAndThenReleases(t *testing.T) {
 
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		err := e.Run(ctx, Callbacks{Stand: func() {}, Lead: func(context.Context) {
+		err := e.Run(ctx, Callbacks{Standby: func() {}, Lead: func(context.Context) {
 			// The first renewal follows the win at once.
 			synctest.Wait()
 			stop()

@@ -19,13 +19,13 @@ type lock struct {
 	// one request with no answer would keep this copy from ever leading.
 	timeout time.Duration
 	renewed atomic.Pointer[time.Time]
-	// foreign says that the Lease, as last read, is not this copy's; lost tells of each such read.
-	foreign atomic.Bool
-	lost    chan struct{}
-	// worked says that the Lease has been of use, so a refusal may pass.
-	worked  atomic.Bool
-	refused func(error)
-	taken   func()
+	// heldByOther says that the Lease, as last read, is not this copy's; lost tells of each such read.
+	heldByOther atomic.Bool
+	lost        chan struct{}
+	// everHeld says that this copy has held the Lease, so a refusal is taken for a passing one.
+	everHeld atomic.Bool
+	refused  func(error)
+	taken    func()
 }
 
 // bound lets a request outlast its caller a little. A renewal that is cut off at shutdown
@@ -41,9 +41,9 @@ func (l *lock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []b
 	defer cancel()
 	record, raw, err := l.Interface.Get(ctx)
 	if err == nil {
-		l.foreign.Store(record.HolderIdentity != l.Identity())
+		l.heldByOther.Store(record.HolderIdentity != l.Identity())
 	}
-	if err == nil && l.foreign.Load() {
+	if err == nil && l.heldByOther.Load() {
 		l.renewed.Store(nil)
 		select {
 		case l.lost <- struct{}{}:
@@ -66,7 +66,7 @@ func (l *lock) Create(ctx context.Context, record resourcelock.LeaderElectionRec
 func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	// The elector releases whatever Lease it has just read, going by an older look
 	// at the holder. A copy that wakes late would free its successor's.
-	if record.HolderIdentity == "" && l.foreign.Load() {
+	if record.HolderIdentity == "" && l.heldByOther.Load() {
 		return nil
 	}
 	err := l.write(ctx, record, l.Interface.Update)
@@ -84,14 +84,14 @@ func (l *lock) write(ctx context.Context, record resourcelock.LeaderElectionReco
 	err := write(ctx, record)
 	if err == nil && ours {
 		l.renewed.Store(&began)
-		l.foreign.Store(false)
-		l.worked.Store(true)
+		l.heldByOther.Store(false)
+		l.everHeld.Store(true)
 	}
 	return err
 }
 
 func (l *lock) check(err error, refusal bool) {
-	if refusal && !l.worked.Load() {
+	if refusal && !l.everHeld.Load() {
 		l.refused(fmt.Errorf("cannot use the Lease %s: %w; grant it, or set --leader-elect-namespace or --leader-elect=false", l.Describe(), err))
 	}
 }

@@ -36,9 +36,9 @@ func (i install) covers(other install) bool {
 // displaces says that the other has to stand back. Both work that out alike, and one that cannot see the other never does.
 func (i install) displaces(other install) bool {
 	switch inPod, otherInPod := i.Namespace != "", other.Namespace != ""; {
-	case other.Blind || !i.covers(other):
+	case other.CannotSeeRivals || !i.covers(other):
 		return false
-	case i.Blind || !other.covers(i):
+	case i.CannotSeeRivals || !other.covers(i):
 		return true
 	case inPod != otherInPod:
 		return inPod

@@ -10,7 +10,7 @@ func TestOfTwoInstallsAtMostOneStandsBack(t *testing.T) {
 		return install{Holder{Namespace: "handover"}.Watching(namespaces, selector), "handover"}
 	}
 	blind, earlier := laptop(), install{Holder{Namespace: "handover"}, "handover"}
-	blind.Blind = true
+	blind.CannotSeeRivals = true
 	for name, c := range map[string]struct {
 		first, second install
 		// displaces is that the second stands back. The first never does.

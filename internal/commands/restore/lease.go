@@ -41,7 +41,7 @@ func holdingLease(ctx context.Context, c *view.Cluster, out commands.Output, lea
 			defer resign()
 			outcome = work(term)
 		},
-		Stand: sync.OnceFunc(func() { out.Warn("Waiting for the Lease " + lease + " to be released or to run out.") }),
+		Standby: sync.OnceFunc(func() { out.Warn("Waiting for the Lease " + lease + " to be released or to run out.") }),
 	})
 	if err != nil {
 		return fmt.Errorf("cannot use the Lease %s: %w", lease, errors.Unwrap(err))

@@ -16,14 +16,14 @@ import (
 
 // settingKeys has one line for each annotation that is a setting.
 var settingKeys = map[string]func(*Settings) encoding.TextUnmarshaler{
-	keys.MaxSurge:         func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.MaxSurge) },
-	keys.MaxUnavailable:   func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.MaxUnavailable) },
-	keys.DrainStep:        func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.DrainStep) },
-	keys.ProgressDeadline: func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.ProgressDeadline) },
-	keys.Settle:           func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.Settle) },
-	keys.Autoscaling:      func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.Autoscaling) },
-	keys.OnStall:          func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.OnStall) },
-	keys.WarmUp:           func(s *Settings) encoding.TextUnmarshaler { return fresh(&s.WarmUp) },
+	keys.MaxSurge:         func(s *Settings) encoding.TextUnmarshaler { return allocate(&s.MaxSurge) },
+	keys.MaxUnavailable:   func(s *Settings) encoding.TextUnmarshaler { return allocate(&s.MaxUnavailable) },
+	keys.DrainStep:        func(s *Settings) encoding.TextUnmarshaler { return allocate(&s.DrainStep) },
+	keys.ProgressDeadline: func(s *Settings) encoding.TextUnmarshaler { return allocate(&s.ProgressDeadline) },
+	keys.Settle:           func(s *Settings) encoding.TextUnmarshaler { return allocate(&s.Settle) },
+	keys.Autoscaling:      func(s *Settings) encoding.TextUnmarshaler { return allocate(&s.Autoscaling) },
+	keys.OnStall:          func(s *Settings) encoding.TextUnmarshaler { return allocate(&s.OnStall) },
+	keys.WarmUp:           func(s *Settings) encoding.TextUnmarshaler { return allocate(&s.WarmUp) },
 }
 
 // otherKeys are the valid annotations that are not settings.
@@ -32,7 +32,7 @@ var otherKeys = []string{
 	keys.Active, keys.Paused, keys.Repair, keys.Repaired, keys.Declared, keys.Hold, keys.Request, keys.Undo, keys.Rejected, keys.History, keys.Ignore,
 }
 
-func fresh[T Amount | Count | Duration | Mode | OnStall](field **T) *T {
+func allocate[T Amount | Count | Duration | Mode | OnStall](field **T) *T {
 	*field = new(T)
 	return *field
 }

@@ -22,15 +22,15 @@ type Config struct {
 	// MaxConcurrent bounds the handovers in flight. Nil is no limit.
 	MaxConcurrent *Count `json:"maxConcurrent"`
 
-	// Guessed says that a command has made it up, for want of the coordinator's.
+	// Guessed says that a command has inferred it from the cluster, since it could not get the coordinator's.
 	Guessed bool `json:"-"`
 
 	// protections are the rules with Protect, which name no pair.
 	protections []Rule
 	// protectedAt has the place of each of those in the file's list.
 	protectedAt []int
-	// written says that the file has a document.
-	written bool
+	// hasDocument says that the file has more than comments.
+	hasDocument bool
 }
 
 // Profile is built-in knowledge of one operator.
@@ -49,10 +49,10 @@ func (p *Profile) UnmarshalText(text []byte) error {
 func (c *Config) HasProfile(profile Profile) bool { return slices.Contains(c.Profiles, profile) }
 
 // IsEmpty says that there is no file, or only comments in it.
-func (c *Config) IsEmpty() bool { return !c.written }
+func (c *Config) IsEmpty() bool { return !c.hasDocument }
 
 func (c *Config) validate() error {
-	c.written = true
+	c.hasDocument = true
 	if c.Milvus != nil && !c.HasProfile(ProfileMilvus) {
 		return at("milvus", errors.New("it has no effect without `profiles: [milvus]`"))
 	}
@@ -72,7 +72,7 @@ func (c *Config) validate() error {
 			}
 		}
 	}
-	workloads, deployments := claims{}, claims{}
+	workloads, deployments := usedNames{}, usedNames{}
 	for i, rule := range c.Workloads {
 		if err := c.checkLayer(rule.Settings); err != nil {
 			return atIndex("workloads", i, err)
@@ -89,14 +89,14 @@ func (c *Config) validate() error {
 			}
 		}
 	}
-	c.setProtectionsApart()
+	c.separateProtections()
 	return nil
 }
 
-// claims holds, for each name, the namespaces in which a rule uses it.
-type claims map[string]sets.Set[string]
+// usedNames holds, for each name, the namespaces in which a rule uses it.
+type usedNames map[string]sets.Set[string]
 
-func (c claims) take(namespace, name string) bool {
+func (c usedNames) take(namespace, name string) bool {
 	taken := c[name]
 	if taken.Has(namespace) || taken.Has("") || namespace == "" && len(taken) > 0 {
 		return false

@@ -145,7 +145,7 @@ func TestErrors(t *testing.T) {
 		{"workloads:\n- {name: a, deployments: [b], selector: c}", `2: workloads[0]: give either deployments or selector`},
 		{"workloads:\n- name: a\n  groupBy: [b]", `3: workloads[0].groupBy: it needs a selector`},
 		{"workloads:\n- name: a\n  deployments: [b, c, d]", `3: workloads[0].deployments: name one or two Deployments, not 3`},
-		{"workloads:\n- name: a\n  deployments: [b, b]", `3: workloads[0].deployments: the two slots must differ`},
+		{"workloads:\n- name: a\n  deployments: [b, b]", `3: workloads[0].deployments: name two different Deployments`},
 		{"workloads:\n- name: a\n  deployments: b, c", `3: workloads[0].deployments: "b, c" is not valid`},
 		{"workloads:\n- name: a b", `2: workloads[0].name: "a b" is not valid`},
 		{"workloads:\n- name: a\n  namespace: Shop", `3: workloads[0].namespace: "Shop" is not valid`},

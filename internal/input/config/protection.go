@@ -29,8 +29,8 @@ func (c *Config) Protections() []Rule { return c.protections }
 // ProtectsByRule says that some rule protects.
 func (c *Config) ProtectsByRule() bool { return len(c.protections) > 0 }
 
-// setProtectionsApart leaves in Workloads only the rules that name pairs.
-func (c *Config) setProtectionsApart() {
+// separateProtections leaves in Workloads only the rules that name pairs.
+func (c *Config) separateProtections() {
 	for i, rule := range c.Workloads {
 		if rule.Protect {
 			if rule.protectsNamespace() {

@@ -43,11 +43,11 @@ func (r *Rule) validate() error {
 	case r.Deployments != nil && (len(r.Deployments) == 0 || len(r.Deployments) > 2 && !r.Protect):
 		return at("deployments", fmt.Errorf("name one or two Deployments, not %d", len(r.Deployments)))
 	case len(r.Deployments) == 2 && r.Deployments[0] == r.Deployments[1]:
-		return at("deployments", errors.New("the two slots must differ"))
+		return at("deployments", errors.New("name two different Deployments"))
 	case r.Service != "" && len(r.GroupBy) > 0:
 		return at("service", errors.New("one Service cannot be switched for several workloads; give each its own rule"))
 	case r.Service != "" && (r.MaxSurge != nil || r.MaxUnavailable != nil):
-		return at("service", errors.New("it implies a maxSurge of 100% and a maxUnavailable of 0; remove those"))
+		return at("service", errors.New("a Service is switched only when the new Deployment has all its pods, which implies a maxSurge of 100% and a maxUnavailable of 0; remove those"))
 	case r.Service == "" && r.ServiceDelay != nil:
 		return at("serviceDelay", errors.New("it needs a service"))
 	}
