@@ -45,8 +45,8 @@ func (a announcer) decided(d machine.Decision) {
 
 func (a announcer) wrote(action machine.Action) {
 	a.log(zerolog.InfoLevel).Stringer("action", action).Msg("wrote")
-	if action.Answers != "" {
-		a.note(machine.Note{Reason: "WriteUndone", Warning: true, Message: fmt.Sprintf("%s changed %s, so Handover had to %s", action.Answers, action.Object.Name, action)})
+	if action.UndoesWriter != "" {
+		a.note(machine.Note{Reason: "WriteUndone", Warning: true, Message: fmt.Sprintf("%s changed %s, so Handover had to %s", action.UndoesWriter, action.Object.Name, action)})
 	}
 }
 

@@ -48,6 +48,6 @@ func (p *protectionPass) announceDryRun() {
 	p.announcer().would(nil, p.decision.Actions)
 	// It keeps only the template, to know a rollout when it sees one.
 	next := p.decision.State
-	p.entry.state = machine.State{Phase: machine.Steady, UIDs: next.UIDs, Served: next.Served}
+	p.entry.state = machine.State{Phase: machine.Steady, UIDs: next.UIDs, ServedTemplates: next.ServedTemplates}
 	p.show()
 }

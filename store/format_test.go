@@ -20,7 +20,7 @@ func fullChange() Change {
 		State: &machine.State{
 			Phase: machine.Stalled, Since: at(1), Slots: [2]string{"blue", "green"}, UIDs: [2]string{"uid-blue", "uid-green"},
 			Images: [2][]string{{"shop:1", "proxy:1"}, {"shop:2"}}, Active: "green",
-			Due: &machine.DueHandover{To: "green", Cause: "a release", ByImage: true}, Ambiguity: "a doubt", Unchecked: true,
+			Due: &machine.DueHandover{To: "green", Cause: "a release", ByImage: true}, Ambiguity: "a doubt", AwaitsReplicaSets: true,
 			Rejected: &record.Rejection{Slot: "green", Template: "abc"}, Request: "continue 1",
 			Handover: &machine.Handover{
 				Plan: record.Plan{
@@ -31,17 +31,17 @@ func fullChange() Change {
 				Recorded: true, Filled: true, Finishing: true, ZeroAt: at(3), NoSurge: true,
 				PauseProof:    machine.PauseProof{PauseProven: true, SeenAt: at(14)},
 				ServiceSwitch: machine.ServiceSwitch{SwitchedAt: at(15), Switched: true},
-				LoadCounts:    machine.LoadCounts{Uncapped: 9, Carried: 2, CarriedFor: "blue"},
-				Progress:      steps.Progress{Lapses: 1, Gate: &steps.Gate{Since: at(16), Share: 2, Approved: true, Awaits: "a check"}},
-				Park:          &machine.Park{Side: "blue", Since: at(4), Floor: 4, Twin: 5},
-				Best:          machine.Marks{NewSpec: 5, NewAvailable: 4, OldSpec: 3, OldPods: 7, Terms: "terms"}, Retries: 8,
-				Left: map[string]int32{"blue": 3, "green": 5},
+				LoadCounts:    machine.LoadCounts{Uncapped: 9, SharedLoad: 2, SharedWith: "blue"},
+				Progress:      steps.Progress{PodLosses: 1, Gate: &steps.Gate{Since: at(16), Share: 2, Approved: true, Awaits: "a check"}},
+				Standstill:    &machine.Standstill{HealthySlot: "blue", Since: at(4), Floor: 4, OtherCount: 5},
+				Best:          machine.BestCounts{NewSpec: 5, NewAvailable: 4, OldSpec: 3, OldPods: 7, Fingerprint: "terms"}, Retries: 8,
+				LastCounts: map[string]int32{"blue": 3, "green": 5},
 				Undos: map[string]record.Undo{"uid-hpa": {
 					Target: "blue", MinReplicas: 2, MinUnset: true, Aim: "green", Floor: 6, MaxReplicas: 10, Cap: 8, ScaleDown: new("Max"), Resumed: true,
 				}},
 			},
-			Stall: &machine.Stall{Reason: machine.PodsNotReady, Message: "a message", Next: "a step", Since: at(5), Blocked: true},
-			Fight: machine.Tries{Count: 2, Last: at(6)}, Nudges: machine.Tries{Count: 1, Last: at(7)},
+			Stall:   &machine.Stall{Reason: machine.PodsNotReady, Message: "a message", Next: "a step", Since: at(5), Blocked: true},
+			Reverts: machine.Tries{Count: 2, Last: at(6)}, Nudges: machine.Tries{Count: 1, Last: at(7)},
 			LastProgress: at(8), PausedSince: at(9),
 			Last: &record.Ending{Outcome: record.RolledBack, To: "blue", Started: at(10), Ended: at(11)},
 		},

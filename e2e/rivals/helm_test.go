@@ -110,7 +110,7 @@ func TestHelmReleasesByTheDeclaredSlot(t *testing.T) {
 	s.awaitHalfway()
 
 	// Each upgrade takes the minimum back, and the hold goes on.
-	for range machine.MostAnswers + 2 {
+	for range machine.MostReverts + 2 {
 		mustHelm(s.Scenario, "--set", "minReplicas=2")
 		s.awaitUnownedMinimum(0, 1)
 	}
@@ -139,7 +139,7 @@ func TestHelmReleasesAgainWhileTheLastReleaseSettles(t *testing.T) {
 	t.Parallel()
 	s := install(t, "autoscalers.blue=blue,autoscalers.green=green,active=blue,minReplicas=2")
 	s.web.Annotate(blue, "handover.dev/settle", "1h")
-	for i := range 2 * machine.MostAnswers {
+	for i := range 2 * machine.MostReverts {
 		slot, image := []string{"green", "blue"}[i%2], fmt.Sprint("shop:v", i)
 		mustHelm(s.Scenario, "--set", fmt.Sprintf("active=%s,images.%[1]s=%s", slot, image))
 		s.handover.Do("wait", "web", "--image", image)

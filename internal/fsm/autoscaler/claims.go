@@ -37,8 +37,8 @@ type Claim struct {
 	Floor, Lower int32
 	// NoIdle keeps KEDA from going below the minimum. A floor does so too.
 	NoIdle bool
-	// Forgetting keeps a behavior on it. Without one, an HPA goes up to the highest count that it wanted lately.
-	Forgetting bool
+	// KeepBehavior keeps a behavior on it. Without one, an HPA goes up to the highest count that it wanted lately.
+	KeepBehavior bool
 	// Min and Max, of a declaration, count as its user's own.
 	Min, Max *int32
 }
@@ -67,7 +67,7 @@ func ranked(claims []Claim) (all Claim, beside *Claim) {
 	if handover == nil || other == nil || all.Pause && other.By == ByProtection {
 		return all, nil
 	}
-	all.Frozen, all.Floor, all.Forgetting = all.Frozen.with(other.Frozen), max(all.Floor, other.Floor), all.Forgetting || other.Forgetting
+	all.Frozen, all.Floor, all.KeepBehavior = all.Frozen.with(other.Frozen), max(all.Floor, other.Floor), all.KeepBehavior || other.KeepBehavior
 	return all, other
 }
 
@@ -124,7 +124,7 @@ func (a Autoscaler) spelledOut(c Claim) Claim {
 
 func (a Autoscaler) addsBehavior(written Spec, c Claim) bool {
 	hadNone := written.ScaleUp == "" && written.ScaleDown == "" && !a.Tuned
-	return hadNone && (c.Forgetting || c.Frozen.Any())
+	return hadNone && (c.KeepBehavior || c.Frozen.Any())
 }
 
 // Freezing is the claim to keep an autoscaler from scaling. running says that its target has replicas, or may have.
@@ -161,5 +161,5 @@ func ProtectionIn(u *record.Undo) []Claim {
 	if u == nil || u.Protection == nil {
 		return nil
 	}
-	return []Claim{{By: ByProtection, Frozen: Directions{Up: u.Protection.Frozen, Down: u.Protection.Frozen}, Floor: u.Protection.Floor, Forgetting: true}}
+	return []Claim{{By: ByProtection, Frozen: Directions{Up: u.Protection.Frozen, Down: u.Protection.Frozen}, Floor: u.Protection.Floor, KeepBehavior: true}}
 }

@@ -19,17 +19,17 @@ func (a Autoscaler) Patch(last *record.Undo, claims ...Claim) (machine.Patch, re
 	users := a.Written(last)
 	written, want := users.declared(c), a.Resolve(users, claims...)
 	u := record.Undo{Target: written.Target, MinReplicas: written.Min, MinUnset: written.MinUnset, Aim: want.Target, AddedBehavior: a.addsBehavior(written, c)}
-	aim := machine.Patch{Target: want.Target, Min: want.Min, MinUnset: want.MinUnset}
+	patch := machine.Patch{Target: want.Target, Min: want.Min, MinUnset: want.MinUnset}
 	if want.Min != written.Min {
-		u.Floor, aim.SpareMin = want.Min, &written.Min
+		u.Floor, patch.SpareMin = want.Min, &written.Min
 	}
 	if a.capped || want.Max != a.Max {
-		aim.Max = want.Max
+		patch.Max = want.Max
 	}
 	if want.Idle == nil {
-		u.Idle, aim.DropIdle = written.Idle, a.Idle != nil
+		u.Idle, patch.DropIdle = written.Idle, a.Idle != nil
 	} else if a.Idle == nil {
-		aim.Idle = want.Idle
+		patch.Idle = want.Idle
 	}
 
 	if c.Frozen.Up {
@@ -46,58 +46,58 @@ func (a Autoscaler) Patch(last *record.Undo, claims ...Claim) (machine.Patch, re
 		u.Protection = &record.Protection{Frozen: beside.Frozen.Any(), Floor: beside.Floor}
 	}
 	if want.ScaleDown != a.ScaleDown {
-		aim.ScaleDown = &want.ScaleDown
+		patch.ScaleDown = &want.ScaleDown
 	}
 	if (want.ScaleUp == record.PolicyDisabled) != (a.ScaleUp == record.PolicyDisabled) {
-		aim.ScaleUp = &want.ScaleUp
+		patch.ScaleUp = &want.ScaleUp
 	}
-	return aim, u
+	return patch, u
 }
 
 // ChangedBy says that a patch changes the spec.
-func (a Autoscaler) ChangedBy(aim machine.Patch) bool {
-	aim.MinUnset, aim.SpareMin, aim.Record, aim.Freeze = false, nil, "", false
-	return aim != machine.Patch{Target: a.Target, Min: a.Min}
+func (a Autoscaler) ChangedBy(patch machine.Patch) bool {
+	patch.MinUnset, patch.SpareMin, patch.Record, patch.Freeze = false, nil, "", false
+	return patch != machine.Patch{Target: a.Target, Min: a.Min}
 }
 
 // MayMeetAnApply says that a patch changes a field which a deploy tool may be about to apply.
-func (a Autoscaler) MayMeetAnApply(aim machine.Patch) bool {
-	statedPolicy := a.ScaleDown != "" && (aim.ScaleUp != nil || aim.ScaleDown != nil)
-	return a.Applied && (aim.Min != a.Min || statedPolicy)
+func (a Autoscaler) MayMeetAnApply(patch machine.Patch) bool {
+	statedPolicy := a.ScaleDown != "" && (patch.ScaleUp != nil || patch.ScaleDown != nil)
+	return a.Applied && (patch.Min != a.Min || statedPolicy)
 }
 
 // Amend is for a claimant that does not keep the record. It returns the patch that puts its claims in the place of
 // its earlier ones, and keeps those that the record tells of. There is none while the record cannot be read.
-func (a Autoscaler) Amend(by Claimant, claims ...Claim) (aim machine.Patch, possible bool) {
+func (a Autoscaler) Amend(by Claimant, claims ...Claim) (patch machine.Patch, possible bool) {
 	handover, _ := record.Parse(a.Record) // Damaged tells of the errors
 	freeze, _ := record.ParseFreeze(a.Freeze)
-	patch := func(holder Claimant, last record.Undo) (machine.Patch, *record.Undo) {
+	patchFor := func(holder Claimant, last record.Undo) (machine.Patch, *record.Undo) {
 		kept := slices.DeleteFunc(a.claimsIn(holder, last), func(c Claim) bool { return c.By == by })
-		aim, u := a.Uncapped(&last).Patch(&last, append(kept, claims...)...)
+		patch, u := a.Uncapped(&last).Patch(&last, append(kept, claims...)...)
 		u.Marked, u.Resumed = last.Marked && !a.Reverted(last), last.Resumed
-		return aim, &u
+		return patch, &u
 	}
 	var u *record.Undo
 	switch {
 	case a.Damaged():
-		return aim, false
+		return patch, false
 	case handover.Undo != nil:
-		aim, u = patch(ByHandover, *handover.Undo)
-		aim.Record = record.Text(handover.Plan, u)
+		patch, u = patchFor(ByHandover, *handover.Undo)
+		patch.Record = record.Text(handover.Plan, u)
 	case a.Freeze != "":
-		aim, u = patch(ByProtection, freeze.Undo)
+		patch, u = patchFor(ByProtection, freeze.Undo)
 		freeze.Undo = *u
-		aim.Record, aim.Freeze = freeze.Text(), true
+		patch.Record, patch.Freeze = freeze.Text(), true
 	default:
-		aim, _ = a.Patch(nil, append([]Claim{{By: by, Target: a.Target}}, claims...)...)
-		aim.Target = a.Target
+		patch, _ = a.Patch(nil, append([]Claim{{By: by, Target: a.Target}}, claims...)...)
+		patch.Target = a.Target
 	}
-	return aim, true
+	return patch, true
 }
 
 // claimsIn returns the claims that a record was written for, as far as they stand. To answer a revert is the holder's business.
 func (a Autoscaler) claimsIn(holder Claimant, u record.Undo) []Claim {
-	c := Claim{By: holder, Target: a.Target, NoIdle: u.Idle != nil && a.Idle == nil, Forgetting: u.AddedBehavior && a.ScaleDown != ""}
+	c := Claim{By: holder, Target: a.Target, NoIdle: u.Idle != nil && a.Idle == nil, KeepBehavior: u.AddedBehavior && a.ScaleDown != ""}
 	c.Pause = holder == ByHandover && u.Pauses() && !a.Reverted(u)
 	switch {
 	case u.Floor != a.Min:

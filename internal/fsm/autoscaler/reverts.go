@@ -8,15 +8,15 @@ import (
 )
 
 // Reverter names the writer whose edit a patch would undo, or is empty. last is the record of our last write, and next that of the patch.
-func (a Autoscaler) Reverter(last record.Undo, aim machine.Patch, next record.Undo) string {
+func (a Autoscaler) Reverter(last record.Undo, patch machine.Patch, next record.Undo) string {
 	disabled := a.DisabledBy(last)
 	switch {
-	case last.Aim != a.Target && aim.Target != a.Target:
+	case last.Aim != a.Target && patch.Target != a.Target:
 		return cmp.Or(a.Writers.Target, a.Writer, machine.UnknownWriter)
 	case last.Floor != 0 && a.Min != last.Floor && next.Floor != 0:
 		return cmp.Or(a.Writers.Min, a.Writer, machine.UnknownWriter)
 	case last.AddedBehavior && next.AddedBehavior && a.ScaleDown == "",
-		last.Idle != nil && aim.DropIdle,
+		last.Idle != nil && patch.DropIdle,
 		last.ScaleUp != nil && next.ScaleUp != nil && !disabled.Up,
 		last.ScaleDown != nil && next.ScaleDown != nil && !disabled.Down:
 		return cmp.Or(a.Writer, machine.UnknownWriter)

@@ -14,7 +14,7 @@ func (v *view) nextAlarm() (next time.Time) {
 }
 
 func (v *view) alarms() []time.Time {
-	alarms := []time.Time{v.state.Fight.ForgottenAt(), v.state.Tidied.ForgottenAt(), v.nextNudge(), v.lagRecheck()}
+	alarms := []time.Time{v.state.Reverts.ForgottenAt(), v.state.Cleanups.ForgottenAt(), v.nextNudge(), v.lagRecheck()}
 	if !v.inFlight() {
 		return alarms
 	}
@@ -24,8 +24,8 @@ func (v *view) alarms() []time.Time {
 		pause, _ := a.ManualPause(v.now)
 		alarms = append(alarms, pause.Until)
 	}
-	if f.Park != nil {
-		alarms = append(alarms, f.parkedFloorEnds(), f.nextRetry())
+	if f.Standstill != nil {
+		alarms = append(alarms, f.standstillFloorEnds(), f.nextRetry())
 	} else {
 		alarms = append(alarms, f.deadline(), f.denialDeadline(), f.graceEnds(), f.floorEnds())
 	}

@@ -10,7 +10,7 @@ import (
 // scaler is an Autoscaler, made ready for questions. Its Max is as its user wrote it.
 type scaler struct {
 	autoscaler.Autoscaler
-	record carried
+	record parsedRecord
 	// frozen says that a handover has paused it by freezing, and statusMarked that the proof of that has begun.
 	frozen, statusMarked bool
 }
@@ -49,7 +49,7 @@ func (v *view) anyUndo(a *scaler) *record.Undo {
 	case a.Freeze != "":
 		u, _ = a.UndoOfFreeze()
 	default:
-		if u = a.Salvage(); a.Record == "" || a.record.err == nil || u.ScaleUp == nil && u.ScaleDown == nil && u.Floor == 0 {
+		if u = a.GuessUndo(); a.Record == "" || a.record.err == nil || u.ScaleUp == nil && u.ScaleDown == nil && u.Floor == 0 {
 			return nil
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // decides again. An observation that leads to a write must be read from the
 // API server, the HPAs before the slots, and not from a cache. Only the counts
 // of pods may be cached, unless [Slot.LacksPods] or [machine.Decision.AddsPods].
-// For a slot that is [machine.State.Cut], it must read [Slot.Lagging] and then the pods.
+// For a slot that is [machine.State.MayGetLatePods], it must read [Slot.Lagging] and then the pods.
 //
 // An error is a bug in this package; the caller must then write nothing.
 func Decide(state machine.State, obs Observation, now time.Time) (machine.Decision, error) {
@@ -28,13 +28,13 @@ func Decide(state machine.State, obs Observation, now time.Time) (machine.Decisi
 	p.recoverRecord()
 	p.reviewRejection()
 	p.announceStatements()
-	if p.mustLetGo() {
+	if p.mustRestore() {
 		p.restore()
 	} else {
 		p.chooseDirection()
 		p.takeEvents()
 		p.planWrites()
-		p.holdBackFights()
+		p.stopRepeatingWrites()
 		p.stallIfStuck()
 		p.refreshStall()
 		p.nudgeOperator()

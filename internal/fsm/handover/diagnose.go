@@ -21,19 +21,19 @@ func (p *pass) stallIfStuck() {
 		p.take(ev)
 		p.out.Actions = nil
 		p.planWrites()
-		p.holdBackFights()
+		p.stopRepeatingWrites()
 	}
 }
 
 // diagnose names what stops a handover that is trying to go ahead with these writes.
 func (f flight) diagnose(writes []machine.Action) machine.Event {
-	if f.state.Phase == machine.Held || f.inFight() {
+	if f.state.Phase == machine.Held || f.stalledByReverts() {
 		return machine.Event{}
 	}
-	if stall := f.oneAnswerTooMany(writes); stall != nil {
+	if stall := f.revertStallFor(writes); stall != nil {
 		return machine.StallOf(*stall)
 	}
-	if f.Park != nil {
+	if f.Standstill != nil {
 		return machine.Event{}
 	}
 	if blocker := f.blocker(); blocker != nil {
@@ -85,10 +85,10 @@ func (f flight) patience() time.Duration {
 // deadline comes sooner for new pods that no waiting will cure.
 func (f flight) deadline() time.Time {
 	deadline, trouble, patience := f.state.LastProgress.Add(f.patience()), f.to.Trouble, f.obs.Settings.Patience
-	if f.unsteady() && trouble.Since.After(f.Crashes.Since) {
+	if f.newPodsCrash() && trouble.Since.After(f.Crashes.Since) {
 		trouble.Since = f.Crashes.Since
 	}
-	if filling := f.PauseProven && !f.Filled && (!f.to.complete() || f.unsteady()); !filling || !trouble.Hard || patience == 0 {
+	if filling := f.PauseProven && !f.Filled && (!f.to.complete() || f.newPodsCrash()); !filling || !trouble.Hard || patience == 0 {
 		return deadline
 	}
 	since := slices.MaxFunc([]time.Time{f.state.LastProgress, trouble.Since}, time.Time.Compare)
@@ -129,7 +129,7 @@ func (f flight) pauseStall() machine.Stall {
 
 func (f flight) podsStall() machine.Stall {
 	from, to := f.from, f.to
-	newSlotDone := to.complete() && !f.unsteady() || f.allMoved()
+	newSlotDone := to.complete() && !f.newPodsCrash() || f.allMoved()
 	switch {
 	case to.Refusal != "" && !to.complete():
 		return machine.Stall{Reason: machine.PodsRefused, Cause: to.Trouble.Cause, Message: fmt.Sprintf("pods of %s are refused: %s", to.Name, to.Refusal),
@@ -141,13 +141,13 @@ func (f flight) podsStall() machine.Stall {
 	case newSlotDone:
 		return f.stallOn(from, machine.PodsNotReady, fmt.Sprintf("%s has %d of %d pods available and cannot shrink", from.Name, from.Available, from.Spec), "")
 	}
-	return f.stallOn(to, machine.PodsNotReady, fmt.Sprintf("%s has %d of %d pods available", to.Name, to.pods.Proven(), to.Spec), f.whenNotReady())
+	return f.stallOn(to, machine.PodsNotReady, fmt.Sprintf("%s has %d of %d pods available", to.Name, to.pods.UpdatedAvailable(), to.Spec), f.whenNotReady())
 }
 
 // whenNotReady ends the advice on new pods that do not come.
 func (f flight) whenNotReady() string {
 	advice := "; the handover goes on when they are ready"
-	if f.to.Trouble.Cause == "Unschedulable" && f.bounds().Keep == f.Plan.N {
+	if f.to.Trouble.Cause == "Unschedulable" && f.bounds().MinAvailable == f.Plan.N {
 		advice += ". If old pods hold their room, let one go first with `kubectl annotate deployment " + f.to.Name + f.inNamespace() + " --overwrite " + keys.MaxUnavailable + "=1`"
 	}
 	if goesBack(f.Plan) {

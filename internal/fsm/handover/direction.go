@@ -19,19 +19,19 @@ func (p *pass) chooseDirection() {
 		p.state.Active = p.slots[0].Name
 		return
 	case p.obs.Named != "":
-		p.wishForNamedSlot()
+		p.followNamedSlot()
 	default:
-		p.wishForNewImage()
+		p.followNewImage()
 	}
 	p.obeyAtRest()
 	if s := &p.state; s.Due != nil && !p.takesHandover(*s.Due) {
-		s.Active, s.Due, s.Unchecked = s.Due.To, nil, false
+		s.Active, s.Due, s.AwaitsReplicaSets = s.Due.To, nil, false
 	}
 }
 
 // takesHandover says that something has to move for a wish to come true.
-func (v *view) takesHandover(wish machine.DueHandover) bool {
-	to, from := v.pair(wish.To)
+func (v *view) takesHandover(due machine.DueHandover) bool {
+	to, from := v.pair(due.To)
 	return from.Spec > 0 || to.Missing || v.loneAutoscalerOff(to) != nil || v.hasAllTraffic(from)
 }
 
@@ -50,9 +50,9 @@ func (v *view) namedCause() string {
 	return v.obs.Named + " is declared active"
 }
 
-// wishForNamedSlot acts when the name changes. Replicas that someone gives the idle slot
+// followNamedSlot acts when the name changes. Replicas that someone gives the idle slot
 // later are theirs, unless the active slot is left with none or the operator waits for them to go.
-func (p *pass) wishForNamedSlot() {
+func (p *pass) followNamedSlot() {
 	s, name := &p.state, p.named()
 	s.Ambiguity = ""
 	if s.Due != nil && s.Due.To != name && (name != "" || !s.Due.Back) {
@@ -103,7 +103,7 @@ func (p *pass) redirect() {
 
 // outcomeOfTurn is a way back, unless it leads to another version than we left.
 func (f flight) outcomeOfTurn() record.Outcome {
-	served := f.state.Served[f.from.index]
+	served := f.state.ServedTemplates[f.from.index]
 	// A change of config alone is a release too, and must not pass the steps as a way back.
 	rewritten := f.allMoved() && served != "" && f.from.Template != served
 	if goesBack(f.Plan) || rewritten || len(without(f.from.Images, f.Plan.FromImages)) > 0 {
@@ -126,7 +126,7 @@ func (p *pass) turn(outcome record.Outcome, cause string) {
 	if f.allMoved() && outcome != record.RolledBack {
 		// The release has not failed, so this is the next handover.
 		p.reportEnd(f.Plan.Outcome, from.Name)
-		f.Plan.Started, f.Jumped = p.startTime(), 0
+		f.Plan.Started, f.ClockJump = p.startTime(), 0
 		f.Plan.Cause, f.Plan.Detail = "", ""
 		p.noteServed(from)
 		if f.FailingSince.IsZero() {
@@ -146,8 +146,8 @@ func (p *pass) turn(outcome record.Outcome, cause string) {
 	f.Plan.Revision++
 	f.MovedAt, f.Summarized = time.Time{}, false
 	f.Plan.Step, f.Plan.Ungated = 0, false
-	f.Best, f.Retries, f.Switched, f.Crashes = machine.Marks{}, 0, false, machine.Crashes{}
-	f.FullAt, f.SoakBegan, f.Grown, f.BeganEmpty = time.Time{}, time.Time{}, false, from.Spec == 0
+	f.Best, f.Retries, f.Switched, f.Crashes = machine.BestCounts{}, 0, false, machine.Crashes{}
+	f.FullAt, f.SoakBegan, f.WasShort, f.BeganEmpty = time.Time{}, time.Time{}, false, from.Spec == 0
 	p.state.Due = nil
 	p.take(p.flight().try(cause))
 	p.tell("HandoverTurned", fmt.Sprintf("Moving %d replicas from %s to %s instead: %s%s", f.Plan.N, from.Name, to.Name, cause, p.drift()))

@@ -29,11 +29,11 @@ func (p *pass) trackOldSlot() {
 		return
 	case f.ZeroAt.IsZero() || f.floor() > 0:
 	// From here on it was revived after the settle time, which costs the floor a round trip.
-	case p.outOfAnswers():
-		p.take(machine.StallOf(p.lostFight(machine.KindSlot, f.from.Writer)))
+	case p.tooManyReverts():
+		p.take(machine.StallOf(p.revertedStall(machine.KindSlot, f.from.Writer)))
 		return
 	default:
-		p.state.Answered(f.from.Writer, p.now)
+		p.state.CountRevert(f.from.Writer, p.now)
 	}
 	f.ZeroAt, f.Finishing = time.Time{}, false
 }

@@ -43,18 +43,18 @@ func (p *pass) takeEvents() {
 		p.start()
 	}
 	p.learnRecords()
-	p.recallOwnCuts()
+	p.recallOwnScaleDowns()
 	p.raiseN()
 	p.markProgress()
 	p.restartStepsOfNewTemplate()
 	// Pods come and go at a standstill too.
 	p.trackWarmUp()
-	p.trackFailure()
+	p.trackLateFailure()
 	p.trackCrashes()
 	switch phase := p.state.Phase; {
 	case p.flight().onHold():
 		p.take(p.hold())
-		p.park()
+		p.standStill()
 	case phase == machine.Held, phase == machine.Stalled, phase == machine.Waiting:
 		p.takeNext()
 	}
@@ -63,7 +63,7 @@ func (p *pass) takeEvents() {
 
 // advance takes the events of a handover that is not parked.
 func (p *pass) advance() {
-	moving := func() bool { return p.inFlight() && p.state.Handover.Park == nil }
+	moving := func() bool { return p.inFlight() && p.state.Handover.Standstill == nil }
 	if !moving() {
 		return
 	}
@@ -79,7 +79,7 @@ func (p *pass) advance() {
 // takeNext takes one event of the phase at hand, and reports whether there was one.
 func (p *pass) takeNext() bool {
 	ev := p.flight().classify()
-	p.tendGate()
+	p.updateGate()
 	p.take(ev)
 	return ev.Name != "" && p.err == nil
 }
@@ -108,7 +108,7 @@ func (p *pass) take(ev machine.Event) {
 		p.openWait()
 	case evGatePassed:
 		p.passStep()
-		h.Lapses = 0
+		h.PodLosses = 0
 		p.restartPlan()
 	case evFilled:
 		h.Filled = true
@@ -160,7 +160,7 @@ func (f flight) try(cause string) machine.Event {
 func (p *pass) restartPlan() {
 	f := p.flight()
 	f.PauseProven, f.Filled, f.NoSurge, f.Finishing, f.Added = false, false, false, false, 0
-	f.Park, f.Gate = nil, nil
+	f.Standstill, f.Gate = nil, nil
 	f.ZeroAt, f.SeenAt, f.SwitchedAt, f.FailingSince = time.Time{}, time.Time{}, time.Time{}, time.Time{}
 	f.Best.NewSpec, f.Best.OldSpec, f.Best.OldPods = f.to.Spec, f.from.Spec, f.from.pods.Footprint()
 	p.state.LastProgress = p.now

@@ -14,7 +14,7 @@ var features = []feature{
 	quota,
 	scalingOperator,
 	warmUp,
-	steadiness,
+	crashGuard,
 	probation,
 	freezing,
 }

@@ -31,7 +31,7 @@ func (o Observation) Forecast(slot string) Forecast {
 	v.state.Active = from.Name
 	n := v.replicasToMove(to)
 	bounds := boundsOf(o.Settings, n)
-	f := Forecast{N: n, MostPods: min(bounds.Ceiling, 2*n), FewestAvailable: bounds.Keep}
+	f := Forecast{N: n, MostPods: min(bounds.MaxPods, 2*n), FewestAvailable: bounds.MinAvailable}
 	for _, step := range o.Settings.Steps {
 		f.Steps = append(f.Steps, step.String())
 	}

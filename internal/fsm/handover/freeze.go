@@ -16,7 +16,7 @@ import (
 // and the syncs of one HPA are serial.
 var freezing = feature{
 	place: func(f flight, a *scaler, want placement) placement {
-		want.forgetting = f.remembersFreeze(a, want)
+		want.keepBehavior = f.remembersFreeze(a, want)
 		return want
 	},
 }
@@ -24,7 +24,7 @@ var freezing = feature{
 // remembersFreeze says that the HPA may still know what it wanted while frozen, which is until the end of the settle time.
 func (f flight) remembersFreeze(a *scaler, want placement) bool {
 	last := f.anyUndo(a)
-	settling := want.floor > 0 || f.Park != nil && !f.passed(f.parkedFloorEnds())
+	settling := want.floor > 0 || f.Standstill != nil && !f.passed(f.standstillFloorEnds())
 	return settling && (a.frozen || last != nil && last.AddedBehavior)
 }
 
@@ -41,7 +41,7 @@ func (p *pass) seeFreezes() {
 		}
 	}
 	if p.inFlight() {
-		p.settleFromThaw()
+		p.restartSettleWhileFrozen()
 	}
 }
 
@@ -63,7 +63,7 @@ const lostRecord = "lost"
 func withLostRecords(autoscalers []autoscaler.Autoscaler) []autoscaler.Autoscaler {
 	autoscalers = slices.Clone(autoscalers)
 	for i, a := range autoscalers {
-		if u := a.Salvage(); a.CanFreeze && a.Record+a.Freeze+a.Pause == "" && a.OurPolicies == autoscaler.Both() && u.ScaleUp != nil && u.ScaleDown != nil {
+		if u := a.GuessUndo(); a.CanFreeze && a.Record+a.Freeze+a.Pause == "" && a.OurPolicies == autoscaler.Both() && u.ScaleUp != nil && u.ScaleDown != nil {
 			autoscalers[i].Record = lostRecord
 		}
 	}
@@ -80,15 +80,15 @@ func (v *view) recordHidesFreeze(a *scaler) bool {
 	return h.Undos[a.UID].ScaleUp != nil && !r.Started.Equal(h.Plan.Started)
 }
 
-// settleFromThaw starts the settle time again while the HPA that it is for is still frozen, as after
+// restartSettleWhileFrozen starts the settle time again while the HPA that it is for is still frozen, as after
 // a crash or a refused write. Until the thaw, that HPA goes on adding to its memory.
-func (p *pass) settleFromThaw() {
+func (p *pass) restartSettleWhileFrozen() {
 	switch f := p.flight(); {
-	case f.Park == nil && f.isFrozenFor(f.to):
+	case f.Standstill == nil && f.isFrozenFor(f.to):
 		f.ZeroAt = time.Time{}
-	case f.Park != nil:
-		if side, _ := f.parkedSides(); f.isFrozenFor(side) {
-			f.Park.Since = p.now
+	case f.Standstill != nil:
+		if side, _ := f.standstillSlots(); f.isFrozenFor(side) {
+			f.Standstill.Since = p.now
 		}
 	}
 }

@@ -19,7 +19,7 @@ func (v *view) giveBack(slot string) []machine.Action {
 		if v.serves(a, slot) {
 			want = placement{slot: slot, resumed: v.inFlight() && v.state.Handover.Finishing}
 		}
-		if action := v.passOn(a, want.slot); action != nil {
+		if action := v.leaveToOtherClaims(a, want.slot); action != nil {
 			actions = append(actions, *action)
 		} else if a.Target != want.slot || v.altered(a) {
 			actions = append(actions, *v.aim(a, want))
@@ -28,8 +28,8 @@ func (v *view) giveBack(slot string) []machine.Action {
 	return actions
 }
 
-// passOn returns the write that leaves an autoscaler to a claim of lower rank, with no moment of freedom between. It is nil if there is none.
-func (v *view) passOn(a *scaler, slot string) *machine.Action {
+// leaveToOtherClaims returns the write that leaves an autoscaler to a claim of lower rank, with no moment of freedom between. It is nil if there is none.
+func (v *view) leaveToOtherClaims(a *scaler, slot string) *machine.Action {
 	last, claims := v.anyUndo(a), v.otherClaims(a, slot)
 	freeze := record.Freeze{Rollout: slices.ContainsFunc(claims, func(c autoscaler.Claim) bool { return c.By == autoscaler.ByProtection && c.Frozen.Any() })}
 	if !v.obs.Released {
@@ -41,7 +41,7 @@ func (v *view) passOn(a *scaler, slot string) *machine.Action {
 			freeze.Rollout, freeze.AfterRestore = true, true
 			claims = append(claims, a.Freezing(autoscaler.ByProtection, autoscaler.Both(), true))
 		} else if last.AddedBehavior && len(claims) == 0 {
-			claims = append(claims, autoscaler.Claim{By: autoscaler.ByProtection, Forgetting: true})
+			claims = append(claims, autoscaler.Claim{By: autoscaler.ByProtection, KeepBehavior: true})
 		}
 	}
 	if len(claims) == 0 || !a.InHandover() {

@@ -29,8 +29,8 @@ func (p *pass) announceHold() {
 	p.tell("HandoverHeld", fmt.Sprintf("On hold (%s). Go on with `%s`", p.obs.Hold, p.command("continue")))
 }
 
-// abortIsAnswered says that the hold is an abort's, and that another slot is declared by now.
-func (v *view) abortIsAnswered() bool {
+// abortHoldIsObsolete says that the hold is an abort's, and that another slot is declared by now.
+func (v *view) abortHoldIsObsolete() bool {
 	s := v.state
 	declared := v.obs.Named != "" && v.obs.Named == s.Active && s.Due == nil
 	return v.obs.Hold == HoldByAbort && declared && s.Rejected == nil

@@ -53,7 +53,7 @@ func (f flight) ending(outcome record.Outcome, at string) record.Ending {
 		e.Asked = f.obs.Statements[i]
 	}
 	if outcome == record.Completed {
-		e.OldTemplate, e.NewTemplate = f.state.Served[f.from.index], f.to.Template
+		e.OldTemplate, e.NewTemplate = f.state.ServedTemplates[f.from.index], f.to.Template
 	}
 	return e
 }

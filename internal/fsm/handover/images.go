@@ -24,25 +24,25 @@ func releaseOf(s *slot, images []string) string {
 	return fmt.Sprintf("%s gained image %s", s.Name, strings.Join(images, ", "))
 }
 
-// wishForNewImage wishes for the idle slot when it gains an image that the active
+// followNewImage wishes for the idle slot when it gains an image that the active
 // one lacks. Nothing else may move production to the idle slot's older code.
-func (p *pass) wishForNewImage() {
+func (p *pass) followNewImage() {
 	s := &p.state
 	if s.Active == "" {
-		if active := p.activeAtFirstSight(); active != nil {
+		if active := p.guessActive(); active != nil {
 			s.Active = active.Name
 			p.lookForMissedRelease(active)
 		}
 		return
 	}
 	active, idle := p.pair(s.Active)
-	if s.Unchecked {
+	if s.AwaitsReplicaSets {
 		p.lookForMissedRelease(active)
 	}
 	switch release := without(p.gained(idle), active.Images); {
 	case len(p.gained(active)) > 0:
 		// The active slot was updated in place, or both were edited.
-		if s.Ambiguity = ""; p.wishesByImage() {
+		if s.Ambiguity = ""; p.dueByImage() {
 			s.Due = nil
 		}
 		if len(release) > 0 && !active.Release.Created.After(idle.Release.Created) {
@@ -55,15 +55,15 @@ func (p *pass) wishForNewImage() {
 	}
 	// An outdated store would take a release that another copy has already
 	// tried, and left, for a new one.
-	if triedAndLeft := idle.Release.HasRun && idle.Spec == 0; triedAndLeft && p.obs.AfterGap && p.wishesByImage() {
+	if triedAndLeft := idle.Release.HasRun && idle.Spec == 0; triedAndLeft && p.obs.AfterGap && p.dueByImage() {
 		s.Due, s.Ambiguity = nil, idle.Name+" changed while Handover was not running, to a version that has run before"
 	}
 }
 
-func (v *view) wishesByImage() bool { return v.state.Due != nil && v.state.Due.ByImage }
+func (v *view) dueByImage() bool { return v.state.Due != nil && v.state.Due.ByImage }
 
-// activeAtFirstSight is nil if nothing tells.
-func (v *view) activeAtFirstSight() *slot {
+// guessActive is nil if nothing tells.
+func (v *view) guessActive() *slot {
 	first, second := v.slots[0], v.slots[1]
 	bothAtZero := first.Spec+second.Spec == 0
 	switch {
@@ -82,7 +82,7 @@ func (v *view) activeAtFirstSight() *slot {
 func (p *pass) lookForMissedRelease(active *slot) {
 	idle := p.twin(active)
 	differs := active.Spec > 0 && !p.isRejected(idle.Name) && len(without(idle.Images, active.Images)) > 0
-	p.state.Unchecked = differs && (idle.Release.Created.IsZero() || active.Release.Created.IsZero())
+	p.state.AwaitsReplicaSets = differs && (idle.Release.Created.IsZero() || active.Release.Created.IsZero())
 	if differs && idle.Release.untriedAfter(active.Release) {
 		p.state.Ambiguity = idle.Name + " has a newer ReplicaSet than " + active.Name + ", so a release may have been missed"
 	}
@@ -131,6 +131,6 @@ func (v *view) switchAdvice() string {
 
 // failing says that it has replicas and no good pod, or a fault that waiting will not cure.
 func (s *slot) failing() bool {
-	noGoodPod := s.Available == 0 || s.Observed && s.pods.Proven() == 0
+	noGoodPod := s.Available == 0 || s.Observed && s.pods.UpdatedAvailable() == 0
 	return s.Spec > 0 && (noGoodPod || s.Trouble.Hard)
 }

@@ -18,7 +18,7 @@ var invariants = []struct {
 	{"PauseProven", func(h *machine.Handover) bool { return h.PauseProven }, anyPhase, []machine.Phase{machine.Transferring}},
 	{"Filled", func(h *machine.Handover) bool { return h.Filled }, []machine.Phase{machine.Resuming, machine.Draining, machine.Settling, machine.Held, machine.Stalled}, []machine.Phase{machine.Resuming, machine.Draining, machine.Settling}},
 	{"Finishing", func(h *machine.Handover) bool { return h.Finishing }, []machine.Phase{machine.Settling, machine.Held, machine.Stalled}, nil},
-	{"Park", func(h *machine.Handover) bool { return h.Park != nil }, []machine.Phase{machine.Waiting, machine.Held, machine.Stalled}, nil},
+	{"Standstill", func(h *machine.Handover) bool { return h.Standstill != nil }, []machine.Phase{machine.Waiting, machine.Held, machine.Stalled}, nil},
 	{"Gate", func(h *machine.Handover) bool { return h.Gate != nil }, []machine.Phase{machine.Waiting, machine.Held, machine.Stalled}, []machine.Phase{machine.Waiting}},
 	{"a way back", func(h *machine.Handover) bool { return goesBack(h.Plan) }, []machine.Phase{machine.RollingBack, machine.Resuming, machine.Draining, machine.Settling, machine.Held, machine.Stalled}, []machine.Phase{machine.RollingBack}},
 }
@@ -33,8 +33,8 @@ func checkInvariants(s *machine.State) error {
 		return fmt.Errorf("the phase %s does not fit the handover %v", s.Phase, h)
 	case h == nil:
 		return nil
-	case h.Park != nil && (h.Filled || h.PauseProven):
-		return fmt.Errorf("a parked handover in the phase %s is Filled or PauseProven", s.Phase)
+	case h.Standstill != nil && (h.Filled || h.PauseProven):
+		return fmt.Errorf("a handover that stands still in the phase %s is Filled or PauseProven", s.Phase)
 	}
 	for _, rule := range invariants {
 		if set := rule.isSet(h); set && !slices.Contains(rule.allow, s.Phase) || !set && slices.Contains(rule.requires, s.Phase) {

@@ -18,7 +18,7 @@ func TestMixesOfPhaseAndFlags(t *testing.T) {
 		"transferring":                {machine.State{Phase: machine.Transferring, Handover: &machine.Handover{Plan: forward, Recorded: true, PauseProof: machine.PauseProof{PauseProven: true}}}, true},
 		"transferring before a pause": {machine.State{Phase: machine.Transferring, Handover: &machine.Handover{Plan: forward, Recorded: true}}, false},
 		"draining to an empty slot":   {machine.State{Phase: machine.Draining, Handover: &machine.Handover{Plan: forward}}, false},
-		"parked while it moves":       {machine.State{Phase: machine.Pausing, Handover: &machine.Handover{Plan: forward, Park: &machine.Park{}}}, false},
+		"parked while it moves":       {machine.State{Phase: machine.Pausing, Handover: &machine.Handover{Plan: forward, Standstill: &machine.Standstill{}}}, false},
 		"rolling back forwards":       {machine.State{Phase: machine.RollingBack, Handover: &machine.Handover{Plan: forward}}, false},
 		"a stall with no reason":      {machine.State{Phase: machine.Stalled}, false},
 		"moving with no handover":     {machine.State{Phase: machine.Pausing}, false},

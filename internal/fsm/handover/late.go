@@ -7,11 +7,11 @@ import "time"
 func (p *pass) expectLatePods() {
 	for _, s := range p.slots {
 		switch {
-		case !p.state.Cut(s.Name, s.Spec):
+		case !p.state.MayGetLatePods(s.Name, s.Spec):
 		case s.Missing, s.Observed && !s.Lagging:
-			delete(p.state.Handover.Asked, s.Name)
+			delete(p.state.Handover.ExpectedPods, s.Name)
 		default:
-			s.pods.Asked = p.state.Handover.Asked[s.Name]
+			s.pods.Expected = p.state.Handover.ExpectedPods[s.Name]
 		}
 	}
 }
@@ -20,7 +20,7 @@ func (p *pass) expectLatePods() {
 // catching up need not show on the Deployment.
 func (v *view) lagRecheck() time.Time {
 	for _, s := range v.slots {
-		if s.pods.Asked > 0 && s.Lagging {
+		if s.pods.Expected > 0 && s.Lagging {
 			return v.now.Add(time.Second)
 		}
 	}

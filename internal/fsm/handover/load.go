@@ -12,9 +12,9 @@ import (
 
 // While its autoscaler is paused, a handover has the load measured, and raises N when that rises.
 
-// gauge is the paused autoscaler by whose metrics the load is judged, if there is one.
-func (f flight) gauge() *scaler {
-	if f.Park != nil || f.Filled {
+// measuredAutoscaler is the paused autoscaler by whose metrics the load is judged, if there is one.
+func (f flight) measuredAutoscaler() *scaler {
+	if f.Standstill != nil || f.Filled {
 		return nil
 	}
 	for _, a := range f.startingWith(f.Plan.From) {
@@ -26,7 +26,7 @@ func (f flight) gauge() *scaler {
 }
 
 func (f flight) measurement() *machine.Measurement {
-	a, settings := f.gauge(), f.obs.Settings
+	a, settings := f.measuredAutoscaler(), f.obs.Settings
 	if a == nil || !settings.FollowLoad && settings.WarmUp == 0 {
 		return nil
 	}
@@ -37,7 +37,7 @@ func (f flight) measurement() *machine.Measurement {
 func (f flight) followsLoad() bool { return f.mayFollowLoad() && !f.obs.Load.Blind }
 
 func (f flight) mayFollowLoad() bool {
-	a := f.gauge()
+	a := f.measuredAutoscaler()
 	byHand := f.findAutoscaler(func(a *scaler) bool { return a.PausedByHand(f.now).Up })
 	return f.obs.Settings.FollowLoad && a != nil && byHand == nil && a.UsersScaleUp(f.anyUndo(a)) != record.PolicyDisabled
 }
@@ -68,7 +68,7 @@ func (p *pass) raiseN() {
 	f := p.flight()
 	n := f.Plan.N
 	for _, a := range p.autoscalers {
-		confirmed := f.PauseProven || f.Park != nil && a.SawPause
+		confirmed := f.PauseProven || f.Standstill != nil && a.SawPause
 		if silent := a.paused() && confirmed; !silent && !f.allMoved() {
 			n = max(n, p.takeCountOf(a, n))
 		}
@@ -90,20 +90,20 @@ func (p *pass) takeCountOf(a *scaler, n int32) int32 {
 	f := p.flight()
 	own, twin := p.pair(a.Slot())
 	count := min(own.Spec, a.Max)
-	if own.Name == f.CarriedFor {
-		f.Carried = min(f.Carried, twin.pods.TakingLoad(), max(0, n-f.Left[own.Name]))
+	if own.Name == f.SharedWith {
+		f.SharedLoad = min(f.SharedLoad, twin.pods.TakingLoad(), max(0, n-f.LastCounts[own.Name]))
 	}
 	// A count of our own making is no news about the load.
 	// Nor, in a pause, is one that leaves N as it is: to accept a rival's would hide a fight.
-	raisesN := count > n || own.autoscaled() && count+f.Carried > n
+	raisesN := count > n || own.autoscaled() && count+f.SharedLoad > n
 	// The same goes for the slot that a standstill has set aside.
-	setAside := f.parkedOn(twin)
-	if own.Spec > f.Left[own.Name] && (!a.paused() && !setAside || raisesN) {
+	setAside := f.standsStillOn(twin)
+	if own.Spec > f.LastCounts[own.Name] && (!a.paused() && !setAside || raisesN) {
 		f.NoteCount(own.Name, own.Spec)
 		// With a metric per pod, an HPA sees the twin's pods as carrying their share.
 		// A count that its minimum forces says nothing of the load.
-		if own.autoscaled() && !a.WholeLoad && own.Name == f.CarriedFor && own.Spec > a.Min {
-			count += f.Carried
+		if own.autoscaled() && !a.WholeLoad && own.Name == f.SharedWith && own.Spec > a.Min {
+			count += f.SharedLoad
 		}
 	}
 	return count

@@ -83,7 +83,7 @@ type Slot struct {
 	// Pods counts those that have not ended, the Terminating ones included.
 	Pods, Terminating int32
 	// Lagging says that a ReplicaSet has yet to act on the spec, though the
-	// Deployment is Observed. It is needed only of a slot that is [machine.State.Cut].
+	// Deployment is Observed. It is needed only of a slot that is [machine.State.MayGetLatePods].
 	Lagging bool
 	// Refusal is the API server's reason for refusing new pods.
 	Refusal string

@@ -11,8 +11,8 @@ import (
 // operator empties the old slot once the new one has as many pods ready, so each
 // early step of ours would bring its drop forward.
 var scalingOperator = feature{limit: func(f flight, l limits) limits {
-	filling := f.to.Spec >= f.Plan.N && f.to.pods.Proven() < f.Plan.N && f.to.Refusal == ""
-	if f.operatorScales() && filling && f.bounds().Keep == f.Plan.N {
+	filling := f.to.Spec >= f.Plan.N && f.to.pods.UpdatedAvailable() < f.Plan.N && f.to.Refusal == ""
+	if f.operatorScales() && filling && f.bounds().MinAvailable == f.Plan.N {
 		l.oldAtLeast = max(l.oldAtLeast, f.from.Spec)
 	}
 	return l
@@ -43,7 +43,7 @@ func (p *pass) nudgeOperator() {
 		p.write(removal)
 	case !owner.Rolling:
 		// It may be in a manifest that was exported in mid-rollout.
-		if removal.Answers = machine.UnknownWriter; !s.Tidied.UsedUp() {
+		if removal.UndoesWriter = machine.UnknownWriter; !s.Cleanups.UsedUp() {
 			p.write(removal)
 		}
 	case idle.Spec > 0:

@@ -37,10 +37,10 @@ func (p *pass) matchSlots() {
 	switch names := [2]string{p.slots[0].Name, p.slots[1].Name}; s.Slots {
 	case names:
 	case swapped(names):
-		s.Slots, s.UIDs, s.Images, s.Served = names, swapped(s.UIDs), swapped(s.Images), swapped(s.Served)
+		s.Slots, s.UIDs, s.Images, s.ServedTemplates = names, swapped(s.UIDs), swapped(s.Images), swapped(s.ServedTemplates)
 	default:
 		p.startAfresh("the workload has other Deployments now")
-		s.Slots, s.Served = names, [2]string{}
+		s.Slots, s.ServedTemplates = names, [2]string{}
 	}
 	replaced := 0
 	for i, slot := range p.slots {

@@ -45,6 +45,6 @@ func (p *pass) trackPause() {
 		f.SeenAt = p.now
 	}
 	if f.PauseProven = seen && (grace == 0 || p.passed(f.SeenAt.Add(grace))); f.PauseProven {
-		f.Carried, f.CarriedFor = 0, ""
+		f.SharedLoad, f.SharedWith = 0, ""
 	}
 }

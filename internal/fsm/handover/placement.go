@@ -17,8 +17,8 @@ type placement struct {
 	// beside is how many pods of the other slot share the load. The HPA must not make
 	// up for them: neither from its memory of the whole count, nor by its minimum.
 	beside int32
-	// forgetting keeps an HPA from jumping to what it wanted while it was frozen.
-	forgetting bool
+	// keepBehavior keeps an HPA from jumping to what it wanted while it was frozen.
+	keepBehavior bool
 	// asIs leaves the autoscaler alone.
 	asIs bool
 }
@@ -51,7 +51,7 @@ func (p *pass) placeAutoscalers(place func(*scaler) placement) {
 // refuses the placement: first with the user's own bounds, then where it was.
 func (f flight) fallbacks(a *scaler, want placement) []machine.Action {
 	refused := a.Denial != "" || f.stalledBy(machine.WriteFailed) && f.obs.WriteError != ""
-	if resumes := a.paused() && want.slot != ""; !refused || !resumes || f.Park == nil {
+	if resumes := a.paused() && want.slot != ""; !refused || !resumes || f.Standstill == nil {
 		return nil
 	}
 	var actions []machine.Action
@@ -74,7 +74,7 @@ func (v *view) aim(a *scaler, want placement) *machine.Action {
 	}
 	action := machine.Action{Object: a.Object, Patch: &aim}
 	if v.inFlight() {
-		action.Answers = v.flight().whoseEditItUndoes(a, want, aim, u)
+		action.UndoesWriter = v.flight().writerUndoneByPatch(a, want, aim, u)
 	}
 	return &action
 }
@@ -93,7 +93,7 @@ func (v *view) patchFor(a *scaler, want placement) (machine.Patch, record.Undo) 
 // claim puts a placement in the autoscaler's terms.
 func (v *view) claim(a *scaler, want placement) autoscaler.Claim {
 	shared := want.beside > 0
-	c := autoscaler.Claim{By: autoscaler.ByHandover, Target: want.slot, Pause: want.slot == "", Floor: want.floor, NoIdle: shared, Forgetting: want.forgetting || shared && a.CanFreeze}
+	c := autoscaler.Claim{By: autoscaler.ByHandover, Target: want.slot, Pause: want.slot == "", Floor: want.floor, NoIdle: shared, KeepBehavior: want.keepBehavior || shared && a.CanFreeze}
 	if v.state.Phase == machine.Waiting {
 		c.Lower = want.beside
 	}

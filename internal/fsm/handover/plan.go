@@ -15,8 +15,8 @@ func (p *pass) planWrites() {
 	case p.ended():
 	case h == nil:
 		p.planAtRest()
-	case h.Park != nil:
-		p.planParked()
+	case h.Standstill != nil:
+		p.planStandstill()
 	case h.Finishing:
 		p.write(p.flight().finishingWrites()...)
 	default:
@@ -103,7 +103,7 @@ func (p *pass) scale(s *slot, count int32) {
 	}
 	f := p.flight()
 	if count < s.Spec && s.pods.Running() < s.Spec {
-		f.Ask(s.Name, s.Spec)
+		f.ExpectPods(s.Name, s.Spec)
 	}
-	p.write(machine.Action{Object: s.Object, Scale: &machine.Scale{From: s.Spec, To: count}, Answers: f.whoseCountItUndoes(s, count)})
+	p.write(machine.Action{Object: s.Object, Scale: &machine.Scale{From: s.Spec, To: count}, UndoesWriter: f.writerUndoneByScale(s, count)})
 }

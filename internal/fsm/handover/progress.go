@@ -11,20 +11,20 @@ func (p *pass) markProgress() {
 	f := p.flight()
 	was, set := f.Best, p.obs.Settings
 	terms := fmt.Sprint(f.to.Template, " ", set.MaxSurge, set.MaxUnavailable, set.DrainStep)
-	if terms != was.Terms {
-		f.Best = machine.Marks{Terms: terms, OldSpec: f.from.Spec, OldPods: f.from.pods.Footprint()}
+	if terms != was.Fingerprint {
+		f.Best = machine.BestCounts{Fingerprint: terms, OldSpec: f.from.Spec, OldPods: f.from.pods.Footprint()}
 	}
 	best := &f.Best
 	// A parked slot is the HPA's to shrink, which is no progress of ours.
-	if f.Park == nil {
+	if f.Standstill == nil {
 		best.NewSpec = max(best.NewSpec, min(f.to.Spec, f.Plan.N))
 		best.OldSpec, best.OldPods = min(best.OldSpec, f.from.Spec), min(best.OldPods, f.from.pods.Footprint())
 	}
-	best.NewAvailable = max(best.NewAvailable, min(f.to.pods.Proven(), f.Plan.N))
+	best.NewAvailable = max(best.NewAvailable, min(f.to.pods.UpdatedAvailable(), f.Plan.N))
 	if p.progressed = *best != was; p.progressed {
 		p.state.LastProgress = p.now
 	}
-	if best.NewAvailable > was.NewAvailable || terms != was.Terms {
+	if best.NewAvailable > was.NewAvailable || terms != was.Fingerprint {
 		f.Retries = 0
 	}
 }

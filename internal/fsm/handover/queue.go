@@ -6,15 +6,15 @@ import (
 )
 
 // mustQueue lets pass what cannot wait: a way back, a repair, and what an operator has begun by itself.
-func (v *view) mustQueue(wish machine.DueHandover, rival *rival) bool {
-	to, from := v.pair(wish.To)
+func (v *view) mustQueue(due machine.DueHandover, rival *rival) bool {
+	to, from := v.pair(due.To)
 	repair := rival != nil || from.Spec == 0 || v.obs.Marked()
 	return v.obs.NoRoom && !repair && !v.operatorScales() && !v.isWayBack(to)
 }
 
 func (v *view) isWayBack(to *slot) bool {
 	s, _ := v.requester()
-	return s.Verb == record.VerbRollback || to.Template != "" && to.Template == v.state.Served[to.index]
+	return s.Verb == record.VerbRollback || to.Template != "" && to.Template == v.state.ServedTemplates[to.index]
 }
 
 // rests says that no handover is in flight, and that none is in trouble.

@@ -13,14 +13,14 @@ var quota = feature{limit: func(f flight, l limits) limits {
 func (p *pass) fitQuota() {
 	f := p.flight()
 	bounds, refused := f.bounds().WithoutSurge(), f.to.Refusal != ""
-	f.NoSurge = (f.NoSurge || refused && !f.operatorScales()) && bounds.Keep < bounds.N
+	f.NoSurge = (f.NoSurge || refused && !f.operatorScales()) && bounds.MinAvailable < bounds.N
 	if !f.NoSurge || !refused || f.Filled {
 		return
 	}
 	fits := max(f.to.Replicas, f.to.pods.Running(), bounds.Grow(f.to.pods, f.from.pods))
 	if f.refillsNewSlot() {
 		// It keeps what a refill would give it again.
-		fits = max(fits, bounds.Keep-f.sharingLoad(f.from))
+		fits = max(fits, bounds.MinAvailable-f.sharingLoad(f.from))
 	}
 	if a := f.autoscalerFor(f.to); fits < f.to.Spec && (a == nil || a.paused()) {
 		p.scale(f.to, fits)

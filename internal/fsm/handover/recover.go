@@ -25,7 +25,7 @@ func (v *view) foreignRecord() *machine.Stall {
 	if v.inFlight() && v.state.Handover.Recorded && !v.obs.Adopt {
 		return nil
 	}
-	for _, c := range v.carriers() {
+	for _, c := range v.recordedObjects() {
 		switch r := c.record; {
 		case errors.Is(r.err, record.ErrNewer):
 			return &machine.Stall{Reason: machine.NewerRecord,
@@ -69,13 +69,13 @@ func (p *pass) recoverRecord() {
 	p.adoptRejection()
 }
 
-// recallOwnCuts makes up for a store that missed a write of ours. A count that is too high in Left
+// recallOwnScaleDowns makes up for a store that missed a write of ours. A count that is too high in Left
 // would let a refill bring it back.
-func (p *pass) recallOwnCuts() {
+func (p *pass) recallOwnScaleDowns() {
 	for _, s := range p.slots {
 		// A scale to zero can leave the field with no owner, whoever made it.
 		ours := s.Writer == "" && (s.Spec > 0 || s.Ours)
-		if h := p.state.Handover; ours && s.Spec < h.Left[s.Name] {
+		if h := p.state.Handover; ours && s.Spec < h.LastCounts[s.Name] {
 			h.NoteCount(s.Name, s.Spec)
 		}
 	}

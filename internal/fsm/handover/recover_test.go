@@ -15,9 +15,9 @@ func TestOnlyACutOfOursIsRecalled(t *testing.T) {
 		"a manifest's":         {Slot{Spec: 2, Writer: "gitops"}, 4},
 		"to zero, by no owner": {Slot{}, 4},
 	} {
-		p := pass{view: *flightOf(machine.Transferring, machine.Handover{Left: map[string]int32{"blue": 4}}, c.blue, Slot{}, machine.Settings{}).view}
-		if p.recallOwnCuts(); p.state.Handover.Left["blue"] != c.want {
-			t.Errorf("%s: it is left at %d, want %d", name, p.state.Handover.Left["blue"], c.want)
+		p := pass{view: *flightOf(machine.Transferring, machine.Handover{LastCounts: map[string]int32{"blue": 4}}, c.blue, Slot{}, machine.Settings{}).view}
+		if p.recallOwnScaleDowns(); p.state.Handover.LastCounts["blue"] != c.want {
+			t.Errorf("%s: it is left at %d, want %d", name, p.state.Handover.LastCounts["blue"], c.want)
 		}
 	}
 }

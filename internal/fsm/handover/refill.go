@@ -9,7 +9,7 @@ type refill struct {
 // refillWhileMoving makes up for pods that someone took away or that stopped being
 // ready, on the slot whose version is known to work.
 func (f flight) refillWhileMoving() refill {
-	keep := f.bounds().Keep
+	keep := f.bounds().MinAvailable
 	switch {
 	case f.hasAllTraffic(f.from) && !f.from.Missing:
 		return refill{f.from, keep}
@@ -28,7 +28,7 @@ func (f flight) trustsNewSlot() bool { return goesBack(f.Plan) || f.BeganEmpty &
 
 // refill reports whether it takes a write.
 func (p *pass) refill(r refill) bool {
-	want, other, ceiling := p.allowedOn(r.slot, r.count), p.twin(r.slot), p.flight().bounds().Ceiling
+	want, other, ceiling := p.allowedOn(r.slot, r.count), p.twin(r.slot), p.flight().bounds().MaxPods
 	if want <= r.slot.Spec || r.slot.Missing {
 		return false
 	}

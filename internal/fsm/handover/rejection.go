@@ -81,14 +81,14 @@ func (p *pass) reviewRejection() {
 	slot, twin := p.pair(r.Slot)
 	i := slot.index
 	redeclared := p.obs.Named != "" && (r.ByImage || p.obs.Named != r.Slot)
-	serves := !p.inFlight() && twin.Spec == 0 && slot.pods.Proven() > 0
+	serves := !p.inFlight() && twin.Spec == 0 && slot.pods.UpdatedAvailable() > 0
 	switch {
 	case redeclared, serves:
 		p.setRejection(nil)
 	case slot.Missing:
 	case slot.Template == r.Template:
 		p.state.Images[i] = slot.Images
-	case slot.Release.Reused, slot.Template == p.state.Served[i]:
+	case slot.Release.Reused, slot.Template == p.state.ServedTemplates[i]:
 		if p.state.Images[i] = slot.Images; p.obs.Named == "" && !p.obs.NameUnclear {
 			p.setRejection(nil)
 			p.tell("ReleaseWithdrawn", fmt.Sprintf("%s is back at an earlier version, so the replicas stay on %s. To move them: %s",
@@ -105,7 +105,7 @@ func (p *pass) reviewRejection() {
 // noteServed remembers the template that a slot ran when the replicas left it.
 func (p *pass) noteServed(slot *slot) {
 	if !slot.Missing && !p.isRejected(slot.Name) {
-		p.state.Served[slot.index] = slot.Template
+		p.state.ServedTemplates[slot.index] = slot.Template
 	}
 }
 
@@ -132,7 +132,7 @@ func (v *view) rejectionStall() machine.Stall {
 // rejectionWrites bring the slots' annotations in line with the state. A writer that
 // keeps undoing them is left to have its way.
 func (v *view) rejectionWrites() []machine.Action {
-	if v.obs.Released || v.state.RejectionWrites > machine.MostAnswers {
+	if v.obs.Released || v.state.RejectionWrites > machine.MostReverts {
 		return nil
 	}
 	var actions []machine.Action

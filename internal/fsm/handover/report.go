@@ -15,12 +15,12 @@ func LeastAvailable(s machine.State, obs Observation) int32 {
 	if h == nil {
 		return 0
 	}
-	least := boundsOf(obs.Settings, h.Plan.N).Keep
+	least := boundsOf(obs.Settings, h.Plan.N).MinAvailable
 	var autoscaled string
 	switch {
 	case len(obs.Autoscalers) == 0 || !s.PausedSince.IsZero():
-	case h.Park != nil:
-		autoscaled = h.Park.Side
+	case h.Standstill != nil:
+		autoscaled = h.Standstill.HealthySlot
 	case h.Filled:
 		autoscaled = h.Plan.To
 	}
@@ -40,7 +40,7 @@ func Retrying(s machine.State) bool {
 	if h == nil || h.Retries == 0 || s.Stall != nil {
 		return false
 	}
-	return h.Park == nil && h.Gate == nil && !h.Filled
+	return h.Standstill == nil && h.Gate == nil && !h.Filled
 }
 
 // WarmUpEnds is when the autoscaler is given back, if only the warm-up of the new pods is left to wait for.
@@ -66,7 +66,7 @@ func FollowsLoad(s machine.State, obs Observation) bool {
 
 // WhyHeld says why the handover keeps the autoscalers paused, and until when. It is empty if one is live.
 func WhyHeld(s machine.State, obs Observation) string {
-	if s.Handover == nil || s.PausedSince.IsZero() || s.Handover.Park != nil || s.Handover.Filled {
+	if s.Handover == nil || s.PausedSince.IsZero() || s.Handover.Standstill != nil || s.Handover.Filled {
 		return ""
 	}
 	f := flightIn(s, obs)

@@ -11,7 +11,7 @@ import (
 
 func TestLeastAvailable(t *testing.T) {
 	plan := record.Plan{From: "blue", To: "green", N: 8}
-	parked := &machine.Handover{Plan: plan, Park: &machine.Park{Side: "blue"}}
+	parked := &machine.Handover{Plan: plan, Standstill: &machine.Standstill{HealthySlot: "blue"}}
 	for name, c := range map[string]struct {
 		state                    machine.State
 		blue, green, unavailable int32

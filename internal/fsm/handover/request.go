@@ -106,7 +106,7 @@ func (p *pass) obeyAtRest() {
 		rejected := s.Rejected
 		s.ForgetReverts()
 		if p.setRejection(nil); p.obs.Named != "" {
-			p.wishForNamedSlot()
+			p.followNamedSlot()
 		} else if rejected != nil {
 			s.Due = &machine.DueHandover{To: rejected.Slot, Cause: "asked to try " + rejected.Slot + " again"}
 		}
@@ -161,8 +161,8 @@ func (p *pass) clearRequest() {
 	}
 }
 
-// statementNews is how long a statement is worth an Event, should the store be lost.
-const statementNews = 10 * time.Minute
+// statementEventAge is how long a statement is worth an Event, should the store be lost.
+const statementEventAge = 10 * time.Minute
 
 // requester is the statement that came with the request at hand, if any. The two share their time.
 func (v *view) requester() (record.Statement, bool) {
@@ -184,8 +184,8 @@ func (v *view) requested(what string) string {
 
 func (p *pass) announceStatements() {
 	for _, s := range p.obs.Statements {
-		if s.At.After(p.state.Stated) && p.now.Sub(s.At).Abs() < statementNews {
-			p.state.Stated = s.At
+		if s.At.After(p.state.LastAnnounced) && p.now.Sub(s.At).Abs() < statementEventAge {
+			p.state.LastAnnounced = s.At
 			p.tell("Requested", s.String())
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
-// mustLetGo says that nothing names the workload any longer, or that `handover restore` is at work.
-func (v *view) mustLetGo() bool {
+// mustRestore says that nothing names the workload any longer, or that `handover restore` is at work.
+func (v *view) mustRestore() bool {
 	return v.obs.Released || v.restoring()
 }
 
@@ -25,17 +25,17 @@ func (p *pass) restore() {
 	}
 	p.learnRecords()
 	plan := p.state.Handover.Plan
-	side := p.fullerSide(plan.From)
+	side := p.fullerSlot(plan.From)
 	if goesBack(plan) {
 		// A tie goes to the version that is known to work.
-		side = p.fullerSide(plan.To)
+		side = p.fullerSlot(plan.To)
 	}
 	stillOurs := p.obs.Marked() || !p.obs.Adopt
 	if n := p.allowedOn(side, plan.N); side.Spec < n && stillOurs && !p.operatorTakesOver() {
 		p.scale(side, n)
 	}
-	if p.write(p.giveBack(side.Name)...); p.outOfAnswers() {
-		p.dropAnswers()
+	if p.write(p.giveBack(side.Name)...); p.tooManyReverts() {
+		p.dropRepeatedWrites()
 	}
 	if len(p.out.Actions)+len(p.rejectionWrites()) == 0 {
 		p.write(p.disown(side.Name)...)
@@ -56,9 +56,9 @@ func (p *pass) restore() {
 
 func (v *view) operatorTakesOver() bool { return v.obs.Released && v.obs.Owner != nil }
 
-// fullerSide is the slot with more pods available; on a tie, or against a rejected release, the preferred one.
+// fullerSlot is the slot with more pods available; on a tie, or against a rejected release, the preferred one.
 // An operator that takes over the scaling keeps the slot that it names.
-func (v *view) fullerSide(preferred string) *slot {
+func (v *view) fullerSlot(preferred string) *slot {
 	if v.operatorTakesOver() && v.obs.Named != "" {
 		named, _ := v.pair(v.obs.Named)
 		return named
@@ -82,13 +82,13 @@ func (v *view) fullerSide(preferred string) *slot {
 // leftoverWrites remove pauses and records that belong to no handover: those of a
 // garbled or forged record, or of one that came back from a backup.
 func (v *view) leftoverWrites() []machine.Action {
-	if !v.obs.Marked() || v.outOfAnswers() {
+	if !v.obs.Marked() || v.tooManyReverts() {
 		return nil
 	}
 	side := v.state.Active
 	if len(v.autoscalers) == 1 {
 		if side = v.autoscalers[0].Slot(); v.autoscalers[0].paused() {
-			side = v.fullerSide(side).Name
+			side = v.fullerSlot(side).Name
 		}
 	}
 	actions := v.giveBack(side)
@@ -98,7 +98,7 @@ func (v *view) leftoverWrites() []machine.Action {
 	// Leftovers that keep coming back, say from a manifest that was exported in
 	// mid-handover, are a fight like any other.
 	if len(actions) == 1 {
-		actions[0].Answers = machine.UnknownWriter
+		actions[0].UndoesWriter = machine.UnknownWriter
 	}
 	return actions
 }

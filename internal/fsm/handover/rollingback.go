@@ -19,7 +19,7 @@ func (f flight) mustRollBack() bool {
 		// Pods that are up between two crashes do not make theirs the healthy side.
 		return true
 	case f.stalledBy(machine.PodsNotReady, machine.PodsRefused):
-		return f.healthySide() == f.from || f.obs.Traffic != nil && f.from.Spec > 0
+		return f.healthySlot() == f.from || f.obs.Traffic != nil && f.from.Spec > 0
 	}
 	return f.stalledBy(machine.CheckFailed, machine.PodsUnsteady)
 }

@@ -76,7 +76,7 @@ func (f flight) clientsHaveFollowed() bool {
 	if f.obs.Traffic == nil {
 		return true
 	}
-	return f.hasAllTraffic(f.to) && f.to.pods.Proven() >= f.Plan.N && f.passed(f.serviceDelayEnds())
+	return f.hasAllTraffic(f.to) && f.to.pods.UpdatedAvailable() >= f.Plan.N && f.passed(f.serviceDelayEnds())
 }
 
 // trackService notes when the traffic was first seen on the new slot.
@@ -93,7 +93,7 @@ func (p *pass) trackService() {
 // that points at no pod at all is better off at once.
 func (f flight) serviceWrites() []machine.Action {
 	t := f.obs.Traffic
-	ready := !f.steps().Pending() && f.PauseProven && !f.unsteady() && f.to.pods.Proven() >= f.Plan.N
+	ready := !f.steps().Pending() && f.PauseProven && !f.newPodsCrash() && f.to.pods.UpdatedAvailable() >= f.Plan.N
 	noPodBehindIt := f.from.Spec == 0 && f.to.pods.Serving() > 0
 	switch {
 	case t == nil, t.Missing, f.to.Missing, f.hasAllTraffic(f.to), !ready && !noPodBehindIt:
@@ -101,7 +101,7 @@ func (f flight) serviceWrites() []machine.Action {
 	}
 	action := machine.Action{Object: t.Object, Route: &machine.Route{Slot: f.to.Name, Selector: t.Selectors[f.to.index]}}
 	if f.Switched {
-		action.Answers = cmp.Or(t.Writer, machine.UnknownWriter)
+		action.UndoesWriter = cmp.Or(t.Writer, machine.UnknownWriter)
 	}
 	return []machine.Action{action}
 }
@@ -124,8 +124,8 @@ func (v *view) unfitService(to *slot) *machine.Stall {
 // serviceLeftBehind lets the new slot fill as far as it can first, so that the Service has somewhere to go.
 func (f flight) serviceLeftBehind() *machine.Stall {
 	service := f.serviceOnlyOn(f.from)
-	filling := f.to.pods.Proven() < max(f.to.Spec, min(f.bounds().Grow(f.to.pods, f.from.pods), f.share()))
-	if service == "" || filling && f.Park == nil && !f.Filled {
+	filling := f.to.pods.UpdatedAvailable() < max(f.to.Spec, min(f.bounds().Grow(f.to.pods, f.from.pods), f.share()))
+	if service == "" || filling && f.Standstill == nil && !f.Filled {
 		return nil
 	}
 	return &machine.Stall{Reason: machine.ServiceOnOldSlot, Message: fmt.Sprintf("Service %s selects %s, and no Service selects %s", service, f.from.Name, f.to.Name),

@@ -19,10 +19,10 @@ func (v *view) stalledBy(reasons ...machine.Reason) bool { return v.state.Stalle
 // whileStalled lets a handover go on when its cause may have cleared.
 func (f flight) whileStalled() machine.Event {
 	switch {
-	case f.Park == nil && f.drainCanGoOn():
+	case f.Standstill == nil && f.drainCanGoOn():
 		return machine.Event{Name: evDrainOn, Cause: causeCleared}
-	case f.Park == nil:
-	case f.inFight():
+	case f.Standstill == nil:
+	case f.stalledByReverts():
 		return f.retryIfDue()
 	case f.obs.ReadError != "":
 		// Nothing could move.
@@ -35,7 +35,7 @@ func (f flight) whileStalled() machine.Event {
 			return machine.BlockedBy(*blocker)
 		}
 		return f.try(causeCleared)
-	case (f.progressed || f.podsRecovered()) && !f.unsteady():
+	case (f.progressed || f.podsRecovered()) && !f.newPodsCrash():
 		return f.try(causeCleared)
 	case !f.waitsOnPods():
 		return f.retryIfDue()
@@ -64,12 +64,12 @@ func (f flight) drainCanGoOn() bool {
 
 func (f flight) podsRecovered() bool {
 	ended := f.stalledBy(machine.PodsTerminating) && f.to.Terminating+f.from.Terminating == 0
-	return ended || f.stalledBy(machine.PodsNotReady) && f.to.pods.Proven() >= f.Plan.N
+	return ended || f.stalledBy(machine.PodsNotReady) && f.to.pods.UpdatedAvailable() >= f.Plan.N
 }
 
 // waitsOnPods says that pods will show when the cause clears, so that no try is needed.
 func (f flight) waitsOnPods() bool {
-	return f.stalledBy(machine.PodsTerminating) || f.stalledBy(machine.PodsNotReady, machine.PodsRefused) && (!f.to.complete() || f.unsteady())
+	return f.stalledBy(machine.PodsTerminating) || f.stalledBy(machine.PodsNotReady, machine.PodsRefused) && (!f.to.complete() || f.newPodsCrash())
 }
 
 func (f flight) retryIfDue() machine.Event {
@@ -87,18 +87,18 @@ func (f flight) nextRetry() time.Time {
 	switch {
 	case f.state.Stall == nil:
 		return time.Time{}
-	case f.inFight():
-		first = fightTruce
+	case f.stalledByReverts():
+		first = revertBackoff
 	case f.stalledBy(machine.WriteFailed, machine.ReadFailed):
-		first = min(first, fightTruce)
+		first = min(first, revertBackoff)
 	}
 	return f.state.Stall.Since.Add(max(first, min(min(first, longestBackoff)<<min(f.Retries, 12), longestBackoff)))
 }
 
 // countRetry also gives a writer that we gave way to a new round.
 func (p *pass) countRetry() {
-	if p.state.Handover.Retries++; p.inFight() {
-		p.state.Fight = machine.Tries{}
+	if p.state.Handover.Retries++; p.stalledByReverts() {
+		p.state.Reverts = machine.Tries{}
 	}
 }
 
@@ -119,7 +119,7 @@ func (p *pass) enterStall(stall machine.Stall) {
 	case p.flight().mustRollBack():
 		p.rollBack()
 	default:
-		p.park()
+		p.standStill()
 	}
 }
 

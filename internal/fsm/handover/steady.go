@@ -14,23 +14,23 @@ import (
 
 // atRest classifies a workload with no handover in flight. With no event, one can start.
 func (v *view) atRest() machine.Event {
-	wish, rival := v.due()
+	due, rival := v.due()
 	switch {
 	case v.heldAtRest():
 		return v.hold()
-	case wish == nil:
+	case due == nil:
 		return v.withNothingDue()
 	case v.obs.Unfit != nil:
 		return machine.BlockedBy(*v.obs.Unfit)
-	case rival != nil && v.outOfAnswers():
-		return machine.BlockedBy(v.lostFight(rival.kind, rival.writer))
+	case rival != nil && v.tooManyReverts():
+		return machine.BlockedBy(v.revertedStall(rival.kind, rival.writer))
 	}
-	to, _ := v.pair(wish.To)
+	to, _ := v.pair(due.To)
 	if obstacle := cmp.Or(v.obstacle(to, v.replicasToMove(to)), v.overlap()); obstacle != nil {
 		return machine.BlockedBy(*obstacle)
 	}
-	if !wish.Back && v.mustQueue(*wish, rival) {
-		return machine.Event{Name: evQueue, Cause: wish.Cause + ", and other handovers have the room"}
+	if !due.Back && v.mustQueue(*due, rival) {
+		return machine.Event{Name: evQueue, Cause: due.Cause + ", and other handovers have the room"}
 	}
 	return machine.Event{}
 }
@@ -40,12 +40,12 @@ func (v *view) hasOneSlot() bool { return v.slots[1].Name == "" }
 func (v *view) heldAtRest() bool { return v.obs.Hold != "" && !v.hasOneSlot() }
 
 func (v *view) withNothingDue() machine.Event {
-	switch doubt := v.ambiguity(); {
-	case v.outOfAnswers() && v.obs.Marked():
+	switch ambiguity := v.ambiguity(); {
+	case v.tooManyReverts() && v.obs.Marked():
 		return machine.BlockedBy(machine.Stall{Reason: machine.PauseReverted, Message: "no handover is in flight, yet a paused target or an undo record keeps being applied",
 			Next: "remove " + keys.Undo + " and the paused target from the manifest that is being applied"})
-	case doubt != "":
-		return machine.BlockedBy(machine.Stall{Reason: machine.AmbiguousActive, Message: doubt, Next: v.switchAdvice()})
+	case ambiguity != "":
+		return machine.BlockedBy(machine.Stall{Reason: machine.AmbiguousActive, Message: ambiguity, Next: v.switchAdvice()})
 	case v.state.Rejected != nil && v.obs.Named != "":
 		return machine.BlockedBy(v.rejectionStall())
 	}
@@ -114,10 +114,10 @@ func (v *view) withinMaximum(n int32) int32 {
 
 // start begins the handover that is due.
 func (p *pass) start() {
-	wish, rival := p.due()
-	to, from := p.pair(wish.To)
+	due, rival := p.due()
+	to, from := p.pair(due.To)
 	n := p.replicasToMove(to)
-	if p.state.Phase != machine.Queued || wish.Back {
+	if p.state.Phase != machine.Queued || due.Back {
 		p.take(machine.Event{Name: machine.RestEvent, Cause: "a handover can start"})
 	}
 	// Replicas that someone has given the idle slot do not make its template one that has served.
@@ -126,28 +126,28 @@ func (p *pass) start() {
 	}
 	// Anyone can write a statement, so only the template that last served there is spared the steps.
 	asker, _ := p.requester()
-	returns := asker.Verb == record.VerbRollback && to.Template == p.state.Served[to.index]
+	returns := asker.Verb == record.VerbRollback && to.Template == p.state.ServedTemplates[to.index]
 	noRelease := returns || from.Spec == 0 || p.state.Active == to.Name && to.Spec > 0
 	fallback := p.fallbackFrom(from)
-	if noRelease || wish.Back {
+	if noRelease || due.Back {
 		fallback = ""
 	}
 	outcome := record.Completed
-	if wish.Back {
+	if due.Back {
 		outcome = record.Aborted
 	}
 	p.begin(record.Plan{
 		Coordinator: p.obs.Coordinator, Lease: p.obs.Lease, Workload: p.obs.Workload, From: from.Name, To: to.Name, N: n,
 		Started: p.startTime(), Outcome: outcome, FromImages: from.Images, Revision: 1,
 		Ungated: len(p.obs.Settings.Steps) > 0 && noRelease, NoSettle: p.obs.Request.has(NoSettle), Fallback: fallback, Asked: asker.At,
-	}, wish.Cause)
+	}, due.Cause)
 	if p.state.Handover.BeganEmpty = from.Spec == 0; rival != nil {
 		p.state.Handover.AskedAt = p.now
-		p.state.Answered(rival.writer, p.now)
+		p.state.CountRevert(rival.writer, p.now)
 	} else {
 		p.noteAsked()
 	}
-	p.tell("HandoverStarted", fmt.Sprintf("Moving %d replicas from %s to %s: %s%s", n, from.Name, to.Name, wish.Cause, p.drift()))
+	p.tell("HandoverStarted", fmt.Sprintf("Moving %d replicas from %s to %s: %s%s", n, from.Name, to.Name, due.Cause, p.drift()))
 }
 
 func (v *view) drift() string {
@@ -171,7 +171,7 @@ func (p *pass) begin(plan record.Plan, cause string) {
 
 // planAtRest lists the few writes of a workload with no handover: all of them clean up.
 func (p *pass) planAtRest() {
-	if p.heldAtRest() && p.abortIsAnswered() && !p.outOfAnswers() {
+	if p.heldAtRest() && p.abortHoldIsObsolete() && !p.tooManyReverts() {
 		p.write(machine.SetAnnotation(p.obs.HoldOn, keys.Hold, ""))
 	}
 	if p.state.Phase == machine.Steady {
@@ -179,7 +179,7 @@ func (p *pass) planAtRest() {
 		p.write(p.emptyIdleSlotWrites()...)
 	}
 	p.write(p.leftoverWrites()...)
-	if wish, _ := p.due(); wish == nil && !p.heldAtRest() {
+	if due, _ := p.due(); due == nil && !p.heldAtRest() {
 		p.clearRequest()
 	}
 }
@@ -189,10 +189,10 @@ func (p *pass) planAtRest() {
 func (v *view) emptyIdleSlotWrites() []machine.Action {
 	active, idle := v.pair(v.state.Active)
 	switch {
-	case !v.obs.KeepIdleEmpty, v.state.Active == "", idle.Spec == 0, idle.ViaScale, v.state.Tidied.UsedUp():
+	case !v.obs.KeepIdleEmpty, v.state.Active == "", idle.Spec == 0, idle.ViaScale, v.state.Cleanups.UsedUp():
 		return nil
 	case active.Spec == 0, !active.complete(), v.serviceOnlyOn(idle) != "", v.hasAllTraffic(idle):
 		return nil
 	}
-	return []machine.Action{{Object: idle.Object, Scale: &machine.Scale{From: idle.Spec}, Answers: cmp.Or(idle.Writer, machine.UnknownWriter)}}
+	return []machine.Action{{Object: idle.Object, Scale: &machine.Scale{From: idle.Spec}, UndoesWriter: cmp.Or(idle.Writer, machine.UnknownWriter)}}
 }

@@ -46,7 +46,7 @@ func (p *pass) restartStepsOfNewTemplate() {
 	case len(p.obs.Settings.Steps) == 0, f.to.Missing, f.Filled, f.Plan.Tested == tested:
 		return
 	}
-	f.Plan.Tested, f.Plan.Step, f.Lapses, f.SoakBegan = tested, 0, 0, time.Time{}
+	f.Plan.Tested, f.Plan.Step, f.PodLosses, f.SoakBegan = tested, 0, 0, time.Time{}
 	f.Plan.Revision++
 	if f.Gate != nil {
 		p.take(f.try(f.to.Name + " has a new template, or other steps"))
@@ -61,8 +61,8 @@ func (f flight) whileWaiting() machine.Event {
 			Message: fmt.Sprintf("container %s of pod %s ended with exit code %d during the soak of step %d", r.Container, r.Pod, r.ExitCode, number),
 			Next:    fmt.Sprintf("%s, or look at the pods with `handover explain deployment/%s%s`; the step is tried again later", f.wayBackAdvice(), f.to.Name, f.inNamespace())})
 	}
-	if f.lapsed() {
-		if !run.KeepsLapsing() {
+	if f.stepLostPods() {
+		if !run.KeepsLosingPods() {
 			return f.try("the step has lost pods or was changed, so it begins again")
 		}
 		return machine.StallOf(machine.Stall{Reason: machine.PodsUnsteady, Message: fmt.Sprintf("%s keeps losing pods at step %d", f.to.Name, number),
@@ -81,13 +81,13 @@ func (f flight) whileWaiting() machine.Event {
 	return machine.Event{}
 }
 
-// lapsed says that the step is gone from the settings, or has lost its pods.
-func (f flight) lapsed() bool {
+// stepLostPods says that the step is gone from the settings, or has lost its pods.
+func (f flight) stepLostPods() bool {
 	if !f.steps().Pending() || f.Gate == nil {
 		return true
 	}
-	short := f.to.pods.Proven() < min(f.Gate.Share, f.Plan.N) && (f.to.Observed || f.to.Missing)
-	scaledDown := f.parkedOn(f.to) && f.to.complete() && f.to.Spec > 0
+	short := f.to.pods.UpdatedAvailable() < min(f.Gate.Share, f.Plan.N) && (f.to.Observed || f.to.Missing)
+	scaledDown := f.standsStillOn(f.to) && f.to.complete() && f.to.Spec > 0
 	return short && !scaledDown
 }
 
@@ -97,13 +97,13 @@ func (p *pass) openWait() {
 	p.tell("HandoverWaiting", fmt.Sprintf("Step %d of %d has its %d replicas on %s, and waits at its gate", f.Plan.Step+1, len(p.obs.Settings.Steps), f.Gate.Share, f.to.Name))
 }
 
-// tendGate keeps a gate going, also behind a stall that its check has caused.
-func (p *pass) tendGate() {
+// updateGate keeps a gate going, also behind a stall that its check has caused.
+func (p *pass) updateGate() {
 	f := p.flight()
 	run := f.steps()
 	switch {
-	case p.state.Phase == machine.Waiting && f.lapsed():
-		run.Lapse()
+	case p.state.Phase == machine.Waiting && f.stepLostPods():
+		run.NoteLostPods()
 		return
 	case p.state.Phase == machine.Waiting:
 		if awaits := run.Awaits(); awaits != "" && run.LatestCheck().Verdict != steps.Failed {
@@ -111,7 +111,7 @@ func (p *pass) tendGate() {
 		}
 		// A gate can take days, and the workload must be able to grow meanwhile.
 		if !f.staysFrozenAtGate() {
-			p.park()
+			p.standStill()
 		}
 	case !f.stalledBy(machine.CheckFailed, machine.CheckInconclusive), p.obs.ReadError != "":
 		return

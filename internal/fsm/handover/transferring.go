@@ -14,25 +14,25 @@ func (f flight) whileTransferring() machine.Event {
 		return machine.Event{Name: evPauseLost, Cause: "an HPA is no longer paused"}
 	case !pending:
 		return f.filledIfFull()
-	case f.to.pods.Proven() < f.share(), f.unsteady(), f.limits().oldAtLeast < f.from.Spec:
+	case f.to.pods.UpdatedAvailable() < f.share(), f.newPodsCrash(), f.limits().oldAtLeast < f.from.Spec:
 		return machine.Event{}
 	case step.HasGate() && f.from.pods.Leaving() > f.from.pods.Terminating:
 		// The HPA that a gate gives back would count a pod that is yet to be told to end.
 		return machine.Event{}
 	case step.HasGate():
-		return machine.Event{Name: evGateReached, Cause: fmt.Sprintf("step %d has %d available", f.Plan.Step+1, f.to.pods.Proven())}
+		return machine.Event{Name: evGateReached, Cause: fmt.Sprintf("step %d has %d available", f.Plan.Step+1, f.to.pods.UpdatedAvailable())}
 	}
 	return machine.Event{Name: evStepOpen}
 }
 
 func (f flight) filledIfFull() machine.Event {
-	if f.PauseProven && f.Recorded && f.newSlotIsFull() && !f.unsteady() && f.passed(f.limits().resumeAt) {
-		return machine.Event{Name: evFilled, Cause: fmt.Sprintf("%s has %d available", f.to.Name, f.to.pods.Proven())}
+	if f.PauseProven && f.Recorded && f.newSlotIsFull() && !f.newPodsCrash() && f.passed(f.limits().resumeAt) {
+		return machine.Event{Name: evFilled, Cause: fmt.Sprintf("%s has %d available", f.to.Name, f.to.pods.UpdatedAvailable())}
 	}
 	return machine.Event{}
 }
 
 // newSlotIsFull says that the new slot has N available, and the traffic.
 func (f flight) newSlotIsFull() bool {
-	return !f.to.Missing && f.to.pods.Proven() >= f.Plan.N && f.trafficArrived()
+	return !f.to.Missing && f.to.pods.UpdatedAvailable() >= f.Plan.N && f.trafficArrived()
 }

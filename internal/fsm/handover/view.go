@@ -41,11 +41,11 @@ type slot struct {
 	Slot
 	index  int
 	pods   replicas.Counts
-	record carried
+	record parsedRecord
 }
 
-// carried is the undo record that an object carries.
-type carried struct {
+// parsedRecord is the undo record that an object carries.
+type parsedRecord struct {
 	record.Record
 	err error
 	// own says that it parses, and speaks of this workload's slots.
@@ -69,9 +69,9 @@ func newView(state machine.State, obs Observation, now time.Time) view {
 	return v
 }
 
-func (v *view) read(text string) carried {
+func (v *view) read(text string) parsedRecord {
 	r, err := record.Parse(text)
-	return carried{Record: r, err: err, own: err == nil && v.hasSlot(r.From) && v.hasSlot(r.To)}
+	return parsedRecord{Record: r, err: err, own: err == nil && v.hasSlot(r.From) && v.hasSlot(r.To)}
 }
 
 func (v *view) inFlight() bool { return v.state.Handover != nil }
@@ -123,4 +123,4 @@ func (s *slot) autoscaled() bool { return s.ViaScale && s.Writer != "" }
 func (s *slot) drained() bool { return s.Missing || s.pods.Empty() }
 
 // complete says that it has all the pods that its spec asks for.
-func (s *slot) complete() bool { return s.pods.Proven() >= s.Spec }
+func (s *slot) complete() bool { return s.pods.UpdatedAvailable() >= s.Spec }

@@ -23,7 +23,7 @@ func (f flight) newestPodsAt() time.Time {
 func (f flight) warmUpEnds() time.Time {
 	since, load, settings := f.newestPodsAt(), f.obs.Load, f.obs.Settings
 	// Where nobody follows the load, a pod too many is better than a minute with no autoscaler.
-	unwatched := settings.WarmUpUnasked && (load.Blind || f.gauge() == nil)
+	unwatched := settings.WarmUpUnasked && (load.Blind || f.measuredAutoscaler() == nil)
 	if since.IsZero() || len(f.autoscalers) == 0 || unwatched || load.Warm && !load.At.Before(since) {
 		return time.Time{}
 	}
@@ -35,12 +35,12 @@ func (p *pass) trackWarmUp() {
 	switch f := p.flight(); {
 	case p.obs.Settings.WarmUp == 0, f.Filled, f.Plan.N == 0:
 		f.FullAt = time.Time{}
-	case f.to.pods.Proven() < f.Plan.N:
+	case f.to.pods.UpdatedAvailable() < f.Plan.N:
 		// A spec that is not observed yet says nothing of the pods.
 		if f.to.Observed {
-			f.FullAt, f.Grown = time.Time{}, true
+			f.FullAt, f.WasShort = time.Time{}, true
 		}
-	case f.FullAt.IsZero() && (f.Grown || !goesBack(f.Plan)):
+	case f.FullAt.IsZero() && (f.WasShort || !goesBack(f.Plan)):
 		f.FullAt = p.now
 	}
 }

@@ -43,7 +43,7 @@ func (r rules) threshold() float64 {
 }
 
 // pace remembers the counts that there were, and those that the load called for.
-type pace struct{ counts, wishes []countAt }
+type pace struct{ counts, wanted []countAt }
 
 type countAt struct {
 	count int32
@@ -53,7 +53,7 @@ type countAt struct {
 func (p *pace) see(count int32, now time.Time) {
 	if len(p.counts) == 0 {
 		// The HPA has wanted no more until now, or there would be more.
-		p.wishes = append(p.wishes, countAt{count, now})
+		p.wanted = append(p.wanted, countAt{count, now})
 	}
 	if len(p.counts) == 0 || p.counts[len(p.counts)-1].count != count {
 		p.counts = append(p.counts, countAt{count, now})
@@ -74,11 +74,11 @@ func (p *pace) countAgo(period time.Duration, now time.Time) int32 {
 }
 
 // allow cuts a wish down to the lowest within the window, and then to what the policies allow.
-func (p *pace) allow(wish int32, r rules, now time.Time) int32 {
+func (p *pace) allow(wanted int32, r rules, now time.Time) int32 {
 	window := time.Duration(ptr.Deref(r.StabilizationWindowSeconds, 0)) * time.Second
-	p.wishes = append(slices.DeleteFunc(p.wishes, func(w countAt) bool { return now.Sub(w.at) >= window }), countAt{wish, now})
-	for _, w := range p.wishes {
-		wish = min(wish, w.count)
+	p.wanted = append(slices.DeleteFunc(p.wanted, func(w countAt) bool { return now.Sub(w.at) >= window }), countAt{wanted, now})
+	for _, w := range p.wanted {
+		wanted = min(wanted, w.count)
 	}
 	var limits []int32
 	for _, policy := range r.Policies {
@@ -93,7 +93,7 @@ func (p *pace) allow(wish int32, r rules, now time.Time) int32 {
 	case autoscalingv2.DisabledPolicySelect:
 		return 0
 	case autoscalingv2.MinChangePolicySelect:
-		return min(wish, slices.Min(limits))
+		return min(wanted, slices.Min(limits))
 	}
-	return min(wish, slices.Max(limits))
+	return min(wanted, slices.Max(limits))
 }

@@ -168,13 +168,13 @@ func (p *pods) need(u Usage, metric int, terms machine.Measurement, threshold fl
 		risen.add(reading{value: (usual + rise) / sharers * s.target, target: s.target}, sharers)
 	}
 	allWarm = unread == 0 && len(all) > 0 && warm.pods+calm.pods == len(all)
-	for _, witnesses := range []tally{warm, calm} {
-		if witnesses.aimed > 0 {
+	for _, trusted := range []tally{warm, calm} {
+		if trusted.aimed > 0 {
 			if p.usual == nil {
 				p.usual = map[int]float64{}
 			}
-			p.usual[metric] = witnesses.whole / witnesses.aimed
-			return witnesses.need(threshold), true, allWarm
+			p.usual[metric] = trusted.whole / trusted.aimed
+			return trusted.need(threshold), true, allWarm
 		}
 	}
 	return risen.need(threshold), false, false

@@ -11,8 +11,8 @@ import (
 // Action is one write to the cluster. Exactly one of its changes is set.
 type Action struct {
 	Object Object
-	// Answers names the writer whose change this write undoes.
-	Answers string
+	// UndoesWriter names the writer whose change this write undoes.
+	UndoesWriter string
 
 	Scale    *Scale
 	Patch    *Patch
@@ -114,15 +114,15 @@ func (a Patch) describe(object Object) string {
 func (a Action) WritesAutoscaler() bool { return a.Patch != nil || a.Mark != "" }
 
 // Did returns the state after the cluster accepted an action. Losing it in a
-// crash is safe: it only feeds the bounds on fights and nudges, and [State.Cut].
+// crash is safe: it only feeds the bounds on fights and nudges, and [State.MayGetLatePods].
 func (s State) Did(a Action, now time.Time) State {
 	s = s.Clone()
 	switch {
-	case a.Answers == "":
+	case a.UndoesWriter == "":
 	case a.Object.Kind == KindOwner, a.Scale != nil && s.Handover == nil:
-		s.Tidied = s.Tidied.OneMore(now)
+		s.Cleanups = s.Cleanups.OneMore(now)
 	default:
-		s.Answered(a.Answers, now)
+		s.CountRevert(a.UndoesWriter, now)
 	}
 	if a.Object.Kind == KindOwner && a.Annotate != nil {
 		if s.Nudges = s.Nudges.OneMore(now); a.Annotate.Value == "" {
@@ -135,7 +135,7 @@ func (s State) Did(a Action, now time.Time) State {
 		s.RejectionWrites++
 	case a.Annotate.Key == keys.Hold && a.Annotate.Value == "":
 		// It may be in a manifest that was exported after an abort.
-		s.Fight = s.Fight.OneMore(now)
+		s.Reverts = s.Reverts.OneMore(now)
 	}
 	if p := s.Protection; p != nil && a.Patch != nil {
 		if freeze, err := record.ParseFreeze(a.Patch.Record); err == nil {
@@ -151,7 +151,7 @@ func (s State) Did(a Action, now time.Time) State {
 		case a.Scale != nil:
 			h.NoteCount(a.Object.Name, a.Scale.To)
 			if a.Scale.To > a.Scale.From {
-				h.Ask(a.Object.Name, a.Scale.To)
+				h.ExpectPods(a.Object.Name, a.Scale.To)
 			}
 		case a.Route != nil:
 			h.Switched = true
@@ -171,7 +171,7 @@ func (s State) Did(a Action, now time.Time) State {
 func (s State) MayHaveDone(a Action) State {
 	if s.Handover != nil && a.Scale != nil && a.Scale.To > a.Scale.From {
 		s = s.Clone()
-		s.Handover.Ask(a.Object.Name, a.Scale.To)
+		s.Handover.ExpectPods(a.Object.Name, a.Scale.To)
 	}
 	return s
 }

@@ -16,18 +16,18 @@ type Crashes struct {
 	EndedAt time.Time `json:"endedAt,omitzero"`
 }
 
-// Cut says that a slot's count was lowered while pods of a higher one may have
+// MayGetLatePods says that a slot's count was lowered while pods of a higher one may have
 // been in the making. They still come, and no list shows them until they do.
-func (s State) Cut(slot string, spec int32) bool {
-	return s.Handover != nil && s.Handover.Asked[slot] > spec
+func (s State) MayGetLatePods(slot string, spec int32) bool {
+	return s.Handover != nil && s.Handover.ExpectedPods[slot] > spec
 }
 
-// Ask notes that the pods of a count may be in the making.
-func (h *Handover) Ask(slot string, count int32) {
-	if h.Asked == nil {
-		h.Asked = map[string]int32{}
+// ExpectPods notes that the pods of a count may be in the making.
+func (h *Handover) ExpectPods(slot string, count int32) {
+	if h.ExpectedPods == nil {
+		h.ExpectedPods = map[string]int32{}
 	}
-	h.Asked[slot] = max(h.Asked[slot], count)
+	h.ExpectedPods[slot] = max(h.ExpectedPods[slot], count)
 }
 
 // DueHandover is a slot that the replicas should move to, and why.
@@ -44,8 +44,8 @@ type DueHandover struct {
 // what has been seen on the way, and invariants.go says which go with which phase.
 type Handover struct {
 	Plan record.Plan `json:"plan"`
-	// Jumped is how far the clock has jumped since Plan.Started, which never changes.
-	Jumped time.Duration `json:"jumped,omitempty"`
+	// ClockJump is how far the clock has jumped since Plan.Started, which never changes.
+	ClockJump time.Duration `json:"jumped,omitempty"`
 	// AskedAt is when a release, or a way back, was last asked for.
 	AskedAt time.Time `json:"askedAt,omitzero"`
 	// Recorded says that the plan has been seen in the cluster.
@@ -61,25 +61,25 @@ type Handover struct {
 	Finishing bool `json:"finishing,omitempty"`
 	// ZeroAt is since when the old slot's spec is zero, and the new slot's HPA not frozen.
 	ZeroAt time.Time `json:"zeroAt,omitzero"`
-	// Park is set while the handover stands still with autoscaling given back.
-	Park *Park `json:"park,omitempty"`
+	// Standstill is set while the handover stands still with autoscaling given back.
+	Standstill *Standstill `json:"park,omitempty"`
 
 	PauseProof
 	WarmUp
-	Probation
+	FailureTimes
 	steps.Progress
 	ServiceSwitch
 	LoadCounts
 
-	Best Marks `json:"best"`
+	Best BestCounts `json:"best"`
 	// Retries counts tries since the last progress, for the back-off.
 	Retries int32 `json:"retries,omitempty"`
-	// Left is the count that we left each slot at: the last that we wrote or accepted.
+	// LastCounts is the count that we left each slot at: the last that we wrote or accepted.
 	// Any other count is someone else's doing.
-	Left map[string]int32 `json:"left,omitempty"`
-	// Asked is the highest count of each slot whose pods may still be in the making.
+	LastCounts map[string]int32 `json:"left,omitempty"`
+	// ExpectedPods is the highest count of each slot whose pods may still be in the making.
 	// It is not stored, since a restart takes longer than they do.
-	Asked map[string]int32 `json:"-"`
+	ExpectedPods map[string]int32 `json:"-"`
 	// Undos are the last good records by HPA UID, for when one is stripped.
 	Undos map[string]record.Undo `json:"undos,omitempty"`
 	// Autoscalers names those of the last look, by UID, to tell when one is gone.
@@ -104,12 +104,12 @@ type PauseProof struct {
 type WarmUp struct {
 	// FullAt is since when the new slot has N available, while there is a warm-up to wait for.
 	FullAt time.Time `json:"fullAt,omitzero"`
-	// Grown says that it has had fewer since the direction was set.
-	Grown bool `json:"grown,omitempty"`
+	// WasShort says that it has had fewer since the direction was set.
+	WasShort bool `json:"grown,omitempty"`
 }
 
-// Probation is what speaks against the new pods.
-type Probation struct {
+// FailureTimes is what speaks against the new pods.
+type FailureTimes struct {
 	// FailingSince is since when the pods of the filled slot fail, and RestartedAt the last restart that prolongs their probation.
 	FailingSince time.Time `json:"failingSince,omitzero"`
 	RestartedAt  time.Time `json:"restartedAt,omitzero"`
@@ -129,20 +129,20 @@ type LoadCounts struct {
 	Uncapped int32 `json:"uncapped,omitempty"`
 	// Added is how many of the pods that a rise in load calls for are still to come on the new slot.
 	Added int32 `json:"added,omitempty"`
-	// Carried is the part of N that the other slot carried when autoscaling was given back to CarriedFor.
-	Carried    int32  `json:"carried,omitempty"`
-	CarriedFor string `json:"carriedFor,omitempty"`
+	// SharedLoad is the part of N that the other slot carried when autoscaling was given back to SharedWith.
+	SharedLoad int32  `json:"carried,omitempty"`
+	SharedWith string `json:"carriedFor,omitempty"`
 }
 
 // Started is when the handover began, by the clock as it is now.
-func (h *Handover) Started() time.Time { return h.Plan.Started.Add(h.Jumped) }
+func (h *Handover) Started() time.Time { return h.Plan.Started.Add(h.ClockJump) }
 
 // NoteCount notes the count that a slot was left at.
 func (h *Handover) NoteCount(slot string, count int32) {
-	if h.Left == nil {
-		h.Left = map[string]int32{}
+	if h.LastCounts == nil {
+		h.LastCounts = map[string]int32{}
 	}
-	h.Left[slot] = count
+	h.LastCounts[slot] = count
 }
 
 // NoteUndo keeps an autoscaler's last good record.
@@ -153,24 +153,24 @@ func (h *Handover) NoteUndo(uid string, undo record.Undo) {
 	h.Undos[uid] = undo
 }
 
-// Park is a stalled or held handover's resting place.
-type Park struct {
-	// Side is the healthy slot, which has the autoscaler meanwhile.
-	Side string `json:"side"`
-	// Floor is the most that Side has had to carry, and Twin the highest count
+// Standstill is a stalled or held handover's resting place.
+type Standstill struct {
+	// HealthySlot is the healthy slot, which has the autoscaler meanwhile.
+	HealthySlot string `json:"side"`
+	// Floor is the most that HealthySlot has had to carry, and OtherCount the highest count
 	// of the other slot.
-	Twin  int32     `json:"twin,omitempty"`
-	Floor int32     `json:"floor,omitempty"`
-	Since time.Time `json:"since"`
+	OtherCount int32     `json:"twin,omitempty"`
+	Floor      int32     `json:"floor,omitempty"`
+	Since      time.Time `json:"since"`
 }
 
-// Marks are the best counts so far. Only beating one is progress, so a pod
+// BestCounts are the best counts so far. Only beating one is progress, so a pod
 // that flaps cannot put off the deadline.
-type Marks struct {
+type BestCounts struct {
 	NewSpec      int32 `json:"newSpec"`
 	NewAvailable int32 `json:"newAvailable"`
 	OldSpec      int32 `json:"oldSpec"`
 	OldPods      int32 `json:"oldPods"`
-	// Terms fingerprints the template and settings that the marks hold for.
-	Terms string `json:"terms"`
+	// Fingerprint fingerprints the template and settings that the marks hold for.
+	Fingerprint string `json:"terms"`
 }

@@ -24,12 +24,12 @@ type Protection struct {
 	Best     int32  `json:"best,omitempty"`
 	// Floor is the count that real load has called for.
 	Floor int32 `json:"floor,omitempty"`
-	// ReadyAt is since when all pods are new and ready, BlindSince since when the load
-	// is unknown, FailingSince since when writes fail, and ThawedAt when the autoscaler was let go.
-	ReadyAt      time.Time `json:"readyAt,omitzero"`
-	BlindSince   time.Time `json:"blindSince,omitzero"`
-	FailingSince time.Time `json:"failingSince,omitzero"`
-	ThawedAt     time.Time `json:"thawedAt,omitzero"`
+	// ReadyAt is since when all pods are new and ready, LoadUnknownSince since when the load
+	// is unknown, FailingSince since when writes fail, and ResumedAt when the autoscaler was let go.
+	ReadyAt          time.Time `json:"readyAt,omitzero"`
+	LoadUnknownSince time.Time `json:"blindSince,omitzero"`
+	FailingSince     time.Time `json:"failingSince,omitzero"`
+	ResumedAt        time.Time `json:"thawedAt,omitzero"`
 	// Undo is the last good record of the autoscaler with that UID, for when it is stripped.
 	Undo *record.Undo `json:"undo,omitempty"`
 	UID  string       `json:"uid,omitempty"`

@@ -26,31 +26,31 @@ type State struct {
 	Due *DueHandover `json:"wanted,omitempty"`
 	// Ambiguity says why a release on the idle slot is not acted on unasked.
 	Ambiguity string `json:"doubt,omitempty"`
-	// Unchecked says that the look for a missed release waits for the ReplicaSets.
-	Unchecked bool `json:"unchecked,omitempty"`
+	// AwaitsReplicaSets says that the look for a missed release waits for the ReplicaSets.
+	AwaitsReplicaSets bool `json:"unchecked,omitempty"`
 	// Rejected is the rejected release, which is not tried again unasked.
 	// RejectionWrites counts the writes of its annotation since it last changed.
 	Rejected        *record.Rejection `json:"refused,omitempty"`
 	RejectionWrites int32             `json:"rejectionWrites,omitempty"`
-	// Served is the template that each slot ran when the replicas last left it.
-	Served [2]string `json:"served,omitzero"`
+	// ServedTemplates is the template that each slot ran when the replicas last left it.
+	ServedTemplates [2]string `json:"served,omitzero"`
 	// Request is the last request that was acted on.
 	Request string `json:"request,omitempty"`
-	// Stated is the time of the last statement that was announced.
-	Stated time.Time `json:"stated,omitzero"`
+	// LastAnnounced is the time of the last statement that was announced.
+	LastAnnounced time.Time `json:"stated,omitzero"`
 
 	Handover *Handover `json:"handover,omitempty"`
-	// Protection takes the place of Handover in an autoscaler's state. The first of UIDs and of Served are then its target's.
+	// Protection takes the place of Handover in an autoscaler's state. The first of UIDs and of ServedTemplates are then its target's.
 	Protection *Protection `json:"protection,omitempty"`
 	// ByHand follows a StatefulSet whose user replaces its pods.
 	ByHand Replacement `json:"byHand,omitzero"`
 	Stall  *Stall      `json:"stall,omitempty"`
-	// Fight counts the writes that answered another writer's. Upgrades counts apart those that answered Helm, and Tidied
+	// Reverts counts the writes that answered another writer's. HelmReverts counts apart those that answered Helm, and Cleanups
 	// those that no handover depends on, such as emptying the idle slot. Nudges counts the writes that woke an operator.
-	Fight    Tries `json:"fight,omitzero"`
-	Upgrades Tries `json:"upgrades,omitzero"`
-	Tidied   Tries `json:"tidied,omitzero"`
-	Nudges   Tries `json:"nudges,omitzero"`
+	Reverts     Tries `json:"fight,omitzero"`
+	HelmReverts Tries `json:"upgrades,omitzero"`
+	Cleanups    Tries `json:"tidied,omitzero"`
+	Nudges      Tries `json:"nudges,omitzero"`
 	// LastProgress is when the last handover last moved forward.
 	LastProgress time.Time `json:"lastProgress,omitzero"`
 	// PausedSince is set while the workload has no live autoscaler.
@@ -63,13 +63,13 @@ func (s State) Clone() State {
 	s.Stall, s.Last, s.Protection = copyOf(s.Stall), copyOf(s.Last), copyOf(s.Protection)
 	if s.Handover = copyOf(s.Handover); s.Handover != nil {
 		h := s.Handover
-		h.Park, h.Gate = copyOf(h.Park), copyOf(h.Gate)
-		h.Left, h.Asked, h.Undos = maps.Clone(h.Left), maps.Clone(h.Asked), maps.Clone(h.Undos)
+		h.Standstill, h.Gate = copyOf(h.Standstill), copyOf(h.Gate)
+		h.LastCounts, h.ExpectedPods, h.Undos = maps.Clone(h.LastCounts), maps.Clone(h.ExpectedPods), maps.Clone(h.Undos)
 	}
 	return s
 }
 
-func copyOf[T Stall | record.Ending | Handover | Park | steps.Gate | Protection](value *T) *T {
+func copyOf[T Stall | record.Ending | Handover | Standstill | steps.Gate | Protection](value *T) *T {
 	if value == nil {
 		return nil
 	}
@@ -88,7 +88,7 @@ func (s State) At(now time.Time) State {
 			*timer = now
 		}
 	}
-	s.Fight, s.Tidied, s.Upgrades = s.Fight.At(now), s.Tidied.At(now), s.Upgrades.At(now)
+	s.Reverts, s.Cleanups, s.HelmReverts = s.Reverts.At(now), s.Cleanups.At(now), s.HelmReverts.At(now)
 	return s
 }
 
@@ -99,20 +99,20 @@ func (s *State) StalledBy(reasons ...Reason) bool {
 
 // timers lists the past moments that deadlines are measured from.
 func (s *State) timers() []*time.Time {
-	timers := []*time.Time{&s.Since, &s.LastProgress, &s.PausedSince, &s.Fight.Last, &s.Tidied.Last, &s.Upgrades.Last, &s.Nudges.Last}
+	timers := []*time.Time{&s.Since, &s.LastProgress, &s.PausedSince, &s.Reverts.Last, &s.Cleanups.Last, &s.HelmReverts.Last, &s.Nudges.Last}
 	if s.Stall != nil {
 		timers = append(timers, &s.Stall.Since)
 	}
 	if p := s.Protection; p != nil {
-		timers = append(timers, &p.Started, &p.ReadyAt, &p.BlindSince, &p.FailingSince, &p.ThawedAt)
+		timers = append(timers, &p.Started, &p.ReadyAt, &p.LoadUnknownSince, &p.FailingSince, &p.ResumedAt)
 	}
 	if h := s.Handover; h != nil {
 		timers = append(timers, &h.AskedAt, &h.FullAt, &h.ZeroAt, &h.MovedAt, &h.SeenAt, &h.SwitchedAt, &h.FailingSince, &h.RestartedAt, &h.SoakBegan, &h.Crashes.Since, &h.Crashes.EndedAt)
 		if h.Gate != nil {
 			timers = append(timers, &h.Gate.Since)
 		}
-		if h.Park != nil {
-			timers = append(timers, &h.Park.Since)
+		if h.Standstill != nil {
+			timers = append(timers, &h.Standstill.Since)
 		}
 	}
 	return timers
@@ -127,7 +127,7 @@ func (s State) Shift(delta time.Duration) State {
 		}
 	}
 	if s.Handover != nil {
-		s.Handover.Jumped += delta
+		s.Handover.ClockJump += delta
 	}
 	return s
 }

@@ -3,15 +3,15 @@ package machine
 import "time"
 
 const (
-	// MostAnswers is how many reverts are answered before we stop.
-	MostAnswers = 3
+	// MostReverts is how many reverts are answered before we stop.
+	MostReverts = 3
 	// RevertMemory is how long a revert counts.
 	RevertMemory = 5 * time.Minute
 	// UnknownWriter stands for one that managedFields do not name.
 	UnknownWriter = "another writer"
-	// Helm writes only when someone runs it, so its reverts are no fight. mostUpgrades bounds the answers all the same.
-	Helm         = "helm"
-	mostUpgrades = 20
+	// Helm writes only when someone runs it, so its reverts are no fight. mostHelmReverts bounds the answers all the same.
+	Helm            = "helm"
+	mostHelmReverts = 20
 )
 
 // Tries counts something that must not go on for ever, such as writes that answer another writer's.
@@ -24,7 +24,7 @@ type Tries struct {
 func (t Tries) OneMore(now time.Time) Tries { return Tries{Count: t.Count + 1, Last: now} }
 
 // UsedUp says that it is time to give way to the other writer.
-func (t Tries) UsedUp() bool { return t.Count >= MostAnswers }
+func (t Tries) UsedUp() bool { return t.Count >= MostReverts }
 
 // ForgottenAt is when the count begins again.
 func (t Tries) ForgottenAt() time.Time { return t.Last.Add(RevertMemory) }
@@ -48,14 +48,14 @@ func Since(moment time.Time, holds bool, now time.Time) time.Time {
 	return moment
 }
 
-// Answered counts an answer to another writer.
-func (s *State) Answered(writer string, now time.Time) {
-	if writer == Helm && s.Upgrades.Count < mostUpgrades {
-		s.Upgrades = s.Upgrades.OneMore(now)
+// CountRevert counts an answer to another writer.
+func (s *State) CountRevert(writer string, now time.Time) {
+	if writer == Helm && s.HelmReverts.Count < mostHelmReverts {
+		s.HelmReverts = s.HelmReverts.OneMore(now)
 	} else {
-		s.Fight = s.Fight.OneMore(now)
+		s.Reverts = s.Reverts.OneMore(now)
 	}
 }
 
 // ForgetReverts is for when a user asks anew.
-func (s *State) ForgetReverts() { s.Fight, s.Upgrades = Tries{}, Tries{} }
+func (s *State) ForgetReverts() { s.Reverts, s.HelmReverts = Tries{}, Tries{} }

@@ -107,11 +107,11 @@ func (g *pass) take(ev machine.Event) {
 			g.out.Warn("ProtectionStalled", fmt.Sprintf("%s: %s. Next: %s", ev.Stall.Reason, ev.Stall.Message, ev.Stall.Next))
 		}
 		if p != nil {
-			p.Rollout, p.ThawedAt = false, machine.Since(p.ThawedAt, true, g.now)
+			p.Rollout, p.ResumedAt = false, machine.Since(p.ResumedAt, true, g.now)
 		}
 	case evThaw:
-		if p.Rollout = false; p.ThawedAt.IsZero() {
-			p.ThawedAt = g.now
+		if p.Rollout = false; p.ResumedAt.IsZero() {
+			p.ResumedAt = g.now
 			g.out.Tell("AutoscalerResumed", g.a.Title()+" scales again: "+ev.Cause)
 		}
 	case machine.RestEvent:
@@ -131,11 +131,11 @@ func (g *pass) beginHolding(from machine.Phase) {
 	if p.Template != g.Target.Template {
 		p.Template, p.Best = g.Target.Template, 0
 	}
-	if g.takenAway() {
+	if g.recordAndFreezeGone() {
 		g.dropUndo()
 	}
 	p.Rollout = p.Rollout || g.rolloutShows()
-	p.ThawedAt, p.BlindSince, p.FailingSince, s.LastProgress = time.Time{}, time.Time{}, time.Time{}, g.now
+	p.ResumedAt, p.LoadUnknownSince, p.FailingSince, s.LastProgress = time.Time{}, time.Time{}, time.Time{}, g.now
 	g.newTemplate, g.replaced, g.progressed = false, false, false
 }
 
@@ -174,14 +174,14 @@ func (g *pass) planFreeze(wasPaused bool) {
 	case g.a.Pause == "", holds && !g.Restore:
 	case wasPaused, g.Adopt:
 		g.out.Actions = slices.Insert(g.out.Actions, 0, removal)
-	case g.state.Fight.UsedUp():
+	case g.state.Reverts.UsedUp():
 	case g.Restore:
 		// It goes first, or a running copy would answer with a new freeze.
-		removal.Answers = machine.UnknownWriter
+		removal.UndoesWriter = machine.UnknownWriter
 		g.out.Actions = slices.Insert(g.out.Actions, 0, removal)
 	default:
 		// It may be in a manifest that was exported during a pause, and must not hold up the thaw.
-		removal.Answers = machine.UnknownWriter
+		removal.UndoesWriter = machine.UnknownWriter
 		g.out.Actions = append(g.out.Actions, removal)
 	}
 }

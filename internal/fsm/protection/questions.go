@@ -20,11 +20,11 @@ func (g *pass) classify() machine.Event {
 	pause, paused := g.a.ManualPause(g.now)
 	switch {
 	case g.mustYield():
-		return g.letGo(g.whyYield())
-	case g.holding() && g.undoneForGood():
-		return g.gaveWay()
+		return g.resumeEvent(g.whyYield())
+	case g.holding() && g.staysReverted():
+		return g.revertedStall()
 	case paused && g.a.Controller == "":
-		if s.Phase == machine.Paused || g.state.StalledBy(machine.PauseReverted) && g.state.Fight.UsedUp() {
+		if s.Phase == machine.Paused || g.state.StalledBy(machine.PauseReverted) && g.state.Reverts.UsedUp() {
 			return machine.Event{}
 		}
 		return machine.Event{Name: evPause, Cause: pause.String()}
@@ -37,7 +37,7 @@ func (g *pass) classify() machine.Event {
 	case s.Phase == machine.Stalled && g.protects() && !g.rolledOut():
 		return machine.Event{}
 	}
-	return g.letGo("the pause is over")
+	return g.resumeEvent("the pause is over")
 }
 
 func (g *pass) holding() bool {
@@ -62,7 +62,7 @@ func (g *pass) whileProtecting() machine.Event {
 		return machine.Event{Name: evThaw, Cause: "all pods are past their warm-up"}
 	case !p.FailingSince.IsZero() && g.passed(g.writeDeadline()) && len(g.freezeWrites()) > 0:
 		return machine.StallOf(machine.Stall{Reason: machine.WriteFailed, Message: g.WriteError, Next: "check Handover's permissions and any admission policy; this rollout is not protected"})
-	case !p.BlindSince.IsZero() && g.passed(g.blindDeadline()):
+	case !p.LoadUnknownSince.IsZero() && g.passed(g.loadUnknownDeadline()):
 		return machine.StallOf(machine.Stall{Reason: machine.LoadUnknown, Message: "the autoscaler was given back in mid-rollout, since " + g.Load.Unknown,
 			Next: "shorten handover.dev/warm-up, raise handover.dev/progress-deadline, or let Handover read the metrics"})
 	case p.ReadyAt.IsZero() && g.passed(g.rolloutDeadline()):
@@ -81,8 +81,8 @@ func (g *pass) stuckStall() machine.Stall {
 	return stall
 }
 
-// letGo thaws the autoscaler, and rests once it is as its user wrote it.
-func (g *pass) letGo(cause string) machine.Event {
+// resumeEvent thaws the autoscaler, and rests once it is as its user wrote it.
+func (g *pass) resumeEvent(cause string) machine.Event {
 	switch s := g.state; {
 	case g.a.InHandover() && g.a.Freeze == "" && g.shared == nil:
 		return machine.Event{Name: machine.RestEvent, Cause: cause}
@@ -107,21 +107,23 @@ func (g *pass) whyYield() string {
 	return "a handover has taken it over"
 }
 
-// undoneForGood says that another writer keeps undoing the freeze, or that someone has taken it
+// staysReverted says that another writer keeps undoing the freeze, or that someone has taken it
 // away together with its record, as `handover restore` does.
-func (g *pass) undoneForGood() bool {
+func (g *pass) staysReverted() bool {
 	if !g.wasUndone() {
 		return false
 	}
-	return g.state.Fight.UsedUp() || g.state.Phase == machine.Protecting && g.takenAway()
+	return g.state.Reverts.UsedUp() || g.state.Phase == machine.Protecting && g.recordAndFreezeGone()
 }
 
-// takenAway says that nothing of ours is left on the autoscaler.
-func (g *pass) takenAway() bool { return g.a.Freeze == "" && g.shared == nil && !g.a.Altered(g.last) }
+// recordAndFreezeGone says that nothing of ours is left on the autoscaler.
+func (g *pass) recordAndFreezeGone() bool {
+	return g.a.Freeze == "" && g.shared == nil && !g.a.Altered(g.last)
+}
 
-func (g *pass) gaveWay() machine.Event {
+func (g *pass) revertedStall() machine.Event {
 	writer := cmp.Or(g.a.Writer, machine.UnknownWriter)
-	if !g.state.Fight.UsedUp() {
+	if !g.state.Reverts.UsedUp() {
 		return machine.StallOf(machine.Stall{Reason: machine.PauseReverted, Message: g.a.Title() + " was restored or replaced in mid-rollout, so it scales again", Next: "nothing; the next rollout is protected again"})
 	}
 	return machine.StallOf(machine.Stall{Reason: machine.PauseReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to %s", writer, g.a.Title()), Next: "have it ignore " + autoscaler.FieldsToIgnore(g.a.Kind, autoscaler.ByProtection)})
@@ -175,9 +177,9 @@ func (g *pass) writeDeadline() time.Time {
 
 func (g *pass) warmUpEnds() time.Time { return g.state.Protection.ReadyAt.Add(g.Settings.WarmUp) }
 
-// blindDeadline allows for the warm-up, in which no pod may be warm.
-func (g *pass) blindDeadline() time.Time {
-	return g.state.Protection.BlindSince.Add(max(g.Settings.ProgressDeadline, g.Settings.WarmUp+time.Second))
+// loadUnknownDeadline allows for the warm-up, in which no pod may be warm.
+func (g *pass) loadUnknownDeadline() time.Time {
+	return g.state.Protection.LoadUnknownSince.Add(max(g.Settings.ProgressDeadline, g.Settings.WarmUp+time.Second))
 }
 
 // rolloutDeadline comes sooner for a hard cause, unless the failing pods would mislead the autoscaler.
@@ -197,10 +199,10 @@ func (g *pass) rolloutDeadline() time.Time {
 
 func (g *pass) freezeAlarms() []time.Time {
 	pause, _ := g.a.ManualPause(g.now)
-	alarms := []time.Time{pause.Until, g.state.Fight.ForgottenAt()}
+	alarms := []time.Time{pause.Until, g.state.Reverts.ForgottenAt()}
 	switch {
 	case g.state.Phase == machine.Protecting:
-		return append(alarms, g.warmUpEnds(), g.blindDeadline(), g.rolloutDeadline(), g.writeDeadline(), g.applyEnds())
+		return append(alarms, g.warmUpEnds(), g.loadUnknownDeadline(), g.rolloutDeadline(), g.writeDeadline(), g.applyEnds())
 	case g.state.Protection != nil:
 		return append(alarms, g.settleEnds())
 	}

@@ -42,7 +42,7 @@ func (g *pass) recoverFreeze() {
 		}
 	case (p == nil || p.Undo == nil) && g.a.Freeze != "":
 		s.Protection = cmp.Or(p, &machine.Protection{Started: g.now, UID: g.a.UID})
-		s.Protection.Undo = new(g.a.Salvage())
+		s.Protection.Undo = new(g.a.GuessUndo())
 		g.out.Warn("RecordUnreadable", fmt.Sprintf("The record on %s is dropped, since %v. The directions that Handover had disabled get the default policy. Next: compare its behavior and its minimum with your manifest", g.a.Title(), g.freezeErr))
 	case p == nil && g.shared != nil && g.shared.Protection != nil:
 		s.Protection = &machine.Protection{Started: g.now, UID: g.a.UID, Rollout: g.shared.Protection.Frozen, Floor: g.shared.Protection.Floor}
@@ -64,7 +64,7 @@ func (g *pass) recoverFreeze() {
 		return
 	}
 	g.last = new(g.a.WithOwnedPolicies(*p.Undo))
-	if g.takenAway() && !g.holding() {
+	if g.recordAndFreezeGone() && !g.holding() {
 		g.dropUndo()
 	}
 }

@@ -10,8 +10,8 @@ import (
 func (g *pass) trackRollout() {
 	s, t := &g.state, g.Target
 	missed := g.Adopt && g.rolledOut()
-	g.newTemplate = t.UID == s.UIDs[0] && t.Template != s.Served[0] && !missed
-	s.UIDs[0], s.Served[0] = t.UID, t.Template
+	g.newTemplate = t.UID == s.UIDs[0] && t.Template != s.ServedTemplates[0] && !missed
+	s.UIDs[0], s.ServedTemplates[0] = t.UID, t.Template
 	s.ByHand, g.replaced = replacementAfter(s.ByHand, t)
 	g.replaced = g.replaced && !missed
 	p := s.Protection
@@ -34,11 +34,11 @@ func (g *pass) trackRollout() {
 	if t.Observed {
 		p.ReadyAt = machine.Since(p.ReadyAt, g.rolledOut(), g.now)
 	}
-	p.BlindSince = machine.Since(p.BlindSince, s.Phase == machine.Protecting && g.Load.Unknown != "", g.now)
+	p.LoadUnknownSince = machine.Since(p.LoadUnknownSince, s.Phase == machine.Protecting && g.Load.Unknown != "", g.now)
 	p.FailingSince = machine.Since(p.FailingSince, s.Phase == machine.Protecting && g.WriteError != "", g.now)
 	// It goes on remembering what it wants until the write that thaws it is made. Another copy may have made a later one.
-	if !p.ThawedAt.IsZero() && (g.frozenByUs().Any() || g.Adopt) {
-		p.ThawedAt = g.now
+	if !p.ResumedAt.IsZero() && (g.frozenByUs().Any() || g.Adopt) {
+		p.ResumedAt = g.now
 	}
 	switch s.Phase {
 	case machine.Paused:

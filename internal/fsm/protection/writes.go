@@ -21,7 +21,7 @@ func (g *pass) frozenByUs() autoscaler.Directions {
 }
 
 func (g *pass) settleEnds() time.Time {
-	return g.state.Protection.ThawedAt.Add(*cmp.Or(g.Settings.Settle, &g.a.Window))
+	return g.state.Protection.ResumedAt.Add(*cmp.Or(g.Settings.Settle, &g.a.Window))
 }
 
 // settling says that the autoscaler is live, and still needs its floor, or a behavior that keeps it from
@@ -29,7 +29,7 @@ func (g *pass) settleEnds() time.Time {
 func (g *pass) settling() bool {
 	// A behavior that someone has removed is not put back.
 	needed := g.recorded() != nil && g.recorded().AddedBehavior && g.a.ScaleDown != "" || g.floorLeft() > 0
-	stripped := g.freezeErr != nil && g.shared == nil && g.state.Fight.UsedUp()
+	stripped := g.freezeErr != nil && g.shared == nil && g.state.Reverts.UsedUp()
 	return needed && !stripped && !g.mustYield() && !g.passed(g.settleEnds())
 }
 
@@ -39,7 +39,7 @@ func (g *pass) floorLeft() int32 {
 	if last == nil || g.state.StalledBy(machine.PauseReverted) {
 		return 0
 	}
-	if undone := last.Floor != g.a.Min; undone && (g.state.Fight.UsedUp() || g.WriteError != "") {
+	if undone := last.Floor != g.a.Min; undone && (g.state.Reverts.UsedUp() || g.WriteError != "") {
 		return 0
 	}
 	return min(last.Floor, g.state.Protection.Floor)
@@ -58,7 +58,7 @@ func (g *pass) claims() []autoscaler.Claim {
 	case g.state.Phase == machine.Paused:
 		return g.a.ClaimsByHand(g.now, g.targetMayRun())
 	case g.settling():
-		return []autoscaler.Claim{{By: autoscaler.ByProtection, Forgetting: true, Floor: g.floorLeft()}}
+		return []autoscaler.Claim{{By: autoscaler.ByProtection, KeepBehavior: true, Floor: g.floorLeft()}}
 	}
 	return nil
 }
@@ -72,25 +72,25 @@ func (g *pass) freezeWrites() []machine.Action {
 		return nil
 	}
 	claims := g.claims()
-	aim, u := g.a.Patch(g.last, claims...)
-	aim.Target, u.Target, u.Aim = g.a.Target, g.a.Target, g.a.Target
-	over, changes := len(claims) == 0, g.a.ChangedBy(aim)
+	patch, u := g.a.Patch(g.last, claims...)
+	patch.Target, u.Target, u.Aim = g.a.Target, g.a.Target, g.a.Target
+	over, changes := len(claims) == 0, g.a.ChangedBy(patch)
 	freeze := record.Freeze{Coordinator: cmp.Or(g.freeze.Coordinator, g.Coordinator), Rollout: g.state.Protection.Rollout, AfterRestore: g.followsRestore(), Undo: u}
-	aim.Freeze, aim.Record = true, freeze.Text()
-	action := machine.Action{Object: g.a.Object, Patch: &aim}
+	patch.Freeze, patch.Record = true, freeze.Text()
+	action := machine.Action{Object: g.a.Object, Patch: &patch}
 	switch {
 	case over && (g.Restore || g.a.InHandover()) && g.a.Freeze != "":
 		// In one patch, so that a running copy does not take it for a revert.
-		aim.Record = ""
+		patch.Record = ""
 	case over && changes:
 	case over && (g.a.Freeze != "" || g.a.Ours):
 		action = machine.Action{Object: g.a.Object, Disown: true}
-	case over, !changes && aim.Record == g.a.Freeze:
+	case over, !changes && patch.Record == g.a.Freeze:
 		return nil
-	case g.a.MayMeetAnApply(aim) && !g.passed(g.applyEnds()):
+	case g.a.MayMeetAnApply(patch) && !g.passed(g.applyEnds()):
 		return nil
 	case g.wasUndone():
-		action.Answers = cmp.Or(g.a.Writer, machine.UnknownWriter)
+		action.UndoesWriter = cmp.Or(g.a.Writer, machine.UnknownWriter)
 	}
 	return []machine.Action{action}
 }
@@ -101,15 +101,15 @@ func (g *pass) sharedWrites() []machine.Action {
 	if g.state.Protection != nil && g.state.Phase != machine.Paused {
 		claims = g.claims()
 	}
-	aim, possible := g.a.Amend(autoscaler.ByProtection, claims...)
-	next, _ := record.Parse(aim.Record) // it has just been written
-	action := machine.Action{Object: g.a.Object, Patch: &aim}
+	patch, possible := g.a.Amend(autoscaler.ByProtection, claims...)
+	next, _ := record.Parse(patch.Record) // it has just been written
+	action := machine.Action{Object: g.a.Object, Patch: &patch}
 	switch {
-	case !possible, g.a.MayMeetAnApply(aim) && !g.passed(g.applyEnds()):
+	case !possible, g.a.MayMeetAnApply(patch) && !g.passed(g.applyEnds()):
 		return nil
 	case !reflect.DeepEqual(next.Undo.Protection, g.shared.Protection):
-	case g.wasUndone() && g.a.ChangedBy(aim):
-		action.Answers = cmp.Or(g.a.Writer, machine.UnknownWriter)
+	case g.wasUndone() && g.a.ChangedBy(patch):
+		action.UndoesWriter = cmp.Or(g.a.Writer, machine.UnknownWriter)
 	default:
 		return nil
 	}
@@ -130,8 +130,8 @@ func (g *pass) amendHandover() []machine.Action {
 	if g.Restore {
 		claims = nil
 	}
-	if aim, possible := g.a.Amend(autoscaler.ByHand, claims...); possible && g.a.ChangedBy(aim) && (len(claims) > 0 || g.a.Frozen()) {
-		return []machine.Action{{Object: g.a.Object, Patch: &aim}}
+	if patch, possible := g.a.Amend(autoscaler.ByHand, claims...); possible && g.a.ChangedBy(patch) && (len(claims) > 0 || g.a.Frozen()) {
+		return []machine.Action{{Object: g.a.Object, Patch: &patch}}
 	}
 	return nil
 }

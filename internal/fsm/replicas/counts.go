@@ -13,8 +13,8 @@ type Counts struct {
 	Replicas, Updated, Ready, Available int32
 	// Pods counts those that have not ended, the Terminating ones included.
 	Pods, Terminating int32
-	// Asked is a count above Spec whose pods may still come.
-	Asked int32
+	// Expected is a count above Spec whose pods may still come.
+	Expected int32
 	// UpdateSurge is how many pods beyond Spec its own rolling update may have.
 	UpdateSurge int32
 }
@@ -31,8 +31,8 @@ func (c Counts) Serving() int32 {
 // TakingLoad is Serving, with the pods that only wait for minReadySeconds.
 func (c Counts) TakingLoad() int32 { return max(0, min(c.Ready, c.Spec, c.Running())) }
 
-// Proven counts available pods that surely run the current template.
-func (c Counts) Proven() int32 {
+// UpdatedAvailable counts available pods that surely run the current template.
+func (c Counts) UpdatedAvailable() int32 {
 	if !c.Observed {
 		return 0
 	}
@@ -41,7 +41,7 @@ func (c Counts) Proven() int32 {
 
 // Leaving counts pods that are terminating or about to.
 func (c Counts) Leaving() int32 {
-	return c.Terminating + max(0, max(c.Running()-c.ownSurge(), c.Asked)-c.Spec)
+	return c.Terminating + max(0, max(c.Running()-c.ownSurge(), c.Expected)-c.Spec)
 }
 
 // Footprint is the most pods that there are, or will be with no new write.
@@ -52,7 +52,7 @@ func (c Counts) Footprint() int32 { return c.Spec + c.Leaving() }
 func (c Counts) Updating() bool { return c.Updated < c.Replicas }
 
 // Empty says that there is no pod, and that none will come.
-func (c Counts) Empty() bool { return c.Observed && c.Spec+c.Replicas+c.Pods+c.Asked == 0 }
+func (c Counts) Empty() bool { return c.Observed && c.Spec+c.Replicas+c.Pods+c.Expected == 0 }
 
 // ownSurge is the room that the Deployment's own rolling update takes. It is not ours
 // to count: an update that is stuck never gives it back.

@@ -164,8 +164,8 @@ func (w *world) claimsAreKept(a machine.Action) {
 	if h.record != "" && h.freeze != "" {
 		w.fail("Autoscaling comes back", h.name+" has two records")
 	}
-	if a.Answers != "" && w.oracle.rivalScales == 0 {
-		w.fail("No fights", fmt.Sprintf("%s blames %s for a write of our own", a, a.Answers))
+	if a.UndoesWriter != "" && w.oracle.rivalScales == 0 {
+		w.fail("No fights", fmt.Sprintf("%s blames %s for a write of our own", a, a.UndoesWriter))
 	}
 	enables := func(policy *string) bool { return policy != nil && *policy != disabled }
 	if paused := w.pausedByHand(h); paused.Up && enables(a.Patch.ScaleUp) || paused.Down && enables(a.Patch.ScaleDown) {

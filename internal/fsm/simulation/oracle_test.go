@@ -229,11 +229,11 @@ func (o *oracle) turn(w *world, record string) {
 
 // wrote is called when a write of ours has been made and judged.
 func (o *oracle) wrote(w *world, a machine.Action) {
-	if o.writes++; a.Answers != "" {
+	if o.writes++; a.UndoesWriter != "" {
 		o.answers++
 	}
 	switch {
-	case a.Annotate != nil && recordIn(a) != "" && a.Answers == "":
+	case a.Annotate != nil && recordIn(a) != "" && a.UndoesWriter == "":
 		o.reports++
 	case a.Scale != nil:
 		if o.movedAt = w.now; a.Scale.To > a.Scale.From {

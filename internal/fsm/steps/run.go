@@ -2,9 +2,9 @@ package steps
 
 import "time"
 
-// maxLapses is how often a step may lose its pods and be reached again. Pods that crash
+// mostPodLosses is how often a step may lose its pods and be reached again. Pods that crash
 // in a loop would do that for ever, and never meet a deadline.
-const maxLapses = 3
+const mostPodLosses = 3
 
 // Run is one release on its way through its steps, at one moment.
 type Run struct {
@@ -48,16 +48,16 @@ func (r Run) Reach(n int32) {
 	}
 }
 
-// Lapse notes that the step has lost its pods.
-func (r Run) Lapse() {
-	if r.Lapses++; r.Gate != nil && r.soaked() {
+// NoteLostPods notes that the step has lost its pods.
+func (r Run) NoteLostPods() {
+	if r.PodLosses++; r.Gate != nil && r.soaked() {
 		// That soak was passed, so what has happened since does not fail the next.
 		r.SoakBegan = time.Time{}
 	}
 }
 
-// KeepsLapsing says that the step has lost its pods too often to be tried again at once.
-func (r Run) KeepsLapsing() bool { return r.Pending() && r.Lapses >= maxLapses }
+// KeepsLosingPods says that the step has lost its pods too often to be tried again at once.
+func (r Run) KeepsLosingPods() bool { return r.Pending() && r.PodLosses >= mostPodLosses }
 
 // Awaits says what the gate still waits for, if anything.
 func (r Run) Awaits() string {

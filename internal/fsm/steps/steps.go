@@ -69,6 +69,6 @@ type Progress struct {
 	Gate *Gate `json:"gate,omitempty"`
 	// SoakBegan is when its soak first began. A pod that restarts makes its gate begin again.
 	SoakBegan time.Time `json:"soakBegan,omitzero"`
-	// Lapses counts how often it has lost its pods.
-	Lapses int32 `json:"lapses,omitempty"`
+	// PodLosses counts how often it has lost its pods.
+	PodLosses int32 `json:"lapses,omitempty"`
 }

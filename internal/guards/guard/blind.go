@@ -11,7 +11,7 @@ import (
 
 // blindAutoscalers finds HPAs that cannot work out a count. It covers one that a
 // handover has resumed, and leaves out those that another finding explains.
-func blindAutoscalers(s *scene, others []Fault) []Fault {
+func blindAutoscalers(s *indexedView, others []Fault) []Fault {
 	explained := map[string]bool{}
 	for _, f := range others {
 		if name := f.Finding.Finding; name == StrandedAutoscaler || name == DuplicateAutoscalers || name == OverlappingSelectors {
@@ -40,7 +40,7 @@ func lacksGroup(h *kube.HPA) bool {
 // template, which lacks injected sidecars and the defaults of a LimitRange. Older ones name none.
 var missingRequest = regexp.MustCompile(`missing request for ([a-z]{1,63})(?: in container ([a-z0-9-]{1,63}))?`)
 
-func (s *scene) blindness(h *kube.HPA) (message, cure string) {
+func (s *indexedView) blindness(h *kube.HPA) (message, cure string) {
 	target, failure := h.Spec.ScaleTargetRef, h.Activity.Failure
 	switch {
 	case lacksGroup(h):
@@ -56,6 +56,6 @@ func (s *scene) blindness(h *kube.HPA) (message, cure string) {
 	return fmt.Sprintf("HPA %s does not scale %s: %s: %s", h.Name, named(h.Target()), plaintext.Clip(failure.Reason), plaintext.Clip(failure.Message)), cure
 }
 
-func (s *scene) describeHPA(h *kube.HPA) string {
+func (s *indexedView) describeHPA(h *kube.HPA) string {
 	return fmt.Sprintf("see its conditions and Events with `kubectl describe hpa %s -n %s`", h.Name, s.Namespace)
 }

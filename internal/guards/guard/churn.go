@@ -34,7 +34,7 @@ type churn struct {
 
 func (c *churn) end(patience time.Duration) time.Time {
 	if c.proven {
-		return echo(c.rewrites, patience)
+		return lingersUntil(c.rewrites, patience)
 	}
 	return c.touched.Add(churnWindow)
 }
@@ -77,7 +77,7 @@ func sameMeaning(a, b autoscalingv2.HorizontalPodAutoscalerSpec) bool {
 }
 
 // autoscalerChurn reports what the history has proven.
-func autoscalerChurn(s *scene) []Fault {
+func autoscalerChurn(s *indexedView) []Fault {
 	churns := map[string]Churn{}
 	for _, c := range s.Churns {
 		churns[c.HPA] = c

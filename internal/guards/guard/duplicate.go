@@ -3,7 +3,7 @@ package guard
 import "fmt"
 
 // duplicateAutoscalers finds HPAs that share a target.
-func duplicateAutoscalers(s *scene) []Fault {
+func duplicateAutoscalers(s *indexedView) []Fault {
 	var faults []Fault
 	for _, h := range s.live {
 		all := s.scalers[idOf(h.Target())]

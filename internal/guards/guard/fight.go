@@ -38,7 +38,7 @@ func (f *fight) end(patience time.Duration) time.Time {
 	if len(f.turns) < fightTurns {
 		return f.turns[len(f.turns)-1].Add(longestTurn)
 	}
-	return echo(f.turns, patience)
+	return lingersUntil(f.turns, patience)
 }
 
 // IsTurn says whether a change passes a count between two writers of which one
@@ -76,12 +76,12 @@ func (f Fight) answers(earlier Fight) bool {
 	return f.Last.Writer == earlier.Before.Writer && f.Before.Writer == earlier.Last.Writer && rises(f) != rises(earlier)
 }
 
-// Worth keeps the resets that deserve an Event: their object has an HPA, and is neither moving nor parked.
-func (v View) Worth(resets []Reset) []Reset {
+// ResetsToReport keeps the resets that deserve an Event: their object has an HPA, and is neither moving nor parked.
+func (v View) ResetsToReport(resets []Reset) []Reset {
 	if len(resets) == 0 {
 		return nil
 	}
-	s := newScene(v)
+	s := indexView(v)
 	var worth []Reset
 	for _, reset := range resets {
 		if o := s.find(reset.Subject.Ref); s.scaler(reset.Subject.Ref) != nil && (o == nil || !s.parked(o)) {
@@ -92,7 +92,7 @@ func (v View) Worth(resets []Reset) []Reset {
 }
 
 // replicaFights finds writers that keep undoing an HPA's count.
-func replicaFights(s *scene) []Fault {
+func replicaFights(s *indexedView) []Fault {
 	var faults []Fault
 	for _, fight := range s.Fights {
 		h, target := s.scaler(fight.Object), s.find(fight.Object)

@@ -52,7 +52,7 @@ func raiseFloor(o *kube.ScaleInfo, to int32) *Repair {
 	return repair
 }
 
-func (s *scene) step(o *kube.ScaleInfo, repair *Repair, effort Effort, atOnce bool) []Fault {
+func (s *indexedView) step(o *kube.ScaleInfo, repair *Repair, effort Effort, atOnce bool) []Fault {
 	f := s.faultOf(ScaleIgnored, o, "", "")
 	repair.Effort = effort
 	f.Step, f.Proven, f.Repair = repair.Does, atOnce, repair
@@ -61,7 +61,7 @@ func (s *scene) step(o *kube.ScaleInfo, repair *Repair, effort Effort, atOnce bo
 
 // adjustFloor goes up at once, and down slowly. A raised floor hides how far
 // demand has fallen: the HPA says only that it would like fewer.
-func (s *scene) adjustFloor(h *kube.HPA, o *kube.ScaleInfo, original, wanted int32, lags bool) []Fault {
+func (s *indexedView) adjustFloor(h *kube.HPA, o *kube.ScaleInfo, original, wanted int32, lags bool) []Fault {
 	switch floor := *o.Floor; {
 	case lags && wanted > floor:
 		return s.step(o, moveFloor(o, "raise", wanted), Adjust, true)
@@ -76,7 +76,7 @@ func (s *scene) adjustFloor(h *kube.HPA, o *kube.ScaleInfo, original, wanted int
 
 // giveBack ends a repair: when it is no longer asked for, when the floor is
 // back at the user's value, or when the user has written a new one.
-func (s *scene) giveBack(o *kube.ScaleInfo, repairing bool) []Fault {
+func (s *indexedView) giveBack(o *kube.ScaleInfo, repairing bool) []Fault {
 	// Workloads get copies of their owner's annotations.
 	if _, ours := originalFloor(o); !ours || o.Deleting || s.fromFiles() || o.Ref().GroupKind().Group == kube.DeploymentKind.Group {
 		return nil

@@ -10,7 +10,7 @@ import (
 
 // frozenAutoscalers finds HPAs that may scale in neither direction, with no record by which Handover
 // would end that. One is left so if its record is lost, or if a manifest was exported during a freeze.
-func frozenAutoscalers(s *scene) []Fault {
+func frozenAutoscalers(s *indexedView) []Fault {
 	var faults []Fault
 	for _, h := range s.live {
 		// An owner's object has the record, and the owner would put the policies back.

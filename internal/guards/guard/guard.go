@@ -39,7 +39,7 @@ var Findings = []string{
 
 // guards has one line for each guard. None may take longer than in proportion
 // to the view: ten thousand HPAs can share a namespace.
-var guards = []func(*scene) []Fault{
+var guards = []func(*indexedView) []Fault{
 	knativeOverrides,
 	ownerOverrides,
 	manifestReplicas,
@@ -61,7 +61,7 @@ var guards = []func(*scene) []Fault{
 
 // Inspect runs every guard on one namespace.
 func Inspect(view View) []Fault {
-	s := newScene(view)
+	s := indexView(view)
 	var faults []Fault
 	for _, guard := range guards {
 		faults = append(faults, guard(s)...)
@@ -134,20 +134,20 @@ const (
 	Tidy
 )
 
-func (s *scene) fault(finding string, about kube.Ref, meta kube.Meta, message, cure string) Fault {
+func (s *indexedView) fault(finding string, about kube.Ref, meta kube.Meta, message, cure string) Fault {
 	return Fault{
 		Finding: status.Finding{Finding: finding, Namespace: s.Namespace, Kind: about.Kind, Name: about.Name, Message: message, Cure: cure},
 		Subject: Subject{about, meta.UID},
 	}
 }
 
-func (s *scene) faultOf(finding string, o *kube.ScaleInfo, message, cure string) Fault {
+func (s *indexedView) faultOf(finding string, o *kube.ScaleInfo, message, cure string) Fault {
 	f := s.fault(finding, o.Ref(), o.Meta, message, cure)
 	f.Workload = s.slot(o.Ref()).Workload
 	return f
 }
 
-func (s *scene) faultOfHPA(finding string, h *kube.HPA, message, cure string) Fault {
+func (s *indexedView) faultOfHPA(finding string, h *kube.HPA, message, cure string) Fault {
 	f := s.fault(finding, h.Ref(), h.Meta, message, cure)
 	f.Workload = s.slot(h.Target()).Workload
 	return f

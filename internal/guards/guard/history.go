@@ -15,8 +15,8 @@ type History struct {
 	resets []Reset
 }
 
-// Recollection is what a History has to say at one moment.
-type Recollection struct {
+// RecentWrites is what a History has to say at one moment.
+type RecentWrites struct {
 	Fights []Fight
 	Churns []Churn
 	// Resets are those since the last Recall.
@@ -26,8 +26,8 @@ type Recollection struct {
 }
 
 // Recall forgets what is over, and returns the rest.
-func (h *History) Recall(now time.Time, patience time.Duration) Recollection {
-	r := Recollection{Resets: h.resets}
+func (h *History) Recall(now time.Time, patience time.Duration) RecentWrites {
+	r := RecentWrites{Resets: h.resets}
 	h.resets = nil
 	for key, f := range h.fights {
 		if end := f.end(patience); !now.Before(end) {
@@ -65,9 +65,9 @@ func remember(times []time.Time, now time.Time, count int) []time.Time {
 	return times[max(0, len(times)-count):]
 }
 
-// echo is how long a repeated fault stays after its last sign: long enough for
+// lingersUntil is how long a repeated fault stays after its last sign: long enough for
 // the next one to come at the pace so far.
-func echo(times []time.Time, patience time.Duration) time.Time {
+func lingersUntil(times []time.Time, patience time.Duration) time.Time {
 	hold := patience
 	for i := 1; i < len(times); i++ {
 		hold = max(hold, 2*times[i].Sub(times[i-1]))

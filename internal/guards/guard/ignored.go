@@ -10,7 +10,7 @@ import (
 
 // scaleIgnored finds custom resources that an HPA has raised while their
 // workload stays behind. It also carries on the repairs that it has begun.
-func scaleIgnored(s *scene) []Fault {
+func scaleIgnored(s *indexedView) []Fault {
 	var faults []Fault
 	repairing := map[*kube.ScaleInfo]bool{}
 	for h, owner := range s.scaled {
@@ -65,7 +65,7 @@ func wantedOf(h *kube.HPA, owner *kube.ScaleInfo) int32 {
 
 // workloadsOf picks, of all that a custom resource owns, what its count is
 // meant for. Helpers such as a target allocator keep counts of their own.
-func (s *scene) workloadsOf(owner *kube.ScaleInfo) []*kube.ScaleInfo {
+func (s *indexedView) workloadsOf(owner *kube.ScaleInfo) []*kube.ScaleInfo {
 	owned := slices.DeleteFunc(slices.Clone(s.owned[idOf(owner.Ref())]), func(o *kube.ScaleInfo) bool { return o.Replicas == nil })
 	name := owner.Name
 	switch {

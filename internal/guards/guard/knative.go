@@ -11,7 +11,7 @@ import (
 
 // knativeOverrides finds overrides that did not become their HPA's minimum.
 // There is no repair: the operator owns those HPAs and reverts any edit.
-func knativeOverrides(s *scene) []Fault {
+func knativeOverrides(s *indexedView) []Fault {
 	var faults []Fault
 	for _, owner := range slices.Concat(s.Objects[kube.KnativeServing], s.Objects[kube.KnativeEventing]) {
 		var problems []string

@@ -11,7 +11,7 @@ import (
 )
 
 // kthenaAtZero finds Kthena autoscalers that have no pod left to get a metric from.
-func kthenaAtZero(s *scene) []Fault {
+func kthenaAtZero(s *indexedView) []Fault {
 	var faults []Fault
 	for _, scaler := range slices.Concat(s.Objects[kube.KthenaBinding], s.Objects[kube.KthenaPolicy]) {
 		targets := scaler.Operator.Scaled
@@ -37,7 +37,7 @@ func kthenaAtZero(s *scene) []Fault {
 }
 
 // asleep returns a target's ModelServing, if the target is at zero with nothing to wake it.
-func (s *scene) asleep(target kube.Scaled) *kube.ScaleInfo {
+func (s *indexedView) asleep(target kube.Scaled) *kube.ScaleInfo {
 	serving := s.objects[id{kube.KthenaServing, target.Serving}]
 	if serving == nil || s.hasParker(serving) || target.Kind != serving.Kind || cmp.Or(target.Namespace, s.Namespace) != s.Namespace || target.Min > 0 || target.Outside {
 		return nil

@@ -8,7 +8,7 @@ import (
 )
 
 // manifestReplicas finds replicas in the manifest of something autoscaled.
-func manifestReplicas(s *scene) []Fault {
+func manifestReplicas(s *indexedView) []Fault {
 	scalers := map[id]kube.Ref{}
 	for _, scaled := range s.Objects[kube.ScaledObject] {
 		scalers[idOf(*scaled.Operator.Target)] = scaled.Ref()

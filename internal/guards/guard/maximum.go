@@ -4,7 +4,7 @@ import "fmt"
 
 // autoscalersAtMaximum finds HPAs that want more than they may have. Equal bounds
 // are a count that someone has fixed on purpose.
-func autoscalersAtMaximum(s *scene) []Fault {
+func autoscalersAtMaximum(s *indexedView) []Fault {
 	var faults []Fault
 	for _, h := range s.live {
 		if !h.Activity.AtMaximum || h.Min() == h.Spec.MaxReplicas || h.ParkerMark || s.fromFiles() {

@@ -9,7 +9,7 @@ import (
 
 // overlappingSelectors finds HPAs whose targets select the same pods. The HPA
 // controller stops both. A target at zero has no pods and is not synced.
-func overlappingSelectors(s *scene) []Fault {
+func overlappingSelectors(s *indexedView) []Fault {
 	var targets []*kube.ScaleInfo
 	for _, h := range s.live {
 		if target := s.find(h.Target()); target != nil && s.scaler(h.Target()) == h && !isZero(target) && target.PodLabels != "" {

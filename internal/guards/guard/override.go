@@ -8,7 +8,7 @@ import (
 )
 
 // ownerOverrides finds owners whose spec.replicas the HPA of their only workload rules out.
-func ownerOverrides(s *scene) []Fault {
+func ownerOverrides(s *indexedView) []Fault {
 	var faults []Fault
 	for h, target := range s.scaled {
 		if target.Controller == nil || len(s.owned[idOf(*target.Controller)]) != 1 {

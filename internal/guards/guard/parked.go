@@ -10,12 +10,12 @@ import (
 
 // parked says that a tool holds an object, or its HPA, down on purpose. No guard
 // reports that, and no repair undoes it.
-func (s *scene) parked(o *kube.ScaleInfo) bool {
+func (s *indexedView) parked(o *kube.ScaleInfo) bool {
 	return isZero(o) && s.hasParker(o) || slices.ContainsFunc(s.scalers[idOf(o.Ref())], func(h *kube.HPA) bool { return h.ParkerMark })
 }
 
 // hasParker says that one of the tools looks after an object, or has stopped its owner.
-func (s *scene) hasParker(o *kube.ScaleInfo) bool {
+func (s *indexedView) hasParker(o *kube.ScaleInfo) bool {
 	if s.showsParker(o) {
 		return true
 	}
@@ -26,7 +26,7 @@ func (s *scene) hasParker(o *kube.ScaleInfo) bool {
 	return owner != nil && s.showsParker(owner)
 }
 
-func (s *scene) showsParker(o *kube.ScaleInfo) bool {
+func (s *indexedView) showsParker(o *kube.ScaleInfo) bool {
 	self := idOf(o.Ref())
 	return o.ParkerMark || s.named[self] || slices.ContainsFunc(kube.Parkers, func(p kube.Parker) bool {
 		controls := func(controller *kube.Ref) bool { return controller != nil && controller.GroupKind() == p.Kind }
@@ -43,14 +43,14 @@ func (s *scene) showsParker(o *kube.ScaleInfo) bool {
 }
 
 // mayBeParked says why parking cannot be ruled out in this namespace, or that it is about to be known.
-func (s *scene) mayBeParked() (doubt string, soonKnown bool) {
+func (s *indexedView) mayBeParked() (uncertainty string, soonKnown bool) {
 	for _, p := range kube.Parkers {
 		switch err := s.Unread[p.Kind]; {
 		case errors.Is(err, kube.ErrNotListed):
 			return "", true
-		case err != nil && doubt == "":
-			doubt = fmt.Sprintf("%s may have parked it: Handover has to list and watch %s, and cannot", p.Tool, p.Kind)
+		case err != nil && uncertainty == "":
+			uncertainty = fmt.Sprintf("%s may have parked it: Handover has to list and watch %s, and cannot", p.Tool, p.Kind)
 		}
 	}
-	return doubt, false
+	return uncertainty, false
 }

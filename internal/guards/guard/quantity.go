@@ -8,7 +8,7 @@ import (
 
 // nonCanonicalQuantities finds targets that the server will spell differently.
 // On a cluster only its spelling is left, so this guard sees files alone.
-func nonCanonicalQuantities(s *scene) []Fault {
+func nonCanonicalQuantities(s *indexedView) []Fault {
 	var faults []Fault
 	for _, m := range s.Manifests {
 		for _, q := range m.Quantities {

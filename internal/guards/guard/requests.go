@@ -24,7 +24,7 @@ type Container struct {
 }
 
 // missingRequests finds, in files, the container that will leave an HPA blind.
-func missingRequests(s *scene) []Fault {
+func missingRequests(s *indexedView) []Fault {
 	texts := map[id][]Manifest{}
 	var defaults []string
 	for _, m := range s.Manifests {

@@ -26,7 +26,7 @@ type Rollout struct {
 
 // rolloutsNotEnded finds operators that go on waiting, and so start no later
 // upgrade. That of Milvus waits for every pod of the old slot, even one that has ended.
-func rolloutsNotEnded(s *scene) []Fault {
+func rolloutsNotEnded(s *indexedView) []Fault {
 	var faults []Fault
 	for _, r := range s.Rollouts {
 		// A pod that is still terminating is worth the wait.

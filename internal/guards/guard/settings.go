@@ -3,7 +3,7 @@ package guard
 import "github.com/handover-dev/handover/internal/clients/kube"
 
 // invalidSettings passes on what the workloads' own checks have found.
-func invalidSettings(s *scene) []Fault {
+func invalidSettings(s *indexedView) []Fault {
 	var faults []Fault
 	for _, finding := range s.Invalid {
 		about := kube.Ref{APIVersion: "apps/v1", Kind: finding.Kind, Name: finding.Name}

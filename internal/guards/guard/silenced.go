@@ -8,7 +8,7 @@ import (
 
 // silenced says that the fault's object asks not to hear of it. A repair that has begun is
 // still given back, and invalid settings stop handovers whether or not anyone listens.
-func (s *scene) silenced(f Fault) bool {
+func (s *indexedView) silenced(f Fault) bool {
 	if f.Step != "" || f.Finding.Finding == string(machine.InvalidSettings) {
 		return false
 	}

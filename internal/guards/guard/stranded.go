@@ -8,7 +8,7 @@ import (
 
 // strandedAutoscalers finds HPAs that are aimed at nothing, or at a drained slot
 // whose twin runs without one.
-func strandedAutoscalers(s *scene) []Fault {
+func strandedAutoscalers(s *indexedView) []Fault {
 	var faults []Fault
 	for _, h := range s.live {
 		target := idOf(h.Target())

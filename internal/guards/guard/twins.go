@@ -7,14 +7,14 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
-func (s *scene) pairOf(o *kube.ScaleInfo) string {
+func (s *indexedView) pairOf(o *kube.ScaleInfo) string {
 	slot := s.slot(o.Ref())
 	return cmp.Or(slot.MilvusPair, slot.Workload)
 }
 
 // twin returns the other slot of a Deployment's workload, or nil. Where more
 // than two are named, one that runs is preferred.
-func (s *scene) twin(o *kube.ScaleInfo) *kube.ScaleInfo {
+func (s *indexedView) twin(o *kube.ScaleInfo) *kube.ScaleInfo {
 	if o.Ref().GroupKind() != kube.DeploymentKind {
 		return nil
 	}
@@ -36,7 +36,7 @@ func (s *scene) twin(o *kube.ScaleInfo) *kube.ScaleInfo {
 }
 
 // pairByService takes two Deployments for twins if a Service selects them and no other.
-func (s *scene) pairByService() {
+func (s *indexedView) pairByService() {
 	s.served = map[*kube.ScaleInfo]*kube.ScaleInfo{}
 	index := indexPods(s.Objects[kube.DeploymentKind])
 	for _, service := range slices.SortedFunc(slices.Values(s.Services), func(a, b *kube.Service) int { return cmp.Compare(a.Name, b.Name) }) {

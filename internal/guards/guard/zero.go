@@ -9,14 +9,14 @@ import (
 
 // stuckAtZero finds targets at zero. Unless its minimum is 0, an HPA takes that
 // for "switched off", whatever its metrics say.
-func stuckAtZero(s *scene) []Fault {
+func stuckAtZero(s *indexedView) []Fault {
 	var faults []Fault
 	for h, target := range s.scaled {
 		if !isZero(target) || h.Min() == 0 {
 			continue
 		}
 		stuck, certain := s.shouldRun(target)
-		doubt, soonKnown := s.mayBeParked()
+		uncertainty, soonKnown := s.mayBeParked()
 		if !stuck || soonKnown {
 			continue
 		}
@@ -28,8 +28,8 @@ func stuckAtZero(s *scene) []Fault {
 			f.Message += "; " + f.Writer + " set the count"
 		}
 		switch asked := certain && s.mayRepair(StuckAtZero, h, target); {
-		case asked && doubt != "":
-			f.Message += "; it is not repaired, since " + doubt
+		case asked && uncertainty != "":
+			f.Message += "; it is not repaired, since " + uncertainty
 		case asked:
 			f.Repair = repairOf(target, fmt.Sprintf("scale %s from 0 to %d", named(target.Ref()), h.Min()), kube.Set(h.Min(), "spec", "replicas"))
 			f.Repair.Scale = true
@@ -42,7 +42,7 @@ func stuckAtZero(s *scene) []Fault {
 // shouldRun tells an idle slot from one that is stuck. When both slots are at
 // zero one of them is reported, and is certain only if it is known to be the
 // active one: waking the other would start old code.
-func (s *scene) shouldRun(o *kube.ScaleInfo) (stuck, certain bool) {
+func (s *indexedView) shouldRun(o *kube.ScaleInfo) (stuck, certain bool) {
 	twin := s.twin(o)
 	switch {
 	case twin == nil:

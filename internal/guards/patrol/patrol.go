@@ -76,7 +76,7 @@ func (p *patrol) round(namespace string) {
 		took := time.Since(began)
 
 		p.Latest.PutFindings(namespace, review.Findings)
-		for _, reset := range view.Worth(past.Resets) {
+		for _, reset := range view.ResetsToReport(past.Resets) {
 			if p.inShard(namespace, reset.Subject) {
 				p.Tell(reference(namespace, reset.Subject), machine.Note{Reason: "ReplicasReset", Message: reset.Message})
 			}

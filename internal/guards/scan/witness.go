@@ -54,7 +54,7 @@ func (w *Witness) HPA(old, now *kube.HPA) {
 }
 
 // Recall returns what is known of a namespace now.
-func (w *Witness) Recall(namespace string, patience time.Duration) (past guard.Recollection) {
+func (w *Witness) Recall(namespace string, patience time.Duration) (past guard.RecentWrites) {
 	w.note(namespace, func(h *guard.History) {
 		if past = h.Recall(time.Now(), patience); past.Wake.IsZero() {
 			delete(w.histories, namespace)

@@ -61,7 +61,7 @@ func (o Objects) editedInVain(d Description, state machine.State, endings []reco
 	// These are the templates of the last handover.
 	var left, reached string
 	if h := state.Handover; h != nil && h.Plan.Outcome == record.Completed {
-		left, reached = cmp.Or(state.Served[idle], h.Plan.Fallback), active.Template
+		left, reached = cmp.Or(state.ServedTemplates[idle], h.Plan.Fallback), active.Template
 	} else if h == nil && len(endings) > 0 && endings[len(endings)-1].To == active.Name {
 		left, reached = endings[len(endings)-1].OldTemplate, endings[len(endings)-1].NewTemplate
 	}

@@ -30,7 +30,7 @@ type Objects struct {
 	rules *rules
 	// quiet says that the pause was confirmed at an earlier look.
 	quiet bool
-	// cut is [machine.State.Cut], and lagging what Refresh found out about such a slot.
+	// cut is [machine.State.MayGetLatePods], and lagging what Refresh found out about such a slot.
 	cut       func(slot string, spec int32) bool
 	lagging   [2]bool
 	readError string
@@ -49,7 +49,7 @@ type Objects struct {
 // that have since been deleted or unlabelled.
 func (c *Catalog) Gather(key Key, state machine.State) Objects {
 	c.mu.RLock()
-	o := Objects{Key: key, rules: c.rules, members: c.members[key], cut: state.Cut, quiet: state.Handover != nil && state.Handover.PauseProven}
+	o := Objects{Key: key, rules: c.rules, members: c.members[key], cut: state.MayGetLatePods, quiet: state.Handover != nil && state.Handover.PauseProven}
 	c.mu.RUnlock()
 	if key.IsOrphan() {
 		c.gatherOrphan(&o, state)

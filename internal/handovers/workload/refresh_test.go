@@ -61,8 +61,8 @@ func TestRefreshReadsAgainAfterASlowListOfPods(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			state := machine.State{Handover: &machine.Handover{Asked: map[string]int32{"blue": 3}}}
-			cached := Objects{Key: Key{Namespace: "shop", Name: "web"}, Names: [2]string{"blue"}, cut: state.Cut}
+			state := machine.State{Handover: &machine.Handover{ExpectedPods: map[string]int32{"blue": 3}}}
+			cached := Objects{Key: Key{Namespace: "shop", Name: "web"}, Names: [2]string{"blue"}, cut: state.MayGetLatePods}
 			fresh, err := cached.Refresh(t.Context(), client, true)
 			if err != nil {
 				t.Fatal(err)

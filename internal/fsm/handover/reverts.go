@@ -11,13 +11,13 @@ import (
 	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
-// fightTruce is the shortest wait before a new try.
-const fightTruce = time.Minute
+// revertBackoff is the shortest wait before a new try.
+const revertBackoff = time.Minute
 
-func (v *view) outOfAnswers() bool { return v.state.Fight.UsedUp() }
+func (v *view) tooManyReverts() bool { return v.state.Reverts.UsedUp() }
 
-// inFight says that we have given way to another writer.
-func (v *view) inFight() bool {
+// stalledByReverts says that we have given way to another writer.
+func (v *view) stalledByReverts() bool {
 	return v.stalledBy(machine.PauseReverted, machine.ReplicasReverted, machine.ServiceReverted)
 }
 
@@ -27,27 +27,27 @@ func (p *pass) noteAsked() {
 	p.state.ForgetReverts()
 }
 
-// whoseCountItUndoes names the writer that a new count for a slot would answer.
-func (f flight) whoseCountItUndoes(s *slot, count int32) string {
-	left, twin := f.Left[s.Name], f.twin(s)
+// writerUndoneByScale names the writer that a new count for a slot would answer.
+func (f flight) writerUndoneByScale(s *slot, count int32) string {
+	left, twin := f.LastCounts[s.Name], f.twin(s)
 	lowersRaised, raisesLowered := s.Spec > left && count < s.Spec, s.Spec < left && count > s.Spec
-	refillsOldSlot := s.Name == f.Plan.From && count > s.Spec && f.Park == nil
+	refillsOldSlot := s.Name == f.Plan.From && count > s.Spec && f.Standstill == nil
 	switch {
 	case s.Writer != "" && (lowersRaised || raisesLowered):
 		return s.Writer
-	case refillsOldSlot && (twin.Spec != f.Left[twin.Name] || twin.pods.Leaving() > 0):
+	case refillsOldSlot && (twin.Spec != f.LastCounts[twin.Name] || twin.pods.Leaving() > 0):
 		// A refill here makes up for what was done there.
 		return twin.Writer
 	}
 	return ""
 }
 
-// whoseEditItUndoes names the writer that a patch of an autoscaler would answer.
-func (f flight) whoseEditItUndoes(a *scaler, want placement, aim machine.Patch, next record.Undo) string {
+// writerUndoneByPatch names the writer that a patch of an autoscaler would answer.
+func (f flight) writerUndoneByPatch(a *scaler, want placement, aim machine.Patch, next record.Undo) string {
 	last, known := f.lastUndo(a)
 	target, _ := f.pair(a.Slot())
 	// At a standstill, an HPA is paused again only because someone refilled its slot.
-	pausesAgain := f.Park != nil && want.slot == "" && !a.paused()
+	pausesAgain := f.Standstill != nil && want.slot == "" && !a.paused()
 	switch reverter := a.Reverter(last, aim, next); {
 	case !known:
 		return ""
@@ -55,22 +55,22 @@ func (f flight) whoseEditItUndoes(a *scaler, want placement, aim machine.Patch, 
 		return reverter
 	case !a.record.own:
 		return cmp.Or(a.Writer, machine.UnknownWriter)
-	case pausesAgain && !last.Resumed && target.Spec > f.Left[target.Name]:
+	case pausesAgain && !last.Resumed && target.Spec > f.LastCounts[target.Name]:
 		return target.Writer
 	}
 	return ""
 }
 
-// holdBackFights drops the answers of a handover that stands still. One that moves stalls first.
-func (p *pass) holdBackFights() {
-	if p.inFlight() && p.state.Handover.Park != nil && p.outOfAnswers() {
-		p.dropAnswers()
+// stopRepeatingWrites drops the answers of a handover that stands still. One that moves stalls first.
+func (p *pass) stopRepeatingWrites() {
+	if p.inFlight() && p.state.Handover.Standstill != nil && p.tooManyReverts() {
+		p.dropRepeatedWrites()
 	}
 }
 
-// dropAnswers keeps out of a fight, but never by leaving an HPA paused or altered.
-func (p *pass) dropAnswers() {
-	p.out.Actions = slices.DeleteFunc(p.out.Actions, func(action machine.Action) bool { return action.Answers != "" && !p.givesBack(action) })
+// dropRepeatedWrites keeps out of a fight, but never by leaving an HPA paused or altered.
+func (p *pass) dropRepeatedWrites() {
+	p.out.Actions = slices.DeleteFunc(p.out.Actions, func(action machine.Action) bool { return action.UndoesWriter != "" && !p.givesBack(action) })
 }
 
 func (v *view) givesBack(action machine.Action) bool {
@@ -94,20 +94,20 @@ func alters(u *record.Undo) bool {
 	return bounds || u.ScaleDown != nil || u.AddedBehavior
 }
 
-// oneAnswerTooMany is the stall of a handover whose next write would go on with a fight.
-func (v *view) oneAnswerTooMany(writes []machine.Action) *machine.Stall {
-	if !v.outOfAnswers() {
+// revertStallFor is the stall of a handover whose next write would go on with a fight.
+func (v *view) revertStallFor(writes []machine.Action) *machine.Stall {
+	if !v.tooManyReverts() {
 		return nil
 	}
 	for _, kind := range []machine.Kind{machine.KindAutoscaler, machine.KindScaledObject, machine.KindService, machine.KindSlot} {
-		if i := slices.IndexFunc(writes, func(a machine.Action) bool { return a.Answers != "" && a.Object.Kind == kind }); i >= 0 {
-			return new(v.lostFight(kind, writes[i].Answers))
+		if i := slices.IndexFunc(writes, func(a machine.Action) bool { return a.UndoesWriter != "" && a.Object.Kind == kind }); i >= 0 {
+			return new(v.revertedStall(kind, writes[i].UndoesWriter))
 		}
 	}
 	return nil
 }
 
-func (v *view) lostFight(kind machine.Kind, writer string) machine.Stall {
+func (v *view) revertedStall(kind machine.Kind, writer string) machine.Stall {
 	writer = cmp.Or(writer, machine.UnknownWriter)
 	switch kind {
 	case machine.KindService:

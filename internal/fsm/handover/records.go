@@ -9,29 +9,29 @@ import (
 	"github.com/handover-dev/handover/internal/keys"
 )
 
-// carrier is an object that has a record.
-type carrier struct {
+// recordedObject is an object that has a record.
+type recordedObject struct {
 	machine.Object
-	record carried
+	record parsedRecord
 }
 
-func (v *view) carriers() []carrier {
-	var found []carrier
+func (v *view) recordedObjects() []recordedObject {
+	var found []recordedObject
 	for _, a := range v.autoscalers {
 		if a.Record != "" {
-			found = append(found, carrier{a.Object, a.record})
+			found = append(found, recordedObject{a.Object, a.record})
 		}
 	}
 	for _, s := range v.slots {
 		if s.Record != "" {
-			found = append(found, carrier{s.Object, s.record})
+			found = append(found, recordedObject{s.Object, s.record})
 		}
 	}
 	return found
 }
 
 func (v *view) newestPlan() (plan record.Plan, found bool) {
-	for _, c := range v.carriers() {
+	for _, c := range v.recordedObjects() {
 		r := c.record
 		newer := r.Started.After(plan.Started) || r.Started.Equal(plan.Started) && r.Revision > plan.Revision
 		if r.own && (!found || newer) {
@@ -59,7 +59,7 @@ func (p *pass) learnRecords() {
 		h.Recorded = true
 	}
 	if h.Recorded {
-		s.Active, s.Due, s.Ambiguity, s.Unchecked = h.Plan.To, nil, "", false
+		s.Active, s.Due, s.Ambiguity, s.AwaitsReplicaSets = h.Plan.To, nil, "", false
 	}
 }
 
@@ -84,21 +84,21 @@ func (p *pass) noteAutoscalers() {
 
 // recordOnSlotWrites put the plan on a slot, for want of an autoscaler.
 func (f flight) recordOnSlotWrites() []machine.Action {
-	carrier := f.to
-	if carrier.Missing {
-		carrier = f.from
+	holder := f.to
+	if holder.Missing {
+		holder = f.from
 	}
-	if len(f.autoscalers) > 0 || !f.canRecord() || carrier.Missing {
+	if len(f.autoscalers) > 0 || !f.canRecord() || holder.Missing {
 		return nil
 	}
-	action := machine.SetAnnotation(carrier.Object, keys.Undo, record.Text(f.Plan, nil))
+	action := machine.SetAnnotation(holder.Object, keys.Undo, record.Text(f.Plan, nil))
 	// Of two coordinators that begin at once, one must find the other's record.
 	action.Annotate.AsRead = !f.Recorded
-	if f.RecordOnSlot && len(f.carriers()) == 0 {
-		action.Answers = machine.UnknownWriter
+	if f.RecordOnSlot && len(f.recordedObjects()) == 0 {
+		action.UndoesWriter = machine.UnknownWriter
 	}
 	// The store still has the handover, so a stripped record is no reason to stop.
-	if carrier.Record == action.Annotate.Value || action.Answers != "" && f.outOfAnswers() {
+	if holder.Record == action.Annotate.Value || action.UndoesWriter != "" && f.tooManyReverts() {
 		return nil
 	}
 	return []machine.Action{action}

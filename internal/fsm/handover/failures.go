@@ -15,20 +15,20 @@ import (
 
 // probation keeps the alarms of a late failure.
 var probation = feature{alarms: func(f flight) []time.Time {
-	if !f.onTrial() {
+	if !f.mayFailLate() {
 		return nil
 	}
 	return []time.Time{f.probationEnds(), f.failureDeadline()}
 }}
 
-// onTrial says that a release has filled the new slot, and that the version before it is known to work.
-func (f flight) onTrial() bool {
+// mayFailLate says that a release has filled the new slot, and that the version before it is known to work.
+func (f flight) mayFailLate() bool {
 	return f.Filled && !f.Finishing && !goesBack(f.Plan) && f.Plan.Fallback != ""
 }
 
 // mayRollBackLate says that a failure would take the replicas back, to the very template that they left.
 func (f flight) mayRollBackLate() bool {
-	return f.onTrial() && f.rollsBackOnStall() && f.from.Template == f.Plan.Fallback
+	return f.mayFailLate() && f.rollsBackOnStall() && f.from.Template == f.Plan.Fallback
 }
 
 // crashes says that containers keep ending, whether or not they are ready in between.
@@ -36,10 +36,10 @@ func (s *slot) crashes() bool {
 	return s.Trouble.Cause == "CrashLoop" || s.Trouble.Cause == "OutOfMemory"
 }
 
-// trackFailure keeps FailingSince and RestartedAt. An update in place of the new slot is another release, and not ours to judge.
-func (p *pass) trackFailure() {
+// trackLateFailure keeps FailingSince and RestartedAt. An update in place of the new slot is another release, and not ours to judge.
+func (p *pass) trackLateFailure() {
 	f := p.flight()
-	if !f.onTrial() {
+	if !f.mayFailLate() {
 		f.FailingSince, f.RestartedAt = time.Time{}, time.Time{}
 		return
 	}
@@ -114,11 +114,11 @@ func (v *view) fallbackFrom(from *slot) string {
 	return from.Template
 }
 
-// steadiness keeps the old slot while new pods crash. Those are available for a moment each time,
+// crashGuard keeps the old slot while new pods crash. Those are available for a moment each time,
 // and the refill that follows would end them, and with them all evidence of the crashes.
-var steadiness = feature{
+var crashGuard = feature{
 	limit: func(f flight, l limits) limits {
-		if f.unsteady() {
+		if f.newPodsCrash() {
 			l.oldForNow = max(l.oldForNow, f.from.Spec)
 		}
 		return l
@@ -126,7 +126,7 @@ var steadiness = feature{
 	alarms: func(f flight) []time.Time { return []time.Time{f.crashesForgotten()} },
 }
 
-func (f flight) unsteady() bool { return !f.Crashes.Since.IsZero() }
+func (f flight) newPodsCrash() bool { return !f.Crashes.Since.IsZero() }
 
 func (f flight) crashesForgotten() time.Time { return f.Crashes.EndedAt.Add(f.obs.Settings.Probation) }
 
@@ -139,7 +139,7 @@ func (p *pass) trackCrashes() {
 	switch c := &f.Crashes; {
 	case applies && f.to.crashes():
 		*c = machine.Crashes{Template: f.to.Template, Since: machine.Since(c.Since, true, p.now)}
-	case f.unsteady():
+	case f.newPodsCrash():
 		if c.EndedAt = machine.Since(c.EndedAt, true, p.now); p.passed(f.crashesForgotten()) {
 			// Pods that have recovered are progress, which also ends a stall.
 			if *c = (machine.Crashes{}); f.to.complete() {

@@ -8,9 +8,9 @@ import (
 	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
-// Salvage stands in for a record that cannot be read. Field ownership still says which directions we have
+// GuessUndo stands in for a record that cannot be read. Field ownership still says which directions we have
 // disabled, and those get the default policy. Where that is gone too, only a freeze disables both.
-func (a Autoscaler) Salvage() record.Undo {
+func (a Autoscaler) GuessUndo() record.Undo {
 	u := record.Undo{Target: a.Slot(), Aim: a.Target, MinReplicas: a.Min, MinUnset: a.MinUnset}
 	if a.SpareMin != nil && (a.OurMin || a.Min == 1) {
 		u.MinReplicas, u.Floor = *a.SpareMin, a.Min
@@ -36,7 +36,7 @@ func (a Autoscaler) WithOwnedPolicies(u record.Undo) record.Undo {
 		// We never write both records, so someone else has added one.
 		owned = freeze.Undo
 	} else if a.OurPolicies.Any() {
-		owned = a.Salvage()
+		owned = a.GuessUndo()
 	}
 	u.ScaleUp, u.ScaleDown = cmp.Or(u.ScaleUp, owned.ScaleUp), cmp.Or(u.ScaleDown, owned.ScaleDown)
 	return u
@@ -46,7 +46,7 @@ func (a Autoscaler) WithOwnedPolicies(u record.Undo) record.Undo {
 func (a Autoscaler) UndoOfFreeze() (u record.Undo, found bool) {
 	freeze, err := record.ParseFreeze(a.Freeze)
 	if err != nil {
-		return a.Salvage(), a.Freeze != ""
+		return a.GuessUndo(), a.Freeze != ""
 	}
 	return freeze.Undo, true
 }

@@ -21,8 +21,8 @@ type id struct {
 
 func idOf(ref kube.Ref) id { return id{ref.GroupKind(), ref.Name} }
 
-// scene is a view with its indexes.
-type scene struct {
+// indexedView is a view with its indexes.
+type indexedView struct {
 	View
 	objects map[id]*kube.ScaleInfo
 	hpas    map[string]*kube.HPA
@@ -40,8 +40,8 @@ type scene struct {
 	live []*kube.HPA
 }
 
-func newScene(view View) *scene {
-	s := &scene{
+func indexView(view View) *indexedView {
+	s := &indexedView{
 		View: view, objects: map[id]*kube.ScaleInfo{}, scalers: map[id][]*kube.HPA{}, owned: map[id][]*kube.ScaleInfo{},
 		pairs: map[string][]*kube.ScaleInfo{}, moving: map[id]bool{}, named: map[id]bool{}, hpas: map[string]*kube.HPA{},
 	}
@@ -81,17 +81,17 @@ func isAimedAway(h *kube.HPA) bool {
 	return h.Paused() || strings.HasSuffix(h.Target().Name, "-DisableByRollout")
 }
 
-func (s *scene) markMoving(slot kube.Ref, text string) {
+func (s *indexedView) markMoving(slot kube.Ref, text string) {
 	s.moving[idOf(slot)] = true
 	if record, err := record.Parse(text); err == nil {
 		s.moving[id{kube.DeploymentKind, record.From}], s.moving[id{kube.DeploymentKind, record.To}] = true, true
 	}
 }
 
-func (s *scene) fromFiles() bool { return len(s.Manifests) > 0 }
+func (s *indexedView) fromFiles() bool { return len(s.Manifests) > 0 }
 
 // find returns nil for an object that is absent, unknown, or on its way out.
-func (s *scene) find(ref kube.Ref) *kube.ScaleInfo {
+func (s *indexedView) find(ref kube.Ref) *kube.ScaleInfo {
 	if o := s.objects[idOf(ref)]; o != nil && !o.Deleting {
 		return o
 	}
@@ -99,7 +99,7 @@ func (s *scene) find(ref kube.Ref) *kube.ScaleInfo {
 }
 
 // scaler returns the live HPA of an object, or nil.
-func (s *scene) scaler(ref kube.Ref) *kube.HPA {
+func (s *indexedView) scaler(ref kube.Ref) *kube.HPA {
 	if hpas := s.scalers[idOf(ref)]; len(hpas) > 0 && !s.moving[idOf(ref)] {
 		return hpas[0]
 	}
@@ -108,7 +108,7 @@ func (s *scene) scaler(ref kube.Ref) *kube.HPA {
 
 // scaled yields each object that has a live HPA, once. What KEDA scales is left
 // out: it goes to zero and past the HPA's bounds by design. So is what a tool has parked.
-func (s *scene) scaled(yield func(*kube.HPA, *kube.ScaleInfo) bool) {
+func (s *indexedView) scaled(yield func(*kube.HPA, *kube.ScaleInfo) bool) {
 	for _, h := range s.live {
 		if target := s.find(h.Target()); target != nil && s.scaler(h.Target()) == h && !isKEDA(h) && !s.parked(target) && !yield(h, target) {
 			return
@@ -120,7 +120,7 @@ func isKEDA(h *kube.HPA) bool {
 	return h.Controller != nil && h.Controller.GroupKind() == kube.ScaledObject || strings.HasPrefix(h.Name, "keda-hpa-")
 }
 
-func (s *scene) slot(ref kube.Ref) Slot {
+func (s *indexedView) slot(ref kube.Ref) Slot {
 	if ref.GroupKind() != kube.DeploymentKind {
 		return Slot{}
 	}
@@ -128,7 +128,7 @@ func (s *scene) slot(ref kube.Ref) Slot {
 }
 
 // mayRepair says whether a repair is asked for. A refusal on any of the objects wins.
-func (s *scene) mayRepair(finding string, h *kube.HPA, objects ...*kube.ScaleInfo) bool {
+func (s *indexedView) mayRepair(finding string, h *kube.HPA, objects ...*kube.ScaleInfo) bool {
 	var asked, refused bool
 	read := func(annotations map[string]string) {
 		if text, set := annotations[keys.Repair]; set {
