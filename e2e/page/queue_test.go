@@ -18,6 +18,6 @@ func TestAQueuedHandoverWaitsAndSaysWhoAsked(t *testing.T) {
 	s.open("")
 	s.expect(texts(".card.waiting .badge.waiting"), "Queued")
 	s.click(".toggle")
-	s.awaitText("the handover to web-green waits for its turn", "the slots differ in env MODE, resources", "release by ann (<b>sale</b>)")
+	s.awaitText("the handover to web-green waits for its turn", "the two Deployments differ in env MODE, resources", "release by ann (<b>sale</b>)")
 	s.expectNoErrors()
 }

@@ -51,7 +51,7 @@ func TestAPauseOutranksAHandoverAndOutlastsIt(t *testing.T) {
 	succeedsQuietly(t, handover.CLI("pause", "web", "--reason", "incident"), "hpa/web: paused")
 	paused := s.web.Mark()
 	s.staysAt(3, 6)
-	scenario.MustContain(t, handover.Do("status", "web"), "More load gets no pods", "(incident)", "handover resume hpa/web")
+	scenario.MustContain(t, handover.Do("status", "web"), "No pods are added meanwhile", "(incident)", "handover resume hpa/web")
 
 	s.Node.SetNeverReady(s.Namespace, nil)
 	handover.AwaitStatus(s.web, "to end on green, still paused", func(w status.Workload) bool {

@@ -232,7 +232,7 @@ func TestBadInputGetsOneErrorAndWritesNothing(t *testing.T) {
 		"pause hpa/web --for 0s":        "between 1s and 720h",
 		"pause hpa/web --for 721h":      "between 1s and 720h",
 		"pause hpa/web --only sideways": `up or down, not "sideways"`,
-		"pause hpa/newer":               "newer format",
+		"pause hpa/newer":               "a newer version of Handover",
 	} {
 		fails(t, s.Ask(strings.Fields(args)...), says)
 	}

@@ -172,5 +172,5 @@ func TestALoneHPAThatHelmPointsBackIsBroughtAcrossAgain(t *testing.T) {
 	mustHelm(s.Scenario, "--set", "minReplicas=2")
 	s.expectOfHPAs(func(hpa *autoscalingv2.HorizontalPodAutoscaler) { *hpa.Spec.MinReplicas = 2 })
 	s.finish(record.Completed, scenario.Expect{On: green, Floor: 3, Ceiling: 3})
-	s.AwaitEvent("HandoverStarted", "HPA web is aimed at the idle slot blue")
+	s.AwaitEvent("HandoverStarted", "HPA web targets blue, which is not the active Deployment")
 }

@@ -26,10 +26,10 @@ func TestTwoHPAsOnTheSamePodsAreRefusedBeforeAnyWrite(t *testing.T) {
 	s := start(t, scenario.PairOptions{Layout: scenario.HPAPerSlot, SharedSelector: true}, scenario.RunOptions{})
 	s.web.Release(green, second)
 	stall := s.handover.AwaitStall(s.web, machine.OverlappingSelectors)
-	mustContain(t, stall.Message+stall.Next, "AmbiguousSelector", "delete the idle slot's autoscaler")
+	mustContain(t, stall.Message+stall.Next, "AmbiguousSelector")
 	s.web.Untouched(s.mark)
 
-	s.Must(s.Plane.Client.AutoscalingV2().HorizontalPodAutoscalers(s.Namespace).Delete(s.Ctx, "green", metav1.DeleteOptions{}))
+	s.handover.Paste(stall.Next)
 	s.web.HPAs = s.web.HPAs[:1]
 	s.finish(record.Completed, threeOn(green))
 	s.web.LoadFor(5)

@@ -136,7 +136,7 @@ func TestRestoreHasADryRun(t *testing.T) {
 	t.Parallel()
 	s := sources["label"].halfway(t, scenario.LoneHPA)
 	s.handover.Kill()
-	mustExit(t, s.CLI("restore", "--dry-run"), 0, "would leave a hold", "would scale blue from 2 to 3", "would aim HPA web at blue")
+	mustExit(t, s.CLI("restore", "--dry-run"), 0, "would leave a hold", "would scale blue from 2 to 3", "would point HPA web at blue")
 	writes, err := s.Plane.Writes("person")
 	s.Must(err)
 	for _, w := range writes {

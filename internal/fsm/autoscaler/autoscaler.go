@@ -1,6 +1,7 @@
 package autoscaler
 
 import (
+	"strings"
 	"time"
 
 	"github.com/handover-dev/handover/internal/fsm/machine"
@@ -16,7 +17,7 @@ type Autoscaler struct {
 	MinUnset bool
 	// ScaleDown and ScaleUp are its selectPolicy values, and empty where they are absent.
 	ScaleDown, ScaleUp string
-	// Tuned says that its behavior differs from the defaults in more than those.
+	// Tuned says that its spec.behavior differs from the defaults in more than the two selectPolicy values.
 	Tuned bool
 	// Idle is a ScaledObject's idleReplicaCount, which KEDA lets go below the minimum.
 	Idle *int32
@@ -38,7 +39,7 @@ type Autoscaler struct {
 
 	// Controller names the object that controls it, if any.
 	Controller string
-	// Pinned says how its user has fixed the count, if so.
+	// Pinned is the annotation by which its user has fixed the count, if any.
 	Pinned string
 	// UsersPause has the directions that its user has paused by KEDA's annotations.
 	UsersPause Directions
@@ -89,6 +90,14 @@ func (d Directions) Any() bool { return d.Up || d.Down }
 
 func (d Directions) with(other Directions) Directions {
 	return Directions{Up: d.Up || other.Up, Down: d.Down || other.Down}
+}
+
+// OwnedAdvice says what to do about an HPA that has a Controller.
+func (a Autoscaler) OwnedAdvice() string {
+	if strings.HasPrefix(a.Controller, string(machine.KindScaledObject)+" ") {
+		return "let Handover get, list, watch and patch ScaledObjects (rbac.keda in its chart)"
+	}
+	return "turn autoscaling off in " + a.Controller + ", and create an HPA that no controller owns"
 }
 
 // Slot is the name of its target, also while it is paused.

@@ -63,6 +63,6 @@ func (a Autoscaler) LostMinimum(namespace string) error {
 	if !a.OurMin || !a.Damaged() || a.SpareMin != nil || a.Applied {
 		return nil
 	}
-	return fmt.Errorf("%s scales again, but its record was damaged, and its minimum of %d is still one that Handover set; put yours back with `kubectl edit %s -n %s`",
+	return fmt.Errorf("%s scales again, but the annotation in which Handover saved its settings was damaged, and its minimum of %d is still one that Handover set; put yours back with `kubectl edit %s -n %s`",
 		a.Title(), a.Min, a.Argument(), namespace)
 }

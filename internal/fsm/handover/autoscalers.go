@@ -7,7 +7,7 @@ import (
 	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
-// scaler is an Autoscaler, made ready for questions. Its Max is as its user wrote it.
+// scaler is an Autoscaler with its record parsed. Its Max is as its user wrote it.
 type scaler struct {
 	autoscaler.Autoscaler
 	record parsedRecord

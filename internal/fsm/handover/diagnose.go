@@ -40,8 +40,7 @@ func (f flight) diagnose(writes []machine.Action) machine.Event {
 		return machine.BlockedBy(*blocker)
 	}
 	if denial := f.denialOf(writes); denial != "" && f.passed(f.denialDeadline()) {
-		return machine.StallOf(machine.Stall{Reason: machine.WriteFailed, Message: denial,
-			Next: "grant the right, or exempt this autoscaler from the policy that is quoted; then run `" + f.command("continue") + "`"})
+		return machine.StallOf(f.writeStall(denial))
 	}
 	if f.failsLate() {
 		return machine.StallOf(f.lateStall())
@@ -52,9 +51,9 @@ func (f flight) diagnose(writes []machine.Action) machine.Event {
 	case onlyWaits, !f.passed(f.deadline()):
 		return machine.Event{}
 	case pending && f.obs.WriteError != "":
-		return machine.StallOf(machine.Stall{Reason: machine.WriteFailed, Message: f.obs.WriteError, Next: "check Handover's permissions and any admission policy; it keeps trying"})
+		return machine.StallOf(f.writeStall(f.obs.WriteError))
 	case f.obs.ReadError != "":
-		return machine.StallOf(machine.Stall{Reason: machine.ReadFailed, Message: f.obs.ReadError, Next: "check Handover's permissions and the API server; it keeps trying"})
+		return machine.StallOf(f.readStall())
 	case pending:
 		// The deadline passed while nobody was acting.
 		return machine.Event{}
@@ -114,17 +113,25 @@ func (v *view) denialOf(writes []machine.Action) string {
 	return ""
 }
 
+func (f flight) writeStall(refusal string) machine.Stall {
+	return machine.Stall{Reason: machine.WriteFailed, Message: refusal, Next: "grant Handover the permission, or exempt this write from the admission policy that is quoted" + f.thenRetry()}
+}
+
+func (f flight) readStall() machine.Stall {
+	return machine.Stall{Reason: machine.ReadFailed, Message: f.obs.ReadError, Next: "check that the API server answers, and that Handover has the permission to read this" + f.thenRetry()}
+}
+
 func (f flight) pauseStall() machine.Stall {
-	switch {
-	case slices.ContainsFunc(f.autoscalers, func(a *scaler) bool { return a.Kind == machine.KindScaledObject && !a.SawPause }):
-		return machine.Stall{Reason: machine.PauseUnconfirmed, Message: "KEDA has not reported the pause and deleted its HPA",
-			Next: "check that the KEDA operator runs, watches this namespace, and is 2.12 or later"}
+	const unconfirmed = "Handover paused the HPA and moves no replicas until kube-controller-manager has seen that, which it has not"
+	switch keda := f.findAutoscaler(func(a *scaler) bool { return a.Kind == machine.KindScaledObject && !a.SawPause }); {
+	case keda != nil:
+		return machine.Stall{Reason: machine.PauseUnconfirmed, Message: "Handover paused " + keda.Title() + ", but KEDA has not reported the pause and deleted its HPA",
+			Next: "check that the KEDA operator runs, watches this namespace, and is 2.12 or later" + f.thenRetry()}
 	case f.patience() < 2*hpaPeriod:
-		return machine.Stall{Reason: machine.PauseUnconfirmed, Message: fmt.Sprintf("the HPA controller has not shown that it saw the pause within the deadline of %s", f.patience()),
-			Next: fmt.Sprintf("raise handover.dev/progress-deadline: kube-controller-manager looks at an HPA only every %s by default", hpaPeriod)}
+		return machine.Stall{Reason: machine.PauseUnconfirmed, Message: fmt.Sprintf("%s within the deadline of %s: by default it looks at an HPA only every %s", unconfirmed, f.patience(), hpaPeriod),
+			Next: fmt.Sprintf("raise %s to %s or more%s", keys.ProgressDeadline, 2*hpaPeriod, f.thenRetry())}
 	}
-	return machine.Stall{Reason: machine.PauseUnconfirmed, Message: "the HPA controller has not shown that it saw the pause",
-		Next: "check that kube-controller-manager runs and is not behind on its HPAs"}
+	return machine.Stall{Reason: machine.PauseUnconfirmed, Message: unconfirmed, Next: "check that kube-controller-manager runs and is not behind on its HPAs" + f.thenRetry()}
 }
 
 func (f flight) podsStall() machine.Stall {
@@ -133,27 +140,30 @@ func (f flight) podsStall() machine.Stall {
 	switch {
 	case to.Refusal != "" && !to.complete():
 		return machine.Stall{Reason: machine.PodsRefused, Cause: to.Trouble.Cause, Message: fmt.Sprintf("pods of %s are refused: %s", to.Name, to.Refusal),
-			Next: "make room for them, or set handover.dev/max-unavailable to move without surge"}
+			Next: f.refusedAdvice()}
 	case newSlotDone && from.Terminating > 0:
 		return f.terminatingStall(from)
 	case newSlotDone && to.Terminating > 0:
 		return f.terminatingStall(to)
 	case newSlotDone:
-		return f.stallOn(from, machine.PodsNotReady, fmt.Sprintf("%s has %d of %d pods available and cannot shrink", from.Name, from.Available, from.Spec), "")
+		return f.stallOn(from, machine.PodsNotReady, fmt.Sprintf("%s has %d of %d pods available and cannot be scaled down safely", from.Name, from.Available, from.Spec), f.notReadyAdvice(from))
 	}
-	return f.stallOn(to, machine.PodsNotReady, fmt.Sprintf("%s has %d of %d pods available", to.Name, to.pods.UpdatedAvailable(), to.Spec), f.whenNotReady())
+	return f.stallOn(to, machine.PodsNotReady, fmt.Sprintf("%s has %d of %d pods available", to.Name, to.pods.UpdatedAvailable(), to.Spec), f.notReadyAdvice(to))
 }
 
-// whenNotReady ends the advice on new pods that do not come.
-func (f flight) whenNotReady() string {
-	advice := "; the handover goes on when they are ready"
-	if f.to.Trouble.Cause == "Unschedulable" && f.bounds().MinAvailable == f.Plan.N {
-		advice += ". If old pods hold their room, let one go first with `kubectl annotate deployment " + f.to.Name + f.inNamespace() + " --overwrite " + keys.MaxUnavailable + "=1`"
+func (f flight) refusedAdvice() string {
+	if !strings.Contains(f.to.Refusal, "quota") {
+		return "correct what the API server objects to. " + f.kubectl("get deployment", f.to.Name, "-o yaml") + " shows the pod template and the whole refusal"
 	}
-	if goesBack(f.Plan) {
-		return advice
+	return "raise the quota that " + f.kubectl("describe resourcequota") + " shows. If it cannot be raised, set " + keys.MaxUnavailable + " so that old pods go first"
+}
+
+func (f flight) notReadyAdvice(s *slot) string {
+	advice := "find out why with " + f.showPods(s) + "; the handover goes on when the pods are ready"
+	if s == f.to && s.Trouble.Cause == "Unschedulable" && f.bounds().MinAvailable == f.Plan.N {
+		advice += ". If the old pods take up the nodes, set " + keys.MaxUnavailable + "=1 so that one of them goes first"
 	}
-	return advice + ". Or " + f.wayBackAdvice()
+	return advice
 }
 
 // refreshStall keeps a stall about pods true as they come and go, so that its command names one that exists.
@@ -167,15 +177,14 @@ func (p *pass) refreshStall() {
 }
 
 func (f flight) terminatingStall(s *slot) machine.Stall {
-	return f.stallOn(s, machine.PodsTerminating, fmt.Sprintf("%s is at %d, but %d of its pods are still terminating", s.Name, s.Spec, s.Terminating),
-		"; check their finalizers and nodes, or raise handover.dev/progress-deadline. The handover goes on when they end")
+	return f.stallOn(s, machine.PodsTerminating, fmt.Sprintf("%s is scaled to %d, but %d of its pods are still terminating", s.Name, s.Spec, s.Terminating),
+		"check their finalizers and nodes with "+f.showPods(s)+"; the handover goes on when they end")
 }
 
 // stallOn adds what is known of a slot's trouble.
-func (f flight) stallOn(s *slot, reason machine.Reason, message, then string) machine.Stall {
-	command := "kubectl get pods" + f.inNamespace()
+func (f flight) stallOn(s *slot, reason machine.Reason, message, next string) machine.Stall {
 	if t := s.Trouble; t.Cause != "" {
-		message, command = fmt.Sprintf("%s: %s: %s", message, t.Cause, strings.TrimSuffix(t.Message, ".")), t.Next
+		message = fmt.Sprintf("%s: %s: %s", message, t.Cause, strings.TrimSuffix(t.Message, "."))
 	}
-	return machine.Stall{Reason: reason, Cause: s.Trouble.Cause, Message: message, Next: "look at the pods with `" + command + "`" + then}
+	return machine.Stall{Reason: reason, Cause: s.Trouble.Cause, Message: message, Next: next}
 }

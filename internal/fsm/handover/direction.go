@@ -29,7 +29,7 @@ func (p *pass) chooseDirection() {
 	}
 }
 
-// takesHandover says that something has to move for a wish to come true.
+// takesHandover says that something has to move for a handover that is due.
 func (v *view) takesHandover(due machine.DueHandover) bool {
 	to, from := v.pair(due.To)
 	return from.Spec > 0 || to.Missing || v.loneAutoscalerOff(to) != nil || v.hasAllTraffic(from)
@@ -90,7 +90,7 @@ func (p *pass) redirect() {
 	case len(release) > 0:
 		p.turn(record.Completed, releaseOf(f.from, release))
 	case len(gained) > 0 && !goesBack(f.Plan) && worthGoingBack:
-		p.turn(record.Reversed, releaseOf(f.from, gained)+" too, so it was one edit to both slots")
+		p.turn(record.Reversed, releaseOf(f.from, gained)+" too, so it was one edit to both Deployments")
 	}
 	if noSettle := p.obs.Request.has(NoSettle); verb == Switch && f.Plan.NoSettle != noSettle {
 		f.Plan.NoSettle = noSettle

@@ -61,7 +61,7 @@ func (p *pass) takeEvents() {
 	p.advance()
 }
 
-// advance takes the events of a handover that is not parked.
+// advance takes the events of a handover that is not at a standstill.
 func (p *pass) advance() {
 	moving := func() bool { return p.inFlight() && p.state.Handover.Standstill == nil }
 	if !moving() {

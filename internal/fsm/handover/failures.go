@@ -7,7 +7,6 @@ import (
 
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
-	"github.com/handover-dev/handover/internal/keys"
 )
 
 // A release can still fail once the new slot is full. Until the handover is over that is a
@@ -90,20 +89,7 @@ func (f flight) failsLate() bool {
 }
 
 func (f flight) lateStall() machine.Stall {
-	stall := f.stallOn(f.to, machine.PodsNotReady, fmt.Sprintf("%s got all the replicas, and now has %d of %d pods available", f.to.Name, f.to.Available, f.to.Spec), "")
-	stall.Next = f.wayBackAdvice() + ", or " + stall.Next
-	return stall
-}
-
-// wayBackAdvice says how to leave a release, which depends on who names the active slot.
-func (f flight) wayBackAdvice() string {
-	switch {
-	case f.obs.Owner != nil:
-		return "undo the change on " + f.obs.Owner.Name
-	case f.obs.Named != "":
-		return fmt.Sprintf("go back by setting %s to %s where it is declared", keys.Active, f.from.Name)
-	}
-	return "go back with `" + f.command("rollback") + "`"
+	return f.stallOn(f.to, machine.PodsNotReady, fmt.Sprintf("%s got all the replicas, and now has %d of %d pods available", f.to.Name, f.to.Available, f.to.Spec), f.wayBackAdvice())
 }
 
 // fallbackFrom is the [record.Plan.Fallback] of a handover that takes the replicas from a slot. What a rollback leaves is none.

@@ -41,7 +41,7 @@ func (o Observation) Forecast(slot string) Forecast {
 			f.Autoscaling = "scale-up-only"
 		}
 	}
-	if stall := cmp.Or(o.Unfit, v.obstacle(to, n), v.overlap()); stall != nil {
+	if stall := cmp.Or(o.Unfit, v.obstacle(to, n), v.overlap(to)); stall != nil {
 		f.Obstacle = stall.Message
 	}
 	return f

@@ -11,9 +11,9 @@ import (
 
 // freezing pauses an HPA by disabling both directions, which leaves it healthy to other tools.
 //
-// A sync that began earlier may still write its count. So the freeze is proven by a mark in the HPA's
-// status: such a sync cannot replace that, since its own write of the status ends in a conflict,
-// and the syncs of one HPA are serial.
+// A sync of the HPA controller that began earlier may still write its count. So we put a mark in the HPA's
+// status, and wait until the controller has replaced it. Only a sync that began after the mark can do that,
+// since an earlier one meets a conflict. The syncs of one HPA are serial, so no earlier one is left by then.
 var freezing = feature{
 	place: func(f flight, a *scaler, want placement) placement {
 		want.keepBehavior = f.remembersFreeze(a, want)
@@ -81,7 +81,7 @@ func (v *view) recordHidesFreeze(a *scaler) bool {
 }
 
 // restartSettleWhileFrozen starts the settle time again while the HPA that it is for is still frozen, as after
-// a crash or a refused write. Until the thaw, that HPA goes on adding to its memory.
+// a crash or a refused write. A frozen HPA goes on remembering the counts that it wants.
 func (p *pass) restartSettleWhileFrozen() {
 	switch f := p.flight(); {
 	case f.Standstill == nil && f.isFrozenFor(f.to):

@@ -26,7 +26,7 @@ func (v *view) hold() machine.Event {
 }
 
 func (p *pass) announceHold() {
-	p.tell("HandoverHeld", fmt.Sprintf("On hold (%s). Go on with `%s`", p.obs.Hold, p.command("continue")))
+	p.tell("HandoverHeld", fmt.Sprintf("On hold (%s). Go on with %s", p.obs.Hold, p.command("continue")))
 }
 
 // abortHoldIsObsolete says that the hold is an abort's, and that another slot is declared by now.

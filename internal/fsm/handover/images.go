@@ -24,7 +24,7 @@ func releaseOf(s *slot, images []string) string {
 	return fmt.Sprintf("%s gained image %s", s.Name, strings.Join(images, ", "))
 }
 
-// followNewImage wishes for the idle slot when it gains an image that the active
+// followNewImage makes a handover to the idle slot due when it gains an image that the active
 // one lacks. Nothing else may move production to the idle slot's older code.
 func (p *pass) followNewImage() {
 	s := &p.state
@@ -46,7 +46,7 @@ func (p *pass) followNewImage() {
 			s.Due = nil
 		}
 		if len(release) > 0 && !active.Release.Created.After(idle.Release.Created) {
-			s.Ambiguity = "both Deployments were given new images, and nothing says which is the release"
+			s.Ambiguity = "both Deployments were given new images, and Handover cannot tell which of them should serve"
 		}
 	case len(release) > 0:
 		s.Due, s.Ambiguity = &machine.DueHandover{To: idle.Name, Cause: releaseOf(idle, release), ByImage: true}, ""
@@ -56,13 +56,13 @@ func (p *pass) followNewImage() {
 	// An outdated store would take a release that another copy has already
 	// tried, and left, for a new one.
 	if triedAndLeft := idle.Release.HasRun && idle.Spec == 0; triedAndLeft && p.obs.AfterGap && p.dueByImage() {
-		s.Due, s.Ambiguity = nil, idle.Name+" changed while Handover was not running, to a version that has run before"
+		s.Due, s.Ambiguity = nil, idle.Name+" changed while Handover was not running, to a version that has run before, so Handover cannot tell whether it should serve"
 	}
 }
 
 func (v *view) dueByImage() bool { return v.state.Due != nil && v.state.Due.ByImage }
 
-// guessActive is nil if nothing tells.
+// guessActive is for a workload that is seen for the first time. It is nil if the counts do not tell.
 func (v *view) guessActive() *slot {
 	first, second := v.slots[0], v.slots[1]
 	bothAtZero := first.Spec+second.Spec == 0
@@ -78,7 +78,7 @@ func (v *view) guessActive() *slot {
 	return first
 }
 
-// lookForMissedRelease looks for one from before the first sight.
+// lookForMissedRelease looks for one from before Handover first saw the workload.
 func (p *pass) lookForMissedRelease(active *slot) {
 	idle := p.twin(active)
 	differs := active.Spec > 0 && !p.isRejected(idle.Name) && len(without(idle.Images, active.Images)) > 0
@@ -106,27 +106,13 @@ func (v *view) ambiguity() string {
 	case v.obs.Named != "":
 		return ""
 	case v.state.Active == "" && active.Spec == 0:
-		return fmt.Sprintf("the HPAs of %s and %s have both scaled to zero, and nothing says which is new", active.Name, idle.Name)
+		return fmt.Sprintf("the HPAs of %s and %s have both scaled to zero, and Handover cannot tell which of them should serve", active.Name, idle.Name)
 	case v.state.Active == "":
-		return fmt.Sprintf("%s and %s both have replicas, and nothing says which is new", active.Name, idle.Name)
+		return fmt.Sprintf("%s and %s both have replicas, and Handover cannot tell which of them should serve", active.Name, idle.Name)
 	case active.Spec == 0 && idle.Spec > 0 && !active.Missing:
 		return fmt.Sprintf("%s was active, but the replicas are now on %s", active.Name, idle.Name)
 	}
 	return v.state.Ambiguity
-}
-
-// switchAdvice never names a slot whose pods are failing.
-func (v *view) switchAdvice() string {
-	var commands []string
-	for _, s := range v.slots {
-		if !s.failing() && !s.Missing && !v.isRejected(s.Name) {
-			commands = append(commands, "`"+v.command("switch", "--to", s.Name)+"`")
-		}
-	}
-	if len(commands) == 0 {
-		return "neither is fit to serve; find out why with `kubectl get pods" + v.inNamespace() + "`"
-	}
-	return "say where the replicas belong: " + strings.Join(commands, " or ")
 }
 
 // failing says that it has replicas and no good pod, or a fault that waiting will not cure.

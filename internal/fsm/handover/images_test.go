@@ -9,9 +9,9 @@ import (
 
 func TestAdviceLeavesOutASlotThatIsUnfitToServe(t *testing.T) {
 	const (
-		blueAlone = "say where the replicas belong: `handover switch web --to blue -n shop`"
-		either    = blueAlone + " or `handover switch web --to green -n shop`"
-		neither   = "neither is fit to serve; find out why with `kubectl get pods -n shop`"
+		blueAlone = "have all the replicas on blue with `handover switch web --to blue -n shop`"
+		either    = blueAlone + ". If green is the one that should serve, put its name after --to"
+		neither   = "neither Deployment is fit to serve; find out why with `kubectl get pods -n shop`"
 	)
 	serving := func(available int32) Slot {
 		return Slot{Spec: 6, Observed: true, Replicas: 6, Updated: 6, Pods: 6, Ready: available, Available: available}

@@ -2,7 +2,7 @@ package handover
 
 import "time"
 
-// expectLatePods counts the pods of a cut slot against the surge, until its
+// expectLatePods counts the pods of a slot that was just scaled down against the surge, until its
 // controllers have acted on the lower count.
 func (p *pass) expectLatePods() {
 	for _, s := range p.slots {

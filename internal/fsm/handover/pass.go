@@ -56,7 +56,7 @@ func (p *pass) matchSlots() {
 
 func swapped[T string | []string](pair [2]T) [2]T { return [2]T{pair[1], pair[0]} }
 
-// forgetDirection makes the next look a first sight.
+// forgetDirection makes the next pass treat the workload as never seen.
 func (p *pass) forgetDirection() {
 	s := &p.state
 	s.Handover, s.Active, s.Due, s.Ambiguity, s.Rejected = nil, "", nil, "", nil

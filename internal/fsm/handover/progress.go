@@ -6,7 +6,7 @@ import (
 	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
-// markProgress moves the marks, and notes whether the handover itself moved or its terms changed.
+// markProgress updates the best counts, and notes progress if one was beaten, or if the template or the settings changed.
 func (p *pass) markProgress() {
 	f := p.flight()
 	was, set := f.Best, p.obs.Settings
@@ -15,7 +15,7 @@ func (p *pass) markProgress() {
 		f.Best = machine.BestCounts{Fingerprint: terms, OldSpec: f.from.Spec, OldPods: f.from.pods.Footprint()}
 	}
 	best := &f.Best
-	// A parked slot is the HPA's to shrink, which is no progress of ours.
+	// At a standstill the HPA may shrink a slot, which is no progress of ours.
 	if f.Standstill == nil {
 		best.NewSpec = max(best.NewSpec, min(f.to.Spec, f.Plan.N))
 		best.OldSpec, best.OldPods = min(best.OldSpec, f.from.Spec), min(best.OldPods, f.from.pods.Footprint())

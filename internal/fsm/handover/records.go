@@ -76,7 +76,7 @@ func (p *pass) noteAutoscalers() {
 	maps.DeleteFunc(h.Undos, func(uid string, _ record.Undo) bool { return present[uid] == "" })
 	for _, name := range slices.Sorted(maps.Values(h.Autoscalers)) {
 		if p.findAutoscaler(func(a *scaler) bool { return a.Title() == name }) == nil {
-			p.warn("AutoscalerGone", name+" is gone: it was deleted, or aimed at another workload. The handover goes on without it")
+			p.warn("AutoscalerGone", name+" is gone: it was deleted, or pointed at another workload. The handover goes on without it")
 		}
 	}
 	h.Autoscalers = present

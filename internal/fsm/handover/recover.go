@@ -8,6 +8,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // foreignRecord finds a handover that is somebody else's to finish. One that the cluster has
@@ -20,7 +21,7 @@ func (v *view) foreignRecord() *machine.Stall {
 	if plan, found := v.newestPlan(); found && !v.obs.Adopt && plan.Coordinator == v.obs.Coordinator && plan.Lease != "" && plan.Lease != v.obs.Lease {
 		return &machine.Stall{Reason: machine.OtherCoordinator,
 			Message: fmt.Sprintf("another coordinator named %q, whose Lease is in namespace %s, has a handover in flight", plan.Coordinator, plan.Lease),
-			Next:    "let it finish, and have only one of the two watch this namespace; if it is gone, run `" + v.command("restore") + "`"}
+			Next:    "have only one of the two watch this namespace, and " + v.otherCoordinatorAdvice()}
 	}
 	if v.inFlight() && v.state.Handover.Recorded && !v.obs.Adopt {
 		return nil
@@ -29,15 +30,19 @@ func (v *view) foreignRecord() *machine.Stall {
 		switch r := c.record; {
 		case errors.Is(r.err, record.ErrNewer):
 			return &machine.Stall{Reason: machine.NewerRecord,
-				Message: fmt.Sprintf("the record on %s %s has a newer format than this release reads", c.Kind, c.Name),
-				Next:    "run the release that wrote it, or `" + v.command("restore") + "`"}
+				Message: fmt.Sprintf("a newer version of Handover wrote the annotation %s on %s %s, and this one cannot read it", keys.Undo, c.Kind, c.Name),
+				Next:    "upgrade Handover to that version again. Only if you cannot, end the handover with " + v.command("restore")}
 		case r.err == nil && r.Coordinator != v.obs.Coordinator:
 			return &machine.Stall{Reason: machine.OtherCoordinator,
 				Message: fmt.Sprintf("coordinator %q has a handover in flight on %s %s", r.Coordinator, c.Kind, c.Name),
-				Next:    "let that coordinator finish; if it is gone, run `" + v.command("restore") + "`"}
+				Next:    v.otherCoordinatorAdvice()}
 		}
 	}
 	return nil
+}
+
+func (v *view) otherCoordinatorAdvice() string {
+	return "let the other one finish. Only if it is gone for good, end its handover with " + v.command("restore")
 }
 
 func (p *pass) standAside(stall machine.Stall) {
@@ -69,7 +74,7 @@ func (p *pass) recoverRecord() {
 	p.adoptRejection()
 }
 
-// recallOwnScaleDowns makes up for a store that missed a write of ours. A count that is too high in Left
+// recallOwnScaleDowns makes up for a store that missed a write of ours. A count that is too high in LastCounts
 // would let a refill bring it back.
 func (p *pass) recallOwnScaleDowns() {
 	for _, s := range p.slots {
@@ -95,7 +100,7 @@ func (p *pass) catchUp(plan record.Plan) {
 	f.Plan.N, f.Plan.Revision = max(f.Plan.N, plan.N), max(f.Plan.Revision, plan.Revision)
 	if plan.Tested == f.Plan.Tested && plan.Step > f.Plan.Step {
 		f.Plan.Step = plan.Step
-		p.take(f.try("the record in the cluster is at a later step"))
+		p.take(f.try("another Handover pod had come to a later step"))
 	}
 	if p.resumedOn(plan.To) != nil && !f.Filled {
 		p.adopt(f.Plan)
@@ -104,11 +109,11 @@ func (p *pass) catchUp(plan record.Plan) {
 
 func (p *pass) adopt(plan record.Plan) {
 	s := &p.state
-	p.startAfresh("the record in the cluster differs from the store")
+	p.startAfresh("another Handover pod has worked on it since")
 	to, from := p.pair(plan.To)
 	s.Request, s.Images[from.index], s.Images[to.index] = "", plan.FromImages, to.Images
 	p.rejectAdopted(plan)
-	p.begin(plan, "taken over from the record in the cluster")
+	p.begin(plan, "taken over from an earlier run of Handover")
 	u := p.resumedOn(plan.To)
 	if u == nil {
 		return
@@ -119,9 +124,9 @@ func (p *pass) adopt(plan record.Plan) {
 		s.Handover.ZeroAt = time.Unix(0, 0).UTC()
 	}
 	if s.Phase == machine.Pausing {
-		p.take(machine.Event{Name: evPaused, Cause: "the record in the cluster shows that it came this far"})
+		p.take(machine.Event{Name: evPaused, Cause: "an earlier run of Handover had come this far"})
 	}
-	p.take(machine.Event{Name: evFilled, Cause: "the record in the cluster shows that it came this far"})
+	p.take(machine.Event{Name: evFilled, Cause: "an earlier run of Handover had come this far"})
 }
 
 // resumedOn returns the record of an autoscaler that was handed to a filled slot.
@@ -146,10 +151,10 @@ func (p *pass) judgeUnrecorded() {
 	case unchanged && f.Recorded && halfway:
 		// The record was stripped, or its HPA replaced.
 	case unchanged && !f.Recorded:
-		// Stopped before the first write. The wish is still there.
+		// Stopped before the first write. The handover is still due.
 		p.state.Handover = nil
 		p.take(machine.Event{Name: machine.RestEvent, Cause: "the handover had not begun in the cluster"})
 	default:
-		p.startAfresh("the cluster has no record of the stored handover")
+		p.startAfresh("the handover was ended while this Handover pod was away")
 	}
 }

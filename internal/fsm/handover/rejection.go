@@ -91,7 +91,7 @@ func (p *pass) reviewRejection() {
 	case slot.Release.Reused, slot.Template == p.state.ServedTemplates[i]:
 		if p.state.Images[i] = slot.Images; p.obs.Named == "" && !p.obs.NameUnclear {
 			p.setRejection(nil)
-			p.tell("ReleaseWithdrawn", fmt.Sprintf("%s is back at an earlier version, so the replicas stay on %s. To move them: %s",
+			p.tell("ReleaseWithdrawn", fmt.Sprintf("%s is back at an earlier version, so the replicas stay on %s. To move them, run %s",
 				slot.Name, twin.Name, p.command("switch", "--to", slot.Name)))
 		}
 	case slot.Paused || slot.Release.Created.IsZero():
@@ -122,11 +122,11 @@ func (v *view) rejectionStall() machine.Stall {
 	if !slot.Missing && slot.Template != v.state.Rejected.Template {
 		return machine.Stall{Reason: machine.RolledBackReason,
 			Message: slot.Name + " is named as active, but its release was rolled back and it has no newer one",
-			Next:    fmt.Sprintf("name %s as active, or move the replicas to %s as it is now with `%s`", twin.Name, slot.Name, v.command("continue"))}
+			Next:    fmt.Sprintf("name %s as active again, since it serves. Only to move the replicas to %s as it is now, run %s", twin.Name, slot.Name, v.command("continue"))}
 	}
 	return machine.Stall{Reason: machine.RolledBackReason,
 		Message: slot.Name + " is named as active, but its handover was rolled back",
-		Next:    fmt.Sprintf("fix its template, name %s as active, or try again with `%s`", twin.Name, v.command("continue"))}
+		Next:    fmt.Sprintf("%s serves until you give %s a fixed pod template. Only to try the same one again, run %s", twin.Name, slot.Name, v.command("continue"))}
 }
 
 // rejectionWrites bring the slots' annotations in line with the state. A writer that

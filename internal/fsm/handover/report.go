@@ -70,20 +70,20 @@ func WhyHeld(s machine.State, obs Observation) string {
 		return ""
 	}
 	f := flightIn(s, obs)
-	text := fmt.Sprintf("The autoscaler is held until %s has %d pods that are past their warm-up, or until %s if the handover gets no further",
+	text := fmt.Sprintf("The autoscaler is paused until %s has %d pods that are past their warm-up, or until %s if the handover gets no further",
 		f.to.Name, f.Plan.N, f.deadline().UTC().Format(time.RFC3339))
 	if s.Phase == machine.Waiting && f.from.SelectsTwin {
-		text = fmt.Sprintf("The autoscaler is held at this step, since it would count the pods of %s twice", f.to.Name)
+		text = fmt.Sprintf("The autoscaler is paused at this step, since it would count the pods of %s twice", f.to.Name)
 	} else if s.Phase == machine.Waiting {
-		text = "The autoscaler is held at this step until the new pods are past their warm-up"
+		text = "The autoscaler is paused at this step until the new pods are past their warm-up"
 	}
 	switch {
 	case !f.mayFollowLoad():
-		return text + ". More load gets no pods meanwhile"
+		return text + ". No pods are added meanwhile, even if the load rises"
 	case obs.Load.Unknown != "":
-		return text + ". Real load cannot be judged for sure, since " + obs.Load.Unknown
+		return text + ". Handover may misjudge the load meanwhile, since " + obs.Load.Unknown
 	}
-	return text + ". More load gets pods meanwhile"
+	return text + ". Handover adds pods meanwhile if the load rises"
 }
 
 func flightIn(s machine.State, obs Observation) flight {

@@ -85,11 +85,11 @@ func (v *view) objectionTo(verb Verb, slot string) string {
 	case verb != Switch && verb != Abort && verb != Continue:
 		return "it must begin with switch, abort or continue"
 	case verb == Switch && v.obs.Named != "":
-		return "the active slot is declared or named by the owner; change it there"
+		return keys.Active + " or an operator names the active Deployment; change it there"
 	case verb == Switch && !v.hasSlot(slot):
-		return "it names no slot of this workload"
+		return "it names no Deployment of this workload"
 	case verb == Abort && v.operatorScales():
-		return "the operator would refill the new slot; undo the change on " + v.obs.Owner.Name
+		return "the operator would scale the new Deployment up again; undo the change on " + v.obs.Owner.Name
 	}
 	return ""
 }

@@ -2,7 +2,6 @@ package handover
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,12 +10,12 @@ import (
 	"github.com/handover-dev/handover/internal/fsm/record"
 )
 
-// revertBackoff is the shortest wait before a new try.
+// revertBackoff is the shortest wait before a write that was undone is tried again.
 const revertBackoff = time.Minute
 
 func (v *view) tooManyReverts() bool { return v.state.Reverts.UsedUp() }
 
-// stalledByReverts says that we have given way to another writer.
+// stalledByReverts says that we have stopped because another writer keeps undoing our writes.
 func (v *view) stalledByReverts() bool {
 	return v.stalledBy(machine.PauseReverted, machine.ReplicasReverted, machine.ServiceReverted)
 }
@@ -27,7 +26,7 @@ func (p *pass) noteAsked() {
 	p.state.ForgetReverts()
 }
 
-// writerUndoneByScale names the writer that a new count for a slot would answer.
+// writerUndoneByScale names the writer whose count a new count for a slot would undo.
 func (f flight) writerUndoneByScale(s *slot, count int32) string {
 	left, twin := f.LastCounts[s.Name], f.twin(s)
 	lowersRaised, raisesLowered := s.Spec > left && count < s.Spec, s.Spec < left && count > s.Spec
@@ -42,7 +41,7 @@ func (f flight) writerUndoneByScale(s *slot, count int32) string {
 	return ""
 }
 
-// writerUndoneByPatch names the writer that a patch of an autoscaler would answer.
+// writerUndoneByPatch names the writer whose edit a patch of an autoscaler would undo.
 func (f flight) writerUndoneByPatch(a *scaler, want placement, aim machine.Patch, next record.Undo) string {
 	last, known := f.lastUndo(a)
 	target, _ := f.pair(a.Slot())
@@ -61,14 +60,14 @@ func (f flight) writerUndoneByPatch(a *scaler, want placement, aim machine.Patch
 	return ""
 }
 
-// stopRepeatingWrites drops the answers of a handover that stands still. One that moves stalls first.
+// stopRepeatingWrites keeps a handover that stands still from undoing another writer without end. One that moves stalls first.
 func (p *pass) stopRepeatingWrites() {
 	if p.inFlight() && p.state.Handover.Standstill != nil && p.tooManyReverts() {
 		p.dropRepeatedWrites()
 	}
 }
 
-// dropRepeatedWrites keeps out of a fight, but never by leaving an HPA paused or altered.
+// dropRepeatedWrites drops the writes that would undo another writer again, except those that give an HPA back.
 func (p *pass) dropRepeatedWrites() {
 	p.out.Actions = slices.DeleteFunc(p.out.Actions, func(action machine.Action) bool { return action.UndoesWriter != "" && !p.givesBack(action) })
 }
@@ -94,7 +93,7 @@ func alters(u *record.Undo) bool {
 	return bounds || u.ScaleDown != nil || u.AddedBehavior
 }
 
-// revertStallFor is the stall of a handover whose next write would go on with a fight.
+// revertStallFor is the stall of a handover whose next write would undo another writer once too often.
 func (v *view) revertStallFor(writes []machine.Action) *machine.Stall {
 	if !v.tooManyReverts() {
 		return nil
@@ -109,16 +108,18 @@ func (v *view) revertStallFor(writes []machine.Action) *machine.Stall {
 
 func (v *view) revertedStall(kind machine.Kind, writer string) machine.Stall {
 	writer = cmp.Or(writer, machine.UnknownWriter)
+	stall := func(reason machine.Reason, what, fix string) machine.Stall {
+		return machine.Stall{Reason: reason, Message: writer + " keeps undoing Handover's " + what, Next: fix + v.thenRetry()}
+	}
+	const ignore = "make it ignore "
 	switch kind {
 	case machine.KindService:
-		return machine.Stall{Reason: machine.ServiceReverted, Message: writer + " keeps undoing Handover's switch of the Service", Next: "have it ignore /spec/selector of the Service"}
+		return stall(machine.ServiceReverted, "switch of the Service", ignore+"/spec/selector of the Service")
 	case machine.KindScaledObject:
-		return machine.Stall{Reason: machine.PauseReverted, Message: writer + " keeps undoing Handover's changes to the ScaledObject",
-			Next: "have it ignore " + autoscaler.FieldsToIgnore(kind, autoscaler.ByHandover) + " of the ScaledObject"}
+		return stall(machine.PauseReverted, "changes to the ScaledObject", ignore+autoscaler.FieldsToIgnore(kind, autoscaler.ByHandover)+" of the ScaledObject")
 	case machine.KindAutoscaler:
-		return machine.Stall{Reason: machine.PauseReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to the HPA", writer),
-			Next: "have it ignore " + autoscaler.FieldsToIgnore(kind, autoscaler.ByHandover) + " of the HPA (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: spec.ignore), and then run `" + v.command("continue") + "`"}
+		return stall(machine.PauseReverted, "changes to the HPA",
+			ignore+autoscaler.FieldsToIgnore(kind, autoscaler.ByHandover)+" of the HPA (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: spec.ignore)")
 	}
-	return machine.Stall{Reason: machine.ReplicasReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to the replicas", writer),
-		Next: "remove replicas from its manifests, or have it ignore /spec/replicas of both Deployments"}
+	return stall(machine.ReplicasReverted, "changes to the replicas", "remove /spec/replicas of both Deployments from the manifests that it applies")
 }

@@ -112,11 +112,14 @@ func (v *view) unfitService(to *slot) *machine.Stall {
 	case t == nil:
 		return nil
 	case t.Missing:
-		return &machine.Stall{Reason: machine.ServiceUnfit, Message: "Service " + t.Name + " does not exist", Next: "create it, or correct `service` in the config"}
+		return &machine.Stall{Reason: machine.ServiceUnfit, Message: "Service " + t.Name + " does not exist",
+			Next: "create it, or correct its name in Handover's config. " + v.kubectl("get services") + " lists those that exist"}
 	case t.Selectors[to.index] == "":
-		return &machine.Stall{Reason: machine.ServiceUnfit, Message: "no label of its pods tells " + to.Name + " from " + from.Name, Next: "give each slot's selector a label of its own"}
+		return &machine.Stall{Reason: machine.ServiceUnfit, Message: "Service " + t.Name + " cannot be switched, since no label tells the pods of " + to.Name + " from those of " + from.Name,
+			Next: "create " + to.Name + " again with a label of its own in its selector. " + v.showBothSlots() + " shows the selectors"}
 	case !t.Selects[0] && !t.Selects[1] && !from.Missing:
-		return &machine.Stall{Reason: machine.ServiceUnfit, Message: "Service " + t.Name + " selects neither slot", Next: "point it at the active slot, or correct `service` in the config"}
+		return &machine.Stall{Reason: machine.ServiceUnfit, Message: "Service " + t.Name + " selects the pods of neither " + from.Name + " nor " + to.Name,
+			Next: "if it is the right Service, make it select the pods of " + from.Name + " with " + v.kubectl("edit service", t.Name)}
 	}
 	return nil
 }
@@ -129,5 +132,5 @@ func (f flight) serviceLeftBehind() *machine.Stall {
 		return nil
 	}
 	return &machine.Stall{Reason: machine.ServiceOnOldSlot, Message: fmt.Sprintf("Service %s selects %s, and no Service selects %s", service, f.from.Name, f.to.Name),
-		Next: "change its selector to match the pods of both slots"}
+		Next: "make it select the pods of both Deployments with " + f.kubectl("edit service", service)}
 }

@@ -95,7 +95,7 @@ func (f flight) nextRetry() time.Time {
 	return f.state.Stall.Since.Add(max(first, min(min(first, longestBackoff)<<min(f.Retries, 12), longestBackoff)))
 }
 
-// countRetry also gives a writer that we gave way to a new round.
+// countRetry also forgets the reverts, so that the new try may repeat its writes.
 func (p *pass) countRetry() {
 	if p.state.Handover.Retries++; p.stalledByReverts() {
 		p.state.Reverts = machine.Tries{}
@@ -130,7 +130,7 @@ func (f flight) keepsDraining() bool {
 		return false
 	}
 	if f.stalledBy(machine.PodsNotReady) {
-		// With the old slot empty there is no healthy side to park on.
+		// With the old slot empty there is no healthy slot to fall back on.
 		return f.failsLate() && !f.mayRollBackLate()
 	}
 	return f.stalledBy(machine.PodsTerminating) || f.stalledBy(machine.WriteFailed, machine.ReadFailed) && f.resumed()

@@ -6,8 +6,8 @@ import (
 	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
-// standStill gives a handover that stands still a healthy side, which gets the autoscaler
-// back. It stays there unless that side loses all its pods, or only stood in for the old slot.
+// standStill picks the healthy slot of a handover that stops, which gets the autoscaler back. The choice
+// stays unless that slot loses all its pods, or only stood in for the old slot.
 func (p *pass) standStill() {
 	f := p.flight()
 	var side *slot
@@ -90,7 +90,7 @@ func (f flight) standstillFloorEnds() time.Time {
 	return f.Standstill.Since.Add(f.settleTime(side))
 }
 
-// planStandstill refills to N on the healthy side, and gives autoscaling back there.
+// planStandstill scales the healthy slot up until the two have N, and gives autoscaling back there.
 func (p *pass) planStandstill() {
 	p.standStill()
 	f := p.flight()
@@ -113,7 +113,7 @@ func (p *pass) planStandstill() {
 	p.placeAutoscalers(f.placeAtStandstill)
 }
 
-// operatorMirrors says that the operator would raise the parked side to the other's
+// operatorMirrors says that the operator would raise the healthy slot to the other's
 // count after each scale-down.
 func (f flight) operatorMirrors() bool {
 	side, _ := f.standstillSlots()

@@ -26,11 +26,11 @@ func (v *view) atRest() machine.Event {
 		return machine.BlockedBy(v.revertedStall(rival.kind, rival.writer))
 	}
 	to, _ := v.pair(due.To)
-	if obstacle := cmp.Or(v.obstacle(to, v.replicasToMove(to)), v.overlap()); obstacle != nil {
+	if obstacle := cmp.Or(v.obstacle(to, v.replicasToMove(to)), v.overlap(to)); obstacle != nil {
 		return machine.BlockedBy(*obstacle)
 	}
 	if !due.Back && v.mustQueue(*due, rival) {
-		return machine.Event{Name: evQueue, Cause: due.Cause + ", and other handovers have the room"}
+		return machine.Event{Name: evQueue, Cause: due.Cause + ", but maxConcurrent other handovers are in flight"}
 	}
 	return machine.Event{}
 }
@@ -42,8 +42,8 @@ func (v *view) heldAtRest() bool { return v.obs.Hold != "" && !v.hasOneSlot() }
 func (v *view) withNothingDue() machine.Event {
 	switch ambiguity := v.ambiguity(); {
 	case v.tooManyReverts() && v.obs.Marked():
-		return machine.BlockedBy(machine.Stall{Reason: machine.PauseReverted, Message: "no handover is in flight, yet a paused target or an undo record keeps being applied",
-			Next: "remove " + keys.Undo + " and the paused target from the manifest that is being applied"})
+		return machine.BlockedBy(machine.Stall{Reason: machine.PauseReverted, Message: "no handover is in flight, yet something keeps applying a manifest that was exported during one",
+			Next: "in that manifest, remove the annotation " + keys.Undo + " and put back the autoscaler's own target and behavior" + v.thenRetry()})
 	case ambiguity != "":
 		return machine.BlockedBy(machine.Stall{Reason: machine.AmbiguousActive, Message: ambiguity, Next: v.switchAdvice()})
 	case v.state.Rejected != nil && v.obs.Named != "":
@@ -75,11 +75,11 @@ func (v *view) due() (*machine.DueHandover, *rival) {
 	}
 	mayRun := !active.Missing && (active.Spec > 0 || v.obs.Named != "")
 	if a := v.loneAutoscalerOff(active); a != nil && mayRun {
-		cause := fmt.Sprintf("HPA %s is aimed at the idle slot %s", a.Name, a.Slot())
+		cause := fmt.Sprintf("HPA %s targets %s, which is not the active Deployment", a.Name, a.Slot())
 		return &machine.DueHandover{To: active.Name, Cause: cause}, &rival{a.Kind, cmp.Or(a.Writers.Target, a.Writer)}
 	}
 	if t := v.obs.Traffic; v.hasAllTraffic(idle) && idle.Spec == 0 && active.Spec > 0 {
-		return &machine.DueHandover{To: active.Name, Cause: fmt.Sprintf("Service %s selects the idle slot %s", t.Name, idle.Name)}, &rival{machine.KindService, t.Writer}
+		return &machine.DueHandover{To: active.Name, Cause: fmt.Sprintf("Service %s selects %s, which is not the active Deployment", t.Name, idle.Name)}, &rival{machine.KindService, t.Writer}
 	}
 	return nil, nil
 }
@@ -154,7 +154,7 @@ func (v *view) drift() string {
 	if len(v.obs.Drift) == 0 {
 		return ""
 	}
-	return ". The slots differ in " + strings.Join(v.obs.Drift, ", ")
+	return ". The two Deployments differ in " + strings.Join(v.obs.Drift, ", ")
 }
 
 // startTime is the time as it survives a record.

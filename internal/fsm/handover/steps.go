@@ -59,22 +59,22 @@ func (f flight) whileWaiting() machine.Event {
 	if r := f.to.Restart; run.RestartedInSoak() {
 		return machine.StallOf(machine.Stall{Reason: machine.PodsUnsteady,
 			Message: fmt.Sprintf("container %s of pod %s ended with exit code %d during the soak of step %d", r.Container, r.Pod, r.ExitCode, number),
-			Next:    fmt.Sprintf("%s, or look at the pods with `handover explain deployment/%s%s`; the step is tried again later", f.wayBackAdvice(), f.to.Name, f.inNamespace())})
+			Next:    f.turnBackAdvice() + ". Otherwise the step is tried again later"})
 	}
 	if f.stepLostPods() {
 		if !run.KeepsLosingPods() {
 			return f.try("the step has lost pods or was changed, so it begins again")
 		}
 		return machine.StallOf(machine.Stall{Reason: machine.PodsUnsteady, Message: fmt.Sprintf("%s keeps losing pods at step %d", f.to.Name, number),
-			Next: "look at their restarts with `kubectl get pods" + f.inNamespace() + "`; the step is tried again later"})
+			Next: "look at their restarts with " + f.kubectl("get pods") + "; the step is tried again later"})
 	}
 	switch check := run.LatestCheck(); {
 	case check.Verdict == steps.Failed:
 		return machine.StallOf(machine.Stall{Reason: machine.CheckFailed, Message: fmt.Sprintf("the check of step %d failed: %s", number, check.Detail),
-			Next: "fix the release or run `" + f.command("abort") + "`; if the check recovers, the step starts again"})
+			Next: f.turnBackAdvice() + ". Otherwise the step starts again if the check recovers"})
 	case run.CheckIsOverdue():
 		return machine.StallOf(machine.Stall{Reason: machine.CheckInconclusive, Message: fmt.Sprintf("the check of step %d has no answer: %s", number, check.Detail),
-			Next: "correct the query or the Prometheus address in the config; once it passes, the step starts again"})
+			Next: "correct the query or the Prometheus address in Handover's config" + f.thenRetry()})
 	case run.Awaits() == "" && f.to.Observed:
 		return machine.Event{Name: evGatePassed, Cause: fmt.Sprintf("step %d has passed", number)}
 	}
@@ -94,7 +94,7 @@ func (f flight) stepLostPods() bool {
 func (p *pass) openWait() {
 	f := p.flight()
 	f.steps().Reach(f.Plan.N)
-	p.tell("HandoverWaiting", fmt.Sprintf("Step %d of %d has its %d replicas on %s, and waits at its gate", f.Plan.Step+1, len(p.obs.Settings.Steps), f.Gate.Share, f.to.Name))
+	p.tell("HandoverWaiting", fmt.Sprintf("Step %d of %d has its %d replicas on %s, and waits before it goes on", f.Plan.Step+1, len(p.obs.Settings.Steps), f.Gate.Share, f.to.Name))
 }
 
 // updateGate keeps a gate going, also behind a stall that its check has caused.

@@ -3,7 +3,6 @@ package handover
 import (
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/handover-dev/handover/internal/fsm/machine"
@@ -15,6 +14,8 @@ import (
 func boundsOf(s machine.Settings, n int32) replicas.Bounds {
 	return replicas.For(n, s.MaxSurge.Of(n, math.Ceil), s.MaxUnavailable.Of(n, math.Floor))
 }
+
+// N, in this package, is the number of replicas that a handover moves: see [record.Plan].
 
 // view is all that is known of a workload. Its methods, and those of flight, are
 // questions: they change nothing. What changes things is a method of pass.
@@ -36,7 +37,7 @@ type flight struct {
 	from, to *slot
 }
 
-// slot is a Slot, made ready for questions.
+// slot is a Slot with its pod counts worked out and its record parsed.
 type slot struct {
 	Slot
 	index  int
@@ -98,18 +99,6 @@ func (v *view) twin(s *slot) *slot { return v.slots[1-s.index] }
 
 // passed says that a moment has come. To be woken for it, list it among the alarms.
 func (v *view) passed(moment time.Time) bool { return !moment.After(v.now) }
-
-// command is one of Handover's own, for this workload, as a user can paste it.
-func (v *view) command(verb string, flags ...string) string {
-	return strings.Join(append([]string{"handover", verb, v.obs.Workload}, flags...), " ") + v.inNamespace()
-}
-
-func (v *view) inNamespace() string {
-	if v.obs.Namespace == "" {
-		return ""
-	}
-	return " -n " + v.obs.Namespace
-}
 
 func (f flight) bounds() replicas.Bounds { return boundsOf(f.obs.Settings, f.Plan.N) }
 

@@ -73,7 +73,7 @@ func (p *pace) countAgo(period time.Duration, now time.Time) int32 {
 	return p.counts[0].count
 }
 
-// allow cuts a wish down to the lowest within the window, and then to what the policies allow.
+// allow cuts a wanted count down to the lowest within the window, and then to what the policies allow.
 func (p *pace) allow(wanted int32, r rules, now time.Time) int32 {
 	window := time.Duration(ptr.Deref(r.StabilizationWindowSeconds, 0)) * time.Second
 	p.wanted = append(slices.DeleteFunc(p.wanted, func(w countAt) bool { return now.Sub(w.at) >= window }), countAt{wanted, now})

@@ -129,8 +129,8 @@ func (p *pods) samples(u Usage, metric int) (all []sample, serving []time.Time, 
 	return all, serving, unread
 }
 
-// need lets the best witnesses speak for all that shared the load: pods that are past their warm-up, else those
-// that have calmed down. With neither the load is not known, but a rise in the others' use is taken for more of it.
+// need applies the average of the pods that can be trusted to all that shared the load. Those are the pods past
+// their warm-up, or else those whose use has fallen to the target. With neither the load is not known, but a rise in the others' use is taken for more of it.
 func (p *pods) need(u Usage, metric int, terms machine.Measurement, threshold float64, now time.Time) (need float64, known, allWarm bool) {
 	all, serving, unread := p.samples(u, metric)
 	if len(all) > 0 {

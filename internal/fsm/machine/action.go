@@ -72,7 +72,7 @@ func (a Action) String() string {
 	case a.Route != nil:
 		return fmt.Sprintf("switch Service %s to %s", a.Object.Name, a.Route.Slot)
 	case a.Mark != "":
-		return "mark the status of " + a.Object.Title()
+		return "mark the status of " + a.Object.Title() + ", to confirm the pause"
 	case a.ScaledToZero != nil:
 		return fmt.Sprintf("set the condition ScaledToZero of HPA %s to %t", a.Object.Name, *a.ScaledToZero)
 	case a.Annotate != nil && a.Annotate.Value == "":
@@ -80,7 +80,7 @@ func (a Action) String() string {
 	case a.Annotate != nil:
 		return fmt.Sprintf("set %s on %s", a.Annotate.Key, a.Object.Name)
 	default:
-		return fmt.Sprintf("remove the undo record and field ownership from %s %s", a.Object.Kind, a.Object.Name)
+		return fmt.Sprintf("remove Handover's annotations and field ownership from %s %s", a.Object.Kind, a.Object.Name)
 	}
 }
 
@@ -103,7 +103,7 @@ func (a Patch) describe(object Object) string {
 		}
 		return fmt.Sprintf("%s %s with a minimum of %d", verb, name, a.Min)
 	}
-	text := fmt.Sprintf("aim %s at %s with a minimum of %d", name, a.Target, a.Min)
+	text := fmt.Sprintf("point %s at %s with a minimum of %d", name, a.Target, a.Min)
 	if a.Max != 0 {
 		text += fmt.Sprintf(" and a maximum of %d", a.Max)
 	}
@@ -114,7 +114,7 @@ func (a Patch) describe(object Object) string {
 func (a Action) WritesAutoscaler() bool { return a.Patch != nil || a.Mark != "" }
 
 // Did returns the state after the cluster accepted an action. Losing it in a
-// crash is safe: it only feeds the bounds on fights and nudges, and [State.MayGetLatePods].
+// crash is safe: it only feeds the counts of reverts and nudges, and [State.MayGetLatePods].
 func (s State) Did(a Action, now time.Time) State {
 	s = s.Clone()
 	switch {

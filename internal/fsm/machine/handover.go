@@ -16,13 +16,13 @@ type Crashes struct {
 	EndedAt time.Time `json:"endedAt,omitzero"`
 }
 
-// MayGetLatePods says that a slot's count was lowered while pods of a higher one may have
-// been in the making. They still come, and no list shows them until they do.
+// MayGetLatePods says that a slot was scaled down while the ReplicaSet controller may still have been
+// creating pods for the higher count. Those pods still come, and no list shows them until they do.
 func (s State) MayGetLatePods(slot string, spec int32) bool {
 	return s.Handover != nil && s.Handover.ExpectedPods[slot] > spec
 }
 
-// ExpectPods notes that the pods of a count may be in the making.
+// ExpectPods notes that the ReplicaSet controller may be creating pods up to a count.
 func (h *Handover) ExpectPods(slot string, count int32) {
 	if h.ExpectedPods == nil {
 		h.ExpectedPods = map[string]int32{}
@@ -108,9 +108,9 @@ type WarmUp struct {
 	WasShort bool `json:"grown,omitempty"`
 }
 
-// FailureTimes is what speaks against the new pods.
+// FailureTimes say since when the new pods have been failing, restarting or crashing.
 type FailureTimes struct {
-	// FailingSince is since when the pods of the filled slot fail, and RestartedAt the last restart that prolongs their probation.
+	// FailingSince is since when the pods of the filled slot fail, and RestartedAt the last restart that prolongs the time in which they can be rolled back.
 	FailingSince time.Time `json:"failingSince,omitzero"`
 	RestartedAt  time.Time `json:"restartedAt,omitzero"`
 	Crashes      Crashes   `json:"crashes,omitzero"`
@@ -123,7 +123,7 @@ type ServiceSwitch struct {
 	Switched   bool      `json:"switched,omitempty"`
 }
 
-// LoadCounts are what N is corrected by.
+// LoadCounts adjust N, the number of replicas that are being moved, to the load and to the autoscaler's maximum.
 type LoadCounts struct {
 	// Uncapped is N as it was before a maximum was lowered below it.
 	Uncapped int32 `json:"uncapped,omitempty"`
@@ -153,9 +153,9 @@ func (h *Handover) NoteUndo(uid string, undo record.Undo) {
 	h.Undos[uid] = undo
 }
 
-// Standstill is a stalled or held handover's resting place.
+// Standstill is how a stalled or held handover keeps the workload serving.
 type Standstill struct {
-	// HealthySlot is the healthy slot, which has the autoscaler meanwhile.
+	// HealthySlot has the autoscaler meanwhile.
 	HealthySlot string `json:"side"`
 	// Floor is the most that HealthySlot has had to carry, and OtherCount the highest count
 	// of the other slot.
@@ -171,6 +171,6 @@ type BestCounts struct {
 	NewAvailable int32 `json:"newAvailable"`
 	OldSpec      int32 `json:"oldSpec"`
 	OldPods      int32 `json:"oldPods"`
-	// Fingerprint fingerprints the template and settings that the marks hold for.
+	// Fingerprint is of the template and the settings that these counts were reached with.
 	Fingerprint string `json:"terms"`
 }

@@ -25,7 +25,7 @@ type Protection struct {
 	// Floor is the count that real load has called for.
 	Floor int32 `json:"floor,omitempty"`
 	// ReadyAt is since when all pods are new and ready, LoadUnknownSince since when the load
-	// is unknown, FailingSince since when writes fail, and ResumedAt when the autoscaler was let go.
+	// is unknown, FailingSince since when writes fail, and ResumedAt when the autoscaler was allowed to scale again.
 	ReadyAt          time.Time `json:"readyAt,omitzero"`
 	LoadUnknownSince time.Time `json:"blindSince,omitzero"`
 	FailingSince     time.Time `json:"failingSince,omitzero"`

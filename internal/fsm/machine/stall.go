@@ -42,10 +42,11 @@ const (
 type Stall struct {
 	Reason Reason `json:"reason"`
 	// Cause is that of the slot's [Trouble], for a stall that is about pods.
-	Cause   string    `json:"cause,omitempty"`
-	Message string    `json:"message"`
-	Next    string    `json:"next"`
-	Since   time.Time `json:"since"`
+	Cause   string `json:"cause,omitempty"`
+	Message string `json:"message"`
+	// Next says what to do. It has one command, between backquotes, that works when pasted.
+	Next  string    `json:"next"`
+	Since time.Time `json:"since"`
 	// Blocked says that the stall ends as soon as its cause is gone.
 	Blocked bool `json:"blocked,omitempty"`
 }

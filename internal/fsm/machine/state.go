@@ -45,8 +45,8 @@ type State struct {
 	// ByHand follows a StatefulSet whose user replaces its pods.
 	ByHand Replacement `json:"byHand,omitzero"`
 	Stall  *Stall      `json:"stall,omitempty"`
-	// Reverts counts the writes that answered another writer's. HelmReverts counts apart those that answered Helm, and Cleanups
-	// those that no handover depends on, such as emptying the idle slot. Nudges counts the writes that woke an operator.
+	// Reverts counts our writes that undid another writer's. Two kinds are counted apart: HelmReverts undid Helm's, and no handover
+	// depends on Cleanups, such as emptying the idle slot. Nudges counts the writes that woke an operator.
 	Reverts     Tries `json:"fight,omitzero"`
 	HelmReverts Tries `json:"upgrades,omitzero"`
 	Cleanups    Tries `json:"tidied,omitzero"`

@@ -3,18 +3,18 @@ package machine
 import "time"
 
 const (
-	// MostReverts is how many reverts are answered before we stop.
+	// MostReverts is how often we repeat a write that another writer has undone.
 	MostReverts = 3
 	// RevertMemory is how long a revert counts.
 	RevertMemory = 5 * time.Minute
 	// UnknownWriter stands for one that managedFields do not name.
 	UnknownWriter = "another writer"
-	// Helm writes only when someone runs it, so its reverts are no fight. mostHelmReverts bounds the answers all the same.
+	// Helm writes only when someone runs it, so it may undo our writes mostHelmReverts times more than others.
 	Helm            = "helm"
 	mostHelmReverts = 20
 )
 
-// Tries counts something that must not go on for ever, such as writes that answer another writer's.
+// Tries counts something that must not go on for ever, such as writes that undo another writer's.
 type Tries struct {
 	Count int32     `json:"count"`
 	Last  time.Time `json:"last"`
@@ -48,7 +48,7 @@ func Since(moment time.Time, holds bool, now time.Time) time.Time {
 	return moment
 }
 
-// CountRevert counts an answer to another writer.
+// CountRevert counts a write of ours that undoes that writer's.
 func (s *State) CountRevert(writer string, now time.Time) {
 	if writer == Helm && s.HelmReverts.Count < mostHelmReverts {
 		s.HelmReverts = s.HelmReverts.OneMore(now)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/fsm/autoscaler"
 	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 // The questions of a protection. None changes anything.
@@ -61,19 +62,32 @@ func (g *pass) whileProtecting() machine.Event {
 	case g.warmedUp():
 		return machine.Event{Name: evThaw, Cause: "all pods are past their warm-up"}
 	case !p.FailingSince.IsZero() && g.passed(g.writeDeadline()) && len(g.freezeWrites()) > 0:
-		return machine.StallOf(machine.Stall{Reason: machine.WriteFailed, Message: g.WriteError, Next: "check Handover's permissions and any admission policy; this rollout is not protected"})
+		return machine.StallOf(machine.Stall{Reason: machine.WriteFailed, Message: g.WriteError,
+			Next: "this rollout is not protected. For the next, grant Handover the permission, or exempt this write from the admission policy that is quoted" + g.showAutoscaler()})
 	case !p.LoadUnknownSince.IsZero() && g.passed(g.loadUnknownDeadline()):
-		return machine.StallOf(machine.Stall{Reason: machine.LoadUnknown, Message: "the autoscaler was given back in mid-rollout, since " + g.Load.Unknown,
-			Next: "shorten handover.dev/warm-up, raise handover.dev/progress-deadline, or let Handover read the metrics"})
+		return machine.StallOf(machine.Stall{Reason: machine.LoadUnknown, Message: "the autoscaler scales again before the rollout is over, since " + g.Load.Unknown,
+			Next: g.loadUnknownAdvice()})
 	case p.ReadyAt.IsZero() && g.passed(g.rolloutDeadline()):
 		return machine.StallOf(g.stuckStall())
 	}
 	return machine.Event{}
 }
 
+func (g *pass) loadUnknownAdvice() string {
+	if g.Load.Blind {
+		return "check that the metrics API answers, and that Handover has the permission to read it" + g.showAutoscaler()
+	}
+	return "for the next rollout, set " + keys.WarmUp + " well below " + keys.ProgressDeadline + g.showAutoscaler()
+}
+
+// showAutoscaler ends a next step that no command can carry out.
+func (g *pass) showAutoscaler() string {
+	return ". `handover explain " + g.a.Argument() + " -n " + g.Namespace + "` shows what the autoscaler does now"
+}
+
 func (g *pass) stuckStall() machine.Stall {
 	t := g.Target
-	stall := machine.Stall{Reason: machine.RolloutStuck, Cause: t.Trouble.Cause, Message: "the autoscaler was given back, since the rollout of " + t.Name + " is stuck",
+	stall := machine.Stall{Reason: machine.RolloutStuck, Cause: t.Trouble.Cause, Message: "the autoscaler scales again, since the rollout of " + t.Name + " is stuck",
 		Next: "see why with `handover explain " + t.Kind + "/" + t.Name + " -n " + g.Namespace + "`; it is protected again when it goes on"}
 	if t.Trouble.Cause != "" {
 		stall.Message += fmt.Sprintf(": %s: %s", t.Trouble.Cause, t.Trouble.Message)
@@ -81,7 +95,7 @@ func (g *pass) stuckStall() machine.Stall {
 	return stall
 }
 
-// resumeEvent thaws the autoscaler, and rests once it is as its user wrote it.
+// resumeEvent lets the autoscaler scale again, and rests once it is as its user wrote it.
 func (g *pass) resumeEvent(cause string) machine.Event {
 	switch s := g.state; {
 	case g.a.InHandover() && g.a.Freeze == "" && g.shared == nil:
@@ -124,14 +138,16 @@ func (g *pass) recordAndFreezeGone() bool {
 func (g *pass) revertedStall() machine.Event {
 	writer := cmp.Or(g.a.Writer, machine.UnknownWriter)
 	if !g.state.Reverts.UsedUp() {
-		return machine.StallOf(machine.Stall{Reason: machine.PauseReverted, Message: g.a.Title() + " was restored or replaced in mid-rollout, so it scales again", Next: "nothing; the next rollout is protected again"})
+		return machine.StallOf(machine.Stall{Reason: machine.PauseReverted, Message: g.a.Title() + " was restored or replaced in mid-rollout, so it scales again",
+			Next: "nothing needs mending, and the next rollout is protected again" + g.showAutoscaler()})
 	}
-	return machine.StallOf(machine.Stall{Reason: machine.PauseReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to %s", writer, g.a.Title()), Next: "have it ignore " + autoscaler.FieldsToIgnore(g.a.Kind, autoscaler.ByProtection)})
+	return machine.StallOf(machine.Stall{Reason: machine.PauseReverted, Message: fmt.Sprintf("%s keeps undoing Handover's changes to %s", writer, g.a.Title()),
+		Next: "make it ignore " + autoscaler.FieldsToIgnore(g.a.Kind, autoscaler.ByProtection) + g.showAutoscaler()})
 }
 
 func (g *pass) ownedStall() machine.Event {
-	return machine.BlockedBy(machine.Stall{Reason: machine.AutoscalerOwned, Message: fmt.Sprintf("%s is controlled by %s, which would undo a freeze", g.a.Title(), g.a.Controller),
-		Next: "use an HPA that no controller owns; for KEDA, let Handover get, list, watch and patch ScaledObjects"})
+	return machine.BlockedBy(machine.Stall{Reason: machine.AutoscalerOwned, Message: fmt.Sprintf("%s is controlled by %s, which would undo a pause", g.a.Title(), g.a.Controller),
+		Next: g.a.OwnedAdvice() + g.showAutoscaler()})
 }
 
 func (g *pass) rolledOut() bool {

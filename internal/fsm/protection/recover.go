@@ -7,6 +7,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 func (g *pass) foreignFreeze() *machine.Stall {
@@ -14,10 +15,11 @@ func (g *pass) foreignFreeze() *machine.Stall {
 	foreign := other != "" && g.Coordinator != "" && other != g.Coordinator
 	switch {
 	case errors.Is(g.freezeErr, record.ErrNewer):
-		return &machine.Stall{Reason: machine.NewerRecord, Message: "the record on " + g.a.Title() + " has a newer format than this release reads", Next: "run the release that wrote it"}
+		return &machine.Stall{Reason: machine.NewerRecord, Message: "a newer version of Handover wrote the annotation " + keys.Freeze + " on " + g.a.Title() + ", and this one cannot read it",
+			Next: "upgrade Handover to that version again. `kubectl get " + g.a.Argument() + " -o yaml -n " + g.Namespace + "` shows the annotation"}
 	case foreign && (g.Adopt || g.state.Protection == nil):
 		return &machine.Stall{Reason: machine.OtherCoordinator, Message: fmt.Sprintf("coordinator %q holds %s", other, g.a.Title()),
-			Next: "let that coordinator finish; if it is gone, run `handover restore " + g.Name + " -n " + g.Namespace + "`"}
+			Next: "let the other one finish. Only if it is gone for good, run `handover restore " + g.Name + " -n " + g.Namespace + "`"}
 	}
 	return nil
 }
@@ -43,7 +45,8 @@ func (g *pass) recoverFreeze() {
 	case (p == nil || p.Undo == nil) && g.a.Freeze != "":
 		s.Protection = cmp.Or(p, &machine.Protection{Started: g.now, UID: g.a.UID})
 		s.Protection.Undo = new(g.a.GuessUndo())
-		g.out.Warn("RecordUnreadable", fmt.Sprintf("The record on %s is dropped, since %v. The directions that Handover had disabled get the default policy. Next: compare its behavior and its minimum with your manifest", g.a.Title(), g.freezeErr))
+		g.out.Warn("RecordUnreadable", fmt.Sprintf("The annotation in which Handover saved the settings of %s is dropped, since %v. Each selectPolicy that Handover had disabled gets its default. Next: compare `kubectl get %s -o yaml -n %s` with your manifest",
+			g.a.Title(), g.freezeErr, g.a.Argument(), g.Namespace))
 	case p == nil && g.shared != nil && g.shared.Protection != nil:
 		s.Protection = &machine.Protection{Started: g.now, UID: g.a.UID, Rollout: g.shared.Protection.Frozen, Floor: g.shared.Protection.Floor}
 	case p == nil, p.Undo == nil:
@@ -53,7 +56,7 @@ func (g *pass) recoverFreeze() {
 	case g.Adopt && !g.a.Ours && !g.a.OurPolicies.Any():
 		// Another copy has finished it.
 		s.Protection = nil
-		g.take(machine.Event{Name: machine.RestEvent, Cause: "the cluster has no record of the stored protection"})
+		g.take(machine.Event{Name: machine.RestEvent, Cause: "the protection was ended while this Handover pod was away"})
 	case !g.a.Ours && !g.a.OurMin && p.Undo.Floor == g.a.Min:
 		// It was replaced, by a manifest that has our floor for its own minimum.
 		u := *p.Undo

@@ -63,7 +63,8 @@ type Plan struct {
 	Workload string `json:"workload"`
 	From     string `json:"from"`
 	To       string `json:"to"`
-	N        int32  `json:"n"`
+	// N is the number of replicas to move. It rises with the load.
+	N int32 `json:"n"`
 	// Started also tells one handover from another.
 	Started time.Time `json:"started"`
 	// Outcome is how the handover will end if it goes on as it is.

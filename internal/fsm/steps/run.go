@@ -66,7 +66,7 @@ func (r Run) Awaits() string {
 	case !r.soaked():
 		return "soaking until " + r.soakEnds().UTC().Format(time.RFC3339)
 	case r.Soaks() && r.RestartsUnknown:
-		return "waiting for a look at its pods"
+		return "checking its pods for restarts"
 	case step.CheckEvery > 0 && (check.Verdict != Passed || check.At.Before(r.soakEnds())):
 		return "waiting for the check"
 	case step.Approval && !r.Gate.Approved:

@@ -19,7 +19,7 @@ func frozenAutoscalers(s *indexedView) []Fault {
 			continue
 		}
 		faults = append(faults, s.faultOfHPA(AutoscalerFrozen, h,
-			fmt.Sprintf("HPA %s may scale %s neither up nor down, and nothing is due to end that", h.Name, named(h.Target())),
+			fmt.Sprintf("HPA %s may scale %s neither up nor down, since both of its selectPolicy fields are Disabled, and no pause or rollout of Handover explains that", h.Name, named(h.Target())),
 			"remove both selectPolicy fields from its manifest, and run `"+fmt.Sprintf(
 				`kubectl patch hpa %s -n %s --type merge -p '{"spec":{"behavior":{"scaleUp":{"selectPolicy":"Max"},"scaleDown":{"selectPolicy":"Max"}}}}'`, h.Name, h.Namespace)+"`"))
 	}

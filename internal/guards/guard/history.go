@@ -15,7 +15,7 @@ type History struct {
 	resets []Reset
 }
 
-// RecentWrites is what a History has to say at one moment.
+// RecentWrites are the fights, the churn and the resets that a History knows of at one moment.
 type RecentWrites struct {
 	Fights []Fight
 	Churns []Churn

@@ -49,7 +49,7 @@ func (s *indexedView) mayBeParked() (uncertainty string, soonKnown bool) {
 		case errors.Is(err, kube.ErrNotListed):
 			return "", true
 		case err != nil && uncertainty == "":
-			uncertainty = fmt.Sprintf("%s may have parked it: Handover has to list and watch %s, and cannot", p.Tool, p.Kind)
+			uncertainty = fmt.Sprintf("%s may have scaled it to 0 on purpose. To tell, Handover has to list and watch %s, and cannot", p.Tool, p.Kind)
 		}
 	}
 	return uncertainty, false

@@ -14,7 +14,7 @@ func strandedAutoscalers(s *indexedView) []Fault {
 		target := idOf(h.Target())
 		if _, known := s.Objects[target.kind]; known && s.objects[target] == nil && !s.fromFiles() && !isKEDA(h) {
 			faults = append(faults, s.faultOfHPA(StrandedAutoscaler, h,
-				fmt.Sprintf("HPA %s targets %s, which does not exist", h.Name, named(h.Target())), "correct its scaleTargetRef, or delete it"))
+				fmt.Sprintf("HPA %s targets %s, which does not exist", h.Name, named(h.Target())), fmt.Sprintf("correct its scaleTargetRef with `kubectl edit hpa %s -n %s`, or delete it", h.Name, s.Namespace)))
 		}
 	}
 	for h, target := range s.scaled {
@@ -27,7 +27,7 @@ func strandedAutoscalers(s *indexedView) []Fault {
 			continue
 		}
 		f := s.faultOfHPA(StrandedAutoscaler, h,
-			fmt.Sprintf("HPA %s targets %s, which is at 0, while its twin %s runs with no autoscaler", h.Name, named(target.Ref()), twin.Name),
+			fmt.Sprintf("HPA %s targets %s, which is at 0, while %s, the other Deployment of the pair, runs with no autoscaler", h.Name, named(target.Ref()), twin.Name),
 			fmt.Sprintf("point it at %s, give each Deployment an HPA, or name the pair as a workload so that Handover moves it", twin.Name))
 		// A named workload's HPA is the handover's to move, and a shared Service is too weak a sign to write on.
 		if slot := s.slot(target.Ref()); slot.Workload == "" && slot.MilvusPair != "" && h.Controller == nil && s.mayRepair(StrandedAutoscaler, h, target) {

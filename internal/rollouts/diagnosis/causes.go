@@ -12,7 +12,7 @@ import (
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
-// The causes. docs/rollouts.md explains them.
+// The causes. docs/diagnose.md explains them.
 const (
 	ImagePull     = "ImagePull"
 	Pulling       = "Pulling"
@@ -85,7 +85,7 @@ func (q *inquiry) notComing(pod *kube.PodReport) trouble {
 	}
 	if gate := d.ShutGate; gate.Reason != "" {
 		return trouble{Cause: ReadinessGate, Since: latest(d.ContainersReady, pod.ReadyChanged),
-			Message: sentence(fmt.Sprintf("The containers of pod %s are ready, but its readiness gate %s is shut", pod.Name, gate.Reason), gate.Message)}
+			Message: sentence(fmt.Sprintf("The containers of pod %s are ready, but its readiness gate %s is not True", pod.Name, gate.Reason), gate.Message)}
 	}
 	for _, c := range d.Containers {
 		if !c.Init && !c.Ready && !c.Running.IsZero() {
@@ -107,12 +107,12 @@ func (q *inquiry) lingering(pod *kube.PodReport) trouble {
 	if !q.passed(d.GraceEnds) {
 		return trouble{}
 	}
-	why := "node " + d.Node + " has not confirmed its end"
+	why := "node " + d.Node + " has not confirmed that it stopped"
 	if d.Finalizers != "" {
 		why = "it is held by the finalizer " + d.Finalizers
 	}
 	return trouble{Cause: Terminating, Since: d.GraceEnds, Next: q.command("get", "pod", pod.Name) + " -o yaml",
-		Message: sentence("Pod "+pod.Name+" has outlived its grace period", why)}
+		Message: sentence("Pod "+pod.Name+" is still terminating after its grace period", why)}
 }
 
 // makingRoom says that a pod of its own is about to give back its node and its quota.

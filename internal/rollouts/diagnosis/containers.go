@@ -43,7 +43,7 @@ func (q *inquiry) failing(pod *kube.PodReport, c kube.ContainerReport) trouble {
 	t := trouble{Cause: CrashLoop, Hard: true, Since: latest(pod.Created, d.Started, firstCrash(c))}
 	switch {
 	case c.Exit.Reason != "OOMKilled":
-		t.Message = sentence(fmt.Sprintf("%s keeps ending, last with exit code %d", who, c.Exit.Code), cmp.Or(c.Exit.Message, c.Exit.Reason))
+		t.Message = sentence(fmt.Sprintf("%s keeps exiting, last with exit code %d", who, c.Exit.Code), cmp.Or(c.Exit.Message, c.Exit.Reason))
 	case c.MemoryLimit == "":
 		t.Cause, t.Message = OutOfMemory, who+" was OOMKilled, and has no memory limit of its own."
 	default:

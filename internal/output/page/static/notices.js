@@ -23,7 +23,7 @@ export function standing(overview, lost) {
       ["No handover starts or goes on. To check the API server: ", command("kubectl get --raw /readyz")])];
   }
   if (!overview.leader) {
-    return ["standby", "Standby", notice("waiting", overview.standsBack ? "This copy stands back." : "This copy is a standby.", overview.standsBack,
+    return ["standby", "Standby", notice("waiting", overview.standsBack ? "This copy leaves the work to another install." : "This copy is a standby.", overview.standsBack,
       overview.asOf && ["What you see is what it knew ", age(overview.asOf), " ago, when it last led."],
       "Only the leader lists workloads. They appear here if this copy takes over. If no other copy runs, this one is still starting, and its log says what it waits for.",
       ["To see them now: ", command("handover status -A")],

@@ -90,10 +90,10 @@ function reasons(w) {
     w.owner && line("Owner", w.named ? `${w.owner} names ${w.named} as active` : w.owner),
     h?.step && line("Step", h.step),
     h?.warmUpEnds && line("Warm-up", "autoscaling comes back at ", moment(h.warmUpEnds)),
-    h?.held && !h.warmUpEnds && line("Held", h.held),
+    h?.held && !h.warmUpEnds && line("Paused", h.held),
     h?.settleEnds && line("Settling", `the autoscaler keeps a minimum of ${h.n} until `, moment(h.settleEnds)),
     w.queued && line("Queue", `the handover to ${w.queued} waits for its turn, since maxConcurrent others are in flight`),
-    w.drift?.length > 0 && line("Drift", `the slots differ in ${w.drift.join(", ")}`),
+    w.drift?.length > 0 && line("Drift", `the two Deployments differ in ${w.drift.join(", ")}`),
     w.protection && line(w.pause ? "Pause" : "Protection", w.protection),
     ...(isProtection(w) ? w.rollouts ?? [] : []).map((r) => line("Rollout", `${r.state}: ${versions(r)}, ${r.updated} of ${r.desired} updated`)),
     w.stall && line("Why", w.stall.message),
@@ -160,7 +160,7 @@ function look(f) {
 export function finding(f) {
   return el("article.card.findings",
     el("div.head", title(f.namespace, f.name), el("span.badge.findings", f.finding), el("span.since", f.kind, f.since && [", seen for ", age(f.since)])),
-    el("dl", line("What", f.message), f.writer && line("Writer", f.writer), line("Cure", advice(f.cure, f.namespace)), !hasCommand(f.cure) && line("Look", look(f))));
+    el("dl", line("What", f.message), f.writer && line("Writer", f.writer), line("Fix", advice(f.cure, f.namespace)), !hasCommand(f.cure) && line("Look", look(f))));
 }
 
 export const hint = () => el("p.hint", "No workloads yet. To hand over between two Deployments, name them as a pair: ",
