@@ -1,7 +1,7 @@
 // Package autoscaler is the one owner of an HPA or a ScaledObject.
 //
-// Whoever wants something of one makes a [Claim]. [Autoscaler.Resolve] takes the spec as its user wrote it and
-// the claims, and gives the spec that it should have. [Autoscaler.Patch] is the write that makes it so.
+// Whoever wants something of one makes a [Claim]. [Autoscaler.Patch] ranks the claims, lays them over
+// the spec as its user wrote it, and returns the write that gives the autoscaler that spec.
 package autoscaler
 
 import (
@@ -37,7 +37,7 @@ type Claim struct {
 	Floor, Lower int32
 	// NoIdle keeps KEDA from going below the minimum. A floor does so too.
 	NoIdle bool
-	// KeepBehavior keeps a behavior on it. Without one, an HPA goes up to the highest count that it wanted lately.
+	// KeepBehavior keeps a spec.behavior on it. Without one, an HPA jumps to the highest count that it wanted while frozen.
 	KeepBehavior bool
 	// Min and Max, of a declaration, count as its user's own.
 	Min, Max *int32
@@ -52,7 +52,7 @@ type Spec struct {
 	Idle               *int32
 }
 
-// ranked settles the claims among themselves. A pause, by hand or of a handover, takes the place of a protection.
+// ranked merges the claims into one, and also returns the one that was merged into a handover's, if any. A pause, by hand or of a handover, takes the place of a protection.
 // A handover has to go on, so the others only add their directions and their floors to its claim.
 func ranked(claims []Claim) (all Claim, beside *Claim) {
 	var by [ByHand + 1]*Claim
@@ -80,10 +80,8 @@ func (s Spec) declared(c Claim) Spec {
 	return s
 }
 
-// Resolve returns the spec that the autoscaler should have, from the one that its user wrote and the claims on it.
-func (a Autoscaler) Resolve(written Spec, claims ...Claim) Spec {
-	all, _ := ranked(claims)
-	c := a.spelledOut(all)
+// resolve returns the spec that the autoscaler should have, from the one that its user wrote and the claims, ranked and spelled out.
+func (a Autoscaler) resolve(written Spec, c Claim) Spec {
 	want := written.declared(c)
 	want.Target = cmp.Or(c.Target, want.Target)
 	switch least := max(min(want.Min, max(1, want.Min-c.Lower)), min(c.Floor, want.Max)); {

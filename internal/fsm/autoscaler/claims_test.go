@@ -35,7 +35,8 @@ func TestClaimsCountByRank(t *testing.T) {
 		"by hand over a protection":        {[]Claim{onlyDown, protection}, Spec{Target: "blue", Min: 3, Max: 10, ScaleDown: off}},
 		"by hand beside a handover":        {[]Claim{onlyDown, settling, protection}, Spec{Target: "green", Min: 6, Max: 10, ScaleDown: off}},
 	} {
-		if diff := cmp.Diff(c.want, hpa.Resolve(hpa.Written(nil), c.claims...)); diff != "" {
+		all, _ := ranked(c.claims)
+		if diff := cmp.Diff(c.want, hpa.resolve(hpa.Written(nil), hpa.spelledOut(all))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}

@@ -17,7 +17,7 @@ func (a Autoscaler) Patch(last *record.Undo, claims ...Claim) (machine.Patch, re
 	all, beside := ranked(claims)
 	c := a.spelledOut(all)
 	users := a.Written(last)
-	written, want := users.declared(c), a.Resolve(users, claims...)
+	written, want := users.declared(c), a.resolve(users, c)
 	u := record.Undo{Target: written.Target, MinReplicas: written.Min, MinUnset: written.MinUnset, Aim: want.Target, AddedBehavior: a.addsBehavior(written, c)}
 	patch := machine.Patch{Target: want.Target, Min: want.Min, MinUnset: want.MinUnset}
 	if want.Min != written.Min {
