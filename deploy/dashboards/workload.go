@@ -17,8 +17,8 @@ func workload() *board {
 	pause := since("pause_start") + " or 0 * " + chosen.once("phase")
 	available := fmt.Sprintf("sum(%s)", chosen.once("available_replicas", "slot"))
 	bySlot := func(name string) string { return chosen.once(name+"_replicas", "slot") }
-	n := line{"N", chosen.once("required_replicas")}
-	return newBoard(workloadUID, "Handover / Workload", "One workload: its phases, its replicas against N, and its pauses.").
+	n := line{"needed", chosen.once("required_replicas")}
+	return newBoard(workloadUID, "Handover / Workload", "One workload: its phases, its replicas, and its pauses.").
 		WithVariable(variable("namespace", "Namespace", copies.of("handover_workload_phase"))).
 		WithVariable(variable("workload", "Workload", copies.of("handover_workload_phase", `namespace="$namespace"`))).
 		Link(dashboard.NewDashboardLinkBuilder("Fleet").Type(dashboard.DashboardLinkTypeLink).Icon("dashboard").KeepTime(true).
@@ -28,15 +28,15 @@ func workload() *board {
 		WithPanel(number("Stall", "The reason. `handover status` gives the next step.", "red", chosen.once("stalled", "reason")).
 			DisplayName("${__field.labels.reason}").TextMode(common.BigValueTextModeName).NoValue("None")).
 		WithPanel(number("Autoscaling paused", "Time with no live autoscaler.", "orange", pause).Unit("s").Mappings(words(word("No", "green")))).
-		WithPanel(number("Available", "Pods of both slots.", "text", available)).
-		WithPanel(number("N", "The replicas being handed over.", "text", n.expr).NoValue("No handover")).
+		WithPanel(number("Available", "Pods of both Deployments.", "text", available)).
+		WithPanel(number("Needed", "The replicas being handed over.", "text", n.expr).NoValue("No handover")).
 		WithPanel(timeline("Phases", "One that is shorter than the scrape interval may not show; `handover history` has all.", names, line{"phase", phase})).
-		WithPanel(graph("Available pods against N", "During a handover, both slots together should stay at or above the floor.", "none",
-			line{"{{slot}}", bySlot("available")}, line{"both", available}, n, line{"floor", chosen.once("min_available_replicas")}).
-			Decimals(0).OverrideByName("N", dashed("text")).OverrideByName("floor", dashed("red"))).
-		WithPanel(graph("Desired and terminating pods", "Each slot's spec.replicas, and the pods that are on their way out.", "none",
+		WithPanel(graph("Available and needed pods", "During a handover, both Deployments together should stay at or above the minimum.", "none",
+			line{"{{slot}}", bySlot("available")}, line{"both", available}, n, line{"minimum", chosen.once("min_available_replicas")}).
+			Decimals(0).OverrideByName("needed", dashed("text")).OverrideByName("minimum", dashed("red"))).
+		WithPanel(graph("Desired and terminating pods", "Each Deployment's spec.replicas, and the pods that are on their way out.", "none",
 			line{"{{slot}}", bySlot("desired")}, line{"{{slot}} terminating", bySlot("terminating")}, n).
-			Decimals(0).OverrideByName("N", dashed("text"))).
+			Decimals(0).OverrideByName("needed", dashed("text"))).
 		WithPanel(graph("Age of the pause", "Zero while an autoscaler is live.", "s", line{"paused for", pause}).LineInterpolation(common.LineInterpolationLinear)).
 		WithPanel(graph("Time without progress", "A handover stalls when this passes its progressDeadline.", "s",
 			line{"since the last progress", since("last_progress") + " and " + n.expr}).LineInterpolation(common.LineInterpolationLinear))

@@ -1,4 +1,4 @@
-# Generated from the Helm chart by `make monitoring`. docs/monitoring.md says how to load it.
+# Generated from the Helm chart by `make monitoring`. docs/monitor.md says how to load it.
 groups:
   - name: handover
     rules:
@@ -28,7 +28,7 @@ groups:
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverdownwithautoscalingpaused"
         summary: Handover is down, and left an autoscaler paused.
-        description: "{{ $labels.namespace }}/{{ $labels.workload }} had no live autoscaler when its coordinator was last seen. Start Handover, or run `handover restore -n {{ $labels.namespace }}`."
+        description: "{{ $labels.namespace }}/{{ $labels.workload }} gets no more pods under load: Handover paused its autoscaler, and then went down. `handover restore {{ $labels.workload }} -n {{ $labels.namespace }}` turns autoscaling on again, and works while Handover is down."
 
     - alert: HandoverCapacityLow
       expr: |
@@ -41,8 +41,8 @@ groups:
         severity: critical
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handovercapacitylow"
-        summary: A workload has too few available pods during a handover.
-        description: "{{ $labels.namespace }}/{{ $labels.workload }} is short of available pods by {{ $value }}. See `handover status {{ $labels.workload }} -n {{ $labels.namespace }}`."
+        summary: A workload has too few available pods while its replicas move to another Deployment.
+        description: "{{ $labels.namespace }}/{{ $labels.workload }} is short of available pods by {{ $value }}. `handover status {{ $labels.workload }} -n {{ $labels.namespace }}` shows which Deployment lacks them, and why."
 
     # The reason is no label, since a new reason would make a new alert. The
     # last clause keeps an alert that fires from resolving in a failover.
@@ -61,7 +61,7 @@ groups:
         severity: warning
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverstalled"
-        summary: A handover or a protection is stalled.
+        summary: Handover cannot go on with a release, or cannot protect a rollout.
         description: >-
           {{ $labels.namespace }}/{{ $labels.workload }} is stalled
           {{- with printf "handover_workload_stalled{job=%q, namespace=%q, workload=%q}" $labels.job $labels.namespace $labels.workload | query }} ({{ . | first | label "reason" }}){{ end }}.
@@ -92,8 +92,8 @@ groups:
         severity: warning
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverautoscalerblind"
-        summary: "The autoscaler {{ $labels.namespace }}/{{ $labels.name }} cannot work out a count."
-        description: "Its target does not follow the load. `handover explain hpa/{{ $labels.name }} -n {{ $labels.namespace }}` says what it lacks."
+        summary: "The autoscaler {{ $labels.namespace }}/{{ $labels.name }} cannot compute a replica count."
+        description: "What it scales gets no more pods under load. `handover explain hpa/{{ $labels.name }} -n {{ $labels.namespace }}` says what it lacks."
 
     # It looks back, so that it lasts while no copy leads.
     - alert: HandoverRolledBack
@@ -134,8 +134,8 @@ groups:
         severity: warning
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverphasetoolong"
-        summary: A workload has been in one phase for too long.
-        description: "{{ $labels.namespace }}/{{ $labels.workload }} has been {{ $labels.phase }} for {{ $value | humanizeDuration }}. See `handover status {{ $labels.workload }} -n {{ $labels.namespace }}`."
+        summary: A release or a protected rollout is taking too long.
+        description: "{{ $labels.namespace }}/{{ $labels.workload }} has been {{ $labels.phase }} for {{ $value | humanizeDuration }}. `handover status {{ $labels.workload }} -n {{ $labels.namespace }}` says what it waits for."
 
     # A pause by hand ends on time, and a protection or scale-up-only follows real load. The window covers the write that ends each.
     - alert: HandoverAutoscalingPausedTooLong
@@ -151,7 +151,7 @@ groups:
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverautoscalingpausedtoolong"
         summary: Autoscaling has been paused for too long.
-        description: "{{ $labels.namespace }}/{{ $labels.workload }} has had no live autoscaler for {{ $value | humanizeDuration }}. See `handover status {{ $labels.workload }} -n {{ $labels.namespace }}`."
+        description: "The autoscaler of {{ $labels.namespace }}/{{ $labels.workload }} has been paused for {{ $value | humanizeDuration }}, so it gets no more pods under load. `handover hold {{ $labels.workload }} -n {{ $labels.namespace }}` stops the release where it is, and turns autoscaling on again."
 
     - alert: HandoverFinding
       expr: group by (job, namespace, kind, name, finding) (handover_finding{job!="", finding!="AutoscalerBlind"})
@@ -161,7 +161,7 @@ groups:
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverfinding"
         summary: Handover has found a fault in how something is scaled.
-        description: "{{ $labels.finding }} on {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}. `handover status{{ with $labels.namespace }} -n {{ . }}{{ end }}` gives the cure."
+        description: "{{ $labels.finding }} on {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}. `handover status{{ with $labels.namespace }} -n {{ . }}{{ end }}` says what is wrong and how to fix it."
 
     - alert: HandoverNoLeader
       expr: |
@@ -173,8 +173,8 @@ groups:
         severity: warning
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handovernoleader"
-        summary: No copy of Handover leads.
-        description: "Prometheus sees no leader{{ with $labels.job }} in the job {{ . }}{{ end }}. No handover starts or goes on, and stalls are not reported."
+        summary: Handover is down, or none of its pods is the leader.
+        description: "Prometheus sees no leader{{ with $labels.job }} in the job {{ . }}{{ end }}. Releases that Handover runs stand still, and stuck rollouts are not reported. `kubectl get pods -A -o wide -l app.kubernetes.io/name=handover` shows its pods."
 
     - alert: HandoverCopyDown
       expr: up{job!=""} == 0 and on (job) handover_leader{job!=""} == 1
@@ -183,8 +183,8 @@ groups:
         severity: warning
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handovercopydown"
-        summary: A standby of Handover is down.
-        description: "{{ $labels.instance }} does not answer. Another copy leads."
+        summary: A standby pod of Handover is down.
+        description: "{{ $labels.instance }} does not answer. Another pod is the leader, so work goes on. `kubectl get pods -A -o wide -l app.kubernetes.io/name=handover` shows both."
 
     - alert: HandoverStartBlocked
       expr: handover_start_blocked{job!=""} == 1
@@ -194,7 +194,7 @@ groups:
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverstartblocked"
         summary: A sidecar of Handover cannot start.
-        description: "{{ $labels.instance }} waits for its {{ $labels.step }}, while its pod looks healthy. Its log has the error."
+        description: "{{ $labels.instance }} keeps failing at the step {{ $labels.step }} of its start, while its pod looks healthy. The log of its container handover ends with the error."
 
     # A file that is set aside at the start shows as a counter that begins at 1, with no increase.
     - alert: HandoverStoreFailing
@@ -207,8 +207,8 @@ groups:
         severity: warning
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverstorefailing"
-        summary: Handover's store is failing, or was damaged.
-        description: "{{ $labels.instance }} cannot save, or set a damaged file aside in the last hour. Handovers go on."
+        summary: Handover cannot write its state file, or found it damaged.
+        description: "{{ $labels.instance }} cannot save to its volume, or replaced a damaged state file in the last hour. Releases go on, but their history may be lost. `handover status -A` gives the error while saving fails."
 
     - alert: HandoverConfigFailing
       expr: min by (job) (handover_config_healthy{job!=""}) == 0
@@ -218,4 +218,4 @@ groups:
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverconfigfailing"
         summary: Handover cannot use its config file.
-        description: "The latest config of {{ $labels.job }} is not in effect. The log names the faulty line."
+        description: "The latest config of {{ $labels.job }} is not in effect, and a restart would fail on it. Handover's log names the faulty line."

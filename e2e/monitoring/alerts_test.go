@@ -79,7 +79,7 @@ func TestAHealthyHandoverFiresNothingAndAStallFiresUntilItEnds(t *testing.T) {
 	p.awaitDue("HandoverPhaseTooLong", "web", 270*time.Second)
 	p.checkDashboards("cart", map[string]float64{
 		"Stalled": 1, "Under way": 1, "Autoscaling paused": 1, "Findings": 1, "Workloads": 3, "Leader": 1,
-	}, map[string]float64{"Phase": 9, "Stall": 1, "Autoscaling paused": 0, "Available": 2, "N": 4})
+	}, map[string]float64{"Phase": 9, "Stall": 1, "Autoscaling paused": 0, "Available": 2, "Needed": 4})
 	p.expectOnly("HandoverStalled", "HandoverFinding")
 	if problems, err := promlint.New(strings.NewReader(leader.Scrape())).Lint(); err != nil || len(problems) > 0 {
 		t.Errorf("promlint: %v %v", problems, err)
@@ -140,7 +140,7 @@ func TestDeathWithAnHPAPausedFiresUntilACopyIsBack(t *testing.T) {
 
 	standby.Kill()
 	leader.Kill()
-	first := p.awaitFiring(down, s.Namespace+"/web had no live autoscaler")
+	first := p.awaitFiring(down, s.Namespace+"/web gets no more pods under load")
 
 	p.discover(other)
 	p.awaitData(`absent(up{job!="other"}) and on () handover_leader{job="other"} == 1`)
@@ -185,10 +185,10 @@ func TestFaultsOfTheStoreTheConfigTheCopiesAndCapacityFire(t *testing.T) {
 	leader.AwaitPhase(web, machine.Transferring)
 	s.Must(s.Plane.Client.CoreV1().Pods(s.Namespace).DeleteCollection(s.Ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 
-	p.awaitFiring("HandoverStoreFailing", "a cannot save, or set a damaged file aside")
+	p.awaitFiring("HandoverStoreFailing", "a cannot save to its volume, or replaced a damaged state file")
 	p.awaitFiring("HandoverConfigFailing", p.job)
 	p.awaitFiring("HandoverCapacityLow", "/web is short of available pods by 2")
-	p.awaitFiring("HandoverStartBlocked", "c waits for its store")
+	p.awaitFiring("HandoverStartBlocked", "c keeps failing at the step store")
 	p.awaitFiring("HandoverCopyDown", "b does not answer")
 	s.Node.SetNeverReady(s.Namespace, nil)
 	p.awaitClear("HandoverCapacityLow")

@@ -102,7 +102,7 @@ const anyJob = `selector: 'job!=""'`
 
 func TestThePlainRuleFileFollowsTheChart(t *testing.T) {
 	t.Parallel()
-	want := "# Generated from the Helm chart by `make monitoring`. docs/monitoring.md says how to load it.\n" + ruleFile(t, anyJob)
+	want := "# Generated from the Helm chart by `make monitoring`. docs/monitor.md says how to load it.\n" + ruleFile(t, anyJob)
 	if *update {
 		must(t, os.WriteFile(plainFile, []byte(want), 0o644))
 	}

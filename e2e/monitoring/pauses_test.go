@@ -32,7 +32,7 @@ func TestAPauseByHandIsAFaultOnlyOnceItsTimeIsUp(t *testing.T) {
 	}
 
 	handover.Kill()
-	p.awaitFiring(down, "/warming-blue had no live autoscaler")
+	p.awaitFiring(down, "/warming-blue gets no more pods under load")
 	if firing := p.alerts(down); len(firing) != 1 {
 		t.Errorf("the pause is within its time, and yet: %+v", firing)
 	}

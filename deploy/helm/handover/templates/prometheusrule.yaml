@@ -9,6 +9,7 @@
 {{- $ours := $r.selector | default (printf "job=\"%s/%s\"" .Release.Namespace (include "handover.fullname" .)) }}
 {{- $workload := "{{ $labels.namespace }}/{{ $labels.workload }}" }}
 {{- $status := "`handover status {{ $labels.workload }} -n {{ $labels.namespace }}`" }}
+{{- $pods := "`kubectl get pods -A -o wide -l app.kubernetes.io/name=handover`" }}
 {{- $led := printf "last_over_time(job:handover_leader:last_seen_seconds{%s}[%s])" $ours $r.memory }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -46,7 +47,7 @@ spec:
         for: {{ $r.downWithPauseFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "critical" "rules" $r }}
           summary: Handover is down, and left an autoscaler paused.
-          description: {{ printf "%s had no live autoscaler when its coordinator was last seen. Start Handover, or run `handover restore -n {{ $labels.namespace }}`." $workload | quote }}
+          description: {{ printf "%s gets no more pods under load: Handover paused its autoscaler, and then went down. `handover restore {{ $labels.workload }} -n {{ $labels.namespace }}` turns autoscaling on again, and works while Handover is down." $workload | quote }}
       {{- end }}
 
       {{- $name = "HandoverCapacityLow" }}
@@ -60,8 +61,8 @@ spec:
           ) > 0
         for: {{ $r.capacityFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "critical" "rules" $r }}
-          summary: A workload has too few available pods during a handover.
-          description: {{ printf "%s is short of available pods by {{ $value }}. See %s." $workload $status | quote }}
+          summary: A workload has too few available pods while its replicas move to another Deployment.
+          description: {{ printf "%s is short of available pods by {{ $value }}. %s shows which Deployment lacks them, and why." $workload $status | quote }}
       {{- end }}
 
       {{- $name = "HandoverStalled" }}
@@ -81,7 +82,7 @@ spec:
           )
         for: {{ $r.stalledFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
-          summary: A handover or a protection is stalled.
+          summary: Handover cannot go on with a release, or cannot protect a rollout.
           description: >-
             {{ $workload }} is stalled
             {{ `{{- with printf "handover_workload_stalled{job=%q, namespace=%q, workload=%q}" $labels.job $labels.namespace $labels.workload | query }} ({{ . | first | label "reason" }}){{ end }}` }}.
@@ -115,8 +116,8 @@ spec:
         expr: group by (job, namespace, kind, name) (handover_finding{ {{- $ours }}, finding="AutoscalerBlind"})
         for: {{ $r.blindFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
-          summary: {{ "The autoscaler {{ $labels.namespace }}/{{ $labels.name }} cannot work out a count." | quote }}
-          description: {{ "Its target does not follow the load. `handover explain hpa/{{ $labels.name }} -n {{ $labels.namespace }}` says what it lacks." | quote }}
+          summary: {{ "The autoscaler {{ $labels.namespace }}/{{ $labels.name }} cannot compute a replica count." | quote }}
+          description: {{ "What it scales gets no more pods under load. `handover explain hpa/{{ $labels.name }} -n {{ $labels.namespace }}` says what it lacks." | quote }}
       {{- end }}
 
       {{- $name = "HandoverRolledBack" }}
@@ -145,8 +146,8 @@ spec:
           {{- end }}
           )
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
-          summary: A workload has been in one phase for too long.
-          description: {{ printf "%s has been {{ $labels.phase }} for {{ $value | humanizeDuration }}. See %s." $workload $status | quote }}
+          summary: A release or a protected rollout is taking too long.
+          description: {{ printf "%s has been {{ $labels.phase }} for {{ $value | humanizeDuration }}. %s says what it waits for." $workload $status | quote }}
       {{- end }}
 
       {{- $name = "HandoverAutoscalingPausedTooLong" }}
@@ -163,7 +164,7 @@ spec:
           )
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
           summary: Autoscaling has been paused for too long.
-          description: {{ printf "%s has had no live autoscaler for {{ $value | humanizeDuration }}. See %s." $workload $status | quote }}
+          description: {{ printf "The autoscaler of %s has been paused for {{ $value | humanizeDuration }}, so it gets no more pods under load. `handover hold {{ $labels.workload }} -n {{ $labels.namespace }}` stops the release where it is, and turns autoscaling on again." $workload | quote }}
       {{- end }}
 
       {{- $name = "HandoverFinding" }}
@@ -174,7 +175,7 @@ spec:
         for: {{ $r.findingFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
           summary: Handover has found a fault in how something is scaled.
-          description: {{ "{{ $labels.finding }} on {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}. `handover status{{ with $labels.namespace }} -n {{ . }}{{ end }}` gives the cure." | quote }}
+          description: {{ "{{ $labels.finding }} on {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}. `handover status{{ with $labels.namespace }} -n {{ . }}{{ end }}` says what is wrong and how to fix it." | quote }}
       {{- end }}
 
       {{- $name = "HandoverNoLeader" }}
@@ -187,8 +188,8 @@ spec:
           or on () absent(handover_leader{ {{- $ours -}} })
         for: {{ $r.noLeaderFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
-          summary: No copy of Handover leads.
-          description: {{ "Prometheus sees no leader{{ with $labels.job }} in the job {{ . }}{{ end }}. No handover starts or goes on, and stalls are not reported." | quote }}
+          summary: Handover is down, or none of its pods is the leader.
+          description: {{ printf "Prometheus sees no leader{{ with $labels.job }} in the job {{ . }}{{ end }}. Releases that Handover runs stand still, and stuck rollouts are not reported. %s shows its pods." $pods | quote }}
       {{- end }}
 
       {{- $name = "HandoverCopyDown" }}
@@ -198,8 +199,8 @@ spec:
         expr: up{ {{- $ours -}} } == 0 and on (job) handover_leader{ {{- $ours -}} } == 1
         for: {{ $r.copyDownFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
-          summary: A standby of Handover is down.
-          description: {{ "{{ $labels.instance }} does not answer. Another copy leads." | quote }}
+          summary: A standby pod of Handover is down.
+          description: {{ printf "{{ $labels.instance }} does not answer. Another pod is the leader, so work goes on. %s shows both." $pods | quote }}
       {{- end }}
 
       {{- $name = "HandoverStartBlocked" }}
@@ -210,7 +211,7 @@ spec:
         for: {{ $r.startBlockedFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
           summary: A sidecar of Handover cannot start.
-          description: {{ "{{ $labels.instance }} waits for its {{ $labels.step }}, while its pod looks healthy. Its log has the error." | quote }}
+          description: {{ "{{ $labels.instance }} keeps failing at the step {{ $labels.step }} of its start, while its pod looks healthy. The log of its container handover ends with the error." | quote }}
       {{- end }}
 
       {{- $name = "HandoverStoreFailing" }}
@@ -224,8 +225,8 @@ spec:
           or (handover_store_set_aside_total{ {{- $ours -}} } > 0 and time() - process_start_time_seconds{ {{- $ours -}} } < 3600)
         for: {{ $r.storeFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
-          summary: Handover's store is failing, or was damaged.
-          description: {{ "{{ $labels.instance }} cannot save, or set a damaged file aside in the last hour. Handovers go on." | quote }}
+          summary: Handover cannot write its state file, or found it damaged.
+          description: {{ "{{ $labels.instance }} cannot save to its volume, or replaced a damaged state file in the last hour. Releases go on, but their history may be lost. `handover status -A` gives the error while saving fails." | quote }}
       {{- end }}
 
       {{- $name = "HandoverConfigFailing" }}
@@ -236,6 +237,6 @@ spec:
         for: {{ $r.configFor }}
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
           summary: Handover cannot use its config file.
-          description: {{ "The latest config of {{ $labels.job }} is not in effect. The log names the faulty line." | quote }}
+          description: {{ "The latest config of {{ $labels.job }} is not in effect, and a restart would fail on it. Handover's log names the faulty line." | quote }}
       {{- end }}
 {{- end }}
