@@ -53,7 +53,7 @@ lint: ## Lint all code, with and without the build tags
 	@lint=$$($(TOOLS) golangci-lint) && set -x && \
 		"$$lint" run --build-tags e2e,soak,failpoints ./... && "$$lint" run ./internal/process/failpoint/
 
-diagram: ## Redraw the state diagram in docs/states.md
+diagram: ## Redraw the state diagram in docs/contributing.md
 	go test ./docs -run TestDiagram -update
 
 manifests: ## Generate deploy/kustomize from the chart

@@ -2,7 +2,7 @@
 // workload that changes, observes, decides, persists and acts.
 //
 // [Run] is all of `handover run`, and an operator can call it in its own process.
-// docs/embedding.md says what to pass.
+// docs/operators.md says what to pass.
 package coordinator
 
 import (

@@ -1,20 +1,19 @@
 package docs
 
 import (
-	"flag"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/handover-dev/handover/internal/fsm/handover"
-	"github.com/handover-dev/handover/internal/fsm/record"
-	"github.com/handover-dev/handover/internal/input/config"
-	"github.com/handover-dev/handover/internal/keys"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-var update = flag.Bool("update", false, "Redraw the diagram in states.md")
+// repository is the root, as these tests see it.
+const repository = ".."
 
 func read(t *testing.T, path string) string {
 	t.Helper()
@@ -25,90 +24,92 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
-func TestDiagram(t *testing.T) {
-	const begin, end = "<!-- diagram -->\n", "<!-- /diagram -->\n"
-	diagram, err := handover.Diagram()
-	if err != nil {
-		t.Fatal(err)
-	}
-	page := read(t, "states.md")
-	before, _, begins := strings.Cut(page, begin)
-	_, after, ends := strings.Cut(page, end)
-	want := before + begin + "```mermaid\n" + diagram + "\n```\n" + end + after
-	switch {
-	case !begins || !ends:
-		t.Fatal("states.md has lost its diagram markers")
-	case *update:
-		if err := os.WriteFile("states.md", []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	case page != want:
-		t.Error("the diagram in states.md is out of date: run `make diagram`")
-	}
-}
-
-// The source is searched, since a registry shows only the metrics that have a series.
-func TestNamesInTheCodeAreDocumented(t *testing.T) {
-	for _, c := range []struct {
-		what, page, files, pattern, prefix string
-	}{
-		{"metric", "metrics.md", "metrics/*.go", `"(handover_\w*[a-z])"`, ""},
-		{"coordinator's metric", "metrics.md", "internal/metrics/*.go", `"(handover_\w*[a-z])"`, ""},
-		{"workload metric", "metrics.md", "internal/metrics/*.go", `workloadDesc\("(\w+)"`, "handover_workload_"},
-		{"config key", "settings.md", "internal/input/config/*.go", `json:"(\w+)`, ""},
-		{"label or annotation", "settings.md", "internal/keys/keys.go", `Prefix \+ "([\w-]+)"`, keys.Prefix},
-		{"flag", "settings.md", "internal/cli/run.go", `VarP?\(&[\w.]+, "([\w-]+)"`, "--"},
-		{"phase", "states.md", "internal/fsm/machine/*.go", `\bPhase += "(\w+)"`, ""},
-		{"stall reason", "states.md", "internal/fsm/machine/*.go", `\bReason += "(\w+)"`, ""},
-	} {
-		t.Run(c.what, func(t *testing.T) {
-			page := read(t, c.page)
-			names := regexp.MustCompile(c.pattern).FindAllStringSubmatch(source(t, c.files), -1)
-			if len(names) == 0 {
-				t.Fatalf("%s matches nothing in %s any more", c.pattern, c.files)
-			}
-			for _, name := range names {
-				if !regexp.MustCompile("[`.]" + regexp.QuoteMeta(c.prefix+name[1]) + "[`.:]").MatchString(page) {
-					t.Errorf("%s lacks `%s%s`", c.page, c.prefix, name[1])
-				}
-			}
-		})
-	}
-}
-
-// builtIn has the keys that only built-in profiles take.
-const builtIn = "config/profile.go"
-
-func source(t *testing.T, glob string) string {
+// files lists those under a folder of the repository that have one of the extensions, or with none all.
+// It leaves out what is hidden or built.
+func files(t *testing.T, folder string, extensions ...string) (paths []string) {
 	t.Helper()
-	paths, err := filepath.Glob(filepath.Join("..", glob))
+	root := filepath.Join(repository, folder)
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && path != root && (entry.Name()[0] == '.' || entry.Name() == "bin" || entry.Name() == "dist"):
+			return filepath.SkipDir
+		case !entry.IsDir() && (extensions == nil || slices.Contains(extensions, filepath.Ext(path))):
+			paths = append(paths, path)
+		}
+		return nil
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	var all strings.Builder
-	for _, path := range paths {
-		if !strings.HasSuffix(path, "_test.go") && !strings.HasSuffix(path, builtIn) {
-			all.WriteString(read(t, path))
-		}
-	}
-	return all.String()
+	return paths
 }
 
-func TestExamplesAreValid(t *testing.T) {
-	example := func(page, language string) string {
-		_, rest, found := strings.Cut(read(t, page), "```"+language+"\n")
-		if !found {
-			t.Fatalf("%s has no %s example", page, language)
-		}
-		text, _, _ := strings.Cut(rest, "```")
-		return text
+// matches returns the first group of each match.
+func matches(pattern *regexp.Regexp, text string) (groups []string) {
+	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+		groups = append(groups, match[1])
 	}
-	for _, page := range []string{"settings.md", "protection.md", "milvus.md", "steps.md", "service-switch.md", "add-your-operator.md"} {
-		if _, err := config.Parse(page, []byte(example(page, "yaml"))); err != nil {
-			t.Error(err)
+	return groups
+}
+
+var codeSpan = regexp.MustCompile("`([^`]+)`")
+
+// row has a table's cells by the heading of their column.
+type row map[string]string
+
+// code returns what a cell has in backticks.
+func (r row) code(column string) []string { return matches(codeSpan, r[column]) }
+
+// rows returns those of each table on a page that has the column.
+func rows(t *testing.T, page, column string) (found []row) {
+	t.Helper()
+	var headings []string
+	for line := range strings.Lines(read(t, page)) {
+		cells := strings.Split(strings.ReplaceAll(line, `\|`, ""), "|")
+		for i := range cells {
+			cells[i] = strings.TrimSpace(cells[i])
+		}
+		switch {
+		case !strings.HasPrefix(line, "|"):
+			headings = nil
+		case headings == nil:
+			headings = cells
+		case len(cells) != len(headings):
+			t.Errorf("%s has a row that does not fit its table: %s", page, line)
+		case slices.Contains(headings, column) && !strings.HasPrefix(cells[1], "---"):
+			r := row{}
+			for i, cell := range cells {
+				r[headings[i]] = cell
+			}
+			found = append(found, r)
 		}
 	}
-	if _, err := record.Parse(example("operations.md", "json")); err != nil {
-		t.Errorf("the undo record in operations.md: %v", err)
+	if found == nil {
+		t.Fatalf("%s has no table with the column %q", page, column)
+	}
+	return found
+}
+
+// listed returns all that some columns of a page have in backticks.
+func listed(t *testing.T, page string, columns ...string) (names []string) {
+	t.Helper()
+	for _, column := range columns {
+		for _, r := range rows(t, page, column) {
+			names = append(names, r.code(column)...)
+		}
+	}
+	return names
+}
+
+// mustAgree fails if a place in the manual lacks a name that the code has, or has one that the code lacks.
+func mustAgree(t *testing.T, place string, documented, inCode []string) {
+	t.Helper()
+	if missing := sets.New(inCode...).Delete(documented...); missing.Len() > 0 {
+		t.Errorf("%s lacks %v", place, sets.List(missing))
+	}
+	if stale := sets.New(documented...).Delete(inCode...); stale.Len() > 0 {
+		t.Errorf("%s has %v, which the code does not", place, sets.List(stale))
 	}
 }

@@ -106,7 +106,7 @@ func TestThePageOnAdopting(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "storefront")
 	handover, mark := s.Run(scenario.RunOptions{}), s.web.Mark()
-	said := s.FollowPage("adopting.md", "HANDOVER_ADDRESS="+handover.Address, "KUBECONFIG="+s.Kubeconfig(plane.Privileged("person"), ""))
+	said := s.FollowPage("release.md", "## Adopting and renaming Deployments", "HANDOVER_ADDRESS="+handover.Address, "KUBECONFIG="+s.Kubeconfig(plane.Privileged("person"), ""))
 	scenario.MustContain(t, said("handover init web -o yaml"), "name: web-b")
 	if s.web.Deployment(first) != nil || len(s.served()) != 6 {
 		t.Errorf("want web gone and six pods served; got %v", s.served())

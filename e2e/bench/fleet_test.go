@@ -1,7 +1,7 @@
 //go:build e2e
 
 // Package bench measures the real binary. `make bench` runs it, and
-// docs/performance.md has the method and the figures.
+// docs/contributing.md has the method and the figures.
 package bench
 
 import (

@@ -36,7 +36,7 @@ func holdUntilProtected(s *scenario.Scenario, image string) {
 func TestGettingStarted(t *testing.T) {
 	s := scenario.New(t)
 	holdUntilProtected(s, "nginx:1.27")
-	said := s.FollowPage("getting-started.md")
+	said := s.FollowPage("getting-started.md", "# Getting started")
 	for command, parts := range map[string][]string{
 		"handover wait deployment/web -n shop --patience": {"ImagePull"},
 		"handover explain": {"ImagePull", "nginx:imagepull"},

@@ -21,7 +21,7 @@ func (s *site) shell(script string, env ...string) string {
 func TestTheRecipeWithRightsInOneNamespace(t *testing.T) {
 	s := newSite(t)
 	s.run("guards: {patience: 1s}")
-	blocks := s.ShellBlocks("pipelines.md", "## A job that releases")
+	blocks := s.ShellBlocks("gitops.md", "## A job that releases")
 	rights, job := blocks[0], blocks[1]
 	user, err := s.Plane.ServiceAccount(s.Ctx, s.Namespace, "ci")
 	s.Must(err)

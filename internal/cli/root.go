@@ -27,6 +27,9 @@ const (
 // verdicts marks a command whose exit code 1 is an answer, not an error.
 var verdicts = map[string]string{"verdicts": "true"}
 
+// Tree returns all commands, for the test that holds the manual to them.
+func Tree() *cobra.Command { return newRoot("handover") }
+
 // Main runs the command, and returns its exit code.
 func Main(ctx context.Context, args []string) int {
 	root := newRoot(filepath.Base(args[0]))

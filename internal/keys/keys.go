@@ -1,4 +1,4 @@
-// Package keys has every label and annotation of Handover's. docs/settings.md explains them.
+// Package keys has every label and annotation of Handover's. docs/reference.md explains them.
 package keys
 
 import "strings"

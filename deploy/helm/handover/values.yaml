@@ -1,4 +1,4 @@
-# docs/install.md explains each value.
+# docs/reference.md explains each value.
 
 image:
   # No image is published: build one with the Dockerfile, push it, and name it here.
@@ -10,7 +10,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Handover's config file; see docs/settings.md. A change applies with no restart.
+# Handover's config file; see docs/reference.md. A change applies with no restart.
 config: {}
 
 # The namespaces to watch, each through a Role. Empty is the whole cluster, through a ClusterRole.
@@ -63,7 +63,7 @@ serviceMonitor:
   interval: 30s
   labels: {}
 
-# Alerts; docs/monitoring.md explains these values.
+# Alerts; docs/monitor.md and docs/reference.md explain these values.
 prometheusRule:
   enabled: false
   labels: {}

@@ -21,7 +21,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/plane"
 )
 
-// GatewayResource is the resource of the made-up operator in docs/add-your-operator.md.
+// GatewayResource is the resource of the made-up operator in docs/operators.md.
 var GatewayResource = schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: "gateways"}
 
 const gatewayOperator = "gateway-operator"

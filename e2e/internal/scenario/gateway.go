@@ -12,12 +12,12 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/tools"
 )
 
-// GuideRule returns the config of docs/add-your-operator.md that is about a resource.
+// GuideRule returns the config of docs/operators.md that is about a resource.
 func (s *Scenario) GuideRule(resource string) string {
 	s.Helper()
 	root, err := tools.Root()
 	s.Must(err)
-	page, err := os.ReadFile(filepath.Join(root, "docs", "add-your-operator.md"))
+	page, err := os.ReadFile(filepath.Join(root, "docs", "operators.md"))
 	s.Must(err)
 	for _, block := range strings.Split(string(page), "```yaml\n")[1:] {
 		if rule, _, _ := strings.Cut(block, "```"); strings.Contains(rule, "resource: "+resource) {

@@ -18,29 +18,31 @@ const repository = "../.."
 
 var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 
-// ShellBlocks returns those of a page in docs, from the first place where it has some text, such as a heading.
-func (s *Scenario) ShellBlocks(page, from string) (blocks []string) {
+// ShellBlocks returns those of a page in docs, from a heading to the next one of its level.
+func (s *Scenario) ShellBlocks(page, heading string) (blocks []string) {
 	s.Helper()
 	text, err := os.ReadFile(filepath.Join(repository, "docs", page))
 	s.Must(err)
-	_, rest, _ := strings.Cut(string(text), from)
+	_, rest, _ := strings.Cut(string(text), heading+"\n")
+	level, _, _ := strings.Cut(heading, " ")
+	rest, _, _ = strings.Cut(rest, "\n\n"+level+" ")
 	for _, block := range shellBlock.FindAllStringSubmatch(rest, -1) {
 		blocks = append(blocks, block[1])
 	}
 	if blocks == nil {
-		s.Fatalf("%s has no shell block after %q", page, from)
+		s.Fatalf("%s has no shell block under %q", page, heading)
 	}
 	return blocks
 }
 
-// FollowPage runs each line of a page's shell blocks, from the repository's root. A line must succeed,
+// FollowPage runs each line of the shell blocks under a heading, from the repository's root. A line must succeed,
 // unless it ends in "# exits with 1". One that ends in & runs until the test ends.
 // The result gives the output of the first line that begins with some words.
-func (s *Scenario) FollowPage(page string, env ...string) (said func(beginning string) string) {
+func (s *Scenario) FollowPage(page, heading string, env ...string) (said func(beginning string) string) {
 	s.Helper()
 	env = append(s.shellEnv(tools.Kubectl, tools.Helm), env...)
 	var lines, outputs []string
-	for _, block := range s.ShellBlocks(page, "") {
+	for _, block := range s.ShellBlocks(page, heading) {
 		for line := range strings.Lines(block) {
 			line = strings.TrimSpace(line)
 			lines, outputs = append(lines, line), append(outputs, s.typeIn(line, env))

@@ -27,14 +27,14 @@ var deployTools = []struct {
 func CheckUnmanaged(d *appsv1.Deployment) error {
 	if len(d.OwnerReferences) > 0 {
 		owner := d.OwnerReferences[0]
-		return fmt.Errorf("%s belongs to %s %s, which would not know of a twin; for an operator's Deployments see docs/add-your-operator.md", d.Name, owner.Kind, owner.Name)
+		return fmt.Errorf("%s belongs to %s %s, which would not know of a twin; for an operator's Deployments see docs/operators.md", d.Name, owner.Kind, owner.Name)
 	}
 	for _, tool := range deployTools {
 		marked := slices.ContainsFunc(tool.marks, func(key string) bool { return d.Labels[key]+d.Annotations[key] != "" })
 		if marked || slices.ContainsFunc(d.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return slices.Contains(tool.fieldManagers, entry.Manager) }) {
 			return fmt.Errorf("%[1]s manages %[2]s and would not know of a twin, so after a release its upgrades would ship nothing. "+
 				"To keep one Deployment and protect its rollouts, run `kubectl annotate deployment %[2]s%[3]s %[4]s=true`. "+
-				"For two, give %[1]s both manifests, which `handover init %[2]s%[3]s -o yaml` prints; see docs/adopting.md", tool.name, d.Name, in(d), keys.Protect)
+				"For two, give %[1]s both manifests, which `handover init %[2]s%[3]s -o yaml` prints; see docs/release.md", tool.name, d.Name, in(d), keys.Protect)
 		}
 	}
 	return nil

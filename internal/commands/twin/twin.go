@@ -87,7 +87,7 @@ func Check(d *appsv1.Deployment, name string) error {
 // checkFree refuses a Deployment whose count and labels are not the caller's to decide.
 func checkFree(d *appsv1.Deployment) error {
 	if owner := metav1.GetControllerOf(d); owner != nil {
-		return fmt.Errorf("%s is controlled by %s %s, which would undo the change; for an operator's Deployments see docs/add-your-operator.md", d.Name, owner.Kind, owner.Name)
+		return fmt.Errorf("%s is controlled by %s %s, which would undo the change; for an operator's Deployments see docs/operators.md", d.Name, owner.Kind, owner.Name)
 	}
 	if d.DeletionTimestamp != nil {
 		return fmt.Errorf("%s is being deleted", d.Name)

@@ -143,13 +143,13 @@ func TestOtherPeoplesTextIsBoundedAndInert(t *testing.T) {
 }
 
 func TestEachCauseIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/rollouts.md")
+	page, err := os.ReadFile("../../../docs/diagnose.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, cause := range Causes {
 		if !strings.Contains(string(page), "| `"+cause+"` |") {
-			t.Errorf("docs/rollouts.md lacks %s", cause)
+			t.Errorf("docs/diagnose.md lacks %s", cause)
 		}
 	}
 }
