@@ -33,8 +33,8 @@ func inSource(t *testing.T, folder, pattern, prefix string) (names []string) {
 
 func TestMetrics(t *testing.T) {
 	mustAgree(t, "reference.md", listed(t, "reference.md", "Metric"), slices.Concat(
-		inSource(t, "metrics", `"(handover_\w*[a-z])"`, ""),
-		inSource(t, "metrics", `workloadDesc\("(\w+)"`, "handover_workload_"),
+		inSource(t, ".", `"(handover_\w*[a-z])"`, ""),
+		inSource(t, ".", `workloadDesc\("(\w+)"`, "handover_workload_"),
 	))
 }
 
