@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package guide runs the getting-started page as it is written.
+// Package guide runs the getting-started page and the README's transcript as they are written.
 package guide
 
 import (
@@ -34,6 +34,7 @@ func holdUntilProtected(s *scenario.Scenario, image string) {
 }
 
 func TestGettingStarted(t *testing.T) {
+	t.Parallel()
 	s := scenario.New(t)
 	holdUntilProtected(s, "nginx:1.27")
 	said := s.FollowPage("getting-started.md", "# Getting started")
