@@ -32,9 +32,11 @@ func inSource(t *testing.T, folder, pattern, prefix string) (names []string) {
 }
 
 func TestMetrics(t *testing.T) {
+	const whole = `"(handover_\w*[a-z])"`
 	mustAgree(t, "reference.md", listed(t, "reference.md", "Metric"), slices.Concat(
-		inSource(t, ".", `"(handover_\w*[a-z])"`, ""),
-		inSource(t, ".", `workloadDesc\("(\w+)"`, "handover_workload_"),
+		inSource(t, "metrics", whole, ""),
+		inSource(t, "internal", whole, ""),
+		inSource(t, "internal", `workloadDesc\("(\w+)"`, "handover_workload_"),
 	))
 }
 
@@ -48,7 +50,7 @@ func TestPhases(t *testing.T) {
 }
 
 func TestStallReasons(t *testing.T) {
-	mustAgree(t, "runbooks.md", listed(t, "runbooks.md", "Reason"), inSource(t, "internal/fsm/machine", `\bReason += "(\w+)"`, ""))
+	mustAgree(t, "runbooks.md", listed(t, "runbooks.md", "Reason"), inSource(t, ".", `\w +(?:machine\.)?Reason += "(\w+)"`, ""))
 }
 
 func TestCauses(t *testing.T) {
