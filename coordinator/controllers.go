@@ -3,7 +3,6 @@ package coordinator
 import (
 	"context"
 
-	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/controller"
 	"github.com/handover-dev/handover/internal/guards/patrol"
@@ -47,7 +46,7 @@ func joinHandlers(first, second kubecache.Handlers) kubecache.Handlers {
 		Service:      join(first.Service, second.Service),
 		StatefulSet:  join(first.StatefulSet, second.StatefulSet),
 		Denied:       first.Denied,
-		Custom:       first.Custom,
+		Owner:        first.Owner,
 	}
 	if second.Denied != nil {
 		both.Denied = func(resource string) {
@@ -55,10 +54,10 @@ func joinHandlers(first, second kubecache.Handlers) kubecache.Handlers {
 			second.Denied(resource)
 		}
 	}
-	if second.Custom != nil {
-		both.Custom = func(resource kube.Resource, namespace, name string) {
-			first.Custom(resource, namespace, name)
-			second.Custom(resource, namespace, name)
+	if second.Owner != nil {
+		both.Owner = func(namespace, name string) {
+			first.Owner(namespace, name)
+			second.Owner(namespace, name)
 		}
 	}
 	return both

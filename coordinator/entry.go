@@ -99,7 +99,7 @@ func (c *coordinator) followRestarts(key workload.Key, e *entry, slot string) {
 // forget drops all that is kept of a workload.
 func (c *coordinator) forget(key workload.Key, e *entry) {
 	c.latest.Remove(key.Namespace, key.Name)
-	c.cache.Pods.Forget(key.String())
+	c.cache.Pods.Forget(key.Namespace, key.String())
 	c.followRestarts(key, e, "")
 	c.noteRoom(key, machine.State{})
 	c.catalog.Pin(key, e.state.Slots, false)

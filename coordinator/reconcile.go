@@ -180,12 +180,18 @@ func (p *pass) keep() {
 }
 
 func (p *pass) watchPods() {
-	var slots [2]*kube.Deployment
+	var slots []*kube.Rollable
 	if owner := p.description.Owner; p.entry.state.Handover != nil || owner != nil && owner.Rolling {
-		slots = p.objects.Slots
+		for _, d := range p.objects.Existing() {
+			slots = append(slots, new(d.Rollable(nil)))
+		}
 	}
 	queue, key := p.queue, p.key
-	p.cache.Pods.Watch(key.String(), slots, func() { queue.Add(key) })
+	p.cache.Pods.Watch(key.Namespace, key.String(), slots, func(old, now *kube.PodReport) {
+		if old == nil || now == nil || old.Terminating() != now.Terminating() || old.Ended() != now.Ended() {
+			queue.Add(key)
+		}
+	})
 	p.followRestarts(key, p.entry, p.decision.WatchRestarts)
 }
 
@@ -198,7 +204,7 @@ func (p *pass) watchOnly() error {
 		p.forget(p.key, e)
 		return nil
 	}
-	p.cache.Pods.Forget(p.key.String())
+	p.cache.Pods.Forget(p.key.Namespace, p.key.String())
 	p.followRestarts(p.key, e, "")
 	e.load = nil
 	p.setState(p.key, e, handover.Follow(e.state, p.description.Observation, p.now))

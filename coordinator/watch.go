@@ -51,7 +51,7 @@ func (c *coordinator) handlers() kubecache.Handlers {
 				c.wakeRules()
 			}
 		},
-		Custom: func(_ kube.Resource, namespace, name string) {
+		Owner: func(namespace, name string) {
 			if name == "" {
 				c.enqueueAll()
 				return

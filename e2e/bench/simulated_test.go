@@ -15,6 +15,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -42,7 +43,7 @@ var simulatedKinds = map[string]metav1.TypeMeta{
 	"horizontalpodautoscalers": {APIVersion: "autoscaling/v2", Kind: "HorizontalPodAutoscaler"},
 	"services":                 {APIVersion: "v1", Kind: "Service"},
 	"replicasets":              {APIVersion: "meta.k8s.io/v1", Kind: "PartialObjectMetadata"},
-	"pods":                     {APIVersion: "meta.k8s.io/v1", Kind: "PartialObjectMetadata"},
+	"pods":                     {APIVersion: "v1", Kind: "Pod"},
 }
 
 func newSimulatedAPI(namespace string, workloads int) *simulatedAPI {
@@ -79,18 +80,19 @@ func (api *simulatedAPI) put(object metav1.Object) {
 		if watched.resource == resource {
 			watcher <- fmt.Appendf(nil, `{"type":"MODIFIED","object":%s}`+"\n", text)
 		}
-		if d, ok := object.(*appsv1.Deployment); ok && selects(watched.selector, d) {
+		if d, ok := object.(*appsv1.Deployment); ok && watched.resource == "pods" && selects(watched.selector, d) {
 			sendPods(watcher, d)
 		}
 	}
 }
 
 func selects(selector string, d *appsv1.Deployment) bool {
-	return strings.Contains(selector, d.Labels["app.kubernetes.io/instance"])
+	parsed, err := labels.Parse(selector)
+	return err == nil && parsed.Matches(labels.Set(d.Labels))
 }
 
 func podOf(d *appsv1.Deployment, i int32) string {
-	return fmt.Sprintf(`{"apiVersion":"meta.k8s.io/v1","kind":"PartialObjectMetadata","metadata":{"namespace":%q,"name":"%s-%d","labels":{"pod-template-hash":"a"},`+
+	return fmt.Sprintf(`{"apiVersion":"v1","kind":"Pod","metadata":{"namespace":%q,"name":"%s-%d","labels":{"pod-template-hash":"a"},`+
 		`"ownerReferences":[{"kind":"ReplicaSet","name":"%[2]s-a","controller":true}]}}`, d.Namespace, d.Name, i)
 }
 
@@ -109,7 +111,7 @@ func sendPods(watcher chan<- []byte, d *appsv1.Deployment) {
 func (api *simulatedAPI) selected(r *http.Request) (found []*appsv1.Deployment) {
 	selector := r.URL.Query().Get("labelSelector")
 	for _, object := range api.objects["deployments"] {
-		if d := object.(*appsv1.Deployment); selects(selector, d) {
+		if d := object.(*appsv1.Deployment); strings.HasSuffix(r.URL.Path, "/pods") && selects(selector, d) {
 			found = append(found, d)
 		}
 	}
@@ -144,6 +146,9 @@ func (api *simulatedAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	parts := append(strings.Split(path, "/"), "", "")
 	resource, name := parts[1], parts[2]
 	kind, served := simulatedKinds[resource]
+	if strings.Contains(r.Header.Get("Accept"), "as=PartialObjectMetadata") {
+		kind = simulatedKinds["replicasets"]
+	}
 	w.Header().Set("Content-Type", "application/json")
 	body, _ := io.ReadAll(r.Body)
 	switch {

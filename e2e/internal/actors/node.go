@@ -194,6 +194,7 @@ func (n *Node) sync(ctx context.Context, name cache.ObjectName) error {
 		if !rules.neverEnds.picks(pod) && due(clock.stopping.Add(rules.stopDelay)) {
 			return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
 		}
+	case pod.Status.Phase == corev1.PodFailed:
 	case pod.Spec.NodeName == "" && refusalOf(pod) != "":
 		return n.leavePending(ctx, pod, refusalOf(pod))
 	case pod.Spec.NodeName == "" && !n.place(name, rules.room):

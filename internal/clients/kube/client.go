@@ -21,6 +21,7 @@ type Client struct {
 	Metadata metadata.Interface
 	host     string
 
+	metrics  metricsAPIs
 	podLists *podLists
 	// memory is nil except in a client from Remembering or Watching.
 	memory *memory
@@ -36,14 +37,14 @@ func NewClient(base *rest.Config) (*Client, error) {
 	protobuf.ContentType = runtime.ContentTypeProtobuf
 	protobuf.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	c := &Client{host: base.Host}
-	c.podLists = newPodLists(func(ctx context.Context, namespace, selector string) ([]*Pod, error) {
-		pods, _, err := c.Pods(selector).ListWithVersion(ctx, namespace)
-		return pods, err
+	c.podLists = newPodLists(func(ctx context.Context, namespace, selector string) ([]*PodReport, error) {
+		return c.livePods(selector).List(ctx, namespace)
 	})
-	var errs [3]error
+	var errs [4]error
 	c.Typed, errs[0] = kubernetes.NewForConfigAndClient(protobuf, transport)
 	c.Dynamic, errs[1] = dynamic.NewForConfigAndClient(base, transport)
 	c.Metadata, errs[2] = metadata.NewForConfigAndClient(base, transport)
+	c.metrics, errs[3] = newMetricsAPIs(base)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}

@@ -166,14 +166,6 @@ type Service struct {
 	Ownership
 }
 
-// Pod is what Handover keeps of one.
-type Pod struct {
-	Meta
-	// ReplicaSet is its controller, and Hash its pod-template-hash.
-	ReplicaSet, Hash string
-	Terminating      bool
-}
-
 // Custom is a custom resource.
 type Custom struct {
 	Meta

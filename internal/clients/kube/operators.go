@@ -57,7 +57,7 @@ type Scaled struct {
 	Together bool
 }
 
-func operatorOf(kind schema.GroupKind, spec tree) *Operator {
+func operatorOf(kind schema.GroupKind, spec nested) *Operator {
 	switch kind {
 	case KnativeServing, KnativeEventing:
 		return &Operator{Overrides: overridesOf(spec)}
@@ -65,21 +65,21 @@ func operatorOf(kind schema.GroupKind, spec tree) *Operator {
 		return &Operator{Scaled: scaledOf(spec)}
 	case KthenaServing:
 		roles := map[string]int32{}
-		for _, role := range spec.at("template").list("roles") {
-			roles[role.text("name")] = ptr.Deref(role.count("replicas"), 1)
+		for _, role := range mapsAt(spec, "template", "roles") {
+			roles[textAt(role, "name")] = ptr.Deref(countAt(role, "replicas"), 1)
 		}
 		return &Operator{Roles: roles}
 	}
 	for _, parker := range Parkers {
 		if parker.Kind == kind && parker.Reference != "" {
-			return &Operator{Target: targetOf(spec.at(parker.Reference))}
+			return &Operator{Target: targetOf(mapAt(spec, parker.Reference))}
 		}
 	}
 	return nil
 }
 
-func targetOf(reference tree) *Ref {
-	target := Ref{cmp.Or(reference.text("apiVersion"), "apps/v1"), cmp.Or(reference.text("kind"), DeploymentKind.Kind), reference.text("name")}
+func targetOf(reference nested) *Ref {
+	target := Ref{cmp.Or(textAt(reference, "apiVersion"), "apps/v1"), cmp.Or(textAt(reference, "kind"), DeploymentKind.Kind), textAt(reference, "name")}
 	// KubeElasti also takes the names of these resources.
 	switch target.Kind {
 	case "deployments":
@@ -90,45 +90,45 @@ func targetOf(reference tree) *Ref {
 	return &target
 }
 
-func overridesOf(spec tree) []Override {
+func overridesOf(spec nested) []Override {
 	var overrides []Override
 	for _, field := range []string{"workloads", "deployments"} {
-		for _, item := range spec.list(field) {
-			if replicas := item.count("replicas"); replicas != nil {
-				overrides = append(overrides, Override{field, item.text("name"), *replicas})
+		for _, item := range mapsAt(spec, field) {
+			if replicas := countAt(item, "replicas"); replicas != nil {
+				overrides = append(overrides, Override{field, textAt(item, "name"), *replicas})
 			}
 		}
 	}
 	return overrides
 }
 
-func scaledOf(spec tree) []Scaled {
+func scaledOf(spec nested) []Scaled {
 	var all []Scaled
-	add := func(bounds, target, ref tree, role string, path ...string) {
+	add := func(bounds, target, ref nested, role string, path ...string) {
 		s := Scaled{
-			Path: append([]string{"spec"}, path...), Kind: cmp.Or(ref.text("kind"), KthenaServing.Kind), Namespace: ref.text("namespace"), Serving: ref.text("name"),
-			Role: role, Min: ptr.Deref(bounds.count("minReplicas"), 0), Cost: ptr.Deref(bounds.count("cost"), 0), Together: path[0] == "disaggregatedTarget",
+			Path: append([]string{"spec"}, path...), Kind: cmp.Or(textAt(ref, "kind"), KthenaServing.Kind), Namespace: textAt(ref, "namespace"), Serving: textAt(ref, "name"),
+			Role: role, Min: ptr.Deref(countAt(bounds, "minReplicas"), 0), Cost: ptr.Deref(countAt(bounds, "cost"), 0), Together: path[0] == "disaggregatedTarget",
 		}
-		sources := target.at("metricSources")
+		sources := mapAt(target, "metricSources")
 		for metric := range sources {
-			s.Outside = s.Outside || sources.at(metric).at("prometheus") != nil
+			s.Outside = s.Outside || mapAt(sources, metric, "prometheus") != nil
 		}
 		all = append(all, s)
 	}
-	addTarget := func(bounds tree, path ...string) {
-		target := bounds.at("target")
-		add(bounds, target, target.at("targetRef"), target.at("subTargets").text("name"), path...)
+	addTarget := func(bounds nested, path ...string) {
+		target := mapAt(bounds, "target")
+		add(bounds, target, mapAt(target, "targetRef"), textAt(target, "subTargets", "name"), path...)
 	}
-	if one := spec.at("homogeneousTarget"); one != nil {
+	if one := mapAt(spec, "homogeneousTarget"); one != nil {
 		addTarget(one, "homogeneousTarget")
 	}
-	for i, param := range spec.at("heterogeneousTarget").list("params") {
+	for i, param := range mapsAt(spec, "heterogeneousTarget", "params") {
 		addTarget(param, "heterogeneousTarget", "params", fmt.Sprint(i))
 	}
-	split := spec.at("disaggregatedTarget")
-	for _, name := range slices.Sorted(maps.Keys(split.at("roles"))) {
-		role := split.at("roles").at(name)
-		add(role, role, split.at("targetRef"), name, "disaggregatedTarget", "roles", name)
+	split := mapAt(spec, "disaggregatedTarget")
+	for _, name := range slices.Sorted(maps.Keys(mapAt(split, "roles"))) {
+		role := mapAt(split, "roles", name)
+		add(role, role, mapAt(split, "targetRef"), name, "disaggregatedTarget", "roles", name)
 	}
 	return all
 }

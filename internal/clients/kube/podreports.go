@@ -30,12 +30,24 @@ type PodReport struct {
 	ReadyChanged time.Time
 	// Unprobed says that a container has no readiness probe, so that it is ready as soon as it has started.
 	Unprobed bool
-	// Detail is nil for a pod that is ready, stays, and has had no restart.
+	// Phase is empty if only the pod's metadata was read. Reason is why it has ended, such as Evicted.
+	Phase  corev1.PodPhase
+	Reason string
+	// Detail is nil for a pod that is ready, stays, and has had no restart, and for a leftover.
 	Detail *PodDetail
 }
 
 // Terminating says that it has been deleted.
 func (p *PodReport) Terminating() bool { return p.Detail != nil && !p.Detail.GraceEnds.IsZero() }
+
+// Ended says that the pod will run no more.
+func (p *PodReport) Ended() bool {
+	return p.Phase == corev1.PodFailed || p.Phase == corev1.PodSucceeded
+}
+
+// Leftover says that the pod has ended and is not being deleted. Kubernetes keeps such pods,
+// often by the thousand. They take up no room and hold up no rollout.
+func (p *PodReport) Leftover() bool { return p.Ended() && !p.Terminating() }
 
 // PodDetail is what may explain a pod that does not come, or does not go.
 type PodDetail struct {
@@ -80,23 +92,36 @@ type Exit struct {
 	Started, Ended time.Time
 }
 
-// OwnerKey tells a Deployment from a StatefulSet of the same name.
-func OwnerKey(kind, name string) string { return kind + "/" + name }
+// longestStem is how much of a Deployment's name is sure to be left in the names of its ReplicaSets.
+const longestStem = 242
 
-// trimPodReport gives no owner to the pods of other kinds, nor to those that have ended and are in nobody's way.
-func trimPodReport(p *corev1.Pod) *PodReport {
-	r := &PodReport{Meta: metaOf(p), Images: intern(strings.Join(ImagesOf(&p.Spec), " ")), Created: p.CreationTimestamp.Time}
+// OwnerKey tells a Deployment from a StatefulSet of the same name.
+func OwnerKey(kind, name string) string { return kind + "/" + name[:min(len(name), longestStem)] }
+
+// ownedPod has only what a pod's metadata says of its place. It goes by the name of
+// the controller, since selectors may overlap.
+func ownedPod(p metav1.Object) *PodReport {
+	r := &PodReport{Meta: metaOf(p)}
 	switch owner := metav1.GetControllerOfNoCopy(p); {
 	case owner == nil:
 	case owner.Kind == StatefulSetKind.Kind:
-		r.Owner, r.Revision = OwnerKey(owner.Kind, owner.Name), p.Labels[appsv1.StatefulSetRevisionLabel]
+		r.Owner, r.Revision = OwnerKey(owner.Kind, owner.Name), p.GetLabels()[appsv1.StatefulSetRevisionLabel]
 	case owner.Kind == "ReplicaSet":
-		r.Owner, r.Revision = OwnerKey(DeploymentKind.Kind, strings.TrimSuffix(owner.Name, "-"+p.Labels[appsv1.DefaultDeploymentUniqueLabelKey])), owner.Name
-	}
-	if ended := p.Status.Phase == corev1.PodFailed || p.Status.Phase == corev1.PodSucceeded; r.Owner == "" || ended && p.DeletionTimestamp == nil {
-		return &PodReport{Meta: r.Meta}
+		r.Owner, r.Revision = OwnerKey(DeploymentKind.Kind, strings.TrimSuffix(owner.Name, "-"+p.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey])), owner.Name
 	}
 	r.Owner, r.Revision = intern(r.Owner), intern(r.Revision)
+	return r
+}
+
+// trimPodReport keeps next to nothing of a leftover, or of a pod of another kind of owner.
+func trimPodReport(p *corev1.Pod) *PodReport {
+	r := ownedPod(p)
+	r.Phase, r.Reason = corev1.PodPhase(intern(string(p.Status.Phase))), intern(p.Status.Reason)
+	if r.Owner == "" || r.Ended() && p.DeletionTimestamp == nil {
+		r.UID = ""
+		return r
+	}
+	r.Images, r.Created = intern(strings.Join(ImagesOf(&p.Spec), " ")), p.CreationTimestamp.Time
 	r.Unprobed = slices.ContainsFunc(p.Spec.Containers, func(c corev1.Container) bool { return c.ReadinessProbe == nil })
 	ready := conditionOf(p, corev1.PodReady)
 	r.Ready, r.ReadyChanged = ready.Status == corev1.ConditionTrue && p.DeletionTimestamp == nil, ready.LastTransitionTime.Time
@@ -186,9 +211,4 @@ func containerReports(specs []corev1.Container, statuses []corev1.ContainerStatu
 		reports = append(reports, r)
 	}
 	return reports
-}
-
-// PodReports is the source of the pods that a selector matches.
-func (c *Client) PodReports(selector string) Source[*PodReport] {
-	return sourceOf(c, "pods", c.Typed.CoreV1().Pods, trimPodReport, func(options *metav1.ListOptions) { options.LabelSelector = selector })
 }

@@ -45,32 +45,6 @@ func (c *Client) Custom(ctx context.Context, resource Resource, namespace, name 
 	return trimmed(whole, err, trimCustom)
 }
 
-// PodsOf counts the pods of a workload's slots, with one list where one can serve.
-func (c *Client) PodsOf(ctx context.Context, slots [2]*Deployment) (counts [2]*PodCount, err error) {
-	var pods []*Pod
-	selectors := PodSelectors(slots)
-	for i, d := range slots {
-		if d == nil {
-			continue
-		}
-		if i == 0 || selectors[1] != selectors[0] {
-			if pods, err = c.podLists.atLeast(ctx, d.Namespace, selectors[i]); err != nil {
-				return counts, err
-			}
-		}
-		counts[i] = CountPods(d, pods)
-	}
-	return counts, nil
-}
-
-// PodsDenied returns the API server's answer if it forbids a list of a namespace's pods, and otherwise nil.
-func (c *Client) PodsDenied(ctx context.Context, namespace string) error {
-	if _, err := c.Pods("").list(ctx, namespace, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) {
-		return err
-	}
-	return nil
-}
-
 // ReplicaSetsLag says that the ReplicaSets of a Deployment may still make pods for
 // an earlier count. One reports a count as observed only after it has made its pods.
 func (c *Client) ReplicaSetsLag(ctx context.Context, d *Deployment) (bool, error) {

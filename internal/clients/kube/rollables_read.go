@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -30,9 +31,10 @@ func (c *Client) ListReplicaSets(ctx context.Context, namespace, selector string
 	return c.ReplicaSets(selector).List(ctx, namespace)
 }
 
-// ListPodReports reads the pods that a selector matches.
+// ListPodReports reads the pods that a selector matches, without the leftovers.
 func (c *Client) ListPodReports(ctx context.Context, namespace, selector string) ([]*PodReport, error) {
-	return c.PodReports(selector).List(ctx, namespace)
+	pods, err := c.PodReports(selector).List(ctx, namespace)
+	return slices.DeleteFunc(pods, (*PodReport).Leftover), err
 }
 
 // ListEvents reads the Events that may explain a rollout.

@@ -66,17 +66,16 @@ func ScaledObjectScaleInfo(h *HPA) *ScaleInfo {
 
 // TrimScaleInfo cuts an object of any kind down. A field of an unexpected type counts as absent.
 func TrimScaleInfo(u *unstructured.Unstructured) *ScaleInfo {
-	root := tree(u.Object)
-	spec, state := root.at("spec"), root.at("status")
+	spec, state := mapAt(u.Object, "spec"), mapAt(u.Object, "status")
 	podLabels, _, _ := unstructured.NestedStringMap(spec, "template", "metadata", "labels")
 	o := &ScaleInfo{
 		Meta: metaOf(u), APIVersion: intern(u.GetAPIVersion()), Kind: intern(u.GetKind()),
 		Annotations: ownAnnotations(u), Annotated: len(u.GetAnnotations()) > 0, Controller: controllerOf(u), Deleting: u.GetDeletionTimestamp() != nil,
-		Replicas: spec.count("replicas"), Counted: state.count("replicas"), Selector: selectorOf(spec, state), PodLabels: LabelsOf(podLabels),
-		Floor: spec.at("autoscaler").count("minReplicas"), Operator: operatorOf(u.GroupVersionKind().GroupKind(), spec), ParkerMark: hasParkerMark(u),
+		Replicas: countAt(spec, "replicas"), Counted: countAt(state, "replicas"), Selector: selectorOf(spec, state), PodLabels: LabelsOf(podLabels),
+		Floor: countAt(spec, "autoscaler", "minReplicas"), Operator: operatorOf(u.GroupVersionKind().GroupKind(), spec), ParkerMark: hasParkerMark(u),
 	}
 	if o.Counted == nil {
-		o.Counted = state.at("scale").count("replicas")
+		o.Counted = countAt(state, "scale", "replicas")
 	}
 	for i, entry := range u.GetManagedFields() {
 		if entry.Manager == RepairManager {
@@ -93,16 +92,16 @@ func TrimScaleInfo(u *unstructured.Unstructured) *ScaleInfo {
 
 // selectorOf goes by the name of the field. Only the CRD says where /scale finds
 // it, and we ask for no right to read CRDs.
-func selectorOf(spec, state tree) string {
-	for _, place := range []tree{state.at("scale"), state} {
+func selectorOf(spec, state nested) string {
+	for _, place := range []nested{mapAt(state, "scale"), state} {
 		for _, key := range slices.Sorted(maps.Keys(place)) {
-			if strings.HasSuffix(strings.ToLower(key), "selector") && place.text(key) != "" {
-				return place.text(key)
+			if strings.HasSuffix(strings.ToLower(key), "selector") && textAt(place, key) != "" {
+				return textAt(place, key)
 			}
 		}
 	}
 	var selector metav1.LabelSelector
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(spec.at("selector"), &selector) != nil || selector.Size() == 0 {
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(mapAt(spec, "selector"), &selector) != nil || selector.Size() == 0 {
 		return ""
 	}
 	return metav1.FormatLabelSelector(&selector)

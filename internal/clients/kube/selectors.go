@@ -13,19 +13,14 @@ import (
 // longestRequirement keeps a request's URL within what proxies take.
 const longestRequirement = 1000
 
-// OwnSelectors are those of the slots, and empty for a missing one.
-func OwnSelectors(slots [2]*Deployment) (selectors [2]string) {
+// podSelectors gives both slots one selector, where theirs have a label in common.
+func podSelectors(slots [2]*Deployment) [2]string {
+	var own [2]string
 	for i, d := range slots {
 		if d != nil {
-			selectors[i] = d.Selector
+			own[i] = d.Selector
 		}
 	}
-	return selectors
-}
-
-// PodSelectors gives both slots one selector, where theirs have a label in common.
-func PodSelectors(slots [2]*Deployment) [2]string {
-	own := OwnSelectors(slots)
 	if both := covering(own[:]); both != "" {
 		return [2]string{both, both}
 	}

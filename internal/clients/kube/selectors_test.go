@@ -14,7 +14,7 @@ func TestOneSelectorServesBothSlotsWhereItCan(t *testing.T) {
 		if own[1] != "" {
 			slots[1] = &Deployment{Selector: own[1]}
 		}
-		if got := PodSelectors(slots); got != want {
+		if got := podSelectors(slots); got != want {
 			t.Errorf("%q: got %q, want %q", own, got, want)
 		}
 	}

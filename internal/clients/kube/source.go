@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -34,6 +34,8 @@ type Source[T Object] struct {
 	// narrow adds selectors, and memory is that of the client. Either may be nil.
 	narrow func(*metav1.ListOptions)
 	memory *memory
+	// listAtOnce, unless it is nil, takes the place of the list in pages.
+	listAtOnce func(ctx context.Context, namespace string) (items []T, version string, err error)
 }
 
 type listWatcher[L runtime.Object] interface {
@@ -66,9 +68,12 @@ func (s Source[T]) Watch(ctx context.Context, namespace string, options metav1.L
 	return s.watch(ctx, namespace, s.narrowed(options))
 }
 
-// ListWithVersion reads every object, page by page. The read is consistent, so it is never
-// older than a write of ours.
+// ListWithVersion reads every object, and says from which resourceVersion to watch. Unless the source
+// says otherwise, the read is consistent, so it is never older than a write of ours.
 func (s Source[T]) ListWithVersion(ctx context.Context, namespace string) (items []T, version string, err error) {
+	if s.listAtOnce != nil {
+		return s.listAtOnce(ctx, namespace)
+	}
 	return s.listInPages(ctx, namespace, pageSize)
 }
 
@@ -144,24 +149,6 @@ func (c *Client) ReplicaSets(selector string) Source[*ReplicaSet] {
 	})
 }
 
-// Pods leaves out those that have ended: an evicted pod stays listed, but takes
-// up no room.
-func (c *Client) Pods(selector string) Source[*Pod] {
-	return sourceOf(c, "pods", c.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace, trimPod, func(options *metav1.ListOptions) {
-		options.LabelSelector, options.FieldSelector = selector, "status.phase!=Failed,status.phase!=Succeeded"
-	})
-}
-
-// AsCached lists from the API server's own cache, which spares etcd.
-func (s Source[T]) AsCached() Source[T] {
-	list := s.list
-	s.list = func(ctx context.Context, namespace string, options metav1.ListOptions) (runtime.Object, error) {
-		options.ResourceVersion, options.Limit = "0", 0
-		return list(ctx, namespace, options)
-	}
-	return s
-}
-
 // Customs is the source of the objects of a custom resource.
 func (c *Client) Customs(resource schema.GroupVersionResource) Source[*Custom] {
 	return sourceOf(c, resource.String(), c.Dynamic.Resource(resource).Namespace, trimCustom, nil)
@@ -169,6 +156,9 @@ func (c *Client) Customs(resource schema.GroupVersionResource) Source[*Custom] {
 
 // ErrNotListed says that a kind's first list has not arrived yet.
 var ErrNotListed = errors.New("not listed yet")
+
+// OutOfReach says that a read has failed because the kind is not installed, or may not be read.
+func OutOfReach(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }
 
 // List reads every object of a namespace, or with "" of all.
 func (s Source[T]) List(ctx context.Context, namespace string) ([]T, error) {

@@ -93,14 +93,6 @@ func trimService(s *corev1.Service) *Service {
 	return trimmed
 }
 
-func trimPod(p *metav1.PartialObjectMetadata) *Pod {
-	trimmed := &Pod{Meta: metaOf(p), Hash: p.Labels[appsv1.DefaultDeploymentUniqueLabelKey], Terminating: p.DeletionTimestamp != nil}
-	if owner := controllerOf(p); owner != nil && owner.Kind == "ReplicaSet" {
-		trimmed.ReplicaSet = owner.Name
-	}
-	return trimmed
-}
-
 // trimCustom cuts a custom resource down. It changes its argument.
 func trimCustom(u *unstructured.Unstructured) *Custom {
 	u.SetManagedFields(nil)

@@ -40,11 +40,11 @@ func (c *Cache) TargetOf(h *kube.HPA) *kube.Rollable {
 
 // LoadAutoscalers fills the cache once, with nothing else but custom resources as they are asked for while ctx lasts.
 func (c *Cache) LoadAutoscalers(ctx context.Context) error {
-	c.Customs.ctx = ctx
+	c.ctx, c.Pods.ctx = ctx, ctx
 	var group errgroup.Group
 	group.Go(func() error { return c.HPAs.load(ctx, c.client.HPAs(), c.namespaces) })
 	group.Go(func() error {
-		if err := c.ScaledObjects.load(ctx, c.client.ScaledObjects(), c.namespaces); !outOfReach(err) {
+		if err := c.ScaledObjects.load(ctx, c.client.ScaledObjects(), c.namespaces); !kube.OutOfReach(err) {
 			return err
 		}
 		return nil
@@ -60,4 +60,25 @@ func (c *Cache) AutoscalersOf(namespace string, slots ...string) []*kube.HPA {
 		found = append(found, s.Confirmed(c.HPAs.Get(namespace, s.Keda.HPAName)))
 	}
 	return found
+}
+
+// watchScaledObjects counts as filled once they are listed or known to be out of
+// reach. A paused one has no HPA, so nothing else shows that it exists.
+func (c *Cache) watchScaledObjects(ctx context.Context, namespace string, changed func(old, now *kube.HPA), filled func()) {
+	(&optional[*kube.HPA]{
+		informer: informer[*kube.HPA]{
+			table: c.ScaledObjects, from: c.client.ScaledObjects(), name: "scaledobjects", namespace: namespace, changed: changed,
+			unreadChanged: func(err error) {
+				if !OnItsWay(err) {
+					filled()
+				}
+			},
+		},
+		keepIfForbidden: true,
+		beforeRetry: func(ctx context.Context, _ error) {
+			if len(c.ScaledObjects.List(namespace)) == 0 && !slices.ContainsFunc(c.HPAs.List(namespace), (*kube.HPA).OfKeda) {
+				c.signs.await(ctx)
+			}
+		},
+	}).start(ctx)
 }

@@ -4,13 +4,12 @@ package kubecache
 
 import (
 	"context"
-	"math"
-	"slices"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 )
@@ -26,15 +25,19 @@ type Cache struct {
 	ScaledObjects *Table[*kube.HPA]
 	// Services are indexed by the first label of their selector.
 	Services *Table[*kube.Service]
-	Customs  *Customs
 	Pods     *Pods
 	// StatefulSets may be filled later than the others, and is empty without the right.
 	StatefulSets *Table[*kube.Rollable]
 
-	hints              hints
-	statefulSetWatches []*followed[*kube.Rollable]
-	client             *kube.Client
-	namespaces         []string
+	client     *kube.Client
+	namespaces []string
+	signs      installSigns
+
+	// ctx bounds the reads of owners. ownerChanged is nil in a cache that is loaded once.
+	ctx          context.Context
+	ownerChanged func(namespace, name string)
+	ownersMu     sync.Mutex
+	owners       map[kube.Resource]*Table[*kube.Custom]
 }
 
 // Handlers hear of changes. Old or now is nil for a new or a deleted object.
@@ -47,9 +50,9 @@ type Handlers struct {
 	StatefulSet  func(old, now *kube.Rollable)
 	// Denied hears of each try that fails for want of a right.
 	Denied func(resource string)
-	// Custom hears of one object, or with an empty name that its kind became
-	// readable or stopped being so.
-	Custom func(resource kube.Resource, namespace, name string)
+	// Owner hears of an object of a kind that [Cache.Owner] was asked for, or with an empty
+	// name that such a kind became readable or cannot be read.
+	Owner func(namespace, name string)
 }
 
 // New returns an empty cache for some namespaces, or with none for all.
@@ -64,8 +67,8 @@ func New(client *kube.Client, namespaces []string) *Cache {
 		ScaledObjects: newTable(targetKey),
 		Services:      newTable(firstLabel),
 		StatefulSets:  newTable[*kube.Rollable](nil),
-		Customs:       &Customs{client: client, namespaces: namespaces, kinds: map[kube.Resource]*customKind{}},
-		Pods:          &Pods{client: client, watches: map[string]*podWatch{}},
+		owners:        map[kube.Resource]*Table[*kube.Custom]{},
+		Pods:          &Pods{client: client, namespaces: map[string]*namespacePods{}},
 		client:        client, namespaces: namespaces,
 	}
 }
@@ -115,10 +118,11 @@ func (c *Cache) probe(ctx context.Context, probes ...func(ctx context.Context, n
 
 // Watch keeps the cache current until ctx ends. The channel closes when it is filled.
 func (c *Cache) Watch(ctx context.Context, on Handlers) <-chan struct{} {
-	c.Customs.ctx, c.Customs.changed, c.Pods.ctx = ctx, on.Custom, ctx
+	c.ctx, c.ownerChanged = ctx, on.Owner
+	c.Pods.ctx, c.Pods.denied, c.Pods.watching = ctx, on.Denied, true
 	filled := &countdown{zero: make(chan struct{})}
 	defer filled.add()()
-	on = c.hints.listen(on, filled.zero)
+	on = c.signs.listen(on, filled.zero)
 	c.watchStatefulSets(ctx, on)
 	go c.probePods(ctx, on.Denied)
 	watchAll(ctx, "deployments", c.Deployments, c.client.Deployments(), c.namespaces, on.Deployment, on.Denied, filled)
@@ -126,37 +130,48 @@ func (c *Cache) Watch(ctx context.Context, on Handlers) <-chan struct{} {
 	watchAll(ctx, "horizontalpodautoscalers", c.HPAs, c.client.HPAs(), c.namespaces, on.HPA, on.Denied, filled)
 	watchAll(ctx, "services", c.Services, c.client.Services(), c.namespaces, on.Service, on.Denied, filled)
 	for _, namespace := range c.namespaces {
-		go c.watchScaledObjects(ctx, namespace, on.ScaledObject, filled.add())
+		c.watchScaledObjects(ctx, namespace, on.ScaledObject, filled.add())
 	}
 	return filled.zero
 }
 
+// watchAll starts an informer for each namespace, and counts filled down as each has its first list.
+func watchAll[T kube.Object](ctx context.Context, name string, table *Table[T], from kube.Source[T], namespaces []string, changed func(old, now T), denied func(resource string), filled *countdown) {
+	for _, namespace := range namespaces {
+		done := filled.add()
+		(&informer[T]{table: table, from: from, name: name, namespace: namespace, changed: changed, denied: denied, unreadChanged: func(err error) {
+			if err == nil {
+				done()
+			}
+		}}).start(ctx)
+	}
+}
+
 func (c *Cache) watchStatefulSets(ctx context.Context, on Handlers) {
 	for _, namespace := range c.namespaces {
-		i := &informer[*kube.Rollable]{table: c.StatefulSets, from: c.client.StatefulSets(), namespace: namespace, changed: on.StatefulSet}
-		c.statefulSetWatches = append(c.statefulSetWatches, follow(ctx, "statefulsets", i, func() {}, on.Denied))
+		(&optional[*kube.Rollable]{informer: informer[*kube.Rollable]{
+			table: c.StatefulSets, from: c.client.StatefulSets(), name: "statefulsets", namespace: namespace, changed: on.StatefulSet, denied: on.Denied,
+		}}).start(ctx)
 	}
 }
 
 // AwaitsTarget says that an autoscaler's target is a StatefulSet, and that those are yet to be listed.
 func (c *Cache) AwaitsTarget(h *kube.HPA) bool {
-	unlisted := func(w *followed[*kube.Rollable]) bool { return Sight(w.sight.Load()) == Unlisted }
-	return h.Target().GroupKind() == kube.StatefulSetKind && slices.ContainsFunc(c.statefulSetWatches, unlisted)
+	return h.Target().GroupKind() == kube.StatefulSetKind && OnItsWay(c.StatefulSets.Unread(h.Namespace))
 }
 
 // AwaitRight returns once a resource that [Handlers.Denied] has named may be read, or ctx ends.
 func (c *Cache) AwaitRight(ctx context.Context, resource string) {
 	probe := map[string]func(context.Context, string) error{
 		"deployments": c.client.Deployments().Probe, "replicasets": c.client.ReplicaSets("").Probe, "horizontalpodautoscalers": c.client.HPAs().Probe,
-		"services": c.client.Services().Probe, "statefulsets": c.client.StatefulSets().Probe, "pods": c.client.Pods("").Probe, "events": c.client.Events().Probe,
+		"services": c.client.Services().Probe, "statefulsets": c.client.StatefulSets().Probe, "pods": c.client.PodReports("").Probe, "events": c.client.Events().Probe,
 	}[resource]
-	backoff := wait.Backoff{Duration: firstProbeGap, Factor: 2, Steps: math.MaxInt, Cap: longestProbeGap}
-	_ = backoff.DelayFunc().Until(ctx, false, true, func(ctx context.Context) (bool, error) { return c.probe(ctx, probe) == nil, nil }) // it fails only with ctx
+	_ = retries.DelayFunc().Until(ctx, false, true, func(ctx context.Context) (bool, error) { return c.probe(ctx, probe) == nil, nil }) // it fails only with ctx
 }
 
 // probePods tells of a missing right at the start, since pods are not watched until something rolls.
 func (c *Cache) probePods(ctx context.Context, denied func(resource string)) {
-	if apierrors.IsForbidden(c.probe(ctx, c.client.Pods("").Probe)) {
+	if apierrors.IsForbidden(c.probe(ctx, c.client.PodReports("").Probe)) {
 		denied("pods")
 	}
 }
@@ -169,8 +184,8 @@ func (c *Cache) Observe(ctx context.Context, deployment func(old, now *kube.Depl
 	}
 	filled := &countdown{zero: make(chan struct{})}
 	started := filled.add()
-	watchAll(ctx, "deployments", c.Deployments, c.client.Deployments(), c.namespaces, deployment, func(string) {}, filled)
-	watchAll(ctx, "horizontalpodautoscalers", c.HPAs, c.client.HPAs(), c.namespaces, hpa, func(string) {}, filled)
+	watchAll(ctx, "deployments", c.Deployments, c.client.Deployments(), c.namespaces, deployment, nil, filled)
+	watchAll(ctx, "horizontalpodautoscalers", c.HPAs, c.client.HPAs(), c.namespaces, hpa, nil, filled)
 	started()
 	select {
 	case <-filled.zero:
@@ -181,7 +196,7 @@ func (c *Cache) Observe(ctx context.Context, deployment func(old, now *kube.Depl
 }
 
 // Load fills the cache once with what a command needs: Deployments and autoscalers,
-// and custom resources as they are asked for while ctx lasts.
+// and owners as they are asked for while ctx lasts.
 func (c *Cache) Load(ctx context.Context) error {
 	var group errgroup.Group
 	group.Go(func() error { return c.client.Explain(c.Deployments.load(ctx, c.client.Deployments(), c.namespaces)) })
@@ -192,4 +207,19 @@ func (c *Cache) Load(ctx context.Context) error {
 // LoadServices adds the Services to a cache that is loaded once.
 func (c *Cache) LoadServices(ctx context.Context) error {
 	return c.Services.load(ctx, c.client.Services(), c.namespaces)
+}
+
+// countdown closes zero when all that was added is done.
+type countdown struct {
+	left atomic.Int32
+	zero chan struct{}
+}
+
+func (c *countdown) add() (done func()) {
+	c.left.Add(1)
+	return sync.OnceFunc(func() {
+		if c.left.Add(-1) == 0 {
+			close(c.zero)
+		}
+	})
 }

@@ -2,7 +2,7 @@ package kubecache
 
 import (
 	"context"
-	"sync"
+	"errors"
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -20,32 +20,78 @@ import (
 type informer[T kube.Object] struct {
 	table     *Table[T]
 	from      kube.Source[T]
+	name      string
 	namespace string
 	// changed hears of each change; old or now is nil for a new or deleted object.
 	changed func(old, now T)
-	// listed hears of each list, with nil when it is in the table.
-	listed func(error)
+	// unreadChanged, unless it is nil, hears when [Table.Unread] has a new answer.
+	unreadChanged func(error)
+	// denied, unless it is nil, hears the name at each try that fails for want of a right.
+	denied func(resource string)
 
+	// unread is what the table was last told.
+	unread error
 	// pending passes a list from List to Replace, in the reflector's own turn.
 	pending atomic.Pointer[[]T]
 }
 
-func (i *informer[T]) run(ctx context.Context, name string) {
-	options := cache.ReflectorOptions{Name: name, TypeDescription: name}
+// start watches until ctx ends. After the first list, a failing one leaves the table
+// as it was: an object that seemed deleted would release its workload.
+func (i *informer[T]) start(ctx context.Context) {
+	i.expectList()
+	go i.reflect(ctx, func(error) {})
+}
+
+func (i *informer[T]) expectList() {
+	i.unread = kube.ErrNotListed
+	i.table.setUnread(i.namespace, i.unread)
+}
+
+// reflect runs the reflector until ctx ends. Failed hears of each list that fails.
+func (i *informer[T]) reflect(ctx context.Context, failed func(error)) {
+	options := cache.ReflectorOptions{Name: i.name, TypeDescription: i.name}
+	from := i.from
 	cache.NewReflectorWithOptions(listWatch{&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-			items, version, err := i.from.ListWithVersion(ctx, i.namespace)
+			items, version, err := from.ListWithVersion(ctx, i.namespace)
 			if err != nil {
-				i.listed(err)
+				if ctx.Err() == nil {
+					i.listFailed(err)
+					failed(err)
+				}
 				return nil, err
 			}
 			i.pending.Store(&items)
 			return &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: version}}, nil
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return i.from.Watch(ctx, i.namespace, options)
+			return from.Watch(ctx, i.namespace, options)
 		},
 	}}, nil, i, options).RunWithContext(ctx)
+}
+
+func (i *informer[T]) listFailed(err error) {
+	if i.unread != nil {
+		i.setUnread(err)
+	}
+	if i.denied != nil && apierrors.IsForbidden(err) {
+		i.denied(i.name)
+	}
+}
+
+func (i *informer[T]) setUnread(err error) {
+	was := i.unread
+	i.unread = err
+	i.table.setUnread(i.namespace, err)
+	if i.unreadChanged != nil && !sameCause(was, err) {
+		i.unreadChanged(err)
+	}
+}
+
+// sameCause goes by the sort of error, since the text of a network error differs at each try.
+func sameCause(a, b error) bool {
+	return (a == nil) == (b == nil) && apierrors.ReasonForError(a) == apierrors.ReasonForError(b) &&
+		errors.Is(a, kube.ErrNotListed) == errors.Is(b, kube.ErrNotListed) && errors.Is(a, kube.ErrNotServed) == errors.Is(b, kube.ErrNotServed)
 }
 
 type listWatch struct{ *cache.ListWatch }
@@ -80,39 +126,8 @@ func (i *informer[T]) Delete(whole any) error {
 
 func (i *informer[T]) Replace([]any, string) error {
 	i.table.replace(i.namespace, *i.pending.Swap(nil), i.changed)
-	i.listed(nil)
+	i.setUnread(nil)
 	return nil
 }
 
 func (i *informer[T]) Resync() error { return nil }
-
-// watchAll starts an informer for each namespace, and counts filled down as
-// each has its first list.
-func watchAll[T kube.Object](ctx context.Context, name string, table *Table[T], from kube.Source[T], namespaces []string, changed func(old, now T), denied func(resource string), filled *countdown) {
-	for _, namespace := range namespaces {
-		done := filled.add()
-		i := &informer[T]{table: table, from: from, namespace: namespace, changed: changed, listed: func(err error) {
-			if err == nil {
-				done()
-			} else if apierrors.IsForbidden(err) {
-				denied(name)
-			}
-		}}
-		go i.run(ctx, name)
-	}
-}
-
-// countdown closes zero when all that was added is done.
-type countdown struct {
-	left atomic.Int32
-	zero chan struct{}
-}
-
-func (c *countdown) add() (done func()) {
-	c.left.Add(1)
-	return sync.OnceFunc(func() {
-		if c.left.Add(-1) == 0 {
-			close(c.zero)
-		}
-	})
-}

@@ -1,58 +1,68 @@
 package kubecache
 
 import (
-	"cmp"
 	"context"
+	"math"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
+
+	"github.com/handover-dev/handover/internal/clients/kube"
 )
 
-const (
-	firstProbeGap = 500 * time.Millisecond
-	// longestProbeGap is how late a new CRD or right is noticed, unless the try waits for [hints].
-	longestProbeGap = 8 * time.Second
-)
+// retries sets how late a new CRD or right is noticed.
+var retries = wait.Backoff{Duration: 500 * time.Millisecond, Factor: 2, Steps: math.MaxInt, Cap: 8 * time.Second}
 
-// unread holds, by watched namespace, why the objects of an optional kind are unknown.
-type unread map[string]error
+// optional is an informer for a kind that may be missing, or forbidden. It then empties its table and
+// tries again. Left to itself, the reflector would log each try and wait up to a minute between them.
+type optional[T kube.Object] struct {
+	informer[T]
+	// find, unless it is nil, gives the source before each try.
+	find func(context.Context) (kube.Source[T], error)
+	// keepIfForbidden leaves the table as it was when the right is taken away.
+	keepIfForbidden bool
+	// beforeRetry, unless it is nil, may put off the try that follows an error.
+	beforeRetry func(context.Context, error)
+}
 
-// in also answers for a cache that watches all namespaces as one.
-func (u unread) in(namespace string) error { return cmp.Or(u[""], u[namespace]) }
+// start watches until ctx ends.
+func (o *optional[T]) start(ctx context.Context) {
+	o.expectList()
+	var last error
+	go func() {
+		_ = retries.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) { // it ends only with ctx
+			if last != nil && o.beforeRetry != nil {
+				o.beforeRetry(ctx, last)
+			}
+			if last = o.try(ctx); ctx.Err() != nil {
+				return true, nil
+			}
+			if o.setUnread(last); !o.keepIfForbidden || !apierrors.IsForbidden(last) {
+				o.table.replace(o.namespace, nil, o.changed)
+			}
+			return false, nil
+		})
+	}()
+}
 
-// outOfReach says that a kind is not installed, or not ours to read.
-func outOfReach(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) }
-
-// runWhileInReach is run for an optional kind, and returns why it ended. Left to
-// itself, the reflector would log each try and wait up to a minute between them.
-func (i *informer[T]) runWhileInReach(ctx context.Context, name string, listed func()) error {
-	ctx, stop := context.WithCancelCause(klog.NewContext(ctx, klog.Logger{}))
-	defer stop(nil)
-	i.listed = func(err error) {
-		if err == nil {
-			listed()
-		} else if outOfReach(err) {
-			stop(err)
+// try watches for as long as the kind is in reach, and returns why it no longer is.
+func (o *optional[T]) try(ctx context.Context) (err error) {
+	if o.find != nil {
+		if o.from, err = o.find(ctx); err != nil {
+			return err
 		}
 	}
-	i.run(ctx, name)
+	ctx, stop := context.WithCancelCause(klog.NewContext(ctx, klog.Logger{}))
+	defer stop(nil)
+	o.reflect(ctx, func(err error) {
+		if kube.OutOfReach(err) {
+			stop(err)
+		}
+	})
 	return context.Cause(ctx)
 }
 
-// keepWatching starts a watch again each time that it ends, until ctx does.
-// Lost hears why it ended.
-func keepWatching(ctx context.Context, watch func() error, lost func(error)) {
-	for gap := firstProbeGap; ; gap = min(2*gap, longestProbeGap) {
-		err := watch()
-		if ctx.Err() != nil {
-			return
-		}
-		lost(err)
-		select {
-		case <-time.After(gap):
-		case <-ctx.Done():
-			return
-		}
-	}
-}
+// OnItsWay says that a [Table.Unread] is no verdict yet: the first list has still to arrive.
+func OnItsWay(unread error) bool { return unread != nil && !kube.OutOfReach(unread) }

@@ -1,6 +1,7 @@
 package kubecache
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -18,6 +19,8 @@ type Table[T kube.Object] struct {
 
 	mu     sync.RWMutex
 	spaces map[string]*space[T]
+	// unread says, by watched namespace, why its objects are unknown.
+	unread map[string]error
 }
 
 // space is a table's objects in one namespace.
@@ -30,7 +33,7 @@ func newTable[T kube.Object](indexBy func(T) string) *Table[T] {
 	if indexBy == nil {
 		indexBy = func(T) string { return "" }
 	}
-	return &Table[T]{indexBy: indexBy, spaces: map[string]*space[T]{}}
+	return &Table[T]{indexBy: indexBy, spaces: map[string]*space[T]{}, unread: map[string]error{}}
 }
 
 // Get returns an object, or nil.
@@ -81,6 +84,22 @@ func (t *Table[T]) Namespaces() []string {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	return slices.Collect(maps.Keys(t.spaces))
+}
+
+// Unread says why the objects of a namespace are unknown, or nil. With "" it speaks of any namespace.
+func (t *Table[T]) Unread(namespace string) error {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if namespace == "" {
+		return cmp.Or(slices.Collect(maps.Values(t.unread))...)
+	}
+	return cmp.Or(t.unread[""], t.unread[namespace])
+}
+
+func (t *Table[T]) setUnread(namespace string, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.unread[namespace] = err
 }
 
 // Put stores an object, and returns the one that it replaces or nil.
@@ -160,7 +179,7 @@ func (t *Table[T]) replace(namespace string, items []T, changed func(old, now T)
 func (t *Table[T]) load(ctx context.Context, from kube.Source[T], namespaces []string) error {
 	for _, namespace := range namespaces {
 		items, err := from.List(ctx, namespace)
-		if err != nil {
+		if t.setUnread(namespace, err); err != nil {
 			return err
 		}
 		t.replace(namespace, items, func(T, T) {})

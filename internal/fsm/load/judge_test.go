@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	custommetrics "k8s.io/metrics/pkg/apis/custom_metrics/v1beta1"
+	custommetrics "k8s.io/metrics/pkg/apis/custom_metrics/v1beta2"
 	resourcemetrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/handover-dev/handover/internal/fsm/machine"

@@ -5,7 +5,7 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	custommetrics "k8s.io/metrics/pkg/apis/custom_metrics/v1beta1"
+	custommetrics "k8s.io/metrics/pkg/apis/custom_metrics/v1beta2"
 	resourcemetrics "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 )
 

@@ -21,7 +21,7 @@ type Rollout struct {
 	// annotation that wakes its operator, and that a coordinator removes afterwards.
 	Resource, NudgeKey string
 	// Pods are those that Old's selector still matches.
-	Pods []*kube.Leftover
+	Pods []*kube.PodReport
 }
 
 // rolloutsNotEnded finds operators that go on waiting, and so start no later
@@ -30,7 +30,7 @@ func rolloutsNotEnded(s *indexedView) []Fault {
 	var faults []Fault
 	for _, r := range s.Rollouts {
 		// A pod that is still terminating is worth the wait.
-		if slices.ContainsFunc(r.Pods, func(p *kube.Leftover) bool { return !p.Ended() }) {
+		if slices.ContainsFunc(r.Pods, func(p *kube.PodReport) bool { return !p.Ended() }) {
 			continue
 		}
 		owner := *r.Old.Controller
@@ -47,14 +47,14 @@ func rolloutsNotEnded(s *indexedView) []Fault {
 }
 
 // describePods puts evicted pods last, since the Milvus operator overlooks those from 1.3.6.
-func describePods(pods []*kube.Leftover) (names, states []string) {
-	rank := func(p *kube.Leftover) int {
+func describePods(pods []*kube.PodReport) (names, states []string) {
+	rank := func(p *kube.PodReport) int {
 		if p.Reason == "Evicted" {
 			return 1
 		}
 		return 0
 	}
-	sorted := slices.SortedFunc(slices.Values(pods), func(a, b *kube.Leftover) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Name, b.Name)) })
+	sorted := slices.SortedFunc(slices.Values(pods), func(a, b *kube.PodReport) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.Name, b.Name)) })
 	for _, p := range sorted[:min(len(sorted), podsNamed)] {
 		state := string(p.Phase)
 		if p.Reason != "" {

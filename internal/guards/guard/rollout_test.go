@@ -11,11 +11,11 @@ import (
 )
 
 func TestRolloutNotEnded(t *testing.T) {
-	pod := func(name string, phase corev1.PodPhase, reason string) *kube.Leftover {
-		return &kube.Leftover{Meta: kube.Meta{Name: name}, Phase: phase, Reason: reason}
+	pod := func(name string, phase corev1.PodPhase, reason string) *kube.PodReport {
+		return &kube.PodReport{Meta: kube.Meta{Name: name}, Phase: phase, Reason: reason}
 	}
 	evicted, done := pod("a", corev1.PodFailed, "Evicted"), pod("b", corev1.PodSucceeded, "")
-	for want, pods := range map[string][]*kube.Leftover{
+	for want, pods := range map[string][]*kube.PodReport{
 		"read the operator's log":            nil,
 		"kubectl delete pod -n shop b a && ": {evicted, done},
 		healthy:                              {done, pod("terminating", corev1.PodRunning, "")},

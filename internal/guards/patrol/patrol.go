@@ -44,8 +44,8 @@ func New(ctx context.Context, host controller.Host) controller.Controller {
 		Host: host, witness: scan.NewWitness(host.Cache), queue: controller.NewQueue(ctx, "the guards", host.Log),
 		ledgers: map[string]*ledger{},
 	}
-	scaleInfos := host.Cache.ScaleInfoCache(ctx, &kubecache.ScaleInfoHandlers{Object: p.scaleInfoChanged, Kind: p.kindChanged, Leftovers: p.queue.Wake})
-	p.source = scan.Source{Cache: host.Cache, ScaleInfoCache: scaleInfos, Catalog: host.Catalog}
+	scaleInfos := host.Cache.ScaleInfoCache(ctx, &kubecache.ScaleInfoHandlers{Object: p.scaleInfoChanged, Kind: p.kindChanged})
+	p.source = scan.Source{Cache: host.Cache, ScaleInfoCache: scaleInfos, Catalog: host.Catalog, PodsChanged: p.queue.Wake}
 	return p
 }
 

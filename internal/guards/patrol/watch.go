@@ -40,7 +40,7 @@ func (p *patrol) Handlers() kubecache.Handlers {
 			}
 		},
 		// An owner says whether its rollout has ended.
-		Custom: func(_ kube.Resource, namespace, _ string) {
+		Owner: func(namespace, _ string) {
 			if namespace == "" {
 				p.WakeAll()
 			} else {

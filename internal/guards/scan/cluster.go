@@ -111,7 +111,7 @@ func (c Cluster) look(ctx context.Context, complete func(*guard.View)) (seen sig
 	if err := cache.LoadServices(ctx); err != nil {
 		seen.notes = append(seen.notes, fmt.Sprintf("Services were not read (%s), so the idle one of two Deployments behind one Service may be reported as StuckAtZero", cause(err)))
 	}
-	source := Source{cache, cache.ScaleInfoCache(ctx, nil), workload.NewCatalog(cache, c.Config)}
+	source := Source{Cache: cache, ScaleInfoCache: cache.ScaleInfoCache(ctx, nil), Catalog: workload.NewCatalog(cache, c.Config)}
 	for _, namespace := range source.Namespaces() {
 		view := source.View(namespace)
 		if complete != nil {

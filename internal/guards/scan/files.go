@@ -30,7 +30,7 @@ func Files(set manifest.Set, cfg *config.Config) Report {
 		manifests[o.Namespace] = append(manifests[o.Namespace], o.Manifest)
 		places[[3]string{o.Namespace, o.Object.GroupKind().String(), o.Object.Name}] = o.Place
 	}
-	source := Source{cache, scaleInfos, workload.NewCatalog(cache, cfg)}
+	source := Source{Cache: cache, ScaleInfoCache: scaleInfos, Catalog: workload.NewCatalog(cache, cfg)}
 	var faults []guard.Fault
 	for namespace := range manifests {
 		view := source.View(namespace)

@@ -9,6 +9,9 @@ import (
 	"github.com/handover-dev/handover/internal/handovers/workload"
 )
 
+// podUser is the guards' name among those who watch pods.
+const podUser = "guards"
+
 // Complete says that a Deployment's status shows all that its spec asks for.
 func Complete(d *kube.Deployment) bool {
 	return d.Observed && d.Current == d.Replicas && d.Updated == d.Replicas && d.Available == d.Replicas
@@ -21,7 +24,7 @@ func (s Source) rollouts(view guard.View) []guard.Rollout {
 		return nil
 	}
 	var open []guard.Rollout
-	var selectors []string
+	var emptied []*kube.Rollable
 	for name, slot := range view.Slots {
 		old := s.Cache.Deployments.Get(view.Namespace, name)
 		if slot.Workload == "" || old == nil || old.Controller == nil || old.Replicas > 0 || !Complete(old) {
@@ -36,12 +39,17 @@ func (s Source) rollouts(view guard.View) []guard.Rollout {
 			continue
 		}
 		open = append(open, guard.Rollout{Old: old.ScaleInfo(), New: d.Named, Resource: objects.OwnerResource.GroupResource().String(), NudgeKey: d.Owner.NudgeKey})
-		selectors = append(selectors, old.Selector)
+		emptied = append(emptied, new(old.Rollable(nil)))
 	}
-	pods := s.ScaleInfoCache.Leftovers.Watch(view.Namespace, selectors)
+	namespace := view.Namespace
+	s.Cache.Pods.Watch(namespace, podUser, emptied, func(old, now *kube.PodReport) {
+		if old == nil || now == nil || old.Phase != now.Phase {
+			s.PodsChanged(namespace)
+		}
+	})
 	var known []guard.Rollout
-	for _, rollout := range open {
-		if left, listed := pods[rollout.Old.Selector]; listed {
+	for i, rollout := range open {
+		if left, err := s.Cache.Pods.WithLeftovers(podUser, emptied[i]); err == nil {
 			rollout.Pods = left
 			known = append(known, rollout)
 		}

@@ -37,6 +37,8 @@ type Source struct {
 	Cache          *kubecache.Cache
 	ScaleInfoCache *kubecache.ScaleInfoCache
 	Catalog        *workload.Catalog
+	// PodsChanged hears of a namespace whose view has other pods by now. Only a cache that watches calls it.
+	PodsChanged func(namespace string)
 }
 
 // Namespaces lists those in which a guard may find something.

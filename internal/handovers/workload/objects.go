@@ -79,10 +79,7 @@ func (c *Catalog) Gather(key Key, state machine.State) Objects {
 
 func (c *Catalog) gatherOwner(o *Objects, resource kube.Resource, name string) {
 	o.OwnerResource, o.ownerName = resource, name
-	table, err := c.cache.Customs.Table(resource, o.Key.Namespace)
-	if o.OwnerError = err; err == nil {
-		o.Owner = table.Get(o.Key.Namespace, name)
-	}
+	o.Owner, o.OwnerError = c.cache.Owner(resource, o.Key.Namespace, name)
 }
 
 // claim is that of the first slot that belongs to the workload.

@@ -25,6 +25,8 @@ const (
 	linger = 3 * time.Second
 	// eventsWait is how long a verdict waits for the first list of Events.
 	eventsWait = 10 * time.Second
+	// podUser is this controller's name among those who watch pods.
+	podUser = "rollouts"
 )
 
 // space is one namespace during one term.
@@ -32,7 +34,10 @@ type space struct {
 	*watcher
 	namespace string
 	term      context.Context
-	following *kubecache.Following
+	// events is nil until a pod needs explaining. eventsBegan is when its watch did.
+	events      *kubecache.Table[*kube.Event]
+	eventsBegan time.Time
+	stopEvents  context.CancelFunc
 	// cases are the objects whose pods are followed, by UID.
 	cases map[string]*known
 	// scaleUp is when a node was last asked for, as of this round.
@@ -57,12 +62,10 @@ type known struct {
 func (s *space) review() {
 	now := time.Now()
 	s.keepOnly(s.gather(now))
-	selectors := sets.New[string]()
-	for _, k := range s.cases {
-		selectors.Insert(k.Selector)
+	s.watchPods()
+	if s.scaleUp = (time.Time{}); s.events != nil {
+		s.scaleUp = kube.LastScaleUp(s.events.List(s.namespace))
 	}
-	s.following.Only(selectors)
-	s.scaleUp = s.following.LastScaleUp()
 	var rollouts []status.Rollout
 	for _, k := range s.cases {
 		s.judge(k, now)
@@ -79,6 +82,36 @@ func (s *space) review() {
 	slices.SortFunc(rollouts, status.CompareRollouts)
 	s.Latest.PutRollouts(s.namespace, rollouts)
 	s.queue.Took(s.namespace, time.Since(now))
+}
+
+// watchPods watches those of the open cases. With none left, it ends the watch of Events too.
+func (s *space) watchPods() {
+	var objects []*kube.Rollable
+	for _, k := range s.cases {
+		objects = append(objects, &k.Rollable)
+	}
+	s.Cache.Pods.Watch(s.namespace, podUser, objects, func(_, _ *kube.PodReport) { s.queue.Wake(s.namespace) })
+	if len(objects) == 0 && s.events != nil {
+		s.stopEvents()
+		s.events = nil
+	}
+}
+
+// awaitsEvents starts their watch if there is none, and says whether its first list is still worth waiting for.
+func (s *space) awaitsEvents(now time.Time) bool {
+	if s.events == nil {
+		ctx, stop := context.WithCancel(s.term)
+		s.events = s.Cache.WatchEvents(ctx, s.namespace, func() { s.queue.Wake(s.namespace) }, s.Denied)
+		s.eventsBegan, s.stopEvents = now, stop
+	}
+	return kubecache.OnItsWay(s.events.Unread(s.namespace)) && now.Before(s.eventsBegan.Add(eventsWait))
+}
+
+func (s *space) eventsAbout(uid string) []*kube.Event {
+	if s.events == nil {
+		return nil
+	}
+	return s.events.Find(s.namespace, uid)
 }
 
 // gather brings the cases up to date, and returns the UIDs of those that are still open.
@@ -135,8 +168,8 @@ func (s *space) evidence(k *known, now time.Time) (evidence diagnosis.Evidence, 
 	if !k.AtRest() {
 		k.completed = time.Time{}
 	}
-	pods, sight := s.following.Pods(&k.Rollable)
-	if !k.Observed && !k.Deleting || sight == kubecache.Unlisted {
+	pods, unread := s.Cache.Pods.Of(podUser, &k.Rollable)
+	if !k.Observed && !k.Deleting || kubecache.OnItsWay(unread) {
 		return evidence, false
 	}
 	draining := slices.ContainsFunc(pods, (*kube.PodReport).Terminating)
@@ -146,14 +179,14 @@ func (s *space) evidence(k *known, now time.Time) (evidence diagnosis.Evidence, 
 	k.draining = draining
 	lacksPods := k.Kind == kube.StatefulSetKind.Kind && k.Current < k.Replicas
 	if lacksPods || slices.ContainsFunc(pods, func(pod *kube.PodReport) bool { return !pod.Ready }) {
-		if sight, began := s.following.WatchEvents(); sight == kubecache.Unlisted && now.Before(began.Add(eventsWait)) {
-			s.queue.WakeAt(s.namespace, began.Add(eventsWait))
+		if s.awaitsEvents(now) {
+			s.queue.WakeAt(s.namespace, s.eventsBegan.Add(eventsWait))
 			return evidence, false
 		}
 	}
 	return diagnosis.Evidence{
-		Rollable: k.Rollable, Pods: pods, PodsUnknown: sight == kubecache.Barred,
-		Events: s.following.Events, ScaleUp: s.scaleUp, Changed: k.changed, Emptied: k.emptied,
+		Rollable: k.Rollable, Pods: pods, PodsUnknown: unread != nil,
+		Events: s.eventsAbout, ScaleUp: s.scaleUp, Changed: k.changed, Emptied: k.emptied,
 	}, true
 }
 

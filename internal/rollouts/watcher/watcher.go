@@ -58,15 +58,15 @@ func (w *watcher) round(namespace string) {
 	w.mu.Lock()
 	s := w.spaces[namespace]
 	w.mu.Unlock()
-	// What an earlier term saw is out of date, and its watches have ended.
+	// What an earlier term saw is out of date.
 	if s != nil && s.term.Err() != nil {
 		s.keepOnly(nil)
+		s.watchPods()
 		s = nil
 	}
 	w.WhileLeading(func(term context.Context) {
 		if s == nil {
-			on := kubecache.RolloutHandlers{Changed: w.queue.Wake, Denied: w.Denied}
-			s = &space{watcher: w, namespace: namespace, term: term, following: kubecache.Follow(term, w.Client, namespace, on), cases: map[string]*known{}}
+			s = &space{watcher: w, namespace: namespace, term: term, cases: map[string]*known{}}
 		}
 		w.keep(namespace, s) // a bug in the review must not orphan its watches
 		s.review()

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -19,14 +18,11 @@ const probeTimeout = 15 * time.Second
 // ScaleInfoCache caches objects of any kind, for as long as the kind is needed.
 // Every kind is optional: one that cannot be read is simply unknown.
 type ScaleInfoCache struct {
-	// Leftovers is nil if the objects come from files.
-	Leftovers *Leftovers
-
 	ctx        context.Context
 	client     *kube.Client
 	namespaces []string
 	on         *ScaleInfoHandlers
-	hints      *hints
+	signs      *installSigns
 
 	mu    sync.Mutex
 	kinds map[schema.GroupKind]*scaleInfoKind
@@ -39,35 +35,25 @@ type ScaleInfoHandlers struct {
 	Object func(old, now *kube.ScaleInfo)
 	// Kind hears that a kind became readable, with nil, or why it is not.
 	Kind func(kind schema.GroupKind, err error)
-	// Leftovers hears that those of a namespace have changed.
-	Leftovers func(namespace string)
 }
 
 type scaleInfoKind struct {
 	table    *Table[*kube.ScaleInfo]
 	resource kube.Resource
-	unread   unread
 	stop     context.CancelFunc
 }
 
 // ScaleInfoCache returns an empty cache for the same namespaces, which lives until ctx
 // ends. With no handlers each kind is listed once; with no client it holds only what is Put.
 func (c *Cache) ScaleInfoCache(ctx context.Context, on *ScaleInfoHandlers) *ScaleInfoCache {
-	o := &ScaleInfoCache{ctx: ctx, client: c.client, namespaces: c.namespaces, on: on, hints: &c.hints, kinds: map[schema.GroupKind]*scaleInfoKind{}, needs: newNeeds()}
-	if c.client != nil {
-		o.Leftovers = &Leftovers{ctx: ctx, client: c.client, watches: map[string]map[string]*leftoverWatch{}}
-	}
-	if c.client != nil && on != nil {
-		o.Leftovers.changed = on.Leftovers
-	}
-	return o
+	return &ScaleInfoCache{ctx: ctx, client: c.client, namespaces: c.namespaces, on: on, signs: &c.signs, kinds: map[schema.GroupKind]*scaleInfoKind{}, needs: newNeeds()}
 }
 
 // FromFiles says that there is no cluster to read.
 func (o *ScaleInfoCache) FromFiles() bool { return o.client == nil }
 
 func (o *ScaleInfoCache) add(kind schema.GroupKind) *scaleInfoKind {
-	k := &scaleInfoKind{table: newTable[*kube.ScaleInfo](nil), unread: unread{}}
+	k := &scaleInfoKind{table: newTable[*kube.ScaleInfo](nil)}
 	o.kinds[kind] = k
 	return k
 }
@@ -92,7 +78,7 @@ func (o *ScaleInfoCache) Need(namespace string, kinds sets.Set[schema.GroupKind]
 	o.mu.Lock()
 	kinds = kinds.Clone().Delete(kube.DeploymentKind)
 	if namespace != "" && !o.needs.by[namespace].IsSuperset(kinds) {
-		o.hints.give()
+		o.signs.note()
 	}
 	change := o.needs.set(namespace, kinds)
 	for _, kind := range change.stop {
@@ -117,11 +103,10 @@ func (o *ScaleInfoCache) start(kind schema.GroupKind) {
 	k.stop = stop
 	for _, namespace := range o.namespaces {
 		if o.on == nil {
-			k.unread[namespace] = o.load(ctx, kind, k, namespace)
-			continue
+			k.table.setUnread(namespace, o.load(ctx, kind, k, namespace))
+		} else {
+			o.watch(ctx, kind, k, namespace)
 		}
-		k.unread[namespace] = kube.ErrNotListed
-		go o.watchUntilStopped(ctx, kind, k, namespace)
 	}
 }
 
@@ -139,12 +124,36 @@ func (o *ScaleInfoCache) load(ctx context.Context, kind schema.GroupKind, k *sca
 	return k.table.load(ctx, o.client.ScaleInfos(k.resource), []string{namespace})
 }
 
-func (o *ScaleInfoCache) watchUntilStopped(ctx context.Context, kind schema.GroupKind, k *scaleInfoKind, namespace string) {
-	o.hints.keepWatching(ctx, func() error { return o.watch(ctx, kind, k, namespace) }, func(err error) (canWait bool) {
-		o.setUnread(kind, k, namespace, err)
-		k.table.replace(namespace, nil, o.on.Object)
-		return errors.Is(err, kube.ErrNotServed) && !o.ledTo(kind)
-	})
+func (o *ScaleInfoCache) watch(ctx context.Context, kind schema.GroupKind, k *scaleInfoKind, namespace string) {
+	(&optional[*kube.ScaleInfo]{
+		informer: informer[*kube.ScaleInfo]{
+			table: k.table, name: kind.String(), namespace: namespace, changed: o.on.Object,
+			unreadChanged: func(err error) { o.on.Kind(kind, err) },
+		},
+		find: func(ctx context.Context) (kube.Source[*kube.ScaleInfo], error) {
+			return o.find(ctx, kind, k, namespace)
+		},
+		beforeRetry: func(ctx context.Context, err error) {
+			if errors.Is(err, kube.ErrNotServed) && !o.ledTo(kind) {
+				o.signs.await(ctx)
+			}
+		},
+	}).start(ctx)
+}
+
+// find asks discovery at each try, since a CRD may come back with another version.
+func (o *ScaleInfoCache) find(ctx context.Context, kind schema.GroupKind, k *scaleInfoKind, namespace string) (from kube.Source[*kube.ScaleInfo], err error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	resource, err := o.client.Resolve(ctx, kind)
+	if err != nil {
+		return from, err
+	}
+	o.mu.Lock()
+	k.resource = resource
+	o.mu.Unlock()
+	from = o.client.ScaleInfos(resource)
+	return from, from.Probe(ctx, namespace)
 }
 
 // ledTo says that an object of some namespace is why a kind is needed.
@@ -154,43 +163,13 @@ func (o *ScaleInfoCache) ledTo(kind schema.GroupKind) bool {
 	return o.needs.users[kind] > 1 || !o.needs.by[""].Has(kind)
 }
 
-// watch asks discovery anew, since a CRD may come back with another version. It
-// returns when the kind is out of reach.
-func (o *ScaleInfoCache) watch(ctx context.Context, kind schema.GroupKind, k *scaleInfoKind, namespace string) error {
-	limited, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	resource, err := o.client.Resolve(limited, kind)
-	if err == nil {
-		err = o.client.ScaleInfos(resource).Probe(limited, namespace)
-	}
-	if err != nil {
-		return err
-	}
-	o.mu.Lock()
-	k.resource = resource
-	o.mu.Unlock()
-	i := &informer[*kube.ScaleInfo]{table: k.table, from: o.client.ScaleInfos(resource), namespace: namespace, changed: o.on.Object}
-	return i.runWhileInReach(ctx, kind.String(), func() { o.setUnread(kind, k, namespace, nil) })
-}
-
-func (o *ScaleInfoCache) setUnread(kind schema.GroupKind, k *scaleInfoKind, namespace string, err error) {
-	o.mu.Lock()
-	was := k.unread[namespace]
-	k.unread[namespace] = err
-	o.mu.Unlock()
-	if (was == nil) != (err == nil) || errors.Is(was, kube.ErrNotListed) || apierrors.IsForbidden(was) != apierrors.IsForbidden(err) ||
-		errors.Is(was, kube.ErrNotServed) != errors.Is(err, kube.ErrNotServed) {
-		o.on.Kind(kind, err)
-	}
-}
-
 // List returns a namespace's objects, or with "" all. A kind is absent unless it can be read.
 func (o *ScaleInfoCache) List(namespace string) map[schema.GroupKind][]*kube.ScaleInfo {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	found := map[schema.GroupKind][]*kube.ScaleInfo{}
 	for kind, k := range o.kinds {
-		if k.unread.in(namespace) == nil {
+		if k.table.Unread(namespace) == nil {
 			found[kind] = k.table.List(namespace)
 		}
 	}
@@ -203,10 +182,8 @@ func (o *ScaleInfoCache) Unread() map[schema.GroupKind]error {
 	defer o.mu.Unlock()
 	causes := map[schema.GroupKind]error{}
 	for kind, k := range o.kinds {
-		for _, err := range k.unread {
-			if err != nil {
-				causes[kind] = err
-			}
+		if err := k.table.Unread(""); err != nil {
+			causes[kind] = err
 		}
 	}
 	for _, kind := range o.needs.waiting {
@@ -220,7 +197,7 @@ func (o *ScaleInfoCache) UnreadIn(namespace string, kind schema.GroupKind) error
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if k := o.kinds[kind]; k != nil {
-		return k.unread.in(namespace)
+		return k.table.Unread(namespace)
 	}
 	return nil
 }

@@ -9,9 +9,9 @@ import (
 func TestCallersShareOnlyAListThatHasNotBegun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		answer := make(chan struct{})
-		lists := newPodLists(func(_ context.Context, namespace, selector string) ([]*Pod, error) {
+		lists := newPodLists(func(_ context.Context, namespace, selector string) ([]*PodReport, error) {
 			<-answer
-			return []*Pod{{Meta: Meta{Namespace: namespace, Name: selector}}}, nil
+			return []*PodReport{{Meta: Meta{Namespace: namespace, Name: selector}}}, nil
 		})
 		var got [6]string
 		for i, call := range [][2]string{{"a", "n=0"}, {"a", "n=1"}, {"a", "n=2"}, {"a", "other=3"}, {"a", "n=4"}, {"b", "n=5"}} {

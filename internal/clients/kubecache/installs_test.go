@@ -44,14 +44,14 @@ func (r *refuser) in(stretch time.Duration) int32 {
 	return r.requests.Load() - before
 }
 
-func TestAnAbsentKindIsLookedForOnlyOnAHint(t *testing.T) {
+func TestAnAbsentKindIsLookedForOnlyAfterASignOfAnInstall(t *testing.T) {
 	knative := sets.New(kube.KnativeServing)
 	type look func(*testing.T, *Cache) (use func())
 	keda := func(t *testing.T, c *Cache) func() {
-		go c.watchScaledObjects(t.Context(), "", func(_, _ *kube.HPA) {}, func() {})
+		c.watchScaledObjects(t.Context(), "", func(_, _ *kube.HPA) {}, func() {})
 		return func() {
 			c.HPAs.Put(&kube.HPA{Meta: kube.Meta{Namespace: "shop", Name: "keda-hpa-web"}, Controller: &kube.Ref{Kind: "ScaledObject", Name: "web"}})
-			c.hints.give()
+			c.signs.note()
 		}
 	}
 	guards := func(t *testing.T, c *Cache) func() {
@@ -79,9 +79,9 @@ func TestAnAbsentKindIsLookedForOnlyOnAHint(t *testing.T) {
 					}
 				}
 				expect("at rest", 9*time.Minute, 0, 0)
-				expect("with no hint at all", time.Hour, 5, 6)
-				cache.hints.give()
-				expect("after a hint", 70*time.Second, 7, 9)
+				expect("with no sign at all", time.Hour, 5, 6)
+				cache.signs.note()
+				expect("after a sign", 70*time.Second, 7, 9)
 				expect("at rest again", 9*time.Minute, 0, 0)
 				use()
 				expect("while something leads to it", 8*time.Minute, 59, 61)

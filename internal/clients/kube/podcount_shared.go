@@ -18,7 +18,7 @@ const (
 // Kubernetes 1.31, or on an older etcd, the API server reads all of a namespace's
 // pods for any selector, so hundreds of lists at once would swamp it.
 type podLists struct {
-	list func(ctx context.Context, namespace, selector string) ([]*Pod, error)
+	list func(ctx context.Context, namespace, selector string) ([]*PodReport, error)
 
 	mu      sync.Mutex
 	running map[string]int
@@ -29,17 +29,17 @@ type podLists struct {
 type podList struct {
 	selectors []string
 	done      chan struct{}
-	pods      []*Pod
+	pods      []*PodReport
 	err       error
 }
 
-func newPodLists(list func(ctx context.Context, namespace, selector string) ([]*Pod, error)) *podLists {
+func newPodLists(list func(ctx context.Context, namespace, selector string) ([]*PodReport, error)) *podLists {
 	return &podLists{list: list, running: map[string]int{}, next: map[string][]*podList{}}
 }
 
 // atLeast returns the pods that a selector matches, and perhaps others, from a
 // list that began after the call did.
-func (l *podLists) atLeast(ctx context.Context, namespace, selector string) ([]*Pod, error) {
+func (l *podLists) atLeast(ctx context.Context, namespace, selector string) ([]*PodReport, error) {
 	l.mu.Lock()
 	// With nothing in common, one list would have to bring all pods.
 	i := slices.IndexFunc(l.next[namespace], func(list *podList) bool { return covering(append([]string{selector}, list.selectors...)) != "" })
