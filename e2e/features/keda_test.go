@@ -154,10 +154,12 @@ func TestPausedReplicasBlockAHandover(t *testing.T) {
 	t.Parallel()
 	s := withLoneScaledObject(t, actors.KedaPausedReplicas+`: "6"`)
 	s.web.Release(green, newImage)
-	scenario.MustContain(s, s.handover.AwaitStall(s.web, machine.AutoscalerPinned).Message, actors.KedaPausedReplicas)
+	stall := s.handover.AwaitStall(s.web, machine.AutoscalerPinned)
+	scenario.MustContain(s, stall.Message, actors.KedaPausedReplicas)
 	s.web.Untouched(s.mark)
 
-	s.written[0] = s.PatchObject(actors.ScaledObjectResource, "web", `{"metadata":{"annotations":null}}`)
+	s.handover.Paste(stall.Next)
+	s.written[0].SetAnnotations(nil)
 	s.ends(green, record.Completed, 6, 8)
 	s.asWritten(green, "[green]")
 }
@@ -265,7 +267,9 @@ func TestAKedaThatCannotPauseIsNamedByItsVersion(t *testing.T) {
 	s.addScaledObject("web", blue, "", "minReplicaCount: 2")
 	s.run("")
 	s.web.Release(green, newImage)
-	scenario.MustContain(s, s.handover.AwaitStall(s.web, machine.AutoscalerTooOld).Message, "KEDA 2.11.2")
+	stall := s.handover.AwaitStall(s.web, machine.AutoscalerTooOld)
+	scenario.MustContain(s, stall.Message, "KEDA 2.11.2")
+	s.handover.Paste(stall.Next)
 	s.web.Untouched(s.mark)
 
 	// The label of a chart, which KEDA copies over its own, is no version of KEDA.

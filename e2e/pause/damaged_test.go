@@ -18,7 +18,7 @@ func TestADamagedRecordLeavesNoAutoscalerFrozen(t *testing.T) {
 		record string
 		thaw   func(site)
 	}{
-		"resume":               {cutOff, func(s site) { scenario.MustExit(s, s.Ask("resume", "hpa/web"), 0, "settings was damaged") }},
+		"resume":               {cutOff, func(s site) { scenario.MustExit(s, s.Ask("resume", "hpa/web"), 0, "record was damaged") }},
 		"restore":              {cutOff, restore},
 		"a coordinator":        {cutOff, func(s site) { s.Run(scenario.RunOptions{}).Do("resume", "hpa/web") }},
 		"an empty one":         {`{"version":1}`, restore},

@@ -130,7 +130,9 @@ func TestTwoHPAsOnOneSlotAreNamedAndNotTouched(t *testing.T) {
 	s.Await("both HPAs to be seen", func() bool { return len(s.handover.AwaitSeen(s.web).Autoscalers) == 2 })
 
 	s.web.Release(green, second)
-	mustContain(t, s.handover.AwaitStall(s.web, machine.DuplicateAutoscalers).Message, "web", "spare", "blue")
+	stall := s.handover.AwaitStall(s.web, machine.DuplicateAutoscalers)
+	mustContain(t, stall.Message, "web", "spare", "blue")
+	mustContain(t, s.handover.Paste(stall.Next), "web", "spare")
 	s.web.Untouched(s.mark)
 
 	s.deleteHPA()

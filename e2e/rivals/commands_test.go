@@ -5,10 +5,12 @@ package rivals
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 func TestTheCommandsOfStallsWorkWhenPasted(t *testing.T) {
@@ -31,6 +33,18 @@ func TestTheCommandsOfStallsWorkWhenPasted(t *testing.T) {
 
 	s.web.Delete(green)
 	mustContain(t, s.handover.Paste(s.handover.AwaitStall(s.web, machine.SlotMissing).Next), "abort requested")
+}
+
+func TestThePatchThatAStallSuggestsRaisesTheMaximum(t *testing.T) {
+	t.Parallel()
+	s := start(t, scenario.PairOptions{Layout: scenario.HPAPerSlot}, scenario.RunOptions{})
+	s.web.PatchHPA(1, `{"spec":{"minReplicas":1,"maxReplicas":2}}`)
+	s.handover.AwaitStatus(s.web, "to see the maximum", func(w status.Workload) bool {
+		return slices.ContainsFunc(w.Autoscalers, func(a status.Autoscaler) bool { return a.MaxReplicas == 2 })
+	})
+	s.web.Release(green, second)
+	s.handover.Paste(s.handover.AwaitStall(s.web, machine.MaximumTooLow).Next)
+	s.web.AwaitAllOn(green, 3)
 }
 
 func TestTheRestoreThatAStallSuggestsEndsTheHandover(t *testing.T) {

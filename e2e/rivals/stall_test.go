@@ -79,6 +79,7 @@ func TestAFullQuotaStallsUntilAPodMayBeUnavailable(t *testing.T) {
 	stall := s.stall(machine.PodsRefused)
 	mustContain(t, stall.Message, "exceeded quota: tight")
 	mustContain(t, stall.Next, "handover.dev/max-unavailable")
+	mustContain(t, s.handover.Paste(stall.Next), "tight")
 	s.awaitAutoscaling(blue)
 	for _, w := range s.web.Since(s.mark).Writes {
 		if w.Resource == "deployments" && w.Name == "blue" {
