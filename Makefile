@@ -6,7 +6,7 @@ BENCH ?= .
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 .DEFAULT_GOAL := build
-.PHONY: soak bench build dist manifests monitoring screenshots demo test test-race test-unit test-e2e lint diagram help plane
+.PHONY: soak bench build dist manifests monitoring screenshots demo test test-race test-unit test-e2e test-node lint diagram help plane
 
 build: ## Build bin/handover
 	go build -o bin/handover ./cmd/handover
@@ -40,6 +40,10 @@ test-e2e: plane ## Run the scenarios on a real control plane; RUN=regexp picks s
 	go build -tags failpoints -buildvcs=false -ldflags '-s -w' -o bin/handover-failpoints ./cmd/handover
 	HANDOVER_BINARY=$${HANDOVER_BINARY:-$(CURDIR)/bin/handover-failpoints} go test -tags e2e -vet=off -parallel 8 -count 1 -timeout 30m $(if $(RUN),-run '$(RUN)') $(LONGEST) ./e2e/...
 
+# Outside CI: the emulated machine takes a whole core.
+test-node: ## Break workloads on a real kubelet, in a guest; RUN=/regexp picks some, RECORD=1 renews the recordings
+	go test -tags e2e,node ./e2e/node -v -parallel 100 -count 1 -timeout 60m -run 'TestOnARealNode$(RUN)' $(if $(RECORD),-record)
+
 soak: plane test-race ## Run a million simulated histories of each machine, and 200 real handovers under random faults
 	go test ./internal/fsm/simulation/... -run TestHistories -v -count 1 -timeout 0 -rapid.seed 0 -rapid.checks $(HISTORIES)
 	go test -tags e2e,soak -run Soak -parallel 6 -v -count 1 -timeout 60m ./e2e/faults
@@ -51,7 +55,7 @@ bench: build plane ## Measure the real binary; BENCH=regexp picks some
 # The second run covers the files that the tags leave out.
 lint: ## Lint all code, with and without the build tags
 	@lint=$$($(TOOLS) golangci-lint) && set -x && \
-		"$$lint" run --build-tags e2e,soak,failpoints ./... && "$$lint" run ./internal/process/failpoint/
+		"$$lint" run --build-tags e2e,soak,node,failpoints ./... && "$$lint" run ./internal/process/failpoint/
 
 diagram: ## Redraw the state diagram in docs/contributing.md
 	go test ./docs -run TestDiagram -update

@@ -44,7 +44,7 @@ func joinHandlers(first, second kubecache.Handlers) kubecache.Handlers {
 		HPA:          join(first.HPA, second.HPA),
 		ScaledObject: join(first.ScaledObject, second.ScaledObject),
 		Service:      join(first.Service, second.Service),
-		StatefulSet:  join(first.StatefulSet, second.StatefulSet),
+		Rollable:     join(first.Rollable, second.Rollable),
 		Denied:       first.Denied,
 		Owner:        first.Owner,
 	}

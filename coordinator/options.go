@@ -36,7 +36,7 @@ type Options struct {
 	Name string
 	// Namespaces is empty for all.
 	Namespaces []string
-	// Selector, unless nil, narrows the work to the Deployments and StatefulSets that it matches.
+	// Selector, unless nil, narrows the work to the Deployments, StatefulSets, DaemonSets and Jobs that it matches.
 	Selector labels.Selector
 	// ConfigFile may be empty.
 	ConfigFile string

@@ -16,8 +16,10 @@ import (
 // losses says what goes without each right that Handover can run without.
 var losses = map[string]string{
 	"statefulsets": "their rollouts are not reported",
+	"daemonsets":   "their rollouts are not reported",
+	"jobs":         "those that fail are not reported",
 	"pods":         "handovers stall, and most causes of a stuck rollout cannot be named",
-	"events":       "failed mounts, pulls under way, refused pods of StatefulSets and nodes on their way are not seen",
+	"events":       "causes that only an Event gives, such as a failed mount or probe, cannot be named",
 }
 
 // scope keeps the status's word on what this copy looks at, and what it cannot.
@@ -62,7 +64,7 @@ func (c *coordinator) changeScope(change func(*scope)) {
 	change(s)
 	now := status.Scope{Namespaces: c.Namespaces, Selector: c.Selector.String()}
 	if s.filled && len(c.Namespaces) > 0 {
-		used := sets.New(c.cache.Deployments.Namespaces()...).Insert(c.cache.StatefulSets.Namespaces()...)
+		used := sets.New(c.cache.RollingNamespaces()...)
 		now.Empty = slices.DeleteFunc(slices.Clone(c.Namespaces), used.Has)
 	}
 	for _, resource := range slices.Sorted(maps.Keys(s.unreadable)) {

@@ -41,11 +41,14 @@ func (c *coordinator) handlers() kubecache.Handlers {
 				c.enqueue(append(c.catalog.InFlight(s.Namespace), c.catalog.Switching(s.Namespace, s.Name)...)...)
 			}
 		},
-		StatefulSet: func(old, now *kube.Rollable) {
+		Rollable: func(old, now *kube.Rollable) {
 			if old == nil || now == nil {
 				c.objectsCameOrWent()
 			}
 			s := cmp.Or(now, old)
+			if s.Kind != kube.StatefulSetKind.Kind {
+				return
+			}
 			c.targetChanged(s.Namespace, s.Key())
 			if c.catalog.Config().ProtectsByRule() {
 				c.wakeRules()

@@ -30,7 +30,7 @@ func rollouts() *board {
 	began := fmt.Sprintf("min by (%s) (%s)", object, workloads.of("handover_rollout_start_timestamp_seconds"))
 	blind := fmt.Sprintf("max by (namespace, name) (%s)", workloads.of("handover_finding", `finding="AutoscalerBlind"`))
 
-	b := newBoard(rolloutsUID, "Handover / Rollouts", "Every Deployment and StatefulSet that is not at rest, by state and cause.").
+	b := newBoard(rolloutsUID, "Handover / Rollouts", "Every Deployment, StatefulSet, DaemonSet and Job that is not at rest, by state and cause.").
 		WithVariable(anyOf(variable("namespace", "Namespace", `{__name__=~"handover_rollout_.+|handover_finding", job=~"$job"}`)))
 	var lines []line
 	for _, s := range rolloutStates {

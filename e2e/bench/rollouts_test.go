@@ -11,10 +11,12 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/proxy"
@@ -64,7 +66,20 @@ func BenchmarkRolloutsReport(b *testing.B) {
 	report(b, map[string]float64{"s-beyond-patience": (worst - rolloutPatience).Seconds()})
 }
 
-// BenchmarkRolloutsMemory runs no controller, and writes the statuses and the pods itself.
+func createFinishedJob(s *scenario.Scenario, name string) error {
+	jobs, template := s.Plane.Client.BatchV1().Jobs(s.Namespace), slotOf(name, "job", 1).Spec.Template
+	template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	job, err := jobs.Create(s.Ctx, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: batchv1.JobSpec{Template: template}}, metav1.CreateOptions{})
+	if err == nil {
+		job.Status = batchv1.JobStatus{StartTime: &job.CreationTimestamp, CompletionTime: &job.CreationTimestamp, Succeeded: 1, Conditions: []batchv1.JobCondition{
+			{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue}, {Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
+		}}
+		_, err = jobs.UpdateStatus(s.Ctx, job, metav1.UpdateOptions{})
+	}
+	return err
+}
+
+// BenchmarkRolloutsMemory has as many finished Jobs as Deployments. It runs no controller, and writes the statuses and the pods itself.
 func BenchmarkRolloutsMemory(b *testing.B) {
 	fleet, rolling := 10000 / *shrink, 500 / *shrink
 	s := scenario.Alone(b, plane.Options{WatchCache: true})
@@ -90,6 +105,7 @@ func BenchmarkRolloutsMemory(b *testing.B) {
 		}
 		return err
 	})
+	each(s, 0, fleet, func(w string) error { return createFinishedJob(s, w) })
 	handover := s.Run(scenario.RunOptions{Flags: asInProduction, Proxy: s.Proxy()})
 	time.Sleep(5 * time.Second) // the guards' first round starts watches
 	requests := handover.Proxy.Inject(func(r proxy.Request) bool { return r.Verb != "watch" }, proxy.Before(func(r proxy.Request) proxy.Verdict {
@@ -150,6 +166,7 @@ func BenchmarkRolloutsBeside(b *testing.B) {
 }
 
 // BenchmarkRolloutsHealthy creates and then updates workloads whose pods start and end more slowly than the patience.
+// Some have slow pulls or long init containers, and some lose a pod to an eviction.
 func BenchmarkRolloutsHealthy(b *testing.B) {
 	count := max(8, 200 / *shrink)
 	s := scenario.Alone(b, plane.Options{WatchCache: true})
@@ -168,8 +185,8 @@ func BenchmarkRolloutsHealthy(b *testing.B) {
 		})
 	}
 	awaitRest()
-	patch := []byte(`{"spec":{"template":{"spec":{"containers":[{"name":"app","image":"shop:2"}]}}}}`)
 	for i := range count {
+		patch := []byte(`{"spec":{"template":{"spec":` + updates[i%len(updates)] + `}}}`)
 		var err error
 		if name := workloadName(i) + "-blue"; isStateful(i) {
 			_, err = apps.StatefulSets(s.Namespace).Patch(s.Ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
@@ -177,6 +194,14 @@ func BenchmarkRolloutsHealthy(b *testing.B) {
 			_, err = apps.Deployments(s.Namespace).Patch(s.Ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
 		}
 		s.Must(err)
+	}
+	s.Await("new pods", func() bool { return len(s.PodsOf("shop:2")) >= count/10 })
+	evicted := sets.New[string]()
+	for _, pod := range s.PodsOf("shop:2") {
+		if owner := pod.OwnerReferences[0].Name; !evicted.Has(owner) {
+			s.Evict(pod)
+			evicted.Insert(owner)
+		}
 	}
 	awaitRest()
 	var reports float64
@@ -186,10 +211,16 @@ func BenchmarkRolloutsHealthy(b *testing.B) {
 			b.Error(line.Text)
 		}
 	}
-	report(b, map[string]float64{"rollouts": float64(count), "false-reports": reports})
+	report(b, map[string]float64{"rollouts": float64(count), "evictions": float64(len(evicted)), "false-reports": reports})
 }
 
 const strategies = 6
+
+// updates are not as many as the strategies, so that each meets each.
+var updates = []string{
+	`{"containers":[{"name":"app","image":"shop:2"}]}`, `{"containers":[{"name":"app","image":"shop:2"}]}`, `{"containers":[{"name":"app","image":"shop:2"}]}`,
+	`{"containers":[{"name":"app","image":"shop:slowpull"}]}`, `{"initContainers":[{"name":"migrate","image":"shop:slowinit"}]}`,
+}
 
 func isStateful(i int) bool { return i%strategies >= 4 }
 

@@ -14,7 +14,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/checks"
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
@@ -24,7 +23,6 @@ import (
 // commandsComeThroughAPortForward is for a leader that has the workload plain.
 func (s site) commandsComeThroughAPortForward(leader *scenario.Coordinator) {
 	s.Helper()
-	s.Must(actors.ServePortForward(s.Ctx, s.Plane))
 	s.kubectl("create", "role", "look", "-n", s.Namespace, "--verb=get,list", "--resource=deployments,replicasets,statefulsets,horizontalpodautoscalers,pods,services,events")
 	s.kubectl("create", "role", "find", "-n", s.home, "--verb=list", "--resource=leases")
 	s.kubectl("create", "rolebinding", "look", "-n", s.Namespace, "--role=look", "--user=sre")

@@ -52,7 +52,7 @@ func TestARevokedTokenIsNotLive(t *testing.T) {
 func TestThePageSaysWhatItCannotSee(t *testing.T) {
 	s := scenario.New(t)
 	mistyped := s.Run(scenario.RunOptions{Config: impatient, Flags: []string{"-n", "nonesuch"}})
-	pageOf(t, mistyped, "partial").awaitText("Namespace nonesuch has no Deployment and no StatefulSet", "kubectl get namespace nonesuch")
+	pageOf(t, mistyped, "partial").awaitText("Namespace nonesuch has no Deployment, StatefulSet, DaemonSet or Job", "kubectl get namespace nonesuch")
 	mistyped.Stop()
 
 	s.Pair(scenario.PairOptions{Replicas: 1})

@@ -61,7 +61,7 @@ func stuck(namespace, name string) status.Rollout {
 	pod := name + "-7d9c6b5f4-x2k8q"
 	return status.Rollout{
 		Namespace: namespace, Kind: "Deployment", Name: name, State: status.Stuck, Since: ago(4 * time.Minute),
-		From: []string{name + ":3.1"}, To: []string{name + ":3.2"}, Desired: 8, Updated: 4, Available: 6,
+		From: []string{name + ":3.1"}, To: []string{name + ":3.2"}, Desired: 8, Current: 10, Updated: 4, Available: 6,
 		Problems: []status.Problem{{
 			Cause: "CrashLoop", Hard: true, Pods: 4, Message: "container app of pod " + pod + " keeps exiting with code 1",
 			Next: "kubectl logs " + pod + " -c app --previous -n " + namespace,

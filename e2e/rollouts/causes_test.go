@@ -3,6 +3,7 @@
 package rollouts
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/handover-dev/handover/e2e/internal/actors"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -26,30 +28,32 @@ func TestEachCauseIsNamedAndItsCommandShowsIt(t *testing.T) {
 	cases := []struct {
 		name, image string
 		edit        func(*appsv1.Deployment)
-		// evidence is in the message, and in the command's output.
-		cause, evidence string
+		// evidence is in the message, and shown in the command's output.
+		cause, evidence, shown string
 	}{
-		{"pull", "shop:imagepull", asItIs, "ImagePull", "not found"},
-		{"crash", "shop:crashloop", asItIs, "CrashLoop", "Error"},
-		{"flap", "shop:flapping", asItIs, "CrashLoop", "Error"},
+		{"pull", "shop:imagepull", asItIs, "ImagePull", "not found", ""},
+		{"crash", "shop:crashloop", asItIs, "CrashLoop", "Error", actors.LastWords},
+		{"flap", "shop:flapping", asItIs, "CrashLoop", "Error", actors.LastWords},
 		{"memory", "shop:oom", func(d *appsv1.Deployment) {
 			d.Spec.Template.Spec.Containers[0].Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("64Mi")}
-		}, "OutOfMemory", "64Mi"},
-		{"config", "shop:badconfig", asItIs, "BadConfig", `secret "settings" not found`},
+		}, "OutOfMemory", "64Mi", actors.LastWords},
+		{"config", "shop:badconfig", asItIs, "BadConfig", `secret "settings" not found`, "No resources found"},
 		{"init", "shop:1", func(d *appsv1.Deployment) {
 			d.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "migrate", Image: "shop:crashloop"}}
-		}, "CrashLoop", "migrate"},
-		{"full", "shop:unschedulable", asItIs, "Unschedulable", "Insufficient cpu"},
-		{"refused", "shop:1", func(d *appsv1.Deployment) { d.Spec.Template.Spec.PriorityClassName = "absent" }, "Refused", "no PriorityClass with name absent"},
-		{"mount", "shop:volume", soonOverdue, "VolumeMount", `configmap "data" not found`},
-		{"claim", "shop:unbound", soonOverdue, "VolumeMount", "unbound immediate PersistentVolumeClaims"},
-		{"probe", "shop:probe", soonOverdue, "ProbeFailing", "statuscode: 503"},
+		}, "CrashLoop", "migrate", actors.LastWords},
+		{"full", "shop:unschedulable", asItIs, "Unschedulable", "Insufficient cpu", ""},
+		{"refused", "shop:1", func(d *appsv1.Deployment) { d.Spec.Template.Spec.PriorityClassName = "absent" }, "Refused", "no PriorityClass with name absent", ""},
+		{"mount", "shop:volume", asItIs, "VolumeMount", `configmap "data" not found`, "No resources found"},
+		// amazon-vpc-cni-k8s 1791
+		{"address", "shop:sandbox", asItIs, "Sandbox", "failed to assign an IP address", ""},
+		{"claim", "shop:unbound", soonOverdue, "VolumeMount", "unbound immediate PersistentVolumeClaims", ""},
+		{"probe", "shop:probe", soonOverdue, "ProbeFailing", "statuscode: 503", "still starting"},
 		// aws-load-balancer-controller 2061
 		{"gate", "shop:gate", func(d *appsv1.Deployment) {
 			soonOverdue(d)
 			d.Spec.Template.Spec.ReadinessGates = []corev1.PodReadinessGate{{ConditionType: gate}}
-		}, "ReadinessGate", gate},
-		{"silent", "shop:broken", soonOverdue, "Unknown", "available"},
+		}, "ReadinessGate", gate, ""},
+		{"silent", "shop:broken", soonOverdue, "Unknown", "is not ready on node simulated", "silent"},
 	}
 	w := newWatched(t)
 	for _, c := range cases {
@@ -57,7 +61,7 @@ func TestEachCauseIsNamedAndItsCommandShowsIt(t *testing.T) {
 	}
 	for _, c := range cases {
 		r := w.awaitState(c.name, status.Stuck, c.cause, c.evidence)
-		scenario.MustContain(t, w.paste(r.Problems[0].Next), c.evidence)
+		scenario.MustContain(t, w.paste(cmp.Or(r.Problems[0].Look, r.Problems[0].Next)), cmp.Or(c.shown, c.evidence))
 		w.handover.AwaitMetric(1, "handover_rollout_stuck", `kind="Deployment"`, `name="`+c.name+`"`, `cause="`+c.cause+`"`)
 		if len(r.Problems) != 1 || r.Since.IsZero() || c.name == "gate" && r.Available != 0 {
 			t.Errorf("%s is shown as %+v", c.name, r)
@@ -100,6 +104,10 @@ func TestARolloutWhoseOwnPodsAreInTheWay(t *testing.T) {
 	w.awaitTwoAvailable("deployments", "spread")
 	w.setImage("deployments", "spread", "shop:antiaffinity")
 	r := w.awaitState("spread", status.Stuck, "Unschedulable", "own old pods are in the way", "maxUnavailable: 1")
+	defer func() {
+		w.Paste(r.Problems[0].Next)
+		w.Await("an old pod to make room", func() bool { return len(w.PodsOf("shop:1")) == 1 })
+	}()
 	if !slices.Equal(r.From, []string{"shop:1"}) || !slices.Equal(r.To, []string{"shop:antiaffinity"}) {
 		t.Errorf("it rolls from %q to %q", r.From, r.To)
 	}

@@ -26,13 +26,20 @@ type tenant struct {
 
 func newTenant(t *testing.T) *tenant {
 	t.Helper()
+	u := newTenantWithoutRights(t)
+	u.mayRead("apps", "deployments", "replicasets", "statefulsets", "daemonsets")
+	u.mayRead("batch", "jobs")
+	u.mayRead("autoscaling", "horizontalpodautoscalers")
+	return u
+}
+
+func newTenantWithoutRights(t *testing.T) *tenant {
+	t.Helper()
 	t.Parallel()
 	s := scenario.New(t)
 	s.User = plane.Unprivileged(s.Namespace)
 	u := &tenant{Scenario: s, env: []string{"KUBECONFIG=" + s.Kubeconfig(s.User, "")}, config: filepath.Join(t.TempDir(), "config.yaml")}
 	s.Must(os.WriteFile(u.config, []byte("guards: {patience: 1s}"), 0o600))
-	u.mayRead("apps", "deployments", "replicasets", "statefulsets")
-	u.mayRead("autoscaling", "horizontalpodautoscalers")
 	return u
 }
 

@@ -22,15 +22,15 @@ func TestNothingIsWrongOnlyWithWhatWasSeen(t *testing.T) {
 	}
 	env := []string{"KUBECONFIG=" + seen.Kubeconfig(seen.User, ""), "HANDOVER_ADDRESS=" + seen.handover.Address}
 	for says, args := range map[string][]string{
-		"Only these namespaces are watched: " + seen.Namespace:    {"explain", "-A"},
-		"Namespace nonesuch has no Deployment and no StatefulSet": {"explain", "-n", "nonesuch"},
-		"no StatefulSet; is the name right?":                      {"check", "-n", "nonesuch"},
+		"Only these namespaces are watched: " + seen.Namespace:                {"explain", "-A"},
+		"Namespace nonesuch has no Deployment, StatefulSet, DaemonSet or Job": {"explain", "-n", "nonesuch"},
+		"or Job; is the name right?":                                          {"check", "-n", "nonesuch"},
 	} {
 		if result := seen.Exec(env, args...); strings.Contains(result.Stdout, "Nothing is wrong") || !strings.Contains(result.Stdout, says) {
 			t.Errorf("%v: want %q, got %+v", args, says, result)
 		}
 	}
-	for _, object := range []string{"daemonset/x", "ds/x", "job/x", "rollouts.argoproj.io/x", "rollout/x"} {
+	for _, object := range []string{"cronjob/x", "rs/x", "pod/x", "rollouts.argoproj.io/x", "rollout/x"} {
 		scenario.MustExit(t, ask("wait", object), 2, "a kind that Handover does not follow")
 	}
 }

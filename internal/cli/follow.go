@@ -19,6 +19,7 @@ func following(t *target, command *cobra.Command, run func(c *view.Cluster, args
 	flags.StringVar(&options.Reason, "reason", "", "Why, for the history and the Event")
 	flags.DurationVar(&options.Timeout, "timeout", time.Hour, "Stop following after this long; 0 is never")
 	addPatience(command, &options.Patience)
+	addNoLogs(command, &options.NoLogs)
 	command.Annotations = verdicts
 	command.RunE = func(command *cobra.Command, args []string) error {
 		c := t.view()

@@ -34,12 +34,20 @@ func Tree() *cobra.Command { return newRoot("handover") }
 func Main(ctx context.Context, args []string) int {
 	root := newRoot(filepath.Base(args[0]))
 	root.SetArgs(args[1:])
+	inGitHub := os.Getenv("GITHUB_ACTIONS") == "true"
+	if inGitHub {
+		root.SetErr(forGitHub{os.Stderr})
+	}
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
 	for _, line := range commands.Lines(err) {
-		fmt.Fprintln(os.Stderr, "handover:", line)
+		root.PrintErrln("handover:", line)
+	}
+	// Standard output may be JSON, and the runner reads both.
+	if inGitHub && command.Annotations["verdicts"] != "" {
+		fmt.Fprintln(os.Stderr, errorAnnotation(command.CommandPath(), commands.Lines(err)))
 	}
 	switch {
 	case errors.Is(err, commands.ErrFailed):

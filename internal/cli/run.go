@@ -57,7 +57,7 @@ func runCommand(t *target) *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&f.ConfigFile, "config", "", "Config file")
 	flags.StringSliceVarP(&f.Namespaces, "namespace", "n", nil, "Namespaces to watch; all if none is named")
-	flags.StringVarP(&f.selector, "selector", "l", "", "Only Deployments and StatefulSets with these labels; give each shard its own --name")
+	flags.StringVarP(&f.selector, "selector", "l", "", "Only Deployments, StatefulSets, DaemonSets and Jobs with these labels; give each shard its own --name")
 	flags.StringVar(&f.StateDir, "state-dir", "", "Folder of the store (default $XDG_STATE_HOME/NAME, or ~/.local/state/NAME, with NAME from --name)")
 	flags.StringVar(&f.Listen, "listen", config.DefaultListen, "Address of the read-only HTTP server")
 	flags.StringSliceVar(&f.PageHosts, "page-host", nil, "Serve the page and the API beyond loopback, with no login, under this host name, such as that of an ingress; * is any")

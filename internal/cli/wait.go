@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,24 +12,33 @@ import (
 
 func waitCommand(t *target) *cobra.Command {
 	var g await.Goal
+	var selection await.Selection
 	var timeout time.Duration
 	command := &cobra.Command{
-		Use:   "wait WORKLOAD|deployment/NAME|statefulset/NAME",
-		Short: "Wait until a handover or a rollout has ended",
-		Long: `Wait until the coordinator has seen both Deployments as they are now, the replicas have moved,
-and all pods of the active Deployment are updated and available.
+		Use:   "wait [KIND/NAME|WORKLOAD]... [-f FILE|-] [-l SELECTOR]",
+		Short: "Wait until rollouts and handovers have ended, and say why one has failed",
+		Long: `Wait for Deployments, StatefulSets, DaemonSets and Jobs: by name, by label, or all that a file has.
+It fails with the first whose cause will not be cured by waiting and has lasted for --patience, and shows
+that container's last lines. It needs no coordinator.
+
+For a workload of two Deployments, wait until the replicas have moved and all pods are updated and available.
 Where an operator edits the Deployments for you, give --image or --to, since it may not have begun.
 
-With deployment/NAME or statefulset/NAME, wait for that object's own rollout, and fail with the cause
-once one that waiting will not cure has lasted for --patience. Neither form needs a coordinator to answer.
 A new pod that has no readiness probe, or has restarted, has to stay up for --patience.
 
 Exit codes: 0 done; 1 stalled, held, rolled back, aborted, invalid settings, or pods that will not come;
 2 error; 3 timed out.`,
-		Example: `  kubectl set image deployment/green app=shop:v2 -n shop && handover wait web -n shop --timeout 20m
+		Example: `  helm get manifest shop | handover wait -f -
+  kubectl set image deployment/green app=shop:v2 -n shop && handover wait web -n shop --timeout 20m
   handover wait demo-milvus-querynode --image milvusdb/milvus:v2.6.8
   handover wait deployment/api -n shop --patience 30s`,
-		Args: oneWorkload, Annotations: verdicts,
+		Annotations: verdicts,
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args)+len(selection.Files) == 0 && selection.Selector == "" {
+				return fmt.Errorf("name what to wait for, as in `%s deployment/web -n shop`, or give -f or -l", command.CommandPath())
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx, cancel := commands.Within(command.Context(), timeout)
 			defer cancel()
@@ -37,16 +47,16 @@ Exit codes: 0 done; 1 stalled, held, rolled back, aborted, invalid settings, or 
 				return err
 			}
 			g.FailsEarly = command.Flags().Changed("patience") || g.Image != "" || g.Template != ""
-			o, err := c.Object(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			return await.Object(ctx, c, outputOf(command), o, g)
+			selection.Names, selection.Stdin = args, command.InOrStdin()
+			return await.All(ctx, c, outputOf(command), selection, g)
 		},
 	}
 	flags := command.Flags()
 	flags.DurationVar(&timeout, "timeout", time.Hour, "Give up after this long; 0 is never")
 	addPatience(command, &g.Patience)
+	addNoLogs(command, &g.NoLogs)
+	flags.StringArrayVarP(&selection.Files, "filename", "f", nil, "Wait for the objects of a file, a folder, or with - standard input; may be repeated")
+	flags.StringVarP(&selection.Selector, "selector", "l", "", "Wait for the objects of the namespace that have these labels")
 	flags.StringVar(&g.To, "to", "", "Also wait until this Deployment is the active one")
 	flags.StringVar(&g.Template, "template", "", "With --to, fail unless the pod template that serves has this fingerprint, which --no-wait prints")
 	flags.StringVar(&g.Image, "image", "", "Also wait until the active Deployment runs pods of this image")

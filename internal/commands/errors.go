@@ -38,12 +38,12 @@ func OrTimedOut(ctx context.Context, err error) error {
 	return err
 }
 
-// WithAdvice adds a line that says what to do.
-func WithAdvice(err error, advice string) error { return advised{err, advice} }
+// WithAdvice adds lines that say more, or what to do.
+func WithAdvice(err error, advice ...string) error { return advised{err, advice} }
 
 type advised struct {
 	error
-	advice string
+	advice []string
 }
 
 func (a advised) Unwrap() error { return a.error }
@@ -72,8 +72,12 @@ func Lines(err error) (lines []string) {
 		return lines
 	}
 	lines = []string{strings.TrimSpace(plaintext.Printable(err.Error()))}
-	if a := (advised{}); errors.As(err, &a) {
-		lines = append(lines, plaintext.Printable(a.advice))
+	var advice []string
+	for a := (advised{}); errors.As(err, &a); err = a.error {
+		advice = slices.Concat(a.advice, advice)
+	}
+	for _, line := range advice {
+		lines = append(lines, plaintext.Printable(line))
 	}
 	return lines
 }

@@ -1,4 +1,4 @@
-// Package rollouts tells how the rollouts of Deployments and StatefulSets stand. It only reads.
+// Package rollouts tells how the rollouts of Deployments, StatefulSets, DaemonSets and Jobs stand. It only reads.
 //
 // [Read] looks once, for a command. Package watcher keeps looking, for the
 // coordinator. Both leave the judgement to package diagnosis.
@@ -28,7 +28,7 @@ var ErrNotFound = errors.New("not found")
 type Query struct {
 	// Namespace is empty for all.
 	Namespace string
-	// Kind is Deployment, StatefulSet, or empty for both.
+	// Kind is one of the [kube.RollingKinds], or empty for all.
 	Kind string
 	// Name asks for one object, which is returned even if it is complete or ignored.
 	Name string
@@ -53,8 +53,8 @@ func Read(ctx context.Context, client *kube.Client, query Query) (found []Readin
 		return nil, nil, client.Explain(err)
 	}
 	if r.Name != "" && len(spaces) == 0 {
-		kind := cmp.Or(strings.ToLower(r.Kind), "deployment or statefulset")
-		return nil, r.notes, fmt.Errorf("%s %s is %w in namespace %s; see `kubectl get deployments,statefulsets -n %[4]s`", kind, r.Name, ErrNotFound, r.Namespace)
+		kind := cmp.Or(strings.ToLower(r.Kind), "object")
+		return nil, r.notes, fmt.Errorf("%s %s is %w in namespace %s; see `kubectl get deployments,statefulsets,daemonsets,jobs -n %[4]s`", kind, r.Name, ErrNotFound, r.Namespace)
 	}
 	for namespace, subjects := range spaces {
 		judged, err := r.judge(ctx, namespace, subjects)
@@ -83,12 +83,12 @@ type subject struct {
 func (r *reader) subjects(ctx context.Context) (map[string][]subject, error) {
 	spaces := map[string][]subject{}
 	add := func(s subject) {
-		if ignored, _ := keys.Ignoring(s.Ignore); r.Name != "" || !ignored && !s.AtRest() {
+		if ignored, _ := keys.Ignoring(s.Ignore); r.Name != "" || !ignored && !s.AtRest() && s.Listed(time.Now()) {
 			spaces[s.Namespace] = append(spaces[s.Namespace], s)
 		}
 	}
-	if r.Kind != kube.StatefulSetKind.Kind {
-		deployments, err := oneOrAll(ctx, r.Query, r.client.Deployment, r.client.ListDeployments)
+	if r.Kind == "" || r.Kind == kube.DeploymentKind.Kind {
+		deployments, err := oneOrAll(ctx, r.Query, r.client.Deployment, r.client.Deployments().List)
 		if err != nil {
 			return nil, err
 		}
@@ -96,10 +96,15 @@ func (r *reader) subjects(ctx context.Context) (map[string][]subject, error) {
 			add(subject{d.Rollable(nil), d})
 		}
 	}
-	if r.Kind != kube.DeploymentKind.Kind {
-		sets, err := oneOrAll(ctx, r.Query, r.client.StatefulSet, r.client.ListStatefulSets)
+	for _, kind := range kube.RollingKinds[1:] {
+		if r.Kind != "" && r.Kind != kind.Kind {
+			continue
+		}
+		sets, err := oneOrAll(ctx, r.Query, func(ctx context.Context, namespace, name string) (*kube.Rollable, error) {
+			return r.client.Rollable(ctx, kind.Kind, namespace, name)
+		}, r.client.Rollables(kind.Kind).List)
 		if r.Kind == "" {
-			err = r.doWithout(err, "statefulsets", "they are left out")
+			err = r.doWithout(err, kube.ResourceName(kind.Kind), "they are left out")
 		}
 		if err != nil {
 			return nil, err
@@ -140,37 +145,28 @@ func (r *reader) judge(ctx context.Context, namespace string, subjects []subject
 	if len(subjects) == 1 {
 		selector = subjects[0].Selector
 	}
-	sets, setsErr := r.client.ListReplicaSets(ctx, namespace, selector)
-	pods, podsErr := r.client.ListPodReports(ctx, namespace, selector)
+	sets, setsErr := r.client.ReplicaSets(selector).List(ctx, namespace)
+	pods, podsErr := r.client.PodReports(selector).List(ctx, namespace)
 	var events []*kube.Event
 	var eventsErr error
 	// A busy namespace has many, and they say nothing of what is at rest with all its pods well.
 	if slices.ContainsFunc(pods, func(pod *kube.PodReport) bool { return pod.Detail != nil }) || slices.ContainsFunc(subjects, func(s subject) bool { return !s.AtRest() }) {
-		events, eventsErr = r.client.ListEvents(ctx, namespace)
+		events, eventsErr = r.client.Events().List(ctx, namespace)
 	}
 	if err := cmp.Or(
 		r.doWithout(setsErr, "replicasets", "old pods are told from new ones by their images"),
 		r.doWithout(podsErr, "pods", "most causes cannot be named"),
-		r.doWithout(eventsErr, "events", "failed mounts, pulls under way and nodes on their way are not seen"),
+		r.doWithout(eventsErr, "events", "causes that only an Event gives, such as a failed mount or probe, cannot be named"),
 	); err != nil {
 		return nil, err
 	}
-	owned, about := map[string][]*kube.PodReport{}, map[string][]*kube.Event{}
-	for _, pod := range pods {
-		owned[pod.Owner] = append(owned[pod.Owner], pod)
-	}
-	for _, e := range events {
-		about[e.About] = append(about[e.About], e)
-	}
-	scaleUp := kube.LastScaleUp(events)
+	evidenceOf := diagnosis.Sort(pods, events)
 	for _, s := range subjects {
-		evidence := diagnosis.Evidence{
-			Rollable: s.Rollable, Pods: owned[kube.OwnerKey(s.Kind, s.Name)], PodsUnknown: podsErr != nil,
-			Events: func(uid string) []*kube.Event { return about[uid] }, ScaleUp: scaleUp,
-		}
 		if s.deployment != nil {
-			evidence.Rollable = s.deployment.Rollable(sets)
+			s.Rollable = s.deployment.Rollable(sets)
 		}
+		evidence := evidenceOf(s.Rollable)
+		evidence.PodsUnknown = podsErr != nil
 		if r.Name == "" {
 			_, evidence.Ignored = keys.Ignoring(s.Ignore)
 		}

@@ -15,7 +15,7 @@ config: {}
 
 # The namespaces to watch, each through a Role. Empty is the whole cluster, through a ClusterRole.
 namespaces: []
-# Only Deployments and StatefulSets with these labels. With this or `namespaces`, each release is one shard.
+# Only Deployments, StatefulSets, DaemonSets and Jobs with these labels. With this or `namespaces`, each release is one shard.
 selector: ""
 
 # Report, and write nothing. The account then gets no right to write.

@@ -91,6 +91,10 @@ func StartNode(ctx context.Context, p *plane.Plane) (*Node, error) {
 		n.Stop()
 		return nil, fmt.Errorf("start the node: list pods: %w", err)
 	}
+	if err := n.register(ctx, p); err != nil {
+		n.Stop()
+		return nil, fmt.Errorf("start the node: %w", err)
+	}
 	for range 32 {
 		n.running.Go(func() { n.work(ctx) })
 	}
@@ -194,7 +198,7 @@ func (n *Node) sync(ctx context.Context, name cache.ObjectName) error {
 		if !rules.neverEnds.picks(pod) && due(clock.stopping.Add(rules.stopDelay)) {
 			return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
 		}
-	case pod.Status.Phase == corev1.PodFailed:
+	case pod.Status.Phase == corev1.PodFailed, pod.Status.Phase == corev1.PodSucceeded:
 	case pod.Spec.NodeName == "" && refusalOf(pod) != "":
 		return n.leavePending(ctx, pod, refusalOf(pod))
 	case pod.Spec.NodeName == "" && !n.place(name, rules.room):
@@ -203,9 +207,13 @@ func (n *Node) sync(ctx context.Context, name cache.ObjectName) error {
 	case pod.Spec.NodeName == "":
 		return pods.Bind(ctx, &corev1.Binding{
 			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
-			Target:     corev1.ObjectReference{Kind: "Node", Name: "simulated"},
+			Target:     corev1.ObjectReference{Kind: "Node", Name: nodeName},
 		}, metav1.CreateOptions{})
-	case faultOf(pod) != nil:
+	case endOf(pod) != nil:
+		if due(clock.started.Add(rules.startDelay)) {
+			_, err = pods.UpdateStatus(ctx, endOf(pod), metav1.UpdateOptions{})
+		}
+	case faultOf(pod) != nil && !(isSlow(pod) && due(clock.started.Add(slowStage*rules.startDelay))):
 		if due(clock.started.Add(rules.startDelay)) {
 			return n.fail(ctx, pod, due)
 		}
@@ -237,7 +245,9 @@ func running(pod *corev1.Pod, ready bool) *corev1.Pod {
 		status = corev1.ConditionTrue
 	}
 	pod = pod.DeepCopy()
-	pod.Status.Phase = corev1.PodRunning
+	if pod.Status.Phase = corev1.PodRunning; isSlow(pod) {
+		pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses = nil, nil
+	}
 	if pod.Status.StartTime == nil {
 		pod.Status.StartTime = &now
 	}

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,17 +16,49 @@ import (
 //
 //	imagepull      ErrImagePull, then ImagePullBackOff
 //	crashloop      exits with 1, and is in CrashLoopBackOff
-//	flapping       the same, but runs and is ready for a second between the crashes
+//	flapping       runs and is ready for two seconds, and then rests as terminated for as long
 //	oom            is OOMKilled, and in CrashLoopBackOff
 //	badconfig      needs the Secret "settings", which is missing
 //	volume         stays in ContainerCreating, with an Event FailedMount
 //	probe          runs, and fails its readiness probe
 //	gate           is ready, but the pod's readiness gates stay shut; the pod must have one
+//	sandbox        stays in ContainerCreating, with two Events FailedCreatePodSandBox
+//	slowpull       is pulling for a while, and then serves
+//	slowinit       runs as an init container for a while, and then lets the pod serve
+//	rejected       is turned away by the node, and fails
+//	succeeds       ends well, for a Job; in a pod that is never restarted, crashloop fails it
 //	unschedulable  gets no node, for want of CPU
 //	antiaffinity   gets no node, for its anti-affinity
 //	newnode        gets no node, but the cluster autoscaler has asked for one
 //	unbound        gets no node, for an unbound claim
-var containerFaults = []string{"imagepull", "crashloop", "flapping", "oom", "badconfig", "volume", "probe", "gate"}
+var containerFaults = []string{"imagepull", "crashloop", "flapping", "oom", "badconfig", "volume", "probe", "gate", "sandbox", "slowpull", "slowinit"}
+
+// slowStage is how many start delays a slow pull or init container lasts.
+const slowStage = 4
+
+func isSlow(pod *corev1.Pod) bool {
+	return faultOf(pod) != nil && strings.HasPrefix(tagOf(*faultOf(pod)), "slow")
+}
+
+// endOf returns the pod as it ends, or nil if its image does not make it end.
+func endOf(pod *corev1.Pod) *corev1.Pod {
+	c, exit := pod.Spec.Containers[0], &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: metav1.Now(), FinishedAt: metav1.Now()}
+	phase := corev1.PodSucceeded
+	switch tag := tagOf(c); {
+	case tag == "rejected":
+		pod = pod.DeepCopy()
+		pod.Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: "OutOfcpu", StartTime: new(metav1.Now()), QOSClass: pod.Status.QOSClass,
+			Message: "Pod was rejected: Node didn't have enough resource: cpu, requested: 100, used: 2000, capacity: 2000"}
+		return pod
+	case tag == "crashloop" && pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
+		phase, exit.Reason, exit.ExitCode = corev1.PodFailed, "Error", 1
+	case tag != "succeeds":
+		return nil
+	}
+	pod = withContainer(pod, corev1.ContainerStatus{Name: c.Name, Image: c.Image, State: corev1.ContainerState{Terminated: exit}})
+	pod.Status.Phase = phase
+	return pod
+}
 
 const noPreemption = " preemption: 0/3 nodes are available: 3 No preemption victims found for incoming pod."
 
@@ -102,17 +135,28 @@ func (n *Node) fail(ctx context.Context, pod *corev1.Pod, due func(time.Time) bo
 			if !due(last.State.Running.StartedAt.Add(2 * time.Second)) {
 				return nil
 			}
-			next.RestartCount, next.LastTerminationState.Terminated.StartedAt = last.RestartCount, last.State.Running.StartedAt
+			next.State, next.LastTerminationState = next.LastTerminationState, last.LastTerminationState
+			next.RestartCount, next.State.Terminated.StartedAt = last.RestartCount, last.State.Running.StartedAt
 		default:
-			if !due(last.LastTerminationState.Terminated.FinishedAt.Add(2 * time.Second)) {
+			exit := cmp.Or(last.State.Terminated, last.LastTerminationState.Terminated)
+			if !due(exit.FinishedAt.Add(2 * time.Second)) {
 				return nil
 			}
 			next = started(*c, true)
-			next.RestartCount, next.LastTerminationState = last.RestartCount+1, last.LastTerminationState
+			next.RestartCount, next.LastTerminationState.Terminated = last.RestartCount+1, exit
 		}
 	}
-	if reason != "" {
-		if err := n.Tell(ctx, pod, "kubelet", corev1.EventTypeWarning, reason, message); err != nil {
+	kind, times := corev1.EventTypeWarning, 1
+	switch reason {
+	case "":
+		times = 0
+	case "Pulling":
+		kind = corev1.EventTypeNormal
+	case "FailedCreatePodSandBox":
+		times = 2
+	}
+	for range times {
+		if err := n.Tell(ctx, pod, "kubelet", kind, reason, message); err != nil {
 			return err
 		}
 	}
@@ -134,6 +178,14 @@ func firstFailure(pod *corev1.Pod, c *corev1.Container) (status corev1.Container
 	case "volume":
 		status.State = waiting("ContainerCreating", "")
 		return status, "FailedMount", `MountVolume.SetUp failed for volume "data" : configmap "data" not found`
+	case "sandbox":
+		status.State = waiting("ContainerCreating", "")
+		return status, "FailedCreatePodSandBox", "Failed to create pod sandbox: rpc error: code = Unknown desc = failed to assign an IP address to container"
+	case "slowpull":
+		status.State = waiting("ContainerCreating", "")
+		return status, "Pulling", fmt.Sprintf("Pulling image %q", c.Image)
+	case "slowinit":
+		return started(*c, false), "", ""
 	case "probe":
 		return started(*c, false), "Unhealthy", "Readiness probe failed: HTTP probe failed with statuscode: 503"
 	case "gate":

@@ -60,8 +60,8 @@ type Plane struct {
 	impersonatorToken string
 	audit             auditLog
 
-	mu                           sync.Mutex
-	etcd, apiServer, controllers *Process
+	mu                                      sync.Mutex
+	etcd, apiServer, controllers, scheduler *Process
 }
 
 // Start installs what is missing, starts a plane, and waits until its controllers work.
@@ -87,6 +87,7 @@ func Start(ctx context.Context, options Options) (*Plane, error) {
 func (p *Plane) Stop() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.scheduler.Kill()
 	p.controllers.Kill()
 	p.apiServer.Kill()
 	p.etcd.Kill()

@@ -108,7 +108,8 @@ func (p *Plane) StartAPIServer(ctx context.Context) error {
 		"--tls-cert-file="+p.file("server.crt"),
 		"--tls-private-key-file="+p.file("server.key"),
 		"--endpoint-reconciler-type=none",
-		"--enable-priority-and-fairness=false", // It costs processor time, and no test comes near its limits.
+		"--kubelet-preferred-address-types=Hostname", // For logs. Each node's is localhost.
+		"--enable-priority-and-fairness=false",       // It costs processor time, and no test comes near its limits.
 		"--service-cluster-ip-range=10.0.0.0/16",
 		"--disable-admission-plugins=ServiceAccount",
 		"--authorization-mode=RBAC",
@@ -127,7 +128,7 @@ func (p *Plane) startControllers(ctx context.Context) error {
 		"--kubeconfig=" + p.Kubeconfig,
 		"--secure-port=0",
 		"--leader-elect=false",
-		"--controllers=deployment,replicaset,statefulset,horizontalpodautoscaling,disruption,garbagecollector,resourcequota,namespace",
+		"--controllers=deployment,replicaset,statefulset,daemonset,job,cronjob,persistentvolume-binder,horizontalpodautoscaling,disruption,garbagecollector,resourcequota,namespace",
 		"--kube-api-qps=1000",
 		"--kube-api-burst=2000",
 		"--concurrent-deployment-syncs=20",
@@ -180,4 +181,10 @@ func (p *Plane) controllersWork(ctx context.Context) error {
 		return errors.New("no controller has acted yet")
 	}
 	return quotas.Delete(ctx, name, metav1.DeleteOptions{})
+}
+
+// StartScheduler starts the real scheduler, for a plane that has a real node.
+func (p *Plane) StartScheduler(ctx context.Context) error {
+	return p.run(ctx, &p.scheduler, tools.KubeScheduler, func(context.Context) error { return nil },
+		"--kubeconfig="+p.Kubeconfig, "--secure-port=0", "--leader-elect=false")
 }

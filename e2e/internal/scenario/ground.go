@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/handover-dev/handover/e2e/internal/actors"
+	"github.com/handover-dev/handover/e2e/internal/guest"
 	"github.com/handover-dev/handover/e2e/internal/plane"
 	"github.com/handover-dev/handover/e2e/internal/tools"
 )
@@ -105,4 +106,24 @@ func build() (string, error) {
 		return "", fmt.Errorf("build handover: %w\n%s", err, out)
 	}
 	return path, nil
+}
+
+// OnRealNode starts a ground whose node is a real kubelet in a guest, and not the simulated one. It has no metrics.
+func OnRealNode(t testing.TB) *Ground {
+	t.Helper()
+	p, err := plane.Start(t.Context(), plane.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := p.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	machine, err := guest.Start(t.Context(), p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(machine.Kill)
+	return &Ground{Plane: p}
 }

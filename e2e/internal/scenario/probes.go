@@ -62,6 +62,13 @@ func (s *Scenario) TurnReadyAgain(pod corev1.Pod) {
 	s.patchStatus(pod, `{"status":{"conditions":[{"type":"Ready","status":"True","lastTransitionTime":"NOW"}]}}`)
 }
 
+// Evict ends a pod as a node does that is short of memory.
+func (s *Scenario) Evict(pod corev1.Pod) {
+	s.Helper()
+	s.patchStatus(pod, `{"status":{"phase":"Failed","reason":"Evicted","message":"The node was low on resource: memory.",
+		"conditions":[{"type":"Ready","status":"False","lastTransitionTime":"NOW"}]}}`)
+}
+
 func (s *Scenario) patchStatus(pod corev1.Pod, patch string) {
 	s.Helper()
 	patch = strings.ReplaceAll(patch, "NOW", time.Now().UTC().Format(time.RFC3339))

@@ -10,6 +10,8 @@ const (
 	Etcd                  Tool = "etcd"
 	KubeAPIServer         Tool = "kube-apiserver"
 	KubeControllerManager Tool = "kube-controller-manager"
+	KubeScheduler         Tool = "kube-scheduler"
+	Kubelet               Tool = "kubelet"
 	Kubectl               Tool = "kubectl"
 	Helm                  Tool = "helm"
 	Kustomize             Tool = "kustomize"
@@ -52,6 +54,8 @@ var table = map[Tool]source{
 	}},
 	KubeAPIServer:         kubernetesSource("kubernetes-server", KubeAPIServer),
 	KubeControllerManager: kubernetesSource("kubernetes-server", KubeControllerManager),
+	KubeScheduler:         kubernetesSource("kubernetes-server", KubeScheduler),
+	Kubelet:               kubernetesSource("kubernetes-server", Kubelet),
 	Kubectl:               kubernetesSource("kubernetes-client", Kubectl),
 	Helm: {conda: "kubernetes-helm", version: "4.2.0", major: `Version:"v4.`, release: release{
 		url:       "https://get.helm.sh/helm-v{version}-{os}-{arch}.{archive}",

@@ -6,12 +6,20 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// The built-in kinds that guards know. Of the scale targets, only Deployments are always cached.
+// The built-in kinds that Handover knows. Of the scale targets, only Deployments are always cached.
 var (
 	DeploymentKind  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
 	StatefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+	DaemonSetKind   = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
+	JobKind         = schema.GroupKind{Group: "batch", Kind: "Job"}
 	HPAKind         = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
 )
+
+// RollingKinds are those that have rollouts. The first is Deployment.
+var RollingKinds = []schema.GroupKind{DeploymentKind, StatefulSetKind, DaemonSetKind, JobKind}
+
+// ResourceName is the name of a rolling kind in a role.
+func ResourceName(kind string) string { return strings.ToLower(kind) + "s" }
 
 // GroupKind is the kind that a reference names, whatever its version.
 func (r Ref) GroupKind() schema.GroupKind {

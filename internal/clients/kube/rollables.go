@@ -12,10 +12,10 @@ import (
 	"github.com/handover-dev/handover/internal/keys"
 )
 
-// defaultDeadline stands in where an object has no progress deadline, as no StatefulSet does.
+// defaultDeadline stands in where an object has no progress deadline, as only a Deployment does.
 const defaultDeadline = 10 * time.Minute
 
-// Rollable is a Deployment or a StatefulSet, as far as its rollouts go.
+// Rollable is an object of one of the [RollingKinds], as far as its rollouts go.
 type Rollable struct {
 	Meta
 	Kind   string
@@ -39,7 +39,14 @@ type Rollable struct {
 	Kept int32
 	// Ordered says that it replaces no pod while one is not ready.
 	Ordered bool
-	Refusal string
+	// Recreates says that all old pods go before a new one comes, and KeepsAllAvailable that none goes before a new one is available.
+	Recreates, KeepsAllAvailable bool
+	// Scheduled says that it is a Job of a CronJob.
+	Scheduled bool
+	Refusal   string
+	// ReplicaSets are those of a Deployment, and GaveUp is set for a Job that has failed. Either may be nil.
+	ReplicaSets []*ReplicaSet
+	GaveUp      *JobFailure
 	Pace
 }
 
@@ -49,6 +56,8 @@ type Pace struct {
 	// Progressed is when its controller last saw an unfinished rollout advance.
 	Progressed   time.Time
 	RefusedSince time.Time
+	// Edited is when it was last written to, other than its status or its scale.
+	Edited time.Time
 	// Finished says that the current template has been rolled out. Scaling does not undo that.
 	Finished bool
 	// Overdue says that its controller has found the deadline passed.
@@ -66,6 +75,9 @@ func (r *Rollable) Key() string {
 
 // AtRest says that it has all its pods, of the current template and available.
 func (r *Rollable) AtRest() bool {
+	if r.Kind == JobKind.Kind {
+		return r.Deleting || r.Finished
+	}
 	return r.Deleting || r.Observed && r.Current == r.Replicas && r.Updated == r.Replicas && r.Available >= r.Replicas
 }
 
@@ -75,9 +87,13 @@ func (d *Deployment) Rollable(sets []*ReplicaSet) Rollable {
 		Meta: d.Meta, Kind: DeploymentKind.Kind, Labels: d.Labels, Ignore: d.Annotations[keys.Ignore], Selector: d.Selector, Images: d.Images,
 		Observed: d.Observed, Paused: d.Paused, Replicas: d.Replicas, Current: d.Current, Updated: d.Updated, Available: d.Available,
 		Refusal: d.Refusal, Pace: d.Pace, Annotations: d.Annotations, Template: d.Template, Generation: d.Generation,
+		Recreates: d.Strategy.Recreate, KeepsAllAvailable: d.Strategy.keepsAllAvailable(d.Replicas),
 	}
 	for _, set := range sets {
-		if set.Deployment == d.Name && set.Revision == d.Revision {
+		if set.Deployment != d.Name {
+			continue
+		}
+		if r.ReplicaSets = append(r.ReplicaSets, set); set.Revision == d.Revision {
 			if r.Revision = set.Name; !set.Reused {
 				r.Revised = set.Created
 			}
@@ -89,7 +105,7 @@ func (d *Deployment) Rollable(sets []*ReplicaSet) Rollable {
 func paceOf(d *appsv1.Deployment) Pace {
 	pace := Pace{
 		Deadline: defaultDeadline, MinReady: time.Duration(d.Spec.MinReadySeconds) * time.Second,
-		Finished: d.Status.UpdatedReplicas == d.Status.Replicas, Deleting: d.DeletionTimestamp != nil,
+		Finished: d.Status.UpdatedReplicas == d.Status.Replicas, Deleting: d.DeletionTimestamp != nil, Edited: lastWrite(d, ""),
 	}
 	// The greatest value is how Kubernetes spells "none".
 	if seconds := ptr.Deref(d.Spec.ProgressDeadlineSeconds, math.MaxInt32); seconds != math.MaxInt32 {
@@ -118,7 +134,7 @@ func trimStatefulSet(s *appsv1.StatefulSet) *Rollable {
 		Annotations: ownAnnotations(s), Template: Fingerprint(&s.Spec.Template), Generation: s.Generation,
 		Ordered: s.Spec.PodManagementPolicy != appsv1.ParallelPodManagement,
 		Pace: Pace{
-			Deadline: defaultDeadline, MinReady: time.Duration(s.Spec.MinReadySeconds) * time.Second, Deleting: s.DeletionTimestamp != nil,
+			Deadline: defaultDeadline, MinReady: time.Duration(s.Spec.MinReadySeconds) * time.Second, Deleting: s.DeletionTimestamp != nil, Edited: lastWrite(s, ""),
 		},
 	}
 	if strategy := s.Spec.UpdateStrategy; strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
@@ -130,7 +146,18 @@ func trimStatefulSet(s *appsv1.StatefulSet) *Rollable {
 	return r
 }
 
-// StatefulSets is the source of StatefulSets.
-func (c *Client) StatefulSets() Source[*Rollable] {
-	return sourceOf(c, "statefulsets", c.Typed.AppsV1().StatefulSets, trimStatefulSet, nil)
+func trimDaemonSet(d *appsv1.DaemonSet) *Rollable {
+	r := &Rollable{
+		Meta: metaOf(d), Kind: DaemonSetKind.Kind, Labels: LabelsOf(d.Labels), Ignore: d.Annotations[keys.Ignore],
+		Selector: metav1.FormatLabelSelector(d.Spec.Selector), Images: ImagesOf(&d.Spec.Template.Spec), Revision: d.Annotations[appsv1.DeprecatedTemplateGeneration],
+		Observed: d.Status.ObservedGeneration >= d.Generation, Replicas: d.Status.DesiredNumberScheduled,
+		Current: d.Status.CurrentNumberScheduled, Updated: d.Status.UpdatedNumberScheduled, Available: d.Status.NumberAvailable,
+		Annotations: ownAnnotations(d), Template: Fingerprint(&d.Spec.Template), Generation: d.Generation,
+		Pace: Pace{Deadline: defaultDeadline, MinReady: time.Duration(d.Spec.MinReadySeconds) * time.Second, Deleting: d.DeletionTimestamp != nil, Edited: lastWrite(d, "")},
+	}
+	if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
+		r.Kept = r.Replicas
+	}
+	r.Finished = r.Current-r.Updated <= r.Kept
+	return r
 }

@@ -2,42 +2,55 @@ package kube
 
 import (
 	"context"
-	"slices"
+	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// StatefulSet reads one StatefulSet, or returns nil if it is missing.
-func (c *Client) StatefulSet(ctx context.Context, namespace, name string) (*Rollable, error) {
-	if one, done, err := c.StatefulSets().watchedOne(ctx, namespace, name); done {
+// Rollables is the source of one of the [RollingKinds]. A Deployment from it knows nothing of its ReplicaSets.
+func (c *Client) Rollables(kind string) Source[*Rollable] {
+	apps, resource := c.Typed.AppsV1(), ResourceName(kind)
+	switch kind {
+	case StatefulSetKind.Kind:
+		return sourceOf(c, resource, apps.StatefulSets, trimStatefulSet, nil)
+	case DaemonSetKind.Kind:
+		return sourceOf(c, resource, apps.DaemonSets, trimDaemonSet, nil)
+	case JobKind.Kind:
+		return sourceOf(c, resource, c.Typed.BatchV1().Jobs, trimJob, nil)
+	}
+	return sourceOf(c, resource, apps.Deployments, func(d *appsv1.Deployment) *Rollable { return new(TrimDeployment(d).Rollable(nil)) }, nil)
+}
+
+// ListedRollables is Rollables for a cache. It drops what is not [Rollable.Listed] as it arrives, since a cluster may keep Jobs by the thousand.
+func (c *Client) ListedRollables(kind string) Source[*Rollable] {
+	source := c.Rollables(kind)
+	trim := source.Trim
+	source.Trim = func(whole runtime.Object) *Rollable {
+		if r := trim(whole); r.Listed(time.Now()) {
+			return r
+		}
+		return nil
+	}
+	return source
+}
+
+// Rollable reads one StatefulSet, DaemonSet or Job, or returns nil if it is missing.
+func (c *Client) Rollable(ctx context.Context, kind, namespace, name string) (*Rollable, error) {
+	source := c.Rollables(kind)
+	if one, done, err := source.watchedOne(ctx, namespace, name); done {
 		return one, err
 	}
-	whole, err := c.Typed.AppsV1().StatefulSets(namespace).Get(ctx, name, metav1.GetOptions{})
-	return trimmed(whole, err, trimStatefulSet)
-}
-
-// ListDeployments reads those of a namespace, or with "" of all.
-func (c *Client) ListDeployments(ctx context.Context, namespace string) ([]*Deployment, error) {
-	return c.Deployments().List(ctx, namespace)
-}
-
-// ListStatefulSets reads those of a namespace, or with "" of all.
-func (c *Client) ListStatefulSets(ctx context.Context, namespace string) ([]*Rollable, error) {
-	return c.StatefulSets().List(ctx, namespace)
-}
-
-// ListReplicaSets reads those that a selector matches.
-func (c *Client) ListReplicaSets(ctx context.Context, namespace, selector string) ([]*ReplicaSet, error) {
-	return c.ReplicaSets(selector).List(ctx, namespace)
-}
-
-// ListPodReports reads the pods that a selector matches, without the leftovers.
-func (c *Client) ListPodReports(ctx context.Context, namespace, selector string) ([]*PodReport, error) {
-	pods, err := c.PodReports(selector).List(ctx, namespace)
-	return slices.DeleteFunc(pods, (*PodReport).Leftover), err
-}
-
-// ListEvents reads the Events that may explain a rollout.
-func (c *Client) ListEvents(ctx context.Context, namespace string) ([]*Event, error) {
-	return c.Events().List(ctx, namespace)
+	var whole runtime.Object
+	var err error
+	switch kind {
+	case StatefulSetKind.Kind:
+		whole, err = c.Typed.AppsV1().StatefulSets(namespace).Get(ctx, name, metav1.GetOptions{})
+	case DaemonSetKind.Kind:
+		whole, err = c.Typed.AppsV1().DaemonSets(namespace).Get(ctx, name, metav1.GetOptions{})
+	default:
+		whole, err = c.Typed.BatchV1().Jobs(namespace).Get(ctx, name, metav1.GetOptions{})
+	}
+	return trimmed(whole, err, source.Trim)
 }

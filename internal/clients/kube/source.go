@@ -125,11 +125,10 @@ func (c *Client) Deployments() Source[*Deployment] {
 	return sourceOf(c, "deployments", c.Typed.AppsV1().Deployments, TrimDeployment, nil)
 }
 
-// DeploymentsLabelled is the source of the Deployments that a selector matches.
-func (c *Client) DeploymentsLabelled(selector string) Source[*Deployment] {
-	labelled := c.Deployments()
-	labelled.narrow = func(options *metav1.ListOptions) { options.LabelSelector = selector }
-	return labelled
+// Labelled narrows a source that has no selectors to the objects that one matches.
+func (s Source[T]) Labelled(selector string) Source[T] {
+	s.narrow = func(options *metav1.ListOptions) { options.LabelSelector = selector }
+	return s
 }
 
 // HPAs is the source of HorizontalPodAutoscalers.

@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"math"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -11,17 +13,23 @@ import (
 // Strategy is how a Deployment replaces its own pods. The amounts are zero for Recreate.
 type Strategy struct {
 	MaxSurge, MaxUnavailable machine.Amount
+	Recreate                 bool
 	// OnePerNode says that a new pod cannot run on the node of an old one.
 	OnePerNode bool
 }
 
 func strategyOf(d *appsv1.Deployment) Strategy {
 	pod := &d.Spec.Template.Spec
-	s := Strategy{OnePerNode: solitary(pod, d.Spec.Template.Labels) || len(HostPorts(pod)) > 0}
+	s := Strategy{Recreate: d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType, OnePerNode: solitary(pod, d.Spec.Template.Labels) || len(HostPorts(pod)) > 0}
 	if update := d.Spec.Strategy.RollingUpdate; update != nil {
 		s.MaxSurge, s.MaxUnavailable = amountOf(update.MaxSurge), amountOf(update.MaxUnavailable)
 	}
 	return s
+}
+
+// keepsAllAvailable follows Kubernetes, which lets one pod go if both amounts come to none.
+func (s Strategy) keepsAllAvailable(replicas int32) bool {
+	return s.MaxUnavailable.Of(replicas, math.Floor) == 0 && s.MaxSurge.Of(replicas, math.Ceil) > 0
 }
 
 func amountOf(amount *intstr.IntOrString) machine.Amount {

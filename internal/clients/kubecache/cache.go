@@ -26,7 +26,9 @@ type Cache struct {
 	// Services are indexed by the first label of their selector.
 	Services *Table[*kube.Service]
 	Pods     *Pods
-	// StatefulSets may be filled later than the others, and is empty without the right.
+	// Rollables has the rolling kinds other than Deployment. Each may be filled later than the rest, and is empty without the right.
+	Rollables map[string]*Table[*kube.Rollable]
+	// StatefulSets is one of them.
 	StatefulSets *Table[*kube.Rollable]
 
 	client     *kube.Client
@@ -47,7 +49,7 @@ type Handlers struct {
 	HPA          func(old, now *kube.HPA)
 	ScaledObject func(old, now *kube.HPA)
 	Service      func(old, now *kube.Service)
-	StatefulSet  func(old, now *kube.Rollable)
+	Rollable     func(old, now *kube.Rollable)
 	// Denied hears of each try that fails for want of a right.
 	Denied func(resource string)
 	// Owner hears of an object of a kind that [Cache.Owner] was asked for, or with an empty
@@ -60,13 +62,18 @@ func New(client *kube.Client, namespaces []string) *Cache {
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
+	rollables := map[string]*Table[*kube.Rollable]{}
+	for _, kind := range kube.RollingKinds[1:] {
+		rollables[kind.Kind] = newTable[*kube.Rollable](nil)
+	}
 	return &Cache{
 		Deployments:   newTable(controllerName),
 		ReplicaSets:   newTable(func(r *kube.ReplicaSet) string { return r.Deployment }),
 		HPAs:          newTable(targetKey),
 		ScaledObjects: newTable(targetKey),
 		Services:      newTable(firstLabel),
-		StatefulSets:  newTable[*kube.Rollable](nil),
+		Rollables:     rollables,
+		StatefulSets:  rollables[kube.StatefulSetKind.Kind],
 		owners:        map[kube.Resource]*Table[*kube.Custom]{},
 		Pods:          &Pods{client: client, namespaces: map[string]*namespacePods{}},
 		client:        client, namespaces: namespaces,
@@ -123,7 +130,7 @@ func (c *Cache) Watch(ctx context.Context, on Handlers) <-chan struct{} {
 	filled := &countdown{zero: make(chan struct{})}
 	defer filled.add()()
 	on = c.signs.listen(on, filled.zero)
-	c.watchStatefulSets(ctx, on)
+	c.watchRollables(ctx, on)
 	go c.probePods(ctx, on.Denied)
 	watchAll(ctx, "deployments", c.Deployments, c.client.Deployments(), c.namespaces, on.Deployment, on.Denied, filled)
 	watchAll(ctx, "replicasets", c.ReplicaSets, c.client.ReplicaSets(""), c.namespaces, on.ReplicaSet, on.Denied, filled)
@@ -147,12 +154,23 @@ func watchAll[T kube.Object](ctx context.Context, name string, table *Table[T], 
 	}
 }
 
-func (c *Cache) watchStatefulSets(ctx context.Context, on Handlers) {
-	for _, namespace := range c.namespaces {
-		(&optional[*kube.Rollable]{informer: informer[*kube.Rollable]{
-			table: c.StatefulSets, from: c.client.StatefulSets(), name: "statefulsets", namespace: namespace, changed: on.StatefulSet, denied: on.Denied,
-		}}).start(ctx)
+func (c *Cache) watchRollables(ctx context.Context, on Handlers) {
+	for kind, table := range c.Rollables {
+		for _, namespace := range c.namespaces {
+			(&optional[*kube.Rollable]{informer: informer[*kube.Rollable]{
+				table: table, from: c.client.ListedRollables(kind), name: kube.ResourceName(kind), namespace: namespace, changed: on.Rollable, denied: on.Denied,
+			}}).start(ctx)
+		}
 	}
+}
+
+// RollingNamespaces lists those that have an object of a rolling kind, some more than once.
+func (c *Cache) RollingNamespaces() []string {
+	all := c.Deployments.Namespaces()
+	for _, table := range c.Rollables {
+		all = append(all, table.Namespaces()...)
+	}
+	return all
 }
 
 // AwaitsTarget says that an autoscaler's target is a StatefulSet, and that those are yet to be listed.
@@ -162,11 +180,14 @@ func (c *Cache) AwaitsTarget(h *kube.HPA) bool {
 
 // AwaitRight returns once a resource that [Handlers.Denied] has named may be read, or ctx ends.
 func (c *Cache) AwaitRight(ctx context.Context, resource string) {
-	probe := map[string]func(context.Context, string) error{
+	probes := map[string]func(context.Context, string) error{
 		"deployments": c.client.Deployments().Probe, "replicasets": c.client.ReplicaSets("").Probe, "horizontalpodautoscalers": c.client.HPAs().Probe,
-		"services": c.client.Services().Probe, "statefulsets": c.client.StatefulSets().Probe, "pods": c.client.PodReports("").Probe, "events": c.client.Events().Probe,
-	}[resource]
-	_ = retries.DelayFunc().Until(ctx, false, true, func(ctx context.Context) (bool, error) { return c.probe(ctx, probe) == nil, nil }) // it fails only with ctx
+		"services": c.client.Services().Probe, "pods": c.client.PodReports("").Probe, "events": c.client.Events().Probe,
+	}
+	for kind := range c.Rollables {
+		probes[kube.ResourceName(kind)] = c.client.Rollables(kind).Probe
+	}
+	_ = retries.DelayFunc().Until(ctx, false, true, func(ctx context.Context) (bool, error) { return c.probe(ctx, probes[resource]) == nil, nil }) // it fails only with ctx
 }
 
 // probePods tells of a missing right at the start, since pods are not watched until something rolls.

@@ -108,17 +108,16 @@ func (i *informer[T]) Update(whole any) error {
 	var none T
 	if item := i.from.Trim(whole.(runtime.Object)); item != none {
 		i.changed(i.table.Put(item), item)
+		return nil
 	}
-	return nil
+	// It may have been of use until now.
+	return i.Delete(whole)
 }
 
 func (i *informer[T]) Delete(whole any) error {
 	var none T
-	item := i.from.Trim(whole.(runtime.Object))
-	if item == none {
-		return nil
-	}
-	if old := i.table.remove(item); old != none {
+	object := whole.(metav1.Object)
+	if old := i.table.remove(&kube.Meta{Namespace: object.GetNamespace(), Name: object.GetName()}); old != none {
 		i.changed(old, none)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
@@ -17,7 +18,7 @@ const mostPodWatches = 16
 // allPods is the selector of that one watch.
 const allPods = ""
 
-// Pods watches the pods of a Deployment or StatefulSet only while someone asks for them.
+// Pods watches the pods of an object only while someone asks for them.
 // Handovers, the reports on rollouts and the guards share its watches.
 type Pods struct {
 	client *kube.Client
@@ -106,7 +107,7 @@ func (p *Pods) start(namespace, selector string) podWatch {
 		from = p.client.PodReports(selector)
 	}
 	ctx, stop := context.WithCancel(p.ctx)
-	w := podWatch{newTable(ownerUnlessLeftover), stop}
+	w := podWatch{newTable(indexOfPod), stop}
 	(&optional[*kube.PodReport]{informer: informer[*kube.PodReport]{
 		table: w.table, from: from, name: "pods", namespace: namespace, denied: p.denied,
 		changed:       func(old, now *kube.PodReport) { p.notify(namespace, old, now) },
@@ -115,11 +116,17 @@ func (p *Pods) start(namespace, selector string) podWatch {
 	return w
 }
 
-func ownerUnlessLeftover(pod *kube.PodReport) string {
-	if pod.Leftover() {
-		return ""
+const failedPrefix = "failed "
+
+// indexOfPod keeps the leftovers apart, so that counting the others costs nothing for them.
+func indexOfPod(pod *kube.PodReport) string {
+	switch {
+	case !pod.Leftover():
+		return pod.Owner
+	case pod.Phase == corev1.PodFailed:
+		return failedPrefix + pod.Owner
 	}
-	return pod.Owner
+	return ""
 }
 
 func (p *Pods) notify(namespace string, old, now *kube.PodReport) {
@@ -174,6 +181,15 @@ func (p *Pods) Of(user string, of *kube.Rollable) ([]*kube.PodReport, error) {
 		return nil, err
 	}
 	return table.Find(of.Namespace, kube.OwnerKey(of.Kind, of.Name)), nil
+}
+
+// FailedOf returns the leftovers of such an object that have failed.
+func (p *Pods) FailedOf(user string, of *kube.Rollable) []*kube.PodReport {
+	table, _, err := p.table(user, of)
+	if err != nil {
+		return nil
+	}
+	return table.Find(of.Namespace, failedPrefix+kube.OwnerKey(of.Kind, of.Name))
 }
 
 // WithLeftovers is Of for all pods that the object's selector matches. Where a whole namespace

@@ -121,10 +121,9 @@ func (t *Table[T]) Put(item T) (old T) {
 	return old
 }
 
-func (t *Table[T]) remove(item T) (old T) {
+func (t *Table[T]) remove(meta *kube.Meta) (old T) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	meta := item.Metadata()
 	old = t.unlink(meta)
 	if s := t.spaces[meta.Namespace]; s != nil && len(s.byName) == 0 {
 		delete(t.spaces, meta.Namespace)
@@ -167,7 +166,7 @@ func (t *Table[T]) replace(namespace string, items []T, changed func(old, now T)
 	}
 	for _, old := range t.List(namespace) {
 		if !kept.Has(old.Metadata()) {
-			changes = append(changes, [2]T{t.remove(old), none})
+			changes = append(changes, [2]T{t.remove(old.Metadata()), none})
 		}
 	}
 	for _, change := range changes {

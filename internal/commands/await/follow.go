@@ -16,8 +16,9 @@ type Options struct {
 	DryRun, NoWait bool
 	// Reason goes into the history and the Event.
 	Reason string
-	// Timeout is zero for never. Patience is that of [Goal].
+	// Timeout is zero for never. Patience and NoLogs are those of [Goal].
 	Timeout, Patience time.Duration
+	NoLogs            bool
 }
 
 // Asked is what a command has asked for: one Deployment to serve, with the template of that fingerprint.
@@ -35,5 +36,5 @@ func (o Options) Follow(ctx context.Context, c *view.Cluster, out commands.Outpu
 	}
 	ctx, cancel := commands.Within(ctx, o.Timeout)
 	defer cancel()
-	return Workload(ctx, c, out, filter, Goal{To: asked.Deployment, Template: asked.Template, Settled: asked.Settled, FailsEarly: true, Patience: o.Patience})
+	return Workload(ctx, c, out, filter, Goal{To: asked.Deployment, Template: asked.Template, Settled: asked.Settled, FailsEarly: true, Patience: o.Patience, NoLogs: o.NoLogs})
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handover-dev/handover/internal/commands"
+	"github.com/handover-dev/handover/internal/commands/evidence"
 	"github.com/handover-dev/handover/internal/commands/view"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/output/text"
@@ -16,41 +16,63 @@ import (
 	"github.com/handover-dev/handover/internal/rollouts/diagnosis"
 )
 
-// Rollout waits for one Deployment or StatefulSet, and asks no coordinator.
-func Rollout(ctx context.Context, c *view.Cluster, out commands.Output, o view.Object, g Goal) error {
+func rolloutWaiter(o view.Object, g Goal) *waiter {
+	w := &waiter{name: o.String()}
+	w.look = g.lookAtRollout(o)(w)
+	return w
+}
+
+// lookAtRollout gives a waiter the look at one object.
+func (g Goal) lookAtRollout(o view.Object) func(*waiter) look {
+	return func(w *waiter) look {
+		w.suspect, w.compared = o, evidence.Options{}
+		return (&rolloutWait{Goal: g, object: o, waiter: w}).look
+	}
+}
+
+// rolloutWait is what the wait for one object keeps from one look to the next.
+type rolloutWait struct {
+	Goal
+	object view.Object
+	waiter *waiter
+	uptime diagnosis.Uptime
+	// images are those that are waited for.
+	images []string
+}
+
+func (rw *rolloutWait) look(ctx context.Context, c *view.Cluster, warn func(string)) (verdict, error) {
+	o, first := rw.object, !rw.waiter.begun
 	switch {
 	case !o.Rolls():
-		return fmt.Errorf("%s has no rollout; name a workload, a Deployment or a StatefulSet", o)
-	case g.To != "" || g.Settled:
-		return errors.New("--to and --settled are for a workload of two Deployments, not for " + o.String())
+		return verdict{}, fmt.Errorf("%s has no rollout; name a workload, a Deployment, a StatefulSet, a DaemonSet or a Job", o)
+	case rw.To != "" || rw.Settled:
+		return verdict{}, errors.New("--to and --settled are for a workload of two Deployments, not for " + o.String())
 	}
-	var uptime diagnosis.Uptime
-	var images []string
-	return until(ctx, c, out, o.String(), func(ctx context.Context, c *view.Cluster, first bool, _ string) (verdict, error) {
-		r, lacking, err := c.Rollout(ctx, o, g.Patience)
-		switch {
-		case err != nil && (first || errors.Is(err, rollouts.ErrNotFound)):
-			return verdict{}, err
-		case err != nil:
-			return verdict{state: err.Error()}, nil
-		case first && len(lacking) > 0:
-			out.Warn(strings.Join(lacking, " "))
-		}
-		if first || g.ThroughStalls || g.Image != "" {
-			images = r.To
-		}
-		if g.Template != "" && r.Template != g.Template || !slices.Equal(r.To, images) {
-			return failedVerdict(status.Workload{Name: o.String()}, "was overtaken: it no longer has the template that was asked for, but one with "+strings.Join(r.To, ", ")), nil
-		}
-		v := g.judgeRollout(o, r.Rollout, time.Now())
-		if v.over && v.err == nil {
-			v = g.judgeUptime(&uptime, r, false)
-		}
-		if v.over && v.err == nil {
-			v.state = fmt.Sprintf("%s is rolled out: %s", o, text.RolloutCounts(r.Rollout))
-		}
-		return v, nil
-	})
+	r, lacking, err := c.Rollout(ctx, o, rw.Patience)
+	switch {
+	case errors.Is(err, rollouts.ErrNotFound) && rw.mayBeGone:
+		return verdict{over: true, state: fmt.Sprintf("%s is gone, as a Job with ttlSecondsAfterFinished is after its end; how it ended is not known", o)}, nil
+	case err != nil && (first || errors.Is(err, rollouts.ErrNotFound)):
+		return verdict{}, err
+	case err != nil:
+		return verdict{state: err.Error()}, nil
+	case first && len(lacking) > 0:
+		warn(strings.Join(lacking, " "))
+	}
+	if first || rw.ThroughStalls || rw.Image != "" {
+		rw.images = r.To
+	}
+	if rw.Template != "" && r.Template != rw.Template || !slices.Equal(r.To, rw.images) {
+		return failedVerdict(status.Workload{Name: o.String()}, "was overtaken: it no longer has the template that was asked for, but one with "+strings.Join(r.To, ", ")), nil
+	}
+	v, done := rw.judgeRollout(o, r.Rollout, time.Now()), "complete"
+	if v.over && v.err == nil && o.Kind != view.KindJob {
+		v, done = rw.judgeUptime(&rw.uptime, r, false), "rolled out"
+	}
+	if v.over && v.err == nil {
+		v.state = fmt.Sprintf("%s is %s: %s", o, done, text.RolloutCounts(r.Rollout))
+	}
+	return v, nil
 }
 
 func (g Goal) judgeRollout(o view.Object, r status.Rollout, now time.Time) verdict {

@@ -24,6 +24,8 @@ type verdict struct {
 	err  error
 	// state is what is still waited for, or after a success how things stand.
 	state string
+	// instead is set where something else is to be waited for.
+	instead func(*waiter) look
 }
 
 func failedVerdict(w status.Workload, cause string) verdict {

@@ -10,37 +10,25 @@ import (
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/remote"
-	"github.com/handover-dev/handover/internal/commands"
+	"github.com/handover-dev/handover/internal/commands/evidence"
 	"github.com/handover-dev/handover/internal/commands/view"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 	"github.com/handover-dev/handover/internal/output/text"
 )
 
-// Workload waits until a pair's replicas have moved and their pods have stayed up, or for the rollout of a protected object.
-func Workload(ctx context.Context, c *view.Cluster, out commands.Output, filter status.Filter, g Goal) error {
+func workloadWaiter(ctx context.Context, c *view.Cluster, filter status.Filter, g Goal) *waiter {
 	awaitListing(ctx, c, filter)
-	w := &workloadWait{Goal: g, filter: filter, out: out, began: time.Now(), pods: podCheck{warn: out.Warn}}
-	err := until(ctx, c, out, filter.Name, w.look)
-	if single := (notAPair{}); errors.As(err, &single) {
-		return Rollout(ctx, c, out, single.object, single.goal)
-	}
-	return err
+	ww := &workloadWait{Goal: g, filter: filter, waiter: &waiter{name: filter.Name}, began: time.Now()}
+	ww.waiter.look = ww.look
+	return ww.waiter
 }
-
-// notAPair ends the wait for a workload, and says which rollout to wait for instead.
-type notAPair struct {
-	object view.Object
-	goal   Goal
-}
-
-func (n notAPair) Error() string { return n.object.String() + " is not half of a pair" }
 
 // workloadWait is what the wait for a pair keeps from one look to the next.
 type workloadWait struct {
 	Goal
 	filter status.Filter
-	out    commands.Output
+	waiter *waiter
 	began  time.Time
 	// generations are those of the Deployments at the start. A report on earlier ones says nothing of the caller's edit.
 	generations     map[string]int64
@@ -48,7 +36,9 @@ type workloadWait struct {
 	pods            podCheck
 }
 
-func (ww *workloadWait) look(ctx context.Context, c *view.Cluster, first bool, state string) (verdict, error) {
+func (ww *workloadWait) look(ctx context.Context, c *view.Cluster, warn func(string)) (verdict, error) {
+	first, state := !ww.waiter.begun, ww.waiter.state
+	ww.pods.warn = warn
 	client, err := c.Client()
 	if err != nil {
 		return verdict{}, err
@@ -61,14 +51,15 @@ func (ww *workloadWait) look(ctx context.Context, c *view.Cluster, first bool, s
 	}
 	switch gone := err == nil && w.Name == ""; {
 	case w.Name != "" && w.IsProtection():
-		return verdict{}, notAPair{view.ActiveObject(w), ww.Goal}
+		return verdict{over: true, instead: ww.lookAtRollout(view.ActiveObject(w))}, nil
 	case (w.Name != "" && len(w.Slots) < 2 || gone && seen.NoAnswer == nil) && ww.Template != "" && ww.generations != nil:
 		// Another command has ended the workload. What was asked for may serve all the same.
-		return verdict{}, notAPair{view.Deployment(ww.filter.Namespace, ww.To), Goal{Template: ww.Template, Patience: ww.Patience, needsPods: true}}
+		alone := Goal{Template: ww.Template, Patience: ww.Patience, needsPods: true}
+		return verdict{over: true, instead: alone.lookAtRollout(view.Deployment(ww.filter.Namespace, ww.To))}, nil
 	case gone:
 		err = seen.Missing(ww.filter)
 	case err == nil && first && seen.NoAnswer != nil:
-		ww.out.Warn(seen.Notices[0])
+		warn(seen.Notices[0])
 	}
 	if err == nil && ww.generations == nil {
 		ww.generations, err = generationsOf(ctx, client, w)
@@ -88,6 +79,7 @@ func (ww *workloadWait) look(ctx context.Context, c *view.Cluster, first bool, s
 	case !w.CaughtUp(ww.generations):
 		return verdict{state: state}, nil
 	}
+	ww.noteSuspect(w)
 	v := ww.pods.judge(ctx, c, ww.Goal, w, ww.verdict(ctx, client, w))
 	if seen.NoAnswer != nil {
 		v = ww.withoutCoordinator(seen.Objects.Workloads(ww.filter)[0], w, v, time.Since(ww.began), state)
@@ -96,6 +88,16 @@ func (ww *workloadWait) look(ctx context.Context, c *view.Cluster, first bool, s
 		v.state = fmt.Sprintf("%s is on %s: %s", w.Name, w.Active, text.SlotCounts(w))
 	}
 	return v, nil
+}
+
+// noteSuspect keeps the Deployment that was being filled, also once the replicas are on their way back.
+func (ww *workloadWait) noteSuspect(w status.Workload) {
+	switch h := w.Handover; {
+	case h != nil && !h.Back:
+		ww.waiter.suspect, ww.waiter.compared = view.Deployment(w.Namespace, h.To), evidence.Options{Paired: true, Twin: h.From}
+	case h == nil && ww.waiter.suspect.Name == "":
+		ww.waiter.suspect, ww.waiter.compared = view.Deployment(w.Namespace, w.Active), evidence.Options{Paired: true}
+	}
 }
 
 // verdict judges the handover by the workload's status, and then the pods by the

@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/commands"
+	"github.com/handover-dev/handover/internal/commands/evidence"
 	"github.com/handover-dev/handover/internal/commands/view"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/drift"
@@ -15,13 +17,15 @@ import (
 )
 
 // All returns everything that is wrong.
-func All(ctx context.Context, c *view.Cluster) (Explanation, error) {
+func All(ctx context.Context, c *view.Cluster, noLogs bool) (Explanation, error) {
 	seen, err := c.Survey(ctx, c.Filter(""))
-	return allThatIsWrong(seen), err
+	e := allThatIsWrong(seen)
+	e.addEvidence(ctx, c, seen, noLogs)
+	return e, err
 }
 
 // One tells the story of the object that an argument names.
-func One(ctx context.Context, c *view.Cluster, object string) (Explanation, error) {
+func One(ctx context.Context, c *view.Cluster, object string, noLogs bool) (Explanation, error) {
 	c = c.Once()
 	o, err := c.Object(ctx, object)
 	if err != nil {
@@ -40,6 +44,7 @@ func One(ctx context.Context, c *view.Cluster, object string) (Explanation, erro
 	for i := range e.Workloads {
 		addDrift(ctx, c, &e.Workloads[i])
 	}
+	e.addEvidence(ctx, c, seen, noLogs)
 	return e, err
 }
 
@@ -153,4 +158,24 @@ func addRollouts(ctx context.Context, c *view.Cluster, e *Explanation, asked vie
 		}
 	}
 	return nil
+}
+
+// mostEvidence bounds the requests of a list in which much is wrong.
+const mostEvidence = 20
+
+func (e *Explanation) addEvidence(ctx context.Context, c *view.Cluster, seen view.Snapshot, noLogs bool) {
+	troubled := slices.DeleteFunc(slices.Clone(e.Rollouts), func(r status.Rollout) bool { return len(r.Problems) == 0 })
+	if len(troubled) > mostEvidence {
+		troubled = troubled[:mostEvidence]
+		e.Notes = append(e.Notes, fmt.Sprintf("Logs and changes are shown for the first %d. For another, name it, as in `handover explain deployment/NAME`.", mostEvidence))
+	}
+	e.Evidence = make([]evidence.Evidence, len(troubled))
+	var reading sync.WaitGroup
+	for i, r := range troubled {
+		paired := r.Kind == string(view.KindDeployment) && slices.ContainsFunc(seen.Workloads, func(w status.Workload) bool {
+			return w.Namespace == r.Namespace && len(w.Slots) == 2 && w.HasSlot(r.Name)
+		})
+		reading.Go(func() { e.Evidence[i] = evidence.Of(ctx, c, r, evidence.Options{NoLogs: noLogs, Paired: paired}) })
+	}
+	reading.Wait()
 }

@@ -2,10 +2,12 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/commands/evidence"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -19,12 +21,14 @@ type Explanation struct {
 	Rollouts    []status.Rollout  `json:"rollouts"`
 	Autoscalers []autoscalerStory `json:"autoscalers"`
 	Findings    []status.Finding  `json:"findings"`
+	// Evidence has an entry for each rollout that has a problem.
+	Evidence []evidence.Evidence `json:"evidence"`
 	// Notes say what could not be seen.
 	Notes []string `json:"notes"`
 }
 
 func newExplanation(notes []string) Explanation {
-	return Explanation{[]status.Workload{}, []status.Rollout{}, []autoscalerStory{}, []status.Finding{}, append([]string{}, notes...)}
+	return Explanation{[]status.Workload{}, []status.Rollout{}, []autoscalerStory{}, []status.Finding{}, []evidence.Evidence{}, append([]string{}, notes...)}
 }
 
 type autoscalerStory struct {
@@ -74,6 +78,13 @@ func (e Explanation) Text(now time.Time) string {
 	}
 	for _, r := range e.Rollouts {
 		p.Rollout(r, now)
+		if at := slices.IndexFunc(e.Evidence, func(of evidence.Evidence) bool {
+			return of.Namespace == r.Namespace && of.Kind == r.Kind && of.Name == r.Name
+		}); at >= 0 {
+			for _, line := range e.Evidence[at].Lines() {
+				p.Line("  " + line)
+			}
+		}
 	}
 	if len(e.Autoscalers) > 0 {
 		p.Line("")

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/handovers/drift"
 )
 
 // These are kubectl's.
@@ -73,7 +74,7 @@ func setImages(template *corev1.PodTemplateSpec, settings []string) error {
 				name = names[0]
 			}
 		}
-		c := container(template, name)
+		c := drift.Container(template, name)
 		switch {
 		case image == "", strings.HasSuffix(image, ":"), strings.ContainsFunc(image, unicode.IsSpace):
 			return fmt.Errorf("--image: %.200q is not an image; give [CONTAINER=]IMAGE, such as app=shop:2", image)

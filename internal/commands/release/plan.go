@@ -2,11 +2,8 @@
 package release
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -35,7 +32,7 @@ func (p Plan) Lines() []string {
 			lines, title = append(lines, fmt.Sprintf("  %-12s%s", title, text)), ""
 		}
 	}
-	add("Template:", orNone(Difference(p.From, p.To), "no difference")...)
+	add("Template:", orNone(drift.Difference(&p.From.Spec, &p.To.Spec), "no difference")...)
 	add("Pods:", fmt.Sprintf("at most %d, and at least %d available", p.MostPods, p.FewestAvailable))
 	add("Steps:", orNone(p.Steps, "none")...)
 	add("Autoscaler:", p.autoscaling())
@@ -66,30 +63,6 @@ func (p Plan) autoscaling() string {
 		return text
 	}
 	return fmt.Sprintf("%s, with a minimum of %d for %s", text, p.N, p.Settle)
-}
-
-// Difference names the fields in which two templates differ. Only images come with their values.
-func Difference(from, to *appsv1.Deployment) []string {
-	fields := drift.Fields(&from.Spec, &to.Spec)
-	for i, field := range fields {
-		_, rest, _ := strings.Cut(field, "[")
-		if name, isImage := strings.CutSuffix(rest, "].image"); isImage {
-			if before, after := container(&from.Spec.Template, name), container(&to.Spec.Template, name); before != nil && after != nil {
-				fields[i] += ": " + before.Image + " -> " + after.Image
-			}
-		}
-	}
-	return fields
-}
-
-func container(template *corev1.PodTemplateSpec, name string) *corev1.Container {
-	in := func(all []corev1.Container) *corev1.Container {
-		if i := slices.IndexFunc(all, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
-			return &all[i]
-		}
-		return nil
-	}
-	return cmp.Or(in(template.Spec.Containers), in(template.Spec.InitContainers))
 }
 
 // PrintPlan is the output of a dry run. To has the template that it would get, and the forecast is from [handover.Observation.Forecast].

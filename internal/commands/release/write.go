@@ -14,6 +14,7 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/commands/await"
 	"github.com/handover-dev/handover/internal/fsm/handover"
+	"github.com/handover-dev/handover/internal/handovers/drift"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 )
 
@@ -60,7 +61,7 @@ func (p *pair) start(ctx context.Context, verb string, next kube.WholeDeployment
 	if err != nil {
 		return asked, p.explain(err)
 	}
-	p.tell(fmt.Sprintf("%s to %s requested: %s", verb, p.To.Name, strings.Join(Difference(p.From.Deployment, next.Deployment), ", ")))
+	p.tell(fmt.Sprintf("%s to %s requested: %s", verb, p.To.Name, strings.Join(drift.Difference(&p.From.Spec, &next.Spec), ", ")))
 	return await.Asked{Deployment: p.To.Name, Template: template}, nil
 }
 

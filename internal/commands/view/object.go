@@ -23,6 +23,8 @@ const (
 	KindWorkload     Kind = "workload"
 	KindDeployment   Kind = "Deployment"
 	KindStatefulSet  Kind = "StatefulSet"
+	KindDaemonSet    Kind = "DaemonSet"
+	KindJob          Kind = "Job"
 	KindHPA          Kind = "HorizontalPodAutoscaler"
 	KindScaledObject Kind = "ScaledObject"
 )
@@ -31,6 +33,8 @@ const (
 var objectKinds = map[string]Kind{
 	"deployment": KindDeployment, "deployments": KindDeployment, "deploy": KindDeployment, "deployment.apps": KindDeployment,
 	"statefulset": KindStatefulSet, "statefulsets": KindStatefulSet, "sts": KindStatefulSet, "statefulset.apps": KindStatefulSet,
+	"daemonset": KindDaemonSet, "daemonsets": KindDaemonSet, "ds": KindDaemonSet, "daemonset.apps": KindDaemonSet,
+	"job": KindJob, "jobs": KindJob, "job.batch": KindJob,
 	"hpa": KindHPA, "horizontalpodautoscaler": KindHPA, "horizontalpodautoscalers": KindHPA, "horizontalpodautoscaler.autoscaling": KindHPA,
 	"scaledobject": KindScaledObject, "scaledobjects": KindScaledObject, "scaledobject.keda.sh": KindScaledObject,
 }
@@ -52,8 +56,10 @@ func (o Object) String() string {
 	return strings.ToLower(string(o.Kind)) + "/" + o.Name
 }
 
-// Rolls says that it replaces its own pods.
-func (o Object) Rolls() bool { return o.Kind == KindDeployment || o.Kind == KindStatefulSet }
+// Rolls says that it has pods of its own.
+func (o Object) Rolls() bool {
+	return slices.Contains([]Kind{KindDeployment, KindStatefulSet, KindDaemonSet, KindJob}, o.Kind)
+}
 
 // NotFound is the error for an object that does not exist.
 func (o Object) NotFound() error {
@@ -85,11 +91,11 @@ func isOtherKind(word string) bool {
 			return true
 		}
 	}
-	return strings.Contains(word, ".") || slices.Contains([]string{"ds", "rs", "rc", "cj", "po", "svc", "rollout", "rollouts"}, word)
+	return strings.Contains(word, ".") || slices.Contains([]string{"rs", "rc", "cj", "po", "svc", "rollout", "rollouts"}, word)
 }
 
 func otherKind(kind, name string) error {
-	return fmt.Errorf("%s/%s is of a kind that Handover does not follow, so nothing was looked at; it takes a workload, or deployment/, statefulset/, hpa/ or scaledobject/NAME", kind, name)
+	return fmt.Errorf("%s/%s is of a kind that Handover does not follow, so nothing was looked at; it takes a workload, or deployment/, statefulset/, daemonset/, job/, hpa/ or scaledobject/NAME", kind, name)
 }
 
 // hasWorkload counts what cannot be read as absent.

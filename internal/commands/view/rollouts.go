@@ -23,7 +23,7 @@ func (c *Cluster) rollouts(ctx context.Context, query rollouts.Query) (found []r
 	return found, lacking, err
 }
 
-// Rollout reads that of one Deployment or StatefulSet, complete or not. The notes say what the caller has no right to read.
+// Rollout reads that of one object, complete or not. The notes say what the caller has no right to read.
 func (c *Cluster) Rollout(ctx context.Context, o Object, patience time.Duration) (rollouts.Reading, []string, error) {
 	found, lacking, err := c.rollouts(ctx, rollouts.Query{Namespace: o.Namespace, Kind: string(o.Kind), Name: o.Name, Patience: patience})
 	if err != nil {

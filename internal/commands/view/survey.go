@@ -6,7 +6,9 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/commands"
 	"github.com/handover-dev/handover/internal/guards/scan"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -101,15 +103,14 @@ func (c *Cluster) IfEmpty(ctx context.Context, namespace string) []string {
 	if time.Now().After(c.empty.until) {
 		ctx, cancel := context.WithTimeout(ctx, commands.AnswerTimeout)
 		defer cancel()
-		one := metav1.ListOptions{Limit: 1}
-		deployments, err := client.Typed.AppsV1().Deployments(namespace).List(ctx, one)
-		if *c.empty = (emptyNamespace{err == nil && len(deployments.Items) == 0, time.Now().Add(emptyNamespaceLasts)}); c.empty.empty {
-			sets, err := client.Typed.AppsV1().StatefulSets(namespace).List(ctx, one)
-			c.empty.empty = err != nil || len(sets.Items) == 0
-		}
+		used := slices.ContainsFunc(kube.RollingKinds, func(kind schema.GroupKind) bool {
+			list, err := client.Metadata.Resource(kube.Resource{Group: kind.Group, Version: "v1", Resource: kube.ResourceName(kind.Kind)}).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: 1})
+			return err == nil && len(list.Items) > 0 || err != nil && kind == kube.DeploymentKind
+		})
+		*c.empty = emptyNamespace{!used, time.Now().Add(emptyNamespaceLasts)}
 	}
 	if !c.empty.empty {
 		return nil
 	}
-	return []string{"Namespace " + namespace + " has no Deployment and no StatefulSet; is the name right?"}
+	return []string{"Namespace " + namespace + " has no Deployment, StatefulSet, DaemonSet or Job; is the name right?"}
 }

@@ -12,7 +12,7 @@ import (
 
 func TestRolloutNotEnded(t *testing.T) {
 	pod := func(name string, phase corev1.PodPhase, reason string) *kube.PodReport {
-		return &kube.PodReport{Meta: kube.Meta{Name: name}, Phase: phase, Reason: reason}
+		return &kube.PodReport{Meta: kube.Meta{Name: name}, Phase: phase, Failure: kube.Failure{Reason: reason}}
 	}
 	evicted, done := pod("a", corev1.PodFailed, "Evicted"), pod("b", corev1.PodSucceeded, "")
 	for want, pods := range map[string][]*kube.PodReport{

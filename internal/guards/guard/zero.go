@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/keys"
@@ -22,7 +23,7 @@ func stuckAtZero(s *indexedView) []Fault {
 		}
 		f := s.faultOf(StuckAtZero, target,
 			fmt.Sprintf("%s is at 0 replicas, so HPA %s (%s) is switched off and will not bring it back", named(target.Ref()), h.Name, bounds(h)),
-			fmt.Sprintf("scale it to %d; if it is meant to stay at 0, delete the HPA", h.Min()))
+			fmt.Sprintf("run `kubectl scale %s/%s -n %s --replicas=%d`; if it is meant to stay at 0, delete the HPA", kubectlKind(target.Ref()), target.Name, target.Namespace, h.Min()))
 		f.Writer = target.Writer
 		if f.Writer != "" {
 			f.Message += "; " + f.Writer + " set the count"
@@ -61,4 +62,12 @@ func (s *indexedView) shouldRun(o *kube.ScaleInfo) (stuck, certain bool) {
 		}
 	}
 	return theirs == nil || o.Name < twin.Name, theirs == nil
+}
+
+// kubectlKind adds the group of a custom kind, since two groups may have one kind.
+func kubectlKind(ref kube.Ref) string {
+	if kind := ref.GroupKind(); kind.Group != "apps" {
+		return strings.ToLower(kind.String())
+	}
+	return strings.ToLower(ref.Kind)
 }

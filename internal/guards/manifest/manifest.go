@@ -37,6 +37,8 @@ type Object struct {
 	HPA        *kube.HPA
 	Service    *kube.Service
 	Other      *kube.ScaleInfo
+	// DeletesItself says that it is a Job which is gone some time after its end.
+	DeletesItself bool
 
 	// node is kept only of the kinds that [Whole] decodes.
 	node *yaml.Node

@@ -142,6 +142,8 @@ func (f *file) object(node *yaml.Node, ref kube.Ref) (Object, error) {
 	case kube.DeploymentKind, kube.StatefulSetKind:
 		pod := at(node, "spec", "template", "spec")
 		o.Containers, o.Requests = containers(pod), requests(pod)
+	case kube.JobKind:
+		o.DeletesItself = at(node, "spec", "ttlSecondsAfterFinished") != nil
 	case guard.LimitRangeKind:
 		o.Requests = defaultRequests(node)
 	}
@@ -168,7 +170,7 @@ func (r *reading) checkKind(path ...string) {
 	if !kindSpelling.MatchString(kind) && !strings.Contains(kind, "$") {
 		r.fail(at(r.node, path...), strings.Join(path, "."), fmt.Sprintf("is %.80q, but a kind is ASCII letters and digits", kind))
 	}
-	for _, known := range []string{kube.DeploymentKind.Kind, kube.StatefulSetKind.Kind, kube.HPAKind.Kind} {
+	for _, known := range []string{kube.DeploymentKind.Kind, kube.StatefulSetKind.Kind, kube.DaemonSetKind.Kind, kube.JobKind.Kind, kube.HPAKind.Kind} {
 		if kind != known && strings.EqualFold(kind, known) {
 			r.fail(at(r.node, path...), strings.Join(path, "."), "has to be spelled "+known)
 		}

@@ -2,6 +2,7 @@
 package drift
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/client-go/applyconfigurations"
@@ -104,4 +106,29 @@ func nameOf(path fieldpath.Path, comparison *typed.Comparison) string {
 
 func shorten(name string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(name, ".spec.template."), "spec.")
+}
+
+// Difference is [Fields], with the values of images.
+func Difference(from, to *appsv1.DeploymentSpec) []string {
+	fields := Fields(from, to)
+	for i, field := range fields {
+		_, rest, _ := strings.Cut(field, "[")
+		if name, isImage := strings.CutSuffix(rest, "].image"); isImage {
+			if before, after := Container(&from.Template, name), Container(&to.Template, name); before != nil && after != nil {
+				fields[i] += ": " + before.Image + " -> " + after.Image
+			}
+		}
+	}
+	return fields
+}
+
+// Container finds one of a template by its name, or returns nil.
+func Container(template *corev1.PodTemplateSpec, name string) *corev1.Container {
+	in := func(all []corev1.Container) *corev1.Container {
+		if i := slices.IndexFunc(all, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
+			return &all[i]
+		}
+		return nil
+	}
+	return cmp.Or(in(template.Spec.Containers), in(template.Spec.InitContainers))
 }

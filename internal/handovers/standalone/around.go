@@ -38,7 +38,7 @@ func relatedTo(ctx context.Context, client *kube.Client, cache *kubecache.Cache,
 	related := []*kube.Deployment{d}
 	label := d.Labels.Get(keys.Workload)
 	if label != "" {
-		if related, err = client.DeploymentsLabelled(labels.Set{keys.Workload: label}.String()).List(ctx, namespace); err != nil {
+		if related, err = client.Deployments().Labelled(labels.Set{keys.Workload: label}.String()).List(ctx, namespace); err != nil {
 			return nil, err
 		}
 	}

@@ -20,7 +20,7 @@ func (c *Cluster) loadStatefulSets(ctx context.Context, namespace string) error 
 	if !slices.ContainsFunc(c.cache.Autoscalers(namespace), func(h *kube.HPA) bool { return h.Target().GroupKind() == kube.StatefulSetKind }) {
 		return nil
 	}
-	sets, err := c.client.ListStatefulSets(ctx, namespace)
+	sets, err := c.client.Rollables(kube.StatefulSetKind.Kind).List(ctx, namespace)
 	if apierrors.IsForbidden(err) {
 		return nil
 	}

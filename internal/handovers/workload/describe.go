@@ -157,5 +157,5 @@ func (o Objects) release(i int) handover.Release {
 
 // TroubleOf puts the first problem of a rollout in the machine's terms.
 func TroubleOf(p status.Problem) machine.Trouble {
-	return machine.Trouble{Cause: p.Cause, Message: p.Message, Next: p.Next, Hard: p.Hard, Since: p.Since}
+	return machine.Trouble{Cause: p.Cause, Message: p.Message, Next: cmp.Or(p.Look, p.Next), Hard: p.Hard, Since: p.Since}
 }

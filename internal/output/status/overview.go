@@ -3,8 +3,9 @@ package status
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/handover-dev/handover/internal/fsm/machine"
 )
@@ -37,6 +38,8 @@ type Search struct {
 	Group Group
 	// Limit bounds each of the workloads, the rollouts and the findings.
 	Limit int
+	// Open are NAMESPACE/NAME of workloads and rollouts that are listed beyond the limit too.
+	Open []string
 }
 
 // Overview is the answer of /api/v1/overview: the most urgent part of a List.
@@ -44,8 +47,11 @@ type Search struct {
 type Overview struct {
 	List
 	// Workloads and Rollouts take the place of the list's. The rollout of a slot, or of a protected object, is under its workload.
-	Workloads []groupedWorkload `json:"workloads"`
-	Rollouts  []groupedRollout  `json:"rollouts"`
+	Workloads []groupedWorkload   `json:"workloads"`
+	Rollouts  []groupedRollout    `json:"rollouts"`
+	Findings  []searchableFinding `json:"findings"`
+	// Gone are those of the search's Open that do not exist.
+	Gone []string `json:"gone,omitempty"`
 	// Now lets a reader with another clock work out ages.
 	Now time.Time `json:"now"`
 	// AsOf is set if this is what a copy knew before it lost the cluster, and with it the Lease.
@@ -60,11 +66,19 @@ type groupedWorkload struct {
 	*Workload
 	Group    Group     `json:"group"`
 	Rollouts []Rollout `json:"rollouts,omitempty"`
+	// Text is what a search finds it by. The page searches that itself while it has no server.
+	Text string `json:"text"`
 }
 
 type groupedRollout struct {
 	Rollout
-	Group Group `json:"group"`
+	Group Group  `json:"group"`
+	Text  string `json:"text"`
+}
+
+type searchableFinding struct {
+	Finding
+	Text string `json:"text"`
 }
 
 // Overview counts what matches, and lists the most urgent of it.
@@ -75,27 +89,45 @@ func (l *Latest) Overview(search Search, now time.Time) Overview {
 	for _, group := range groups {
 		o.Counts[group] = 0
 	}
-	words := strings.Fields(strings.ToLower(search.Words))
-	count := func(group Group, texts func() []string) (listed bool) {
-		if len(words) > 0 {
-			text := strings.ToLower(strings.Join(texts(), " "))
-			if slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) }) {
-				return false
-			}
+	open, present := sets.New(search.Open...), sets.New[string]()
+	isOpen := func(namespace, name string) bool { return len(open) > 0 && open.Has(namespace+"/"+name) }
+	words := wordsOf(search.Words)
+	count := func(group Group, namespace, name string, text func() string) (listed bool) {
+		if isOpen(namespace, name) {
+			present.Insert(namespace + "/" + name)
+		}
+		if len(words) > 0 && !matches(text(), words) {
+			return false
 		}
 		o.Counts[group]++
 		return search.Group == "" || search.Group == group
 	}
-	o.Workloads = slices.DeleteFunc(o.Workloads, func(w groupedWorkload) bool { return !count(w.Group, w.texts) })
-	o.Rollouts = slices.DeleteFunc(o.Rollouts, func(r groupedRollout) bool { return !count(r.Group, r.texts) })
-	o.Findings = slices.DeleteFunc(o.Findings, func(f Finding) bool { return !count(GroupFindings, f.texts) })
+	o.Workloads = slices.DeleteFunc(o.Workloads, func(w groupedWorkload) bool { return !count(w.Group, w.Namespace, w.Name, w.text) })
+	o.Rollouts = slices.DeleteFunc(o.Rollouts, func(r groupedRollout) bool { return !count(r.Group, r.Namespace, r.Name, r.text) })
+	o.Findings, o.Gone = []searchableFinding{}, sets.List(open.Difference(present))
+	for _, f := range list.Findings {
+		if count(GroupFindings, "", "", f.text) && len(o.Findings) < search.Limit {
+			o.Findings = append(o.Findings, searchableFinding{f, f.text()})
+		}
+	}
 	// Names break ties, so that rows stay where they are from one answer to the next.
 	slices.SortStableFunc(o.Workloads, func(a, b groupedWorkload) int { return cmp.Compare(a.rank(), b.rank()) })
 	slices.SortStableFunc(o.Rollouts, func(a, b groupedRollout) int { return cmp.Compare(a.Group.rank(), b.Group.rank()) })
-	o.Workloads = o.Workloads[:min(len(o.Workloads), search.Limit)]
-	o.Rollouts = o.Rollouts[:min(len(o.Rollouts), search.Limit)]
-	o.Findings = o.Findings[:min(len(o.Findings), search.Limit)]
+	o.Workloads = firstAnd(o.Workloads, search.Limit, func(w groupedWorkload) bool { return isOpen(w.Namespace, w.Name) })
+	o.Rollouts = firstAnd(o.Rollouts, search.Limit, func(r groupedRollout) bool { return isOpen(r.Namespace, r.Name) })
+	for i, w := range o.Workloads {
+		o.Workloads[i].Text = w.text()
+	}
+	for i, r := range o.Rollouts {
+		o.Rollouts[i].Text = r.text()
+	}
 	return o
+}
+
+// firstAnd keeps the first of a list, and those of the rest that are wanted.
+func firstAnd[T groupedWorkload | groupedRollout](all []T, limit int, wanted func(T) bool) []T {
+	limit = min(limit, len(all))
+	return append(all[:limit], slices.DeleteFunc(all[limit:], func(item T) bool { return !wanted(item) })...)
 }
 
 func grouped(list List) ([]groupedWorkload, []groupedRollout) {
@@ -109,7 +141,7 @@ func grouped(list List) ([]groupedWorkload, []groupedRollout) {
 		if w := byName[[2]string{r.Namespace, r.Workload}]; w != nil {
 			w.Rollouts = append(w.Rollouts, r)
 		} else {
-			rollouts = append(rollouts, groupedRollout{r, r.group()})
+			rollouts = append(rollouts, groupedRollout{Rollout: r, Group: r.group()})
 		}
 	}
 	for i := range workloads {
@@ -161,31 +193,4 @@ func (w groupedWorkload) rank() int {
 		return len(groups)
 	}
 	return w.Group.rank()
-}
-
-// The page searches the same texts while it has no server: see static/search.js.
-func (w groupedWorkload) texts() []string {
-	texts := []string{w.Namespace + "/" + w.Name, string(w.Phase)}
-	if w.Stall != nil {
-		texts = append(texts, string(w.Stall.Reason), w.Stall.Cause)
-	}
-	for _, slot := range w.Slots {
-		texts = append(append(texts, slot.Name), slot.Images...)
-	}
-	for _, r := range w.Rollouts {
-		texts = append(texts, r.texts()...)
-	}
-	return texts
-}
-
-func (r Rollout) texts() []string {
-	texts := slices.Concat([]string{r.Namespace + "/" + r.Name, r.Kind, string(r.State)}, r.From, r.To)
-	for _, p := range r.Problems {
-		texts = append(texts, p.Cause)
-	}
-	return texts
-}
-
-func (f *Finding) texts() []string {
-	return []string{f.Namespace + "/" + f.Name, f.Namespace + "/" + f.Workload, f.Kind, f.Finding}
 }

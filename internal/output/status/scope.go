@@ -11,7 +11,7 @@ type Scope struct {
 	// Namespaces is empty for all, and Selector for all objects in them.
 	Namespaces []string `json:"namespaces,omitempty"`
 	Selector   string   `json:"selector,omitempty"`
-	// Empty are those of Namespaces that have no Deployment and no StatefulSet, as a mistyped one does.
+	// Empty are those of Namespaces that have no Deployment, StatefulSet, DaemonSet or Job, as a mistyped one does.
 	Empty      []string     `json:"empty,omitempty"`
 	Unreadable []Unreadable `json:"unreadable,omitempty"`
 }
@@ -47,7 +47,7 @@ func (l *List) Gaps(namespace string) (gaps []string) {
 		}
 		for _, empty := range s.Empty {
 			if namespace == "" || namespace == empty {
-				gaps = append(gaps, fmt.Sprintf("The coordinator watches namespace %s, which has no Deployment and no StatefulSet; is the name right?", empty))
+				gaps = append(gaps, fmt.Sprintf("The coordinator watches namespace %s, which has no Deployment, StatefulSet, DaemonSet or Job; is the name right?", empty))
 			}
 		}
 	}

@@ -35,6 +35,9 @@ func rolloutState(r status.Rollout) string {
 
 // RolloutCounts words how far a rollout has come.
 func RolloutCounts(r status.Rollout) string {
+	if r.Kind == "Job" {
+		return fmt.Sprintf("%d of %d pods succeeded, %d active", r.Available, r.Desired, r.Current-r.Available)
+	}
 	return fmt.Sprintf("%d of %d pods updated, %d available", r.Updated, r.Desired, r.Available)
 }
 
@@ -44,7 +47,7 @@ func (p *Page) Rollout(r status.Rollout, now time.Time) {
 	p.Line(fmt.Sprintf("%s %s/%s: %s", r.Kind, r.Namespace, r.Name, rolloutState(r)))
 	story := "Runs " + strings.Join(r.To, ", ")
 	switch {
-	case r.State == status.Complete, r.State == status.Short:
+	case r.State == status.Complete, r.State == status.Short, r.Kind == "Job":
 	case len(r.From) > 0 && !slices.Equal(r.From, r.To):
 		story = fmt.Sprintf("Rolling from %s to %s", strings.Join(r.From, ", "), strings.Join(r.To, ", "))
 	default:
@@ -55,7 +58,7 @@ func (p *Page) Rollout(r status.Rollout, now time.Time) {
 	}
 	p.Line("  " + story + ": " + RolloutCounts(r))
 	if r.State == status.RolloutPaused {
-		p.Line("  It waits for you: it is paused, or has a partition or the strategy OnDelete")
+		p.Line("  It waits for you: it is paused or suspended, or has a partition or the strategy OnDelete")
 	}
 	for _, problem := range r.Problems {
 		p.Line("  " + Problem(problem))

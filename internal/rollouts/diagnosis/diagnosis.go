@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/output/status"
 )
@@ -17,11 +19,13 @@ import (
 // Evidence is what is known of one object.
 type Evidence struct {
 	kube.Rollable
-	// Pods are its own. PodsUnknown says that they could not be read.
-	Pods        []*kube.PodReport
-	PodsUnknown bool
+	// Pods are its own that have not ended, and Failed those that have failed. PodsUnknown says that they could not be read.
+	Pods, Failed []*kube.PodReport
+	PodsUnknown  bool
 	// Events returns those about the object with a UID. It may be nil.
 	Events func(uid string) []*kube.Event
+	// AllEvents are those of the namespace.
+	AllEvents []*kube.Event
 	// ScaleUp is when the cluster autoscaler last added a node for any pod of the namespace.
 	ScaleUp time.Time
 	// Changed is when the caller saw its counts change. It counts only where the objects give no time.
@@ -29,8 +33,30 @@ type Evidence struct {
 	// Emptied is when the caller saw the last terminating pod go, which leaves no trace in the cluster.
 	// What waited for that pod's room gets its patience from then.
 	Emptied time.Time
+	// Earlier are the problems of the caller's last verdict, if it had one.
+	Earlier []status.Problem
 	// Ignored are causes that are not to be reported.
 	Ignored []string
+}
+
+// Sort takes the pods and the Events of a namespace, and returns what gives each object its share of them.
+func Sort(pods []*kube.PodReport, events []*kube.Event) func(kube.Rollable) Evidence {
+	live, failed, about := map[string][]*kube.PodReport{}, map[string][]*kube.PodReport{}, map[string][]*kube.Event{}
+	for _, pod := range pods {
+		if !pod.Leftover() {
+			live[pod.Owner] = append(live[pod.Owner], pod)
+		} else if pod.Phase == corev1.PodFailed {
+			failed[pod.Owner] = append(failed[pod.Owner], pod)
+		}
+	}
+	for _, e := range events {
+		about[e.About] = append(about[e.About], e)
+	}
+	scaleUp := kube.LastScaleUp(events)
+	return func(r kube.Rollable) Evidence {
+		owner := kube.OwnerKey(r.Kind, r.Name)
+		return Evidence{Rollable: r, Pods: live[owner], Failed: failed[owner], Events: func(uid string) []*kube.Event { return about[uid] }, AllEvents: events, ScaleUp: scaleUp}
+	}
 }
 
 // Verdict is how a rollout stands.
@@ -43,25 +69,25 @@ type Verdict struct {
 // inquiry is one judgement under way.
 type inquiry struct {
 	Evidence
-	patience  time.Duration
-	now, wake time.Time
+	patience   time.Duration
+	now, wake  time.Time
+	rejections rejections
 }
 
 // Judge gives the verdict. A hard cause makes a rollout stuck after patience.
 func Judge(evidence Evidence, patience time.Duration, now time.Time) Verdict {
-	q := &inquiry{Evidence: evidence, patience: patience, now: now}
+	q := &inquiry{Evidence: evidence, patience: patience, now: now, rejections: evidence.findRejections()}
 	q.Pods = slices.SortedFunc(slices.Values(q.Pods), func(a, b *kube.PodReport) int { return strings.Compare(a.Name, b.Name) })
 	r := status.Rollout{
 		Namespace: q.Namespace, Kind: q.Kind, Name: q.Name, State: status.Rolling,
-		From: q.oldImages(), To: q.Images, Desired: q.Replicas, Updated: q.Updated, Available: q.Available,
+		From: q.oldImages(), To: q.Images, Desired: q.Replicas, Current: q.Current, Updated: q.Updated, Available: q.Available,
 	}
 	// Until its controller has seen the spec, the status and the pods are about an earlier one.
 	if !q.Observed && !q.Deleting {
 		return Verdict{Rollout: r}
 	}
 	troubles := q.troubles()
-	// A container that crashes soon after each start is available in between.
-	if q.Deleting || q.AtRest() && !slices.ContainsFunc(troubles, trouble.crashes) {
+	if q.Deleting || q.AtRest() && (q.Kind == kube.JobKind.Kind || !slices.ContainsFunc(troubles, trouble.recurs)) {
 		r.State, r.From = status.Complete, nil
 		return Verdict{Rollout: r}
 	}
@@ -78,6 +104,8 @@ func Judge(evidence Evidence, patience time.Duration, now time.Time) Verdict {
 		if q.passed(q.due(r.Problems[0])) {
 			r.State = status.Stuck
 		}
+	case q.Kind == kube.JobKind.Kind && (q.PodsUnknown || slices.ContainsFunc(q.Pods, func(pod *kube.PodReport) bool { return pod.Phase == corev1.PodRunning })):
+		// A Job may run for as long as it likes.
 	case len(all) == 0 && !slices.Contains(q.Ignored, Unknown):
 		if since := q.lastMove(); !since.IsZero() && (q.Overdue || q.passed(since.Add(q.Deadline))) {
 			r.State, r.Problems = status.Stuck, []status.Problem{q.unknown(since)}
@@ -99,7 +127,8 @@ func (e *Evidence) isNew(pod *kube.PodReport) bool {
 	if e.Revision == "" {
 		return pod.Images == strings.Join(e.Images, " ")
 	}
-	return pod.Revision == e.Revision
+	// A DaemonSet that returns to a template keeps the pods that still have it, with their earlier generation.
+	return pod.Revision == e.Revision || e.Kind == kube.DaemonSetKind.Kind && e.Updated == e.Current && e.Observed && !pod.Terminating()
 }
 
 func (q *inquiry) oldImages() (images []string) {
@@ -121,7 +150,7 @@ func (q *inquiry) waitsForUser() bool {
 
 // short says that nothing is on its way: each pod that is missed has served before.
 func (q *inquiry) short(troubles []trouble) bool {
-	if !q.Finished || q.Current != q.Replicas {
+	if !q.Finished || q.Current != q.Replicas || slices.ContainsFunc(troubles, func(t trouble) bool { return t.Cause == PodRejected }) {
 		return false
 	}
 	missed := q.PodsUnknown
@@ -145,13 +174,27 @@ func (q *inquiry) short(troubles []trouble) bool {
 	return missed
 }
 
+// unknown names the pod that has waited longest, and quotes its latest warning.
 func (q *inquiry) unknown(since time.Time) status.Problem {
-	return status.Problem{
-		Cause: Unknown, Since: since, Next: q.command("describe", q.Kind, q.Name),
+	p := status.Problem{
+		Cause: Unknown, Since: since, Next: q.command("describe", q.Kind, q.Name), Keywords: keywords[Unknown],
 		Message: fmt.Sprintf("It has made no progress for %s, with %d of %d pods updated and %d available.", q.Deadline, q.Updated, q.Replicas, q.Available),
 	}
-}
-
-func (q *inquiry) command(verb, kind, name string) string {
-	return fmt.Sprintf("kubectl %s %s %s -n %s", verb, strings.ToLower(kind), name, q.Namespace)
+	waiting := slices.DeleteFunc(slices.Clone(q.Pods), func(pod *kube.PodReport) bool { return pod.Ready || pod.Terminating() })
+	if len(waiting) == 0 {
+		return p
+	}
+	pod := slices.MinFunc(waiting, func(a, b *kube.PodReport) int { return a.Created.Compare(b.Created) })
+	p.Pod, p.Pods, p.Next = pod.Name, int32(len(waiting)), q.command("describe", "pod", pod.Name)
+	where := "Pod " + pod.Name + " has no node"
+	if node := pod.Detail.Node; node != "" {
+		where = "Pod " + pod.Name + " is not ready on node " + node
+	}
+	if e := sumUp(q.events(pod.UID), func(e *kube.Event) bool { return e.Warning }); e.Reason != "" {
+		where = sentence(where+", and its latest warning is "+e.Reason, e.Message)
+	} else {
+		where += ", and has no warning."
+	}
+	p.Message += " " + where
+	return p
 }

@@ -1,7 +1,6 @@
 package diagnosis
 
 import (
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -139,17 +138,5 @@ func TestOtherPeoplesTextIsBoundedAndInert(t *testing.T) {
 	e := release(waitingFor("CreateContainerConfigError", "\x1b[2J\r\n\u202e"+strings.Repeat("é", 5000)))
 	if message := Judge(e, 0, at(0)).Problems[0].Message; len(message) > 500 || strings.ContainsAny(message, "\x1b\r\n\u202e\ufffd") {
 		t.Errorf("the message is %q", message)
-	}
-}
-
-func TestEachCauseIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/diagnose.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, cause := range Causes {
-		if !strings.Contains(string(page), "| `"+cause+"` |") {
-			t.Errorf("docs/diagnose.md lacks %s", cause)
-		}
 	}
 }

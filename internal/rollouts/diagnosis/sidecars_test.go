@@ -51,7 +51,7 @@ func asRead(t *testing.T, pod corev1.Pod) []*kube.PodReport {
 	if err != nil {
 		t.Fatal(err)
 	}
-	reports, err := client.ListPodReports(t.Context(), "store", "")
+	reports, err := client.PodReports("").List(t.Context(), "store")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -85,7 +85,7 @@ func TestASidecarIsJudgedAsAContainerThatKeepsRunning(t *testing.T) {
 		"has a bad image":           {withInit(sidecar, waiting("ImagePullBackOff"), held), ImagePull, "Container proxy of pod shop-a cannot pull"},
 		"crashes before the app":    {withInit(sidecar, backingOff("Error", 2), held), CrashLoop, "Container proxy of pod shop-a keeps exiting, last with exit code 2"},
 		"runs out of memory later":  {withInit(sidecar, backingOff("OOMKilled", 137), running(true, true)), OutOfMemory, "Container proxy of pod shop-a was OOMKilled"},
-		"keeps exiting with code 0":  {withInit(sidecar, ended(false), running(true, true)), CrashLoop, "Container proxy of pod shop-a keeps exiting, last with exit code 0"},
+		"keeps exiting with code 0": {withInit(sidecar, ended(false), running(true, true)), CrashLoop, "Container proxy of pod shop-a keeps exiting, last with exit code 0"},
 		"fails its startup probe":   {withInit(sidecar, running(false, false), held), ProbeFailing, "Container proxy of pod shop-a runs, but is not ready"},
 		"fails its readiness probe": {withInit(sidecar, running(true, false), running(true, true)), ProbeFailing, "Container proxy of pod shop-a runs, but is not ready"},
 		"is well, unlike the app":   {withInit(sidecar, running(true, true), running(true, false)), ProbeFailing, "Container app of"},

@@ -34,7 +34,7 @@ func (q *inquiry) began(problems []status.Problem) (since time.Time) {
 	for _, pod := range q.Pods {
 		switch {
 		case pod.Terminating():
-		case !q.Finished && q.Kind == kube.StatefulSetKind.Kind && q.isNew(pod) && q.replaces(pod), !pod.Ready && !wasReady(pod):
+		case !q.Finished && q.Kind != kube.DeploymentKind.Kind && q.isNew(pod) && q.replaces(pod), !pod.Ready && !wasReady(pod):
 			since = earliest(since, pod.Created)
 		case !pod.Ready:
 			since = earliest(since, pod.ReadyChanged)
@@ -50,7 +50,7 @@ func (q *inquiry) began(problems []status.Problem) (since time.Time) {
 // condition would not do: it takes each restart of a crashing container for progress.
 func (q *inquiry) lastReady() (at time.Time) {
 	for _, pod := range q.Pods {
-		if pod.Ready && q.isNew(pod) && (pod.Detail == nil || !slices.ContainsFunc(pod.Detail.Containers, q.loops)) {
+		if pod.Ready && q.isNew(pod) && !q.mayBeRejectedYet(pod) && (pod.Detail == nil || !slices.ContainsFunc(pod.Detail.Containers, q.loops)) {
 			at = latest(at, pod.ReadyChanged)
 		}
 	}
@@ -82,6 +82,9 @@ func (q *inquiry) lastMove() time.Time {
 
 // due is when a problem makes the rollout stuck.
 func (q *inquiry) due(p status.Problem) time.Time {
+	if p.Final {
+		return p.Since
+	}
 	wait := q.Deadline
 	if p.Hard {
 		wait = min(wait, q.patience)

@@ -40,8 +40,9 @@ type space struct {
 	stopEvents  context.CancelFunc
 	// cases are the objects whose pods are followed, by UID.
 	cases map[string]*known
-	// scaleUp is when a node was last asked for, as of this round.
-	scaleUp time.Time
+	// allEvents are those of this round, and scaleUp is when they say that a node was last asked for.
+	scaleUp   time.Time
+	allEvents []*kube.Event
 }
 
 // known is an object, and what was last said of it.
@@ -63,9 +64,10 @@ func (s *space) review() {
 	now := time.Now()
 	s.keepOnly(s.gather(now))
 	s.watchPods()
-	if s.scaleUp = (time.Time{}); s.events != nil {
-		s.scaleUp = kube.LastScaleUp(s.events.List(s.namespace))
+	if s.allEvents = nil; s.events != nil {
+		s.allEvents = s.events.List(s.namespace)
 	}
+	s.scaleUp = kube.LastScaleUp(s.allEvents)
 	var rollouts []status.Rollout
 	for _, k := range s.cases {
 		s.judge(k, now)
@@ -144,9 +146,14 @@ func (s *space) gather(now time.Time) sets.Set[string] {
 			take(d.Rollable(s.Cache.ReplicaSets.Find(s.namespace, d.Name)))
 		}
 	}
-	for _, r := range s.Cache.StatefulSets.List(s.namespace) {
-		if wanted(r) {
-			take(*r)
+	for _, table := range s.Cache.Rollables {
+		for _, r := range table.List(s.namespace) {
+			if !r.Listed(now) || !wanted(r) {
+				continue
+			}
+			if take(*r); r.GaveUp != nil {
+				s.queue.WakeAt(s.namespace, r.GaveUp.ListedUntil())
+			}
 		}
 	}
 	return open
@@ -177,16 +184,16 @@ func (s *space) evidence(k *known, now time.Time) (evidence diagnosis.Evidence, 
 		k.emptied = now
 	}
 	k.draining = draining
-	lacksPods := k.Kind == kube.StatefulSetKind.Kind && k.Current < k.Replicas
-	if lacksPods || slices.ContainsFunc(pods, func(pod *kube.PodReport) bool { return !pod.Ready }) {
+	lacksPods := k.Kind != kube.DeploymentKind.Kind && k.Current < k.Replicas && k.GaveUp == nil
+	if lacksPods || slices.ContainsFunc(pods, func(pod *kube.PodReport) bool { return pod.Detail != nil && !pod.Terminating() }) {
 		if s.awaitsEvents(now) {
 			s.queue.WakeAt(s.namespace, s.eventsBegan.Add(eventsWait))
 			return evidence, false
 		}
 	}
 	return diagnosis.Evidence{
-		Rollable: k.Rollable, Pods: pods, PodsUnknown: unread != nil,
-		Events: s.eventsAbout, ScaleUp: s.scaleUp, Changed: k.changed, Emptied: k.emptied,
+		Rollable: k.Rollable, Pods: pods, Failed: s.Cache.Pods.FailedOf(podUser, &k.Rollable), PodsUnknown: unread != nil,
+		Events: s.eventsAbout, AllEvents: s.allEvents, ScaleUp: s.scaleUp, Changed: k.changed, Emptied: k.emptied, Earlier: k.shown.Problems,
 	}, true
 }
 
@@ -199,8 +206,9 @@ func (s *space) judge(k *known, now time.Time) {
 	verdict := diagnosis.Judge(evidence, patience, now)
 	var workload string
 	news := controller.PodNews{Template: k.Template, Restart: evidence.LastRestart()}
-	if len(verdict.Problems) > 0 {
-		news.First = verdict.Problems[0]
+	// One restart is no crash loop yet. The machines hear of it as a restart.
+	if at := slices.IndexFunc(verdict.Problems, func(p status.Problem) bool { return p.Hard || p.Cause != diagnosis.CrashLoop }); at >= 0 {
+		news.First = verdict.Problems[at]
 	}
 	s.Troubles.Put(s.namespace, k.Key(), news)
 	if of := s.Catalog.KeysOf(s.namespace, k.Key()); len(of) > 0 {
@@ -235,9 +243,13 @@ func (s *space) tell(k *known) {
 		k.told = ""
 		return
 	}
+	version := "apps/v1"
+	if k.Kind == kube.JobKind.Kind {
+		version = "batch/v1"
+	}
 	if p := k.shown.Problems[0]; p.Cause != k.told {
 		k.told = p.Cause
-		s.Tell(&corev1.ObjectReference{APIVersion: "apps/v1", Kind: k.Kind, Namespace: k.Namespace, Name: k.Name, UID: types.UID(k.UID)},
+		s.Tell(&corev1.ObjectReference{APIVersion: version, Kind: k.Kind, Namespace: k.Namespace, Name: k.Name, UID: types.UID(k.UID)},
 			machine.Note{Reason: "RolloutStuck", Warning: true, Message: fmt.Sprintf("%s: %s Next: %s", p.Cause, p.Message, p.Next)})
 	}
 }

@@ -35,8 +35,8 @@ func (w *watcher) Run() { w.queue.Run(workers, w.round) }
 
 func (w *watcher) Handlers() kubecache.Handlers {
 	return kubecache.Handlers{
-		Deployment:  func(old, now *kube.Deployment) { w.queue.Wake(cmp.Or(now, old).Namespace) },
-		StatefulSet: func(old, now *kube.Rollable) { w.queue.Wake(cmp.Or(now, old).Namespace) },
+		Deployment: func(old, now *kube.Deployment) { w.queue.Wake(cmp.Or(now, old).Namespace) },
+		Rollable:   func(old, now *kube.Rollable) { w.queue.Wake(cmp.Or(now, old).Namespace) },
 		ReplicaSet: func(old, now *kube.ReplicaSet) {
 			if now != nil && (old == nil || old.Revision != now.Revision) {
 				w.queue.Wake(now.Namespace)
@@ -49,7 +49,7 @@ func (w *watcher) WakeAll() {
 	w.mu.Lock()
 	known := slices.Collect(maps.Keys(w.spaces))
 	w.mu.Unlock()
-	for _, namespace := range slices.Concat(known, w.Cache.Deployments.Namespaces(), w.Cache.StatefulSets.Namespaces()) {
+	for _, namespace := range slices.Concat(known, w.Cache.RollingNamespaces()) {
 		w.queue.Wake(namespace)
 	}
 }

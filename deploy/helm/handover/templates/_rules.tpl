@@ -38,9 +38,10 @@ record where there is no HPA, a request that was carried out, and our managedFie
 {{- end }}
 
 {{- if not .Hook }}
-{{- /* Events and StatefulSets are read for the reports on rollouts. */}}
+{{- /* These are read for the reports on rollouts. */}}
 - {apiGroups: [""], resources: [events], verbs: [create, patch, list, watch]}
-- {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [statefulsets, daemonsets], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
 {{- /* While an HPA is frozen, the real load is judged by the pods that are past their warm-up. */}}
 - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 {{- if dig "customMetrics" true $rbac }}

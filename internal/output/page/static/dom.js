@@ -41,6 +41,11 @@ export function moment(at) {
   return node;
 }
 
+/** A text with its times in the reader's zone. */
+export function withMoments(text) {
+  return text.split(/(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ)/).map((part, i) => (i % 2 && Date.parse(part) ? moment(part) : part));
+}
+
 /** An age that tickAges keeps current. */
 export function age(since) {
   const node = el("time.age", ageText(since));

@@ -24,7 +24,9 @@ export async function follow(search, signal, onOverview, onLost) {
   while (!signal.aborted) {
     const rested = sleep(Math.min(throttle * 2 ** failures, longestRetry));
     try {
-      const overview = await get(`api/v1/overview?${new URLSearchParams({ ...search, after })}`, signal);
+      const { open, ...fields } = search;
+      const query = new URLSearchParams([...Object.entries({ ...fields, after }), ...open.map((name) => ["open", name])]);
+      const overview = await get(`api/v1/overview?${query}`, signal);
       [after, failures] = [overview.revision, 0];
       onOverview(overview);
     } catch (error) {

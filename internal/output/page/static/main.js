@@ -2,7 +2,7 @@
 
 import { el, now, setClock, tickAges } from "./dom.js";
 import { follow, get, watchForSilence } from "./feed.js";
-import { gapNotice, standing, storeNotice, watched } from "./notices.js";
+import { gapNotice, goneNotice, standing, storeNotice, watched } from "./notices.js";
 import { keepingPlace, keyed, patch } from "./patch.js";
 import { narrowed } from "./search.js";
 import { card, finding, hint, rollout, row } from "./views.js";
@@ -65,7 +65,11 @@ function drawLists({ workloads, rollouts, findings }) {
   const quiet = (w) => w.group === "steady" && !w.error && !w.would && !w.rejected;
   const as = (view) => (w) => keyed(keyOf(w), view(w, histories.get(keyOf(w))));
   fill("cards", workloads.filter((w) => !quiet(w)).map(as(card)));
-  fill("rollouts", rollouts.map((r) => keyed(JSON.stringify([r.namespace, r.kind, r.name]), rollout(r))));
+  fill("rollouts", rollouts.map((r) => {
+    const node = keyed(JSON.stringify([r.namespace, r.kind, r.name]), rollout(r));
+    node.dataset.name = keyOf(r);
+    return node;
+  }));
   fill("findings", findings.map((f) => keyed(JSON.stringify([f.namespace, f.kind, f.name, f.finding]), finding(f))));
   fill("rows", workloads.filter(quiet).map(as(row)));
   // A copy that does not lead serves no history, and asking in vain would lose the one that is shown.
@@ -88,7 +92,9 @@ function drawCounts({ workloads, rollouts, findings, counts, managed }, sure) {
     [findings.length, matching("findings"), "findings"],
   ].filter(([shown, all]) => shown < all).map(([shown, all, what]) => `${number(shown)} of ${number(all)} ${what}`);
   $("shown").textContent = cut.length ? `Showing ${cut.join(" and ")}, the worst first. Filter to find the others.` : "";
-  $("more").hidden = !cut.length || search.limit >= highestLimit;
+  const hidesMore = !cut.length || search.limit >= highestLimit;
+  if (hidesMore && document.activeElement === $("more")) $("shown").focus({ preventScroll: true });
+  $("more").hidden = hidesMore;
   const none = workloads.length + rollouts.length + findings.length === 0;
   patch($("empty"), search.q || search.group ? (none ? [el("p", "Nothing matches.")] : [])
     : managed > 0 ? [] : [none && sure && el("p", "No rollout is under way, and there is no finding."), hint()].filter(Boolean));
@@ -100,7 +106,7 @@ function draw() {
   keepingPlace(() => {
     document.body.dataset.state = state;
     patch($("connection"), [new Text(label)]);
-    patch($("notice"), [notice, !lost && gapNotice(overview), !lost && storeNotice(overview.storeErrors)].filter(Boolean));
+    patch($("notice"), [notice, !lost && gapNotice(overview), !lost && storeNotice(overview.storeErrors), state === "live" && goneNotice(overview.gone)].filter(Boolean));
     $("notice").hidden = !$("notice").firstChild;
     const worst = ["stalled", "unhealthy"].filter((group) => overview?.counts[group]).map((group) => `${overview.counts[group]} ${group}`);
     document.title = [state === "live" ? worst.join(", ") : label, state === "partial" && worst.join(", "), "Handover"].filter(Boolean).join(" · ");
@@ -112,31 +118,38 @@ function draw() {
     drawLists(shown);
     drawCounts(shown, state === "live");
   });
-  const target = linked && document.querySelector(`article[data-key="${CSS.escape(linked)}"]`);
+  const target = linked && document.querySelector(`article[data-key="${CSS.escape(linked)}"], article[data-name="${CSS.escape(linked)}"]`);
   if (target) {
     target.scrollIntoView({ block: "center" });
     linked = null;
   }
 }
 
-/** The view is kept in the address, so that it can be shared. */
-function writeLink() {
+/** The view is kept in the address, so that it can be shared. Back returns from a step. */
+function writeLink(isStep) {
   const link = new URLSearchParams([["q", search.q], ["group", search.group], ["limit", search.limit > firstLimit && search.limit],
     ...[...histories.keys()].map((key) => ["open", key])].filter(([, value]) => value));
-  history.replaceState(null, "", link.size ? `#${String(link).replaceAll("%2F", "/")}` : location.pathname);
+  history[isStep ? "pushState" : "replaceState"](null, "", link.size ? `#${String(link).replaceAll("%2F", "/")}` : location.pathname);
 }
 
 let typing;
+/** Whether the last step was made by typing. More letters then belong to it. */
+let typed;
 
-function ask(change, delay = 0) {
-  search = { ...search, limit: firstLimit, ...change };
+function ask(change, { delay = 0, isStep = false } = {}) {
+  search = { ...search, limit: firstLimit, open: [...histories.keys()].map(decoded), ...change };
   for (const tile of tiles) tile.setAttribute("aria-pressed", tile.dataset.group === search.group);
-  writeLink();
+  writeLink(isStep);
+  typed = delay > 0;
   following?.abort();
   following = new AbortController();
   clearTimeout(typing);
   typing = setTimeout(() => follow(search, following.signal, onOverview, onLost), delay);
   if (lost) draw();
+}
+
+function decoded(key) {
+  try { return decodeURIComponent(key); } catch { return key; }
 }
 
 const open = (key) => histories.set(key, { note: "Loading…" });
@@ -178,7 +191,7 @@ function setUpTheme() {
   });
 }
 
-$("filter").addEventListener("input", () => ask({ q: $("filter").value }, 150));
+$("filter").addEventListener("input", () => ask({ q: $("filter").value }, { delay: 150, isStep: !typed }));
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target === $("filter")) return;
   event.preventDefault();
@@ -188,7 +201,7 @@ addEventListener("click", ({ target }) => {
   if (target.matches(".toggle")) toggle(target.closest("article").dataset.key);
   if (target.matches(".copy")) copy(target);
 });
-for (const tile of tiles) tile.addEventListener("click", () => ask({ group: search.group === tile.dataset.group ? "" : tile.dataset.group }));
+for (const tile of tiles) tile.addEventListener("click", () => ask({ group: search.group === tile.dataset.group ? "" : tile.dataset.group }, { isStep: true }));
 $("more").addEventListener("click", () => ask({ limit: Math.min(highestLimit, search.limit + 150) }));
 addEventListener("hashchange", askAsLinked);
 setInterval(tickAges, 1000);

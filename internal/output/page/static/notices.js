@@ -48,10 +48,15 @@ export function gapNotice(overview) {
   const { unreadable = [], empty = [] } = overview.watches?.[0] ?? {};
   return unreadable.length + empty.length > 0 && notice(unreadable.some((u) => u.vital) ? "stalled" : "waiting", "This copy does not see everything.",
     ...unreadable.map((u) => `It may not list and watch ${u.resource}, so ${u.loss}. Grant that right.`),
-    ...empty.map((name) => [`Namespace ${name} has no Deployment and no StatefulSet. To see whether the name is right: `, command(`kubectl get namespace ${quoted(name)}`)]));
+    ...empty.map((name) => [`Namespace ${name} has no Deployment, StatefulSet, DaemonSet or Job. To see whether the name is right: `, command(`kubectl get namespace ${quoted(name)}`)]));
 }
 
 export function storeNotice(errors) {
   return errors && notice("waiting", "Cannot save history and timers.", ...errors,
     "Handovers go on from memory. Check the volume of --state-dir; saving resumes by itself.");
+}
+
+/** What a link has asked for, and does not exist. */
+export function goneNotice(names) {
+  return names && notice("waiting", `${names.join(", ")} ${names.length === 1 ? "is" : "are"} not listed.`, "It is gone, or it was a rollout that is complete by now.");
 }

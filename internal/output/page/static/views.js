@@ -1,15 +1,27 @@
 // How a workload, a rollout and a finding look.
 
-import { advice, age, command, el, hasCommand, moment, quoted } from "./dom.js";
+import { advice, age, command, el, hasCommand, moment, quoted, withMoments } from "./dom.js";
 import { history, phaseBadge, isRollback } from "./history.js";
 
 /** Above this many pods, the gaps between them would hide the bar. */
 const mostCells = 40;
 
-function bar(slot, scale, goal) {
+const partsOfSlot = (slot) => ({ available: slot.available, starting: Math.max(0, slot.desired - slot.available), terminating: slot.terminating });
+
+/** Old pods keep a rollout available however badly it goes, so they are no sign of health. */
+function partsOfRollout(r) {
+  const old = Math.min(r.available, Math.max(0, r.current - r.updated));
+  const stuck = r.state === "stuck" || r.state === "short";
+  const failing = stuck ? Math.max(1, Math.min(r.problems?.[0]?.pods ?? 0, r.updated)) : 0;
+  const available = Math.max(0, Math.min(r.available - old, r.updated - failing));
+  return { old, available, failing, starting: Math.max(0, r.updated - available - failing) };
+}
+
+const sum = (parts) => Object.values(parts).reduce((a, b) => a + (b ?? 0), 0);
+
+function bar(parts, scale, goal) {
   const node = el("div.bar");
   const share = (pods) => `${(100 * pods) / scale}%`;
-  const parts = { available: slot.available, starting: Math.max(0, slot.desired - slot.available), terminating: slot.terminating };
   const pods = el(scale <= mostCells ? "div.pods.cells" : "div.pods");
   pods.style.setProperty("--cell", share(1));
   for (const [name, count] of Object.entries(parts)) pods.appendChild(el(`i.${name}`)).style.width = share(count);
@@ -32,14 +44,18 @@ const shownPhase = (w) => w.phase === "Steady" && ["Stalled", "Paused", "Protect
 
 function slots(w) {
   const goal = w.handover?.n ?? 0;
-  const scale = Math.max(1, goal, ...w.slots.map((s) => Math.max(s.desired, s.available) + s.terminating));
+  const parts = (slot) => {
+    const r = w.rollouts?.find(({ name }) => name === slot.name);
+    return r && (isProtection(w) || r.state === "stuck") ? { ...partsOfRollout(r), terminating: slot.terminating } : partsOfSlot(slot);
+  };
+  const scale = Math.max(1, goal, ...w.slots.flatMap((s) => [s.desired, sum(parts(s))]));
   return el("div.slots", w.slots.flatMap((slot) => [
     el("div.slot",
       el("b", slot.name),
       !w.handover && !isProtection(w) && slot.name === w.active && el("span.tag", "active"),
       slot.traffic && el("span.tag", "traffic"),
       el("span.images", slot.images?.join(", "))),
-    bar(slot, scale, goal),
+    bar(parts(slot), scale, goal),
     el("div.count", counts(slot)),
   ]));
 }
@@ -56,7 +72,7 @@ function autoscaling(w) {
   return el("span.paused", w.autoscalers.some((a) => a.paused) ? `${what} paused` : `${what} off: its target is at 0`);
 }
 
-const line = (label, ...content) => [el("dt", label), el("dd", ...content)];
+const line = (label, ...content) => [el("dt", label), el("dd", content.flat().flatMap((part) => (typeof part === "string" ? withMoments(part) : part)))];
 
 const explain = (kind, name, namespace) => command(`handover explain ${quoted(`${kind.toLowerCase()}/${name}`)} -n ${quoted(namespace)}`);
 
@@ -137,7 +153,7 @@ export function row(w, past) {
   if (past || shownPhase(w) !== "Steady") return card(w, past);
   const slot = w.slots.find((s) => s.name === w.active) ?? w.slots[0];
   return el("article.row.steady", title(w.namespace, w.name),
-    slot ? bar(slot, Math.max(1, slot.desired, slot.available)) : el("span"),
+    slot ? bar(partsOfSlot(slot), Math.max(1, slot.desired, slot.available)) : el("span"),
     el("span", slot && `${counts(slot)} on ${slot.name}`), autoscaling(w), toggle(past));
 }
 
@@ -148,7 +164,8 @@ export function rollout(r) {
     el("div.head", title(r.namespace, r.name), el("span.badge", r.state[0].toUpperCase() + r.state.slice(1)), unhealthy && causeOf(r) && el("b.reason", causeOf(r)),
       el("span.since", r.kind, r.since && [", began ", age(r.since), " ago"])),
     el("div.slots", el("div.slot", el("span.images", versions(r))),
-      bar({ ...r, terminating: 0 }, Math.max(1, r.desired, r.available)), el("div.count", `${r.available}/${r.desired}, ${r.updated} updated`)),
+      bar(partsOfRollout(r), Math.max(1, r.desired, sum(partsOfRollout(r)))),
+      el("div.count", `${r.available}/${r.desired}`, r.kind === "Job" ? " succeeded" : `, ${r.updated} updated`)),
     lines.length > 0 && el("dl", lines.flat()));
 }
 
