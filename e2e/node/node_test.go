@@ -28,7 +28,7 @@ const (
 )
 
 // With more at once, the emulated node reports minutes late.
-var busy, quiet = make(chan struct{}, 4), make(chan struct{}, 6)
+var busy, quiet = make(chan struct{}, 4), make(chan struct{}, 4)
 
 // person works in one namespace of the real node, with Handover's default timings.
 type person struct{ *scenario.Scenario }
@@ -104,14 +104,11 @@ func (p person) makeMistake(m mistake) {
 		case m.cause == "" && r.State == status.Stuck:
 			p.Fatalf("a healthy workload is called stuck:\n%s", shown)
 		case !given.IsZero() && m.cause != "" && !m.waits && r.State != status.Stuck:
-			p.Errorf("it was stuck, and now:\n%s", shown)
+			p.Fatalf("it was stuck, and now:\n%s", shown)
 		case !given.IsZero():
 		case m.cause == "" && r.State == status.Complete, m.isExplained(r) && strings.Contains(shown, m.log):
 			given = time.Now()
 			p.Logf("after %.0f s:\n%s", time.Since(made).Seconds(), shown)
-			if len(r.Problems) > 0 && strings.HasPrefix(r.Problems[0].Next, "kubectl logs") && m.log != "" {
-				p.Logf("its command shows: %s", p.sh(r.Problems[0].Next+" 2>&1 || true"))
-			}
 		case time.Since(made) > timeForTheReason:
 			p.Fatalf("want %s with %q, %q and the log %q, got:\n%s", m.cause, m.says, m.next, m.log, shown)
 		}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -106,7 +107,7 @@ func play(t *testing.T, m mistake, changes []change, ahead time.Duration) time.D
 			t.Fatalf("after %s it is stuck: %+v", now.Sub(made), seen)
 		case m.cause == "":
 			given = now
-		case !given.IsZero() && !m.waits && (seen.State != status.Stuck || seen.Problems[0].Cause != m.cause):
+		case !given.IsZero() && !m.waits && (seen.State != status.Stuck || seen.Problems[0].Cause != m.cause && !strings.Contains(seen.Problems[0].Message, "has just been started again")):
 			t.Fatalf("it was stuck, and after %s it is %+v", now.Sub(made), seen)
 		case given.IsZero() && m.isExplained(seen):
 			given = now

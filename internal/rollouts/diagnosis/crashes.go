@@ -3,6 +3,7 @@ package diagnosis
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,8 +22,8 @@ const (
 
 // crashing finds a container that ends, or never starts. Until it has done so twice, waiting may cure it.
 func (q *inquiry) crashing(pod *kube.PodReport, c kube.ContainerReport) trouble {
-	t := trouble{Cause: CrashLoop, Hard: q.loops(c), Since: latest(pod.Created, pod.Detail.Started, q.loopBegan(pod, c))}
-	if !t.Hard && !q.justRestarted(c) {
+	t := trouble{Cause: CrashLoop, Hard: q.loops(pod, c), Since: latest(pod.Created, pod.Detail.Started, q.loopBegan(pod, c))}
+	if !t.Hard && !q.justRestarted(pod, c) {
 		return trouble{}
 	}
 	who, run := subject(pod, c), status.PreviousRun
@@ -42,6 +43,13 @@ func (q *inquiry) crashing(pod *kube.PodReport, c kube.ContainerReport) trouble 
 		return t
 	case killer != "":
 		t.Message = sentence(who+" was killed, since its "+killer+" failed", said)
+	case c.Exit.Code == kube.UnknownExit:
+		// The node no longer has that run, nor its log.
+		t.Message, run = who+" keeps ending, and has just been started again.", status.CurrentRun
+		if at := slices.IndexFunc(q.Earlier, func(p status.Problem) bool { return p.Pod == pod.Name && p.Container == c.Name && trouble(p).crashes() }); at >= 0 {
+			t.Cause = q.Earlier[at].Cause
+			t.Message, _, _ = strings.Cut(q.Earlier[at].Message, nodeOfPod)
+		}
 	case c.Exit.Code == 0 && !c.Exit.Ended.IsZero():
 		t.Message = fmt.Sprintf("%s %s with exit code 0. Its command has to keep running.", who, how)
 	default:
@@ -87,15 +95,15 @@ func (q *inquiry) killedBy(pod *kube.PodReport, c kube.ContainerReport) (killer,
 }
 
 // justRestarted says that a container has ended once, after a short run, and that its next has not outlasted that yet.
-func (q *inquiry) justRestarted(c kube.ContainerReport) bool {
-	if c.Exit.Ended.IsZero() || lastRun(c) >= longRun || q.hasDoneItsWork(c) {
+func (q *inquiry) justRestarted(pod *kube.PodReport, c kube.ContainerReport) bool {
+	if c.Exit.Ended.IsZero() || !q.ranBriefly(pod, c) || q.hasDoneItsWork(c) {
 		return false
 	}
 	return c.Running.IsZero() || !q.passed(c.Running.Add(min(2*lastRun(c)+firstBackOff, q.patience)))
 }
 
 // loops holds between the crashes too, until a run has clearly outlasted the one before.
-func (q *inquiry) loops(c kube.ContainerReport) bool {
+func (q *inquiry) loops(pod *kube.PodReport, c kube.ContainerReport) bool {
 	switch {
 	case c.Waiting.Reason == "CrashLoopBackOff", c.Waiting.Reason == "PostStartHookError", cannotStart(c):
 		return true
@@ -104,7 +112,21 @@ func (q *inquiry) loops(c kube.ContainerReport) bool {
 	case c.Running.IsZero():
 		return c.Restarts > 0 || c.Exit.Reason == "OOMKilled"
 	}
-	return c.Restarts > 1 && lastRun(c) < longRun && !q.passed(c.Running.Add(2*lastRun(c)+firstBackOff))
+	if c.Restarts <= 1 || !q.ranBriefly(pod, c) {
+		return false
+	}
+	proof := 2*lastRun(c) + firstBackOff
+	// A busy node reports the next end late. What was stuck already has to show more, unless a probe vouches for it.
+	if (!c.Ready || pod.Unprobed) && c.Running.Sub(q.loopBegan(pod, c)) >= q.patience || q.isBeingKilled(pod, c) {
+		proof += q.patience
+	}
+	return !q.passed(c.Running.Add(proof))
+}
+
+// isBeingKilled says that the probe which ended the last run has failed in this one too.
+func (q *inquiry) isBeingKilled(pod *kube.PodReport, c kube.ContainerReport) bool {
+	killer, _ := q.killedBy(pod, c)
+	return killer != "" && !q.lastAbout(pod, c, kube.EventUnhealthy, killer).Last.Before(c.Running)
 }
 
 func lastRun(c kube.ContainerReport) time.Duration {
@@ -117,11 +139,28 @@ func lastRun(c kube.ContainerReport) time.Duration {
 
 // loopBegan stays the same from look to look, although a busy node takes longer between two runs than its back-off says.
 func (q *inquiry) loopBegan(pod *kube.PodReport, c kube.ContainerReport) time.Time {
-	// The first back-off follows the second run.
-	if e := q.lastAbout(pod, c, kube.EventBackOff, "restarting"); e.Reason != "" && lastRun(c) < longRun {
-		return earliest(firstCrash(c), e.First.Add(-lastRun(c)))
+	estimate := firstCrash(c)
+	// The first back-off follows the second run. Kills count only if they are what ends its runs.
+	told := q.lastAbout(pod, c, kube.EventBackOff, "restarting").First
+	if !told.IsZero() {
+		told = told.Add(-firstBackOff)
 	}
-	return firstCrash(c)
+	if killer, _ := q.killedBy(pod, c); killer != "" {
+		told = earliest(told, q.lastAbout(pod, c, kube.EventKilling, "").First)
+	}
+	if told.IsZero() || lastRun(c) >= longRun || estimate.Before(told.Add(-q.patience)) {
+		return estimate
+	}
+	return told
+}
+
+// ranBriefly says that the last run was too short to be anything but a crash. Where the kubelet has forgotten that run, its Events tell.
+func (q *inquiry) ranBriefly(pod *kube.PodReport, c kube.ContainerReport) bool {
+	if c.Exit.Code != kube.UnknownExit {
+		return lastRun(c) < longRun
+	}
+	told := latest(q.lastAbout(pod, c, kube.EventBackOff, "restarting").Last, q.lastAbout(pod, c, kube.EventKilling, "").Last)
+	return told.After(c.Running.Add(-longRun))
 }
 
 // firstCrash counts back from the last one, which is the only one that a status keeps.

@@ -50,7 +50,7 @@ func (q *inquiry) began(problems []status.Problem) (since time.Time) {
 // condition would not do: it takes each restart of a crashing container for progress.
 func (q *inquiry) lastReady() (at time.Time) {
 	for _, pod := range q.Pods {
-		if pod.Ready && q.isNew(pod) && !q.mayBeRejectedYet(pod) && (pod.Detail == nil || !slices.ContainsFunc(pod.Detail.Containers, q.loops)) {
+		if pod.Ready && q.isNew(pod) && !q.mayBeRejectedYet(pod) && (pod.Detail == nil || !slices.ContainsFunc(pod.Detail.Containers, func(c kube.ContainerReport) bool { return q.loops(pod, c) })) {
 			at = latest(at, pod.ReadyChanged)
 		}
 	}
