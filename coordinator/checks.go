@@ -1,12 +1,15 @@
 package coordinator
 
 import (
+	"context"
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
 
 	"github.com/handover-dev/handover/internal/clients/promcheck"
 	"github.com/handover-dev/handover/internal/fsm/steps"
+	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
 
@@ -24,28 +27,23 @@ func (c *checks) result() steps.Check {
 	return *c.latest.Load()
 }
 
-// startCheck runs the query that the decision asks for, unless one is under way.
-func (p *pass) startCheck() {
-	asked := p.decision.Check
-	if asked == nil {
-		return
+// startCheck runs a query that a decision has asked for, unless one is under way, and queues the key when it ends.
+func (a announcer) startCheck(ctx context.Context, key workload.Key, result steps.Check, server config.Prometheus, query config.Check) {
+	if a.entry.checks == nil {
+		a.entry.checks = &checks{}
 	}
-	if p.entry.checks == nil {
-		p.entry.checks = &checks{}
-	}
-	server, query, found := p.objects.Check(p.description, p.decision.State)
-	state, result, ctx := p.entry.checks, *asked, p.term.ctx
-	if !found || !state.running.CompareAndSwap(false, true) {
+	state := a.entry.checks
+	if !state.running.CompareAndSwap(false, true) {
 		return
 	}
 	go func() {
 		result.Verdict, result.Detail = promcheck.Run(ctx, server, query)
 		result.Detail = plaintext.Clip(result.Detail)
-		if p.metrics.Checked(result.Verdict); result.Verdict != state.result().Verdict {
-			p.announcer().log(zerolog.InfoLevel).Str("verdict", string(result.Verdict)).Str("detail", result.Detail).Msg("checked")
+		if a.metrics.Checked(result.Verdict); result.Verdict != state.result().Verdict {
+			a.log(zerolog.InfoLevel).Str("verdict", string(result.Verdict)).Str("detail", result.Detail).Msg("checked")
 		}
 		state.latest.Store(&result)
 		state.running.Store(false)
-		p.queue.Add(p.key)
+		a.queue.Add(key)
 	}()
 }

@@ -38,9 +38,10 @@ type entry struct {
 	drift       drift.Memo
 	// followed is the slot whose restarts are watched.
 	followed string
-	// shownAs is a protection's name in the status.
+	// shownAs is the name in the status of a protection, or of a guarded Deployment.
 	shownAs string
 	load    *loadMeter
+	quota   *quotaCheck
 }
 
 func (c *coordinator) entry(key workload.Key) *entry {

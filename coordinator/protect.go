@@ -43,6 +43,7 @@ func (c *coordinator) wakeProtections(autoscalers ...*kube.HPA) {
 // targetChanged takes a [kube.Rollable.Key].
 func (c *coordinator) targetChanged(namespace, target string) {
 	c.wakeProtections(c.cache.AutoscalersOf(namespace, target)...)
+	c.wakeGuard(namespace, target)
 }
 
 func (c *coordinator) protect(key workload.Key) (err error) {
@@ -124,7 +125,7 @@ func (p *protectionPass) inShard() bool {
 }
 
 func (p *protectionPass) drop() {
-	p.hide()
+	p.hide(p.key, p.entry)
 	p.forget(p.key, p.entry)
 }
 

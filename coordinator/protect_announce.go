@@ -6,6 +6,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 )
 
@@ -22,22 +23,28 @@ func (p *protectionPass) leaveEvent(note machine.Note) {
 	p.events.on(&corev1.ObjectReference{APIVersion: version.String(), Kind: string(h.Kind()), Namespace: h.Namespace, Name: h.Name, UID: types.UID(h.UID)}, note)
 }
 
-func (p *protectionPass) hide() {
-	if p.entry.shownAs == "" {
+// hide takes a protection or a guarded Deployment off the status.
+func (c *coordinator) hide(key workload.Key, e *entry) {
+	if e.shownAs == "" {
 		return
 	}
-	shown := workload.Key{Namespace: p.key.Namespace, Name: p.entry.shownAs}
-	p.latest.Remove(shown.Namespace, shown.Name)
-	p.entry.shownAs = ""
-	// A pair that has come to have the name may have taken the place already.
-	if p.catalog.Has(shown) {
-		p.enqueue(shown)
+	shown := workload.Key{Namespace: key.Namespace, Name: e.shownAs}
+	c.latest.Remove(shown.Namespace, shown.Name)
+	e.shownAs = ""
+	// Another that has come to have the name may have taken the place already.
+	if c.catalog.Has(shown) {
+		c.enqueue(shown)
+	}
+	if protected.IsKey(key) {
+		c.wakeGuard(shown.Namespace, shown.Name)
+	} else {
+		c.targetChanged(shown.Namespace, shown.Name)
 	}
 }
 
 func (p *protectionPass) show() {
 	if p.entry.shownAs != p.objects.Name {
-		p.hide()
+		p.hide(p.key, p.entry)
 	}
 	report := p.objects.Report(p.obs, p.entry.state, p.now)
 	report.Error, report.Would, p.entry.shownAs = p.entry.writeError, p.entry.would, report.Name

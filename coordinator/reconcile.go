@@ -12,6 +12,7 @@ import (
 	"github.com/handover-dev/handover/internal/fsm/handover"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/handovers/declared"
+	"github.com/handover-dev/handover/internal/handovers/guarded"
 	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/process/failpoint"
@@ -50,6 +51,9 @@ func (c *coordinator) reconcile(ctx context.Context, key workload.Key) (err erro
 	}
 	if protected.IsKey(key) {
 		return c.protect(key)
+	}
+	if name, isGuarded := guarded.NameIn(key); isGuarded {
+		return c.guard(key, name)
 	}
 	p := &pass{coordinator: c, key: key, entry: c.entry(key), term: c.term}
 	if p.entry.fault != nil && time.Now().Before(p.entry.fault.retry) {
@@ -164,11 +168,16 @@ func (p *pass) keep() {
 		p.forget(p.key, e)
 		// The protection of a slot may have taken the name, and its place in the status, already.
 		p.wakeProtections(p.objects.HPAs...)
+		for _, name := range append(p.objects.Names[:], p.key.Name) {
+			p.wakeGuard(p.key.Namespace, name)
+		}
 		return
 	}
 	p.show(cmp.Or(e.writeError, e.readError))
 	p.watchPods()
-	p.startCheck()
+	if server, query, found := p.objects.Check(p.description, d.State); found && d.Check != nil {
+		p.announcer().startCheck(p.term.ctx, p.key, *d.Check, server, query)
+	}
 	p.measureLoad()
 	// A right that is granted again shows in no watch that is still open.
 	if p.objects.OwnerError != nil || e.readError != "" {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/handovers/guarded"
 	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/output/server"
@@ -31,6 +32,8 @@ func (c *coordinator) serve() (address string, stop func(), err error) {
 			key := workload.Key{Namespace: namespace, Name: name}
 			if w := c.latest.Workload(namespace, name); w != nil && w.IsProtection() {
 				key = protected.KeyOfReport(w)
+			} else if w != nil && w.IsGuarded() {
+				key = guarded.KeyOf(namespace, w.Active)
 			}
 			if s := c.store.Load(); s != nil {
 				return s.History(key.String())

@@ -3,10 +3,12 @@ package coordinator
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/kubecache"
+	"github.com/handover-dev/handover/internal/handovers/guarded"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 )
 
@@ -31,6 +33,9 @@ func (c *coordinator) handlers() kubecache.Handlers {
 		ReplicaSet: func(old, now *kube.ReplicaSet) {
 			for _, r := range present(old, now) {
 				c.enqueue(c.catalog.KeysOf(r.Namespace, r.Deployment)...)
+				if key := guarded.KeyOf(r.Namespace, r.Deployment); c.hasEntry(key) {
+					c.enqueue(key)
+				}
 			}
 		},
 		HPA:          c.autoscalerChanged,
@@ -69,6 +74,9 @@ func (c *coordinator) handlers() kubecache.Handlers {
 func (c *coordinator) autoscalerChanged(old, now *kube.HPA) {
 	for _, h := range present(old, now) {
 		c.enqueue(c.catalog.KeysOf(h.Namespace, h.Slot())...)
+		if old == nil || now == nil || !maps.Equal(old.Annotations, now.Annotations) || !reflect.DeepEqual(old.Spec, now.Spec) {
+			c.wakeGuard(h.Namespace, h.Slot())
+		}
 		if key, ok := c.catalog.OrphanHPA(h); ok {
 			c.enqueue(key)
 		}
@@ -101,6 +109,9 @@ func (c *coordinator) enqueueAll() {
 	c.entriesMu.Unlock()
 	c.enqueue(append(known, c.catalog.Keys()...)...)
 	c.wakeProtections(c.cache.Autoscalers("")...)
+	for _, d := range c.cache.Deployments.List("") {
+		c.wakeGuard(d.Namespace, d.Name)
+	}
 	for _, other := range c.controllers {
 		other.WakeAll()
 	}

@@ -30,6 +30,10 @@ func workload() *board {
 		WithPanel(number("Autoscaling paused", "Time with no live autoscaler.", "orange", pause).Unit("s").Mappings(words(word("No", "green")))).
 		WithPanel(number("Available", "Pods of both Deployments.", "text", available)).
 		WithPanel(number("Needed", "The replicas being handed over.", "text", n.expr).NoValue("No handover")).
+		WithPanel(number("Step", "The step that a release is at.", "text", chosen.once("step")).NoValue("None")).
+		WithPanel(number("At its gate", "Time that the step has waited for its soak, check or approval.", "orange", since("gate_start")).Unit("s").NoValue("No gate")).
+		WithPanel(number("Rejected", "The version that was turned back, while the Deployment still has it.", "red", chosen.once("rejected", "version")).
+			DisplayName("${__field.labels.version}").TextMode(common.BigValueTextModeName).NoValue("None")).
 		WithPanel(timeline("Phases", "One that is shorter than the scrape interval may not show; `handover history` has all.", names, line{"phase", phase})).
 		WithPanel(graph("Available and needed pods", "During a handover, both Deployments together should stay at or above the minimum.", "none",
 			line{"{{slot}}", bySlot("available")}, line{"both", available}, n, line{"minimum", chosen.once("min_available_replicas")}).

@@ -12,15 +12,15 @@ import (
 func historyCommand(t *target) *cobra.Command {
 	var output format
 	command := &cobra.Command{
-		Use:     "history WORKLOAD",
-		Short:   "List a workload's last handovers, with versions, outcome and cause",
+		Use:     "history deployment/NAME|WORKLOAD",
+		Short:   "List the last releases, with versions, outcome and cause",
 		Example: "  handover history web -n shop",
 		Args:    oneWorkload,
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx, cancel := context.WithTimeout(command.Context(), commands.RequestTimeout)
 			defer cancel()
 			c := t.view()
-			history, seen, err := c.History(ctx, c.One(args[0]))
+			history, seen, err := c.History(ctx, c.WorkloadOf(ctx, args[0]))
 			for _, notice := range seen.Notices {
 				outputOf(command).Warn(notice)
 			}

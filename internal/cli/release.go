@@ -16,9 +16,10 @@ func releaseCommand(t *target) *cobra.Command {
 	var file string
 	var restart bool
 	command := &cobra.Command{
-		Use:   "release WORKLOAD [--image [CONTAINER=]IMAGE] [--env KEY=VALUE] [-f FILE] [--restart]",
-		Short: "Release a new version to the idle slot, and follow the handover",
-		Long: `Copy the active slot's pod template to the idle slot, apply the change, and hand the replicas over.
+		Use:   "release deployment/NAME|WORKLOAD [--image [CONTAINER=]IMAGE] [--env KEY=VALUE] [-f FILE] [--restart]",
+		Short: "Release a new version, and follow it to its verdict",
+		Long: `For a guarded Deployment, change its pod template and follow the rollout.
+For a pair, copy the active slot's pod template to the idle slot, apply the change, and hand the replicas over.
 It returns once the old slot is empty. If it is interrupted, run it again: it follows the same release.
 
 Exit codes: 0 done; 1 stalled, held, rolled back, aborted, or pods that will not come; 2 refused, or an error; 3 timed out.`,

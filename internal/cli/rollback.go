@@ -10,8 +10,8 @@ import (
 
 func rollbackCommand(t *target) *cobra.Command {
 	command := &cobra.Command{
-		Use:   "rollback WORKLOAD",
-		Short: "Undo the last release, and follow the handover",
+		Use:   "rollback deployment/NAME|WORKLOAD",
+		Short: "Undo the last release, and follow that to its end",
 		Long: `Return to the last version that served before the last release, and never to a rejected one.
 A release that is still under way is turned back. Once a release has been undone, running this
 again moves nothing, unless you give --further. The exit codes are those of release.`,

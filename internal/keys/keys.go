@@ -56,6 +56,9 @@ const (
 	Undo = Prefix + "undo"
 	// Freeze holds the undo record of a protection, or of a pause by hand.
 	Freeze = Prefix + "freeze"
+	// Rollout holds the record of a guarded Deployment, and Note tells a person what Handover has changed on it and how to go on.
+	Rollout = Prefix + "rollout"
+	Note    = Prefix + "note"
 	// Rejected names a release that was rolled back or aborted.
 	Rejected = Prefix + "rejected"
 	// History holds the endings of the last handovers.

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -29,7 +30,9 @@ var (
 	requiredDesc   = workloadDesc("required_replicas", "N, the count being handed over. Only during a handover.")
 	minimumDesc    = workloadDesc("min_available_replicas", "The available pods that the slots should have between them. Only during a handover.")
 	retryingDesc   = workloadDesc("retrying", "1 while a stalled handover is tried again and has got no further.")
-	stepDesc       = workloadDesc("step", "The step that a handover is at, from 1.")
+	stepDesc       = workloadDesc("step", "The step that a handover or a guarded rollout is at, from 1.")
+	rejectedDesc   = workloadDesc("rejected", "The images of a guarded Deployment's template, at 1, while that is turned back and the Deployment paused.", "version")
+	gateDesc       = workloadDesc("gate_start_timestamp_seconds", "Since when a step waits for its soak, check or approval.", "approval")
 	trafficDesc    = workloadDesc("traffic", "The slot that the switched Service selects, at 1.", "service", "slot")
 	namedDesc      = workloadDesc("named", "The slot that is declared active or that the owner names, at 1.", "slot", "owner")
 	autoscalerDesc = workloadDesc("autoscaler", "How an autoscaler stands, at 1. Only during a handover.", "kind", "name", "mode")
@@ -43,7 +46,7 @@ type workloadCollector struct{ latest *status.Latest }
 func (workloadCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		phaseDesc, stalledDesc, phaseStartDesc, progressDesc, pauseStartDesc, pauseEndDesc, rolledBackDesc, desiredDesc, availableDesc, leavingDesc, requiredDesc,
-		minimumDesc, retryingDesc, stepDesc, trafficDesc, namedDesc, autoscalerDesc, findingDesc, stuckDesc, rolloutStateDesc, rolloutStartDesc,
+		minimumDesc, retryingDesc, stepDesc, gateDesc, rejectedDesc, trafficDesc, namedDesc, autoscalerDesc, findingDesc, stuckDesc, rolloutStateDesc, rolloutStartDesc,
 	} {
 		out <- desc
 	}
@@ -89,6 +92,12 @@ func collectWorkload(out chan<- prometheus.Metric, w *status.Workload) {
 	}
 	if w.Named != "" {
 		gauge(namedDesc, 1, w.Named, w.Owner)
+	}
+	if w.RejectedVersion != "" {
+		gauge(rejectedDesc, 1, w.RejectedVersion)
+	}
+	if w.Phase == machine.Waiting && w.Handover != nil && !w.Since.IsZero() {
+		gauge(gateDesc, float64(w.Since.Unix()), strconv.FormatBool(w.Handover.Next != ""))
 	}
 	timestamp(phaseStartDesc, w.Since)
 	timestamp(progressDesc, w.LastProgress)

@@ -42,6 +42,9 @@ type Reading struct {
 	// Template is a fingerprint, and Runs are of the pods that have it.
 	Template string
 	Runs     []diagnosis.Run
+	// Annotations holds those under handover.dev/, and Labelled says that it has the label of a pair.
+	Annotations map[string]string
+	Labelled    bool
 }
 
 // Read returns the rollouts that are not complete, in order. Notes say, once each,
@@ -174,7 +177,7 @@ func (r *reader) judge(ctx context.Context, namespace string, subjects []subject
 		if s.deployment != nil {
 			rollout.Workload = s.Labels.Get(keys.Workload)
 		}
-		found = append(found, Reading{rollout, s.Template, evidence.Runs()})
+		found = append(found, Reading{rollout, s.Template, evidence.Runs(), s.Annotations, s.Labels.Has(keys.Workload)})
 	}
 	return found, nil
 }

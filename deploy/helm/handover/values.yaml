@@ -97,6 +97,7 @@ prometheusRule:
     Held: 86400
     Protecting: 7200
   findingFor: 10m
+  rejectedFor: 15m
   copyDownFor: 15m
   startBlockedFor: 5m
   storeFor: 5m

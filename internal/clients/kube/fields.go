@@ -47,3 +47,8 @@ func (f ownedFields) hasPart(name, part string) bool {
 
 // OwnsSpec says that an entry of managedFields covers some part of the spec.
 func OwnsSpec(entry metav1.ManagedFieldsEntry) bool { return fieldsOf(entry).has("spec") }
+
+// HasSpec is OwnsSpec with the pod template counted too.
+func HasSpec(entry metav1.ManagedFieldsEntry) bool {
+	return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:spec":`))
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // Edit is one operation of a JSON patch.
@@ -27,7 +28,7 @@ func pointer(path []string) string {
 }
 
 // Set gives a field a value.
-func Set[T int32 | string | map[string]string](value T, path ...string) Edit {
+func Set[T int32 | bool | string | map[string]string | intstr.IntOrString | *metav1.FieldsV1](value T, path ...string) Edit {
 	text, _ := json.Marshal(value) // none of these types can fail
 	return Edit{"add", pointer(path), text}
 }

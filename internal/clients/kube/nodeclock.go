@@ -8,8 +8,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// leastSkew is more than rounding and an ordinary drift explain.
-const leastSkew = 5 * time.Second
+const (
+	// leastSkew is more than rounding and an ordinary drift explain.
+	leastSkew = 5 * time.Second
+	// longestQuietWrite is how long after a container's end the kubelet may report its back-off.
+	longestQuietWrite = 20 * time.Second
+)
 
 // withServerClock corrects the status of a pod whose node's clock is ahead, which shows as a time that is later than the write which brought it.
 func withServerClock(p *corev1.Pod) *corev1.Pod {
@@ -18,9 +22,12 @@ func withServerClock(p *corev1.Pod) *corev1.Pod {
 	if written.IsZero() || skew < leastSkew {
 		return p
 	}
-	// That is too little if the last write brought no new time. A node starts on a pod as soon as it gets it, which gives the same answer at each write.
+	// That is too little if the last write brought no new time. A node that is not busy starts on a pod as soon as it gets it, which gives the same answer at each write.
 	if scheduled := conditionOf(p, corev1.PodScheduled).LastTransitionTime; p.Status.StartTime != nil && !scheduled.IsZero() {
-		skew = max(skew, p.Status.StartTime.Sub(scheduled.Time))
+		hasRun := slices.ContainsFunc(slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses), func(c corev1.ContainerStatus) bool { return c.ContainerID != "" })
+		if atStart := p.Status.StartTime.Sub(scheduled.Time); !hasRun || atStart < skew+longestQuietWrite {
+			skew = max(skew, atStart)
+		}
 	}
 	corrected := *p
 	corrected.Status = *p.Status.DeepCopy()

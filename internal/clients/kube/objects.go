@@ -61,6 +61,8 @@ type Deployment struct {
 	Template  string
 	// PodVersion is a fingerprint too, and the same for a Deployment and its twin from `handover init` if they run the same pods.
 	PodVersion string
+	// Steering is nil unless an annotation of its own says that it may be guarded.
+	Steering *Steering
 	// WholeSpec is set only on one that was read by itself, and never in a cache.
 	WholeSpec *appsv1.DeploymentSpec
 

@@ -88,3 +88,6 @@ type Exit struct {
 	Code           int32
 	Started, Ended time.Time
 }
+
+// UnknownExit is the code of a run that the kubelet no longer reports, as when it has removed that container. Only its end is known, roughly.
+const UnknownExit = -1

@@ -169,6 +169,8 @@ func containerReports(specs []corev1.Container, statuses []corev1.ContainerStatu
 		}
 		if exit := cmp.Or(s.State.Terminated, s.LastTerminationState.Terminated); exit != nil {
 			r.Exit = Exit{Failure: said(exit.Reason, exit.Message), Code: exit.ExitCode, Started: exit.StartedAt.Time, Ended: exit.FinishedAt.Time}
+		} else if r.Restarts > 0 && !r.Running.IsZero() {
+			r.Exit = Exit{Code: UnknownExit, Ended: r.Running}
 		}
 		reports = append(reports, r)
 	}

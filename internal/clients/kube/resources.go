@@ -13,6 +13,7 @@ type Resource = schema.GroupVersionResource
 // The resources of the built-in kinds that Handover writes to.
 var (
 	DeploymentResource = appsv1.SchemeGroupVersion.WithResource("deployments")
+	ReplicaSetResource = appsv1.SchemeGroupVersion.WithResource("replicasets")
 	ServiceResource    = corev1.SchemeGroupVersion.WithResource("services")
 	HPAResource        = autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers")
 )

@@ -39,6 +39,9 @@ func TrimDeployment(d *appsv1.Deployment) *Deployment {
 			trimmed.Refusal = c.Message
 		}
 	}
+	if mayBeGuarded(trimmed.Annotations) {
+		trimmed.Steering = SteeringOf(d)
+	}
 	var setByUs bool
 	for _, entry := range d.ManagedFields {
 		ours := entry.Manager == FieldManager
@@ -74,12 +77,15 @@ func TrimHPA(h *autoscalingv2.HorizontalPodAutoscaler) *HPA {
 
 func trimReplicaSet(r *metav1.PartialObjectMetadata) *ReplicaSet {
 	trimmed := &ReplicaSet{Meta: metaOf(r), Revision: revisionOf(r), Created: r.CreationTimestamp.Time, Scaled: r.Generation > 1}
-	trimmed.UID, trimmed.Reused = "", r.Annotations[annotationEarlierRevisions] != ""
+	trimmed.UID, trimmed.Reused = "", IsReused(r)
 	if owner := controllerOf(r); owner != nil && owner.Kind == "Deployment" {
 		trimmed.Deployment = owner.Name
 	}
 	return trimmed
 }
+
+// IsReused says that a ReplicaSet's Deployment has come back to it from a later one.
+func IsReused(set metav1.Object) bool { return set.GetAnnotations()[annotationEarlierRevisions] != "" }
 
 func trimService(s *corev1.Service) *Service {
 	trimmed := &Service{Meta: metaOf(s), Selector: LabelsOf(s.Spec.Selector)}

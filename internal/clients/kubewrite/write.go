@@ -23,6 +23,9 @@ type Target struct {
 	machine.Object
 	// Autoscaler is the object itself, if it is one.
 	Autoscaler *kube.HPA
+	// Owners are the managedFields of a Deployment that is steered, and Bare says that it has no annotations.
+	Owners []metav1.ManagedFieldsEntry
+	Bare   bool
 }
 
 // mergePatch has every field that Handover patches. It has no room for a pod
@@ -64,6 +67,8 @@ func Apply(ctx context.Context, c *kube.Client, target Target, action machine.Ac
 		err = setReplicas(ctx, c, target, *action.Scale)
 	case action.Patch != nil:
 		err = patchAutoscaler(ctx, c, target, *action.Patch)
+	case action.Steer != nil:
+		err = steer(ctx, c, target, *action.Steer)
 	case action.Route != nil:
 		err = setSelector(ctx, c, target, *action.Route)
 	case action.Mark != "":
@@ -87,7 +92,7 @@ func setReplicas(ctx context.Context, c *kube.Client, target Target, scale machi
 	was, _ := json.Marshal(autoscalingv1.ScaleSpec{Replicas: scale.From}) // a number
 	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"test","path":"/spec","value":%s},{"op":"add","path":"/spec/replicas","value":%d}]`,
 		target.UID, was, scale.To)
-	err := c.Typed.AppsV1().RESTClient().Patch(types.JSONPatchType).Namespace(target.Namespace).Resource("deployments").Name(target.Name).
+	err := c.Typed.AppsV1().RESTClient().Patch(types.JSONPatchType).Namespace(target.Namespace).Resource(target.Resource.Resource).Name(target.Name).
 		SubResource("scale").Param("fieldManager", kube.FieldManager).Body(patch).Do(ctx).Error()
 	return asConflict(err, target)
 }

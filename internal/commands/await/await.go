@@ -29,6 +29,8 @@ type Goal struct {
 	// Patience is how long a hard cause may last. A handover is judged by it only with FailsEarly.
 	Patience   time.Duration
 	FailsEarly bool
+	// TurnedBack says that it is a success if the guarded Deployment's template is turned back.
+	TurnedBack bool
 	// NoLogs leaves the containers' last lines out of a failure.
 	NoLogs bool
 	// needsPods says that a Deployment at zero is no success.

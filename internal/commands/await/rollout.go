@@ -38,6 +38,9 @@ type rolloutWait struct {
 	uptime diagnosis.Uptime
 	// images are those that are waited for.
 	images []string
+	// unanswered is since when the coordinator of a guarded Deployment owes an answer, and turning since when it turns the release back.
+	unanswered, turning   time.Time
+	warned, saidUnguarded bool
 }
 
 func (rw *rolloutWait) look(ctx context.Context, c *view.Cluster, warn func(string)) (verdict, error) {
@@ -64,6 +67,9 @@ func (rw *rolloutWait) look(ctx context.Context, c *view.Cluster, warn func(stri
 	}
 	if rw.Template != "" && r.Template != rw.Template || !slices.Equal(r.To, rw.images) {
 		return failedVerdict(status.Workload{Name: o.String()}, "was overtaken: it no longer has the template that was asked for, but one with "+strings.Join(r.To, ", ")), nil
+	}
+	if v, settled := rw.judgeGuarded(ctx, c, r, warn); settled {
+		return v, nil
 	}
 	v, done := rw.judgeRollout(o, r.Rollout, time.Now()), "complete"
 	if v.over && v.err == nil && o.Kind != view.KindJob {

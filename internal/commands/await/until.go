@@ -34,8 +34,11 @@ type waiter struct {
 	suspect  view.Object
 	compared evidence.Options
 	// kept is evidence from before the end, as of keptAt.
-	kept   evidence.Evidence
-	keptAt time.Time
+	kept      evidence.Evidence
+	keptAt    time.Time
+	keptAbout string
+	// rejected says that the suspect's template was turned back, so that its pods are gone.
+	rejected bool
 }
 
 // until looks at each change until all waits are over, or one has failed.
@@ -107,10 +110,23 @@ func (w *waiter) step(ctx context.Context, c, watched *view.Cluster, out command
 		w.state = v.state
 		warn(w.state)
 	}
-	if w.compared.Twin != "" && time.Since(w.keptAt) > evidenceGap {
+	if (w.compared.Twin != "" || w.compared.Guarded) && w.mayHaveNewEvidence(ctx, watched, g) {
 		w.gather(ctx, watched, g)
 	}
 	return false, nil
+}
+
+// mayHaveNewEvidence is true at once for a new cause, and otherwise now and then.
+func (w *waiter) mayHaveNewEvidence(ctx context.Context, watched *view.Cluster, g Goal) bool {
+	r, _, err := watched.Rollout(ctx, w.suspect, g.Patience)
+	if err != nil || len(r.Problems) == 0 {
+		return false
+	}
+	first := r.Problems[0]
+	about := fmt.Sprint(first.Cause, first.Hard, first.Log != "")
+	changed := about != w.keptAbout
+	w.keptAbout = about
+	return (changed || time.Since(w.keptAt) > evidenceGap) && (first.Hard || first.Log != "")
 }
 
 // gather reads the evidence, if the suspect has a problem now.
@@ -118,10 +134,17 @@ func (w *waiter) gather(ctx context.Context, c *view.Cluster, g Goal) {
 	if w.suspect.Name == "" {
 		return
 	}
-	if r, _, err := c.Rollout(ctx, w.suspect, g.Patience); err == nil && len(r.Problems) > 0 {
-		w.compared.NoLogs = g.NoLogs
-		w.kept, w.keptAt = evidence.Of(ctx, c, r.Rollout, w.compared), time.Now()
+	r, _, err := c.Rollout(ctx, w.suspect, g.Patience)
+	if err != nil || len(r.Problems) == 0 && !w.rejected {
+		return
 	}
+	w.compared.NoLogs = g.NoLogs
+	now := evidence.Of(ctx, c, r.Rollout, w.compared)
+	// The pod may have gone since its log was read.
+	if now.Log == nil && w.kept.Log != nil {
+		now.Log, now.Notes = w.kept.Log, w.kept.Notes
+	}
+	w.kept, w.keptAt = now, time.Now()
 }
 
 func timedOut(all, left []*waiter) error {

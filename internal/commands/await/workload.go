@@ -50,7 +50,7 @@ func (ww *workloadWait) look(ctx context.Context, c *view.Cluster, warn func(str
 		w.Findings = seen.Findings
 	}
 	switch gone := err == nil && w.Name == ""; {
-	case w.Name != "" && w.IsProtection():
+	case w.Name != "" && (w.IsProtection() || w.IsGuarded()):
 		return verdict{over: true, instead: ww.lookAtRollout(view.ActiveObject(w))}, nil
 	case (w.Name != "" && len(w.Slots) < 2 || gone && seen.NoAnswer == nil) && ww.Template != "" && ww.generations != nil:
 		// Another command has ended the workload. What was asked for may serve all the same.

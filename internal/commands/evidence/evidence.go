@@ -38,8 +38,12 @@ type Options struct {
 func Of(ctx context.Context, c *view.Cluster, r status.Rollout, options Options) Evidence {
 	e := Evidence{Namespace: r.Namespace, Kind: r.Kind, Name: r.Name}
 	client, err := c.Client()
-	if err != nil || len(r.Problems) == 0 {
+	if err != nil {
 		return e
+	}
+	if len(r.Problems) == 0 {
+		// A release that was turned back has left only its template.
+		r.Problems = []status.Problem{{}}
 	}
 	ctx, cancel := context.WithTimeout(ctx, commands.AnswerTimeout)
 	defer cancel()

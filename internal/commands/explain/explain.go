@@ -175,7 +175,12 @@ func (e *Explanation) addEvidence(ctx context.Context, c *view.Cluster, seen vie
 		paired := r.Kind == string(view.KindDeployment) && slices.ContainsFunc(seen.Workloads, func(w status.Workload) bool {
 			return w.Namespace == r.Namespace && len(w.Slots) == 2 && w.HasSlot(r.Name)
 		})
-		reading.Go(func() { e.Evidence[i] = evidence.Of(ctx, c, r, evidence.Options{NoLogs: noLogs, Paired: paired}) })
+		guarded := slices.ContainsFunc(seen.Workloads, func(w status.Workload) bool {
+			return w.IsGuarded() && w.Namespace == r.Namespace && w.Kind == r.Kind && w.Active == r.Name
+		})
+		reading.Go(func() {
+			e.Evidence[i] = evidence.Of(ctx, c, r, evidence.Options{NoLogs: noLogs, Paired: paired, Guarded: guarded})
+		})
 	}
 	reading.Wait()
 }

@@ -14,11 +14,8 @@ import (
 	"github.com/handover-dev/handover/internal/handovers/drift"
 )
 
-// These are kubectl's.
-const (
-	restartedAt      = "kubectl.kubernetes.io/restartedAt"
-	defaultContainer = "kubectl.kubernetes.io/default-container"
-)
+// defaultContainer is kubectl's annotation.
+const defaultContainer = "kubectl.kubernetes.io/default-container"
 
 // Change is what a release does to the active template, in the order of its fields.
 type Change struct {
@@ -36,8 +33,8 @@ func (c Change) Apply(active kube.Template) (kube.Template, error) {
 	if c.Template != nil {
 		template = c.Template.Copy()
 		// No manifest has it, so its absence is no change.
-		if at := active.Annotations[restartedAt]; at != "" && template.Annotations[restartedAt] == "" {
-			metav1.SetMetaDataAnnotation(&template.ObjectMeta, restartedAt, at)
+		if at := active.Annotations[kube.RestartedAt]; at != "" && template.Annotations[kube.RestartedAt] == "" {
+			metav1.SetMetaDataAnnotation(&template.ObjectMeta, kube.RestartedAt, at)
 		}
 	}
 	if err := setImages(template.PodTemplateSpec, c.Images); err != nil {
@@ -49,14 +46,14 @@ func (c Change) Apply(active kube.Template) (kube.Template, error) {
 		}
 	}
 	if c.Restart != "" {
-		metav1.SetMetaDataAnnotation(&template.ObjectMeta, restartedAt, c.Restart)
+		metav1.SetMetaDataAnnotation(&template.ObjectMeta, kube.RestartedAt, c.Restart)
 	}
 	return template, nil
 }
 
 // Again is the change as an earlier run would have made it, which chose its own time for a restart.
 func (c Change) Again(from, to *corev1.PodTemplateSpec) Change {
-	if at := to.Annotations[restartedAt]; c.Restart != "" && at != "" && at != from.Annotations[restartedAt] {
+	if at := to.Annotations[kube.RestartedAt]; c.Restart != "" && at != "" && at != from.Annotations[kube.RestartedAt] {
 		c.Restart = at
 	}
 	return c

@@ -24,13 +24,12 @@ func ReadFile(path string, stdin io.Reader, namespace string) (File, error) {
 	return slices.DeleteFunc(set.Objects, func(o manifest.Object) bool { return o.Deployment == nil }), nil
 }
 
-// templateOf takes the Deployment that is named as the workload or as one of its slots.
-func (f File) templateOf(p *pair) (*kube.Template, error) {
-	names := []string{p.subject.Key.Name, p.From.Name, p.To.Name}
+// templateOf takes the Deployment that has one of the names. If several do, their templates have to be alike.
+func (f File) templateOf(namespace string, names []string, alike func(a, b kube.Template) bool) (*kube.Template, error) {
 	var template *kube.Template
 	var others []string
 	for _, o := range f {
-		if o.Namespace != p.From.Namespace || !slices.Contains(names, o.Deployment.Name) {
+		if o.Namespace != namespace || !slices.Contains(names, o.Deployment.Name) {
 			others = append(others, o.Namespace+"/"+o.Deployment.Name)
 			continue
 		}
@@ -40,7 +39,7 @@ func (f File) templateOf(p *pair) (*kube.Template, error) {
 			return nil, err
 		case len(d.Spec.Template.Spec.Containers) == 0:
 			return nil, fmt.Errorf("%s:%d: Deployment %s has no containers; -f takes a whole template, not a patch", o.File, o.Line, d.Name)
-		case template != nil && !p.Alike(*template, d.Template()):
+		case template != nil && !alike(*template, d.Template()):
 			return nil, fmt.Errorf("%s:%d: Deployment %s is the second of this workload in the file, and has another template; keep one, or make them alike", o.File, o.Line, o.Deployment.Name)
 		}
 		template = new(d.Template())
@@ -48,7 +47,7 @@ func (f File) templateOf(p *pair) (*kube.Template, error) {
 	if template == nil {
 		slices.Sort(names)
 		return nil, fmt.Errorf("-f: the file is not for this workload: it needs a Deployment named %s in namespace %s, and has %s",
-			strings.Join(slices.Compact(names), " or "), p.From.Namespace, cmp.Or(plaintext.Clip(strings.Join(others, ", ")), "none"))
+			strings.Join(slices.Compact(names), " or "), namespace, cmp.Or(plaintext.Clip(strings.Join(others, ", ")), "none"))
 	}
 	return template, nil
 }

@@ -23,11 +23,14 @@ type Request struct {
 	File *File
 }
 
-// Run copies the active Deployment's template to the idle one, with the change, and follows the handover.
+// Run copies the active Deployment's template to the idle one, with the change, and follows the handover. A guarded Deployment gets the change itself.
 func Run(ctx context.Context, c *view.Cluster, out commands.Output, workload status.Filter, request Request, options await.Options) error {
+	if isGuarded, err := onGuarded(ctx, c, out, workload, options, func(s single) error { return s.release(ctx, request) }); isGuarded {
+		return err
+	}
 	return handOver(ctx, c, out, workload, options, func(ctx context.Context, p *pair) (asked await.Asked, err error) {
 		if request.File != nil {
-			if request.Template, err = request.File.templateOf(p); err != nil {
+			if request.Template, err = request.File.templateOf(p.From.Namespace, []string{p.subject.Key.Name, p.From.Name, p.To.Name}, p.Alike); err != nil {
 				return asked, err
 			}
 		}

@@ -17,6 +17,9 @@ import (
 // Rollback turns back a release that is under way, or returns to the version before the last one, and follows the handover.
 // Once that is undone, it goes back one more version only if further is set.
 func Rollback(ctx context.Context, c *view.Cluster, out commands.Output, workload status.Filter, further bool, options await.Options) error {
+	if isGuarded, err := onGuarded(ctx, c, out, workload, options, func(s single) error { return s.rollBack(ctx, further) }); isGuarded {
+		return err
+	}
 	return handOver(ctx, c, out, workload, options, func(ctx context.Context, p *pair) (await.Asked, error) {
 		// An undo moves the same version, so it is no release to turn back. The rollback takes its place.
 		if last, _ := handover.LastToDirect(p.subject.Statements); p.underWay && (last.Verb != record.VerbUndo || !p.Serves(p.To.Template())) {

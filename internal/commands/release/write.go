@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -20,7 +21,13 @@ import (
 
 // try returns the idle slot as it would be with a template.
 func (p *pair) try(ctx context.Context, template kube.Template) (kube.WholeDeployment, error) {
-	next, err := kubewrite.TryTemplate(ctx, p.client, p.To.Namespace, p.To.Name, p.Fit(template))
+	next, err := tryTemplate(ctx, p.client, p.To.Deployment, template, p.Fit(template))
+	return next, p.explain(err)
+}
+
+// tryTemplate has the API server judge a template, once it is fitted to the Deployment.
+func tryTemplate(ctx context.Context, client *kube.Client, d *appsv1.Deployment, template, fitted kube.Template) (kube.WholeDeployment, error) {
+	next, err := kubewrite.TryTemplate(ctx, client, d.Namespace, d.Name, fitted)
 	// Only the cluster can tell a slip from a field that is newer than our libraries: it drops the first.
 	unknown := template.NewerFields()
 	if err == nil {
@@ -35,7 +42,7 @@ func (p *pair) try(ctx context.Context, template kube.Template) (kube.WholeDeplo
 	case kubewrite.Outdated(err):
 		return next, exclusive.ErrChanged
 	}
-	return next, p.explain(err)
+	return next, err
 }
 
 // start gives the idle slot its template, the request and the statement in one write.

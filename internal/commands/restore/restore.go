@@ -5,13 +5,17 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/handover-dev/handover/internal/commands"
 	"github.com/handover-dev/handover/internal/commands/view"
 	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
+	"github.com/handover-dev/handover/internal/handovers/guarded"
 	"github.com/handover-dev/handover/internal/handovers/protected"
 	"github.com/handover-dev/handover/internal/handovers/standalone"
 	"github.com/handover-dev/handover/internal/handovers/workload"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
@@ -34,7 +38,7 @@ type run struct {
 	coordinator string
 }
 
-// Run ends each handover, protection and pause where it stands, and gives the autoscalers back.
+// Run ends each handover, guarded rollout, protection and pause where it stands, and gives the autoscalers back.
 func Run(ctx context.Context, c *view.Cluster, out commands.Output, filter status.Filter, options Options) error {
 	r := run{cluster: c, out: out, RestoreOptions: standalone.RestoreOptions{
 		DryRun: options.DryRun, NoHold: options.NoHold, Patience: new(commands.UnseenCoordinatorPatience), PassedOn: map[string]bool{},
@@ -95,8 +99,41 @@ func (r *run) restoreIn(ctx context.Context, filter status.Filter) (inFlight int
 			r.out.Say(prefix + "restored")
 		}
 	}
+	guards, guardErr := r.restoreGuarded(ctx, cluster.Guarded(filter))
 	held, err := r.restoreHeld(ctx, cluster.Protections(filter, true))
-	return inFlight + held, commands.AllOf(append(errs, err)...)
+	return inFlight + guards + held, commands.AllOf(append(errs, guardErr, err)...)
+}
+
+// restoreGuarded gives Deployments their own strategy back, so that Kubernetes alone finishes their rollouts.
+func (r *run) restoreGuarded(ctx context.Context, all []guarded.Cluster) (found int, errs error) {
+	for _, one := range all {
+		d := one.Objects.Deployment
+		if d.Annotations[keys.Rollout] == "" || r.coordinator != "" && one.Objects.Record().Coordinator != r.coordinator {
+			continue
+		}
+		found++
+		name := d.Namespace + "/" + one.Objects.Name
+		prefix := name + ": "
+		if r.DryRun {
+			prefix += "would "
+		}
+		restore := guarded.Restore{DryRun: r.DryRun, Did: func(action machine.Action) { r.out.Say(prefix + action.String()) }}
+		if !r.NoHold {
+			restore.Hold = record.HoldByRestore + " at " + time.Now().UTC().Format(time.RFC3339)
+		}
+		ctx, cancel := context.WithTimeout(ctx, 2*commands.RequestTimeout)
+		stillPaused, err := restore.Run(ctx, one)
+		cancel()
+		switch {
+		case err != nil:
+			errs = commands.AllOf(errs, fmt.Errorf("%s: %w", name, err))
+		case stillPaused != "":
+			r.out.Warn(name + " stays paused, or a rejected version would go out: " + stillPaused)
+		case !r.DryRun:
+			r.out.Say(prefix + "restored")
+		}
+	}
+	return found, errs
 }
 
 // restoreHeld ends protections and pauses by hand.

@@ -13,6 +13,7 @@ import (
 	"github.com/handover-dev/handover/internal/commands/view"
 	"github.com/handover-dev/handover/internal/fsm/handover"
 	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/handovers/exclusive"
 	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
@@ -78,7 +79,7 @@ func Hold(ctx context.Context, s view.Pair, reason string) (string, error) {
 // holdText quotes a reason that the annotation would give a meaning of its own.
 func holdText(reason string) string {
 	reason = plaintext.Clip(cmp.Or(reason, text.NoReason))
-	if reason == "false" || reason == handover.HoldByAbort || strings.HasPrefix(reason, handover.HoldByRestore) {
+	if reason == "false" || reason == handover.HoldByAbort || strings.HasPrefix(reason, record.HoldByRestore) {
 		return `"` + reason + `"`
 	}
 	return reason

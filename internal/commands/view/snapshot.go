@@ -86,6 +86,17 @@ func (s Snapshot) Missing(filter status.Filter) error {
 	return fmt.Errorf("no label names a workload %q in namespace %s, and %w", filter.Name, filter.Namespace, s.NoAnswer)
 }
 
+// WorkloadOf is [Cluster.One], and for deployment/NAME the workload that looks after that Deployment, if there is one.
+func (c *Cluster) WorkloadOf(ctx context.Context, arg string) status.Filter {
+	if o, err := c.Object(ctx, arg); err == nil && o.Kind == KindDeployment {
+		seen, _ := c.Look(ctx, status.Filter{Namespace: o.Namespace}) // the caller's own look tells of an error
+		if at := slices.IndexFunc(seen.Workloads, func(w status.Workload) bool { return w.HasSlot(o.Name) }); at >= 0 {
+			return status.Filter{Namespace: o.Namespace, Name: seen.Workloads[at].Name}
+		}
+	}
+	return c.One(arg)
+}
+
 // History returns a workload's last handovers. Only a coordinator has their changes of phase.
 func (c *Cluster) History(ctx context.Context, filter status.Filter) (status.History, Snapshot, error) {
 	s, err := c.Look(ctx, filter)

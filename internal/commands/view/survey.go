@@ -78,7 +78,7 @@ func slotsOf(workloads []status.Workload) map[[2]string]string {
 	slots := map[[2]string]string{}
 	for _, w := range workloads {
 		for _, slot := range w.Slots {
-			if !w.IsProtection() {
+			if !w.IsProtection() && !w.IsGuarded() {
 				slots[[2]string{w.Namespace, slot.Name}] = w.Name
 			}
 		}

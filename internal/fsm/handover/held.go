@@ -6,14 +6,8 @@ import (
 	"github.com/handover-dev/handover/internal/fsm/machine"
 )
 
-const (
-	// HoldByRestore begins the text of the hold that `handover restore` leaves.
-	// A running copy that sees it restores too, so the two cannot work against
-	// each other.
-	HoldByRestore = "restored"
-	// HoldByAbort is the text of the hold that an abort leaves on a declared slot.
-	HoldByAbort = "aborted"
-)
+// HoldByAbort is the text of the hold that an abort leaves on a declared slot.
+const HoldByAbort = "aborted"
 
 // whileHeld is asked only once the hold is gone.
 func (f flight) whileHeld() machine.Event { return f.try("the hold was lifted") }

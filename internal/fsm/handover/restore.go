@@ -12,7 +12,9 @@ func (v *view) mustRestore() bool {
 	return v.obs.Released || v.restoring()
 }
 
-func (v *view) restoring() bool { return v.inFlight() && strings.HasPrefix(v.obs.Hold, HoldByRestore) }
+func (v *view) restoring() bool {
+	return v.inFlight() && strings.HasPrefix(v.obs.Hold, record.HoldByRestore)
+}
 
 // restore undoes our part of a handover where it stands: it refills the fuller
 // healthy slot, aims the autoscaler there and removes our records. It does not

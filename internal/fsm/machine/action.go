@@ -18,6 +18,7 @@ type Action struct {
 	Patch    *Patch
 	Annotate *Annotate
 	Route    *Route
+	Steer    *Steer
 	// Mark is the record to store in one patch with a mark in an HPA's status, which the controller's next whole sync replaces.
 	Mark string
 	// ScaledToZero sets that condition in an HPA's status.
@@ -27,7 +28,7 @@ type Action struct {
 	Disown bool
 }
 
-// Scale sets a slot's replicas, provided that they are still From.
+// Scale sets the replicas of a slot or a ReplicaSet, provided that they are still From.
 type Scale struct{ From, To int32 }
 
 // Patch sets an HPA's target, minimum and record in one patch.
@@ -69,6 +70,8 @@ func (a Action) String() string {
 		return fmt.Sprintf("scale %s from %d to %d", a.Object.Name, a.Scale.From, a.Scale.To)
 	case a.Patch != nil:
 		return a.Patch.describe(a.Object)
+	case a.Steer != nil:
+		return a.Steer.describe(a.Object.Name)
 	case a.Route != nil:
 		return fmt.Sprintf("switch Service %s to %s", a.Object.Name, a.Route.Slot)
 	case a.Mark != "":
@@ -117,6 +120,9 @@ func (a Action) WritesAutoscaler() bool { return a.Patch != nil || a.Mark != "" 
 // crash is safe: it only feeds the counts of reverts and nudges, and [State.MayGetLatePods].
 func (s State) Did(a Action, now time.Time) State {
 	s = s.Clone()
+	if a.Steer != nil && s.Guarded != nil {
+		s.Guarded.Record = a.Steer.Record
+	}
 	switch {
 	case a.UndoesWriter == "":
 	case a.Object.Kind == KindOwner, a.Scale != nil && s.Handover == nil:

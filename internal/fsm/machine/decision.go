@@ -1,4 +1,4 @@
-// Package machine is what the handover and the protection have in common: their phases, the state
+// Package machine is what the handover, the protection and the guarded rollout have in common: their phases, the state
 // that is stored, the writes that they ask for, and the table that moves them from phase to phase.
 package machine
 

@@ -26,6 +26,7 @@ const (
 	KindSlot         Kind = "Deployment"
 	KindAutoscaler   Kind = "HorizontalPodAutoscaler"
 	KindScaledObject Kind = "ScaledObject"
+	KindReplicaSet   Kind = "ReplicaSet"
 	KindService      Kind = "Service"
 	KindOwner        Kind = "Owner"
 )

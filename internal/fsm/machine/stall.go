@@ -15,6 +15,7 @@ const (
 	PauseReverted        Reason = "PauseReverted"
 	ReplicasReverted     Reason = "ReplicasReverted"
 	ServiceReverted      Reason = "ServiceReverted"
+	GuardReverted        Reason = "GuardReverted"
 	ServiceUnfit         Reason = "ServiceUnfit"
 	CheckFailed          Reason = "CheckFailed"
 	CheckInconclusive    Reason = "CheckInconclusive"

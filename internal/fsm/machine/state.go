@@ -42,6 +42,8 @@ type State struct {
 	Handover *Handover `json:"handover,omitempty"`
 	// Protection takes the place of Handover in an autoscaler's state. The first of UIDs and of ServedTemplates are then its target's.
 	Protection *Protection `json:"protection,omitempty"`
+	// Guarded takes its place for a guarded Deployment.
+	Guarded *Guarded `json:"guarded,omitempty"`
 	// ByHand follows a StatefulSet whose user replaces its pods.
 	ByHand Replacement `json:"byHand,omitzero"`
 	Stall  *Stall      `json:"stall,omitempty"`
@@ -60,7 +62,7 @@ type State struct {
 
 // Clone copies everything that a pass changes in place.
 func (s State) Clone() State {
-	s.Stall, s.Last, s.Protection = copyOf(s.Stall), copyOf(s.Last), copyOf(s.Protection)
+	s.Stall, s.Last, s.Protection, s.Guarded = copyOf(s.Stall), copyOf(s.Last), copyOf(s.Protection), copyOf(s.Guarded)
 	if s.Handover = copyOf(s.Handover); s.Handover != nil {
 		h := s.Handover
 		h.Standstill, h.Gate = copyOf(h.Standstill), copyOf(h.Gate)
@@ -69,7 +71,7 @@ func (s State) Clone() State {
 	return s
 }
 
-func copyOf[T Stall | record.Ending | Handover | Standstill | steps.Gate | Protection](value *T) *T {
+func copyOf[T Stall | record.Ending | Handover | Standstill | steps.Gate | Protection | Guarded](value *T) *T {
 	if value == nil {
 		return nil
 	}
@@ -102,6 +104,9 @@ func (s *State) timers() []*time.Time {
 	timers := []*time.Time{&s.Since, &s.LastProgress, &s.PausedSince, &s.Reverts.Last, &s.Cleanups.Last, &s.HelmReverts.Last, &s.Nudges.Last}
 	if s.Stall != nil {
 		timers = append(timers, &s.Stall.Since)
+	}
+	if s.Guarded != nil {
+		timers = append(timers, &s.Guarded.FailingSince)
 	}
 	if p := s.Protection; p != nil {
 		timers = append(timers, &p.Started, &p.ReadyAt, &p.LoadUnknownSince, &p.FailingSince, &p.ResumedAt)

@@ -143,7 +143,7 @@ func Parse(text string) (Record, error) {
 	return r, nil
 }
 
-func decode[T Record | Freeze](text string, record *T, itsVersion *int) error {
+func decode[T Record | Freeze | Rollout](text string, record *T, itsVersion *int) error {
 	if text == "" {
 		return errNone
 	}

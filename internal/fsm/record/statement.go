@@ -62,3 +62,6 @@ func ReadStatements(texts ...string) []Statement {
 	}
 	return all
 }
+
+// HoldByRestore begins the text of the hold that `handover restore` leaves. A running copy that sees it restores too, so the two cannot work against each other.
+const HoldByRestore = "restored"

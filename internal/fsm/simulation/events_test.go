@@ -30,7 +30,7 @@ var events = []event{
 	{"continue", 2, func(w *world, _ int) { w.hold = ""; w.ask("continue") }},
 	{"abort", 2, func(w *world, _ int) { w.ask("abort") }},
 	{"restore", 1, func(w *world, _ int) { w.restore() }},
-	{"restore, by a copy that runs", 1, func(w *world, _ int) { w.hold = handover.HoldByRestore }},
+	{"restore, by a copy that runs", 1, func(w *world, _ int) { w.hold = record.HoldByRestore }},
 	{"remove or return the label", 1, func(w *world, _ int) { w.unlabelled = !w.unlabelled }},
 	{"pause by hand", 3, (*world).pauseByHand},
 	{"resume", 1, (*world).resumeByHand},

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handover-dev/handover/internal/fsm/handover"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
 )
@@ -114,7 +113,7 @@ func (w *world) refilled() {
 // and a pause by hand, in which it wants only what real load does.
 func (w *world) noJump(a machine.Action) {
 	o := &w.oracle
-	if a.Patch == nil || a.Patch.ScaleDown == nil || *a.Patch.ScaleDown != "" || w.NoSettle || w.unlabelled || w.hold == handover.HoldByRestore {
+	if a.Patch == nil || a.Patch.ScaleDown == nil || *a.Patch.ScaleDown != "" || w.NoSettle || w.unlabelled || w.hold == record.HoldByRestore {
 		return
 	}
 	if o.reverted || o.forged || o.timeLost || o.pausedByHand || w.reverter != nil || o.answers >= fightAnswers {

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handover-dev/handover/internal/fsm/handover"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
 )
@@ -95,7 +94,7 @@ func (w *world) capacity(a machine.Action, before exposure, floor int32) {
 }
 
 func (w *world) surge(a machine.Action, n, ceiling int32) {
-	if a.Scale.To < a.Scale.From || w.unlabelled || strings.HasPrefix(w.hold, handover.HoldByRestore) {
+	if a.Scale.To < a.Scale.From || w.unlabelled || strings.HasPrefix(w.hold, record.HoldByRestore) {
 		return
 	}
 	if a.Scale.To > n {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/fsm/handover"
 	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 )
 
@@ -18,7 +19,7 @@ func (w *world) restore() {
 	if !w.marked() {
 		return
 	}
-	w.hold = handover.HoldByRestore
+	w.hold = record.HoldByRestore
 	// To a copy that misses the hold, the command is another writer.
 	for _, h := range w.hpas {
 		h.edited = true

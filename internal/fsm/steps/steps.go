@@ -41,7 +41,7 @@ type Gate struct {
 	Share    int32 `json:"share"`
 	Approved bool  `json:"approved,omitempty"`
 	// Awaits says what is still missing.
-	Awaits string `json:"awaits"`
+	Awaits string `json:"awaits,omitempty"`
 }
 
 // Verdict is the result of a check.

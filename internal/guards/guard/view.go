@@ -19,7 +19,7 @@ type View struct {
 	Unread map[schema.GroupKind]error
 	// Rollouts are those that an operator has yet to end, though the replicas have moved.
 	Rollouts []Rollout
-	// Invalid is empty in a coordinator, whose workloads report their own settings.
+	// Invalid are findings on settings. A coordinator has only those on objects that are no workload, which report their own.
 	Invalid []status.Finding
 	// Slots holds, by name, the Deployments that are known to belong to a workload.
 	Slots map[string]Slot

@@ -19,6 +19,7 @@ import (
 
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/guards/guard"
+	"github.com/handover-dev/handover/internal/handovers/guarded"
 	"github.com/handover-dev/handover/internal/input/textfile"
 	"github.com/handover-dev/handover/internal/process/plaintext"
 )
@@ -110,7 +111,16 @@ func (f *file) object(node *yaml.Node, ref kube.Ref) (Object, error) {
 		decode(r, &d.Spec.Selector, "spec", "selector")
 		decode(r, &d.Spec.Template.Labels, "spec", "template", "metadata", "labels")
 		r.checkName(ref.Name, "metadata", "name")
+		if guarded.Asks(d.Annotations) {
+			decode(r, &d.Spec.RevisionHistoryLimit, "spec", "revisionHistoryLimit")
+			decode(r, &d.Spec.Template.Spec.Affinity, "spec", "template", "spec", "affinity")
+		}
+		decode(r, &d.Spec.Strategy, "spec", "strategy")
 		o.Deployment = kube.TrimDeployment(&d)
+		// An export from a cluster has a strategy that nobody has stated.
+		if s, update := o.Deployment.Steering, d.Spec.Strategy.RollingUpdate; s != nil && update != nil && d.UID == "" {
+			s.StatedBy, s.StatesSurge, s.StatesUnavailable = "this manifest", update.MaxSurge != nil, update.MaxUnavailable != nil
+		}
 	case kind == kube.HPAKind:
 		// These fields are the same in autoscaling/v1 and v2.
 		h := autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: r.meta(o.Namespace)}

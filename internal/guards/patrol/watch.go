@@ -29,6 +29,11 @@ func (p *patrol) Handlers() kubecache.Handlers {
 				p.queue.Wake(cmp.Or(now, old).Namespace)
 			}
 		},
+		Rollable: func(old, now *kube.Rollable) {
+			if r := cmp.Or(now, old); r.Kind != kube.JobKind.Kind && (old == nil || now == nil || old.Labels != now.Labels || !maps.Equal(old.Annotations, now.Annotations)) {
+				p.queue.Wake(r.Namespace)
+			}
+		},
 		Service: func(old, now *kube.Service) {
 			if old == nil || now == nil || old.Selector != now.Selector {
 				p.queue.Wake(cmp.Or(now, old).Namespace)

@@ -14,6 +14,7 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/guards/guard"
+	"github.com/handover-dev/handover/internal/handovers/guarded"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
 )
@@ -107,11 +108,18 @@ func (c Cluster) look(ctx context.Context, complete func(*guard.View)) (seen sig
 		if err := cache.Load(ctx); err != nil {
 			return seen, err
 		}
+		for _, kind := range []string{kube.StatefulSetKind.Kind, kube.DaemonSetKind.Kind} {
+			all, _ := c.Client.Rollables(kind).List(ctx, c.Namespace) // only their annotations are judged, and a caller may lack the right
+			for _, o := range all {
+				cache.Rollables[kind].Put(o)
+			}
+		}
 	}
 	if err := cache.LoadServices(ctx); err != nil {
 		seen.notes = append(seen.notes, fmt.Sprintf("Services were not read (%s), so the idle one of two Deployments behind one Service may be reported as StuckAtZero", cause(err)))
 	}
 	source := Source{Cache: cache, ScaleInfoCache: cache.ScaleInfoCache(ctx, nil), Catalog: workload.NewCatalog(cache, c.Config)}
+	source.Quota = func(o *guarded.Objects) string { return guarded.Cluster{Client: c.Client, Objects: o}.Quota(ctx) }
 	for _, namespace := range source.Namespaces() {
 		view := source.View(namespace)
 		if complete != nil {

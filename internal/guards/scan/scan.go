@@ -13,8 +13,10 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kube"
 	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/guards/guard"
+	"github.com/handover-dev/handover/internal/handovers/guarded"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/keys"
+	"github.com/handover-dev/handover/internal/output/status"
 )
 
 // standing are the kinds that no HPA has to lead us to. The collector is among
@@ -37,6 +39,8 @@ type Source struct {
 	Cache          *kubecache.Cache
 	ScaleInfoCache *kubecache.ScaleInfoCache
 	Catalog        *workload.Catalog
+	// Quota, unless it is nil, names one that has no room for the steps of a Deployment.
+	Quota func(*guarded.Objects) string
 	// PodsChanged hears of a namespace whose view has other pods by now. Only a cache that watches calls it.
 	PodsChanged func(namespace string)
 }
@@ -44,7 +48,7 @@ type Source struct {
 // Namespaces lists those in which a guard may find something.
 func (s Source) Namespaces() []string {
 	s.ScaleInfoCache.Need("", standing)
-	all := slices.Concat(s.Cache.HPAs.Namespaces(), s.Cache.Deployments.Namespaces(), s.ScaleInfoCache.Namespaces())
+	all := slices.Concat(s.Cache.HPAs.Namespaces(), s.Cache.RollingNamespaces(), s.ScaleInfoCache.Namespaces())
 	slices.Sort(all)
 	return slices.Compact(all)
 }
@@ -53,11 +57,13 @@ func (s Source) Namespaces() []string {
 func (s Source) View(namespace string) guard.View {
 	view := s.CoordinatorView(namespace)
 	if s.ScaleInfoCache.FromFiles() {
-		view.Invalid = s.Catalog.InvalidInFiles(namespace, view.Objects[kube.ScaledObject])
+		view.Invalid = append(view.Invalid, s.Catalog.InvalidInFiles(namespace, view.Objects[kube.ScaledObject])...)
 	} else {
-		view.Invalid = s.Catalog.Invalid(namespace)
+		view.Invalid = append(view.Invalid, s.Catalog.Invalid(namespace)...)
 	}
-	view.Invalid = append(view.Invalid, s.invalidProtections(view)...)
+	view.Invalid = slices.Concat(view.Invalid, s.guardedFindings(namespace), s.invalidProtections(view))
+	slices.SortStableFunc(view.Invalid, status.CompareFindings)
+	view.Invalid = slices.CompactFunc(view.Invalid, func(a, b status.Finding) bool { return status.CompareFindings(a, b) == 0 })
 	return view
 }
 
@@ -86,7 +92,7 @@ func (s Source) CoordinatorView(namespace string) guard.View {
 	for _, scaled := range s.Cache.ScaledObjects.List(namespace) {
 		view.Objects[kube.ScaledObject] = append(view.Objects[kube.ScaledObject], kube.ScaledObjectScaleInfo(scaled))
 	}
-	view.Unread, view.Rollouts = s.unreadParkers(view), s.rollouts(view)
+	view.Unread, view.Rollouts, view.Invalid = s.unreadParkers(view), s.rollouts(view), s.otherKindsToGuard(view)
 	return view
 }
 

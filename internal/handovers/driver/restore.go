@@ -20,7 +20,7 @@ const (
 // Restore ends a handover in flight where it stands. It is the handover's own
 // machine, started from the records in the cluster and with no store.
 type Restore struct {
-	// Hold begins with [handover.HoldByRestore].
+	// Hold begins with [record.HoldByRestore].
 	Hold   string
 	DryRun bool
 	Now    func() time.Time

@@ -51,7 +51,7 @@ func TestRestore(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			cluster, told := &pausedHPA{script: script{answers: c.answers}}, 0
-			restore := Restore{Hold: handover.HoldByRestore, DryRun: c.dryRun, Now: time.Now, Did: func(machine.Action) { told++ }}
+			restore := Restore{Hold: record.HoldByRestore, DryRun: c.dryRun, Now: time.Now, Did: func(machine.Action) { told++ }}
 			if err := restore.Run(t.Context(), cluster); !errors.Is(err, c.err) || cluster.resumed != c.resumed || told != c.told {
 				t.Errorf("%s: error %v, resumed %t, told of %d writes", name, err, cluster.resumed, told)
 			}

@@ -10,6 +10,8 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kubecache"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/protection"
+	"github.com/handover-dev/handover/internal/fsm/record"
+	"github.com/handover-dev/handover/internal/handovers/guarded"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/input/config"
 	"github.com/handover-dev/handover/internal/keys"
@@ -71,7 +73,7 @@ type Objects struct {
 	Target *kube.Rollable
 	// Name is what status calls them: the target's, unless something else has that.
 	Name string
-	// Pair names the workload of which the target is a slot, if there is one.
+	// Pair names the workload in whose row it is shown, if its target is a slot or is guarded.
 	Pair string
 
 	rule     *config.Rule
@@ -104,6 +106,10 @@ func (o *Objects) Among(catalog *workload.Catalog) {
 	}
 	if pairs := catalog.KeysOf(o.HPA.Namespace, o.HPA.Slot()); len(pairs) > 0 {
 		o.Pair = pairs[0].Name
+	} else if t := o.Target; t != nil && t.Kind == kube.DeploymentKind.Kind && t.Annotations[keys.Rollout] != "" {
+		// It is shown in the row of the guarded Deployment, which has its name.
+		o.Pair, o.Name = o.Name, o.HPA.Object(o.HPA.Kind()).Argument()
+		o.Name = strings.Replace(o.Name, "/", ".", 1)
 	}
 }
 
@@ -112,12 +118,12 @@ func (o *Objects) qualifyName() {
 	o.Name = strings.ToLower(o.HPA.Target().Kind) + "." + cmp.Or(o.HPA.Slot(), o.HPA.Target().Name)
 }
 
-// Protect says that its user wants rollouts protected. An annotation beats a rule.
+// Protect says that its user wants rollouts protected. An annotation beats a rule, and a guarded rollout is protected too.
 func (o Objects) Protect() bool {
 	if o.declared.Protect != nil {
 		return *o.declared.Protect && o.Target != nil
 	}
-	return o.rule != nil
+	return o.rule != nil || o.Target != nil && (o.Target.Annotations[keys.Rollout] != "" || o.Target.Kind != kube.DeploymentKind.Kind && guarded.Asks(o.Target.Annotations))
 }
 
 // Concerned says that the machine has anything to do with it.
@@ -143,9 +149,11 @@ func (o Objects) Describe() protection.Observation {
 	if t := o.Target; t != nil && !t.Deleting {
 		// Its user decides when a paused Deployment goes on, or the pods of OnDelete.
 		old := t.Current - t.Updated
+		// A gate may take days, so the autoscaler is given back once the step's pods have warmed up.
+		guard, _ := record.ParseRollout(t.Annotations[keys.Rollout]) // with none, nothing stands still
 		obs.Target = protection.Target{
 			Kind: strings.ToLower(t.Kind), Name: t.Name, UID: t.UID, Template: t.Template, Observed: t.Observed,
-			Replacing: old > t.Kept && !t.Paused, Waiting: t.Paused || t.Kept >= t.Replicas,
+			Replacing: old > t.Kept && !t.Paused && !guard.StandsStill(t.Template), Waiting: t.Paused || t.Kept >= t.Replicas,
 			Spec: t.Replicas, Updated: t.Updated, Old: old, Ready: t.Available,
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/handover-dev/handover/internal/clients/kubewrite"
 	"github.com/handover-dev/handover/internal/fsm/handover"
 	"github.com/handover-dev/handover/internal/fsm/machine"
+	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/handovers/driver"
 	"github.com/handover-dev/handover/internal/handovers/workload"
 	"github.com/handover-dev/handover/internal/keys"
@@ -33,7 +34,7 @@ type RestoreOptions struct {
 // Restore ends a handover in flight where it stands, by the machine's own code.
 // The hold goes first, so that a running copy stops moving replicas.
 func (w Workload) Restore(ctx context.Context, options RestoreOptions) error {
-	hold := handover.HoldByRestore + " at " + time.Now().UTC().Format(time.RFC3339)
+	hold := record.HoldByRestore + " at " + time.Now().UTC().Format(time.RFC3339)
 	var holdErr error
 	if !options.NoHold && len(w.objects.Existing()) > 0 {
 		if !options.DryRun {

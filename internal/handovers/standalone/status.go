@@ -35,6 +35,10 @@ func (c *Cluster) Status(filter status.Filter) (status.List, error) {
 		}
 		list.Workloads, list.Findings = append(list.Workloads, report), append(list.Findings, report.Findings...)
 	}
+	for _, g := range c.Guarded(filter) {
+		report := reportGuarded(g.Objects)
+		list.Workloads, list.Findings = append(list.Workloads, report), append(list.Findings, report.Findings...)
+	}
 	list.FoldProtections()
 	list.Sort()
 	return list, nil

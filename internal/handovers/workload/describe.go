@@ -109,7 +109,7 @@ func (o Objects) Describe() Description {
 }
 
 func (d *Description) readMail(object machine.Object, annotations map[string]string) {
-	if text, held := annotations[keys.Hold]; held && text != "false" && !strings.HasPrefix(d.Hold, handover.HoldByRestore) {
+	if text, held := annotations[keys.Hold]; held && text != "false" && !strings.HasPrefix(d.Hold, record.HoldByRestore) {
 		d.Hold, d.HoldOn = plaintext.Clip(cmp.Or(text, "true")), object
 	}
 	if text := annotations[keys.Request]; text != "" && d.Request.Text == "" {

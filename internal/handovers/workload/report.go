@@ -60,6 +60,7 @@ func (o Objects) Report(d Description, state machine.State) status.Workload {
 			w.Forecast, w.Findings = new(d.Forecast(slot.Name)), append(w.Findings, o.idleFindings(d, state, w.Handovers, i)...)
 		}
 	}
+	w.Findings = append(w.Findings, o.updatedInPlace(d, state)...)
 	followsLoad := handover.FollowsLoad(state, d.Observation)
 	for _, h := range o.HPAs {
 		a := ReportAutoscaler(h)

@@ -5,20 +5,17 @@ import (
 
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/input/config"
+	"github.com/handover-dev/handover/internal/keys"
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
-// Check returns the query of the step at hand. What is put into it are names of
-// Kubernetes objects and label values, in which no quote can occur.
+// Check returns the query of the step at hand.
 func (o Objects) Check(d Description, state machine.State) (config.Prometheus, config.Check, bool) {
 	h, server := state.Handover, o.rules.config.Prometheus
 	if h == nil || server == nil || int(h.Plan.Step) >= len(d.steps) || d.steps[h.Plan.Step].Check == nil {
 		return config.Prometheus{}, config.Check{}, false
 	}
-	values := map[string]string{"namespace": o.Key.Namespace, "workload": o.Key.Name, "new": h.Plan.To, "old": h.Plan.From}
-	check := *d.steps[h.Plan.Step].Check
-	check.Query = config.Expand(check.Query, func(key string) (string, bool) { return values[key], values[key] != "" })
-	return *server, check, true
+	return *server, d.steps[h.Plan.Step].Check.About(o.Key.Namespace, o.Key.Name, h.Plan.To, h.Plan.From), true
 }
 
 // reportProgress says where a handover stands among its steps, and with its Service.
@@ -36,4 +33,22 @@ func (o Objects) reportProgress(shown *status.Handover, d Description, h *machin
 			}
 		}
 	}
+}
+
+// FindingNotGuarded is about a rollout that does not get the steps or the rollback which its user has asked for.
+const FindingNotGuarded = "NotGuarded"
+
+// updatedInPlace finds a rolling update of the active slot. A pair's steps are those of its handovers.
+func (o Objects) updatedInPlace(d Description, state machine.State) (findings []status.Finding) {
+	for _, slot := range o.Existing() {
+		asked := len(d.steps) > 0 || d.Settings.RollBackOnStall
+		if asked && state.Handover == nil && slot.Name == state.Active && slot.Observed && slot.Updated < slot.Current && !keys.Ignores(slot.Annotations[keys.Ignore], FindingNotGuarded) {
+			findings = append(findings, status.Finding{
+				Finding: FindingNotGuarded, Namespace: o.Key.Namespace, Workload: o.Key.Name, Kind: string(machine.KindSlot), Name: slot.Name,
+				Message: fmt.Sprintf("the active Deployment %s is being updated in place, so the pair's steps and automatic rollback do not apply", slot.Name),
+				Cure:    fmt.Sprintf("release a pair through its idle Deployment. To stop this update, run `kubectl rollout undo deployment/%s -n %s`", slot.Name, o.Key.Namespace),
+			})
+		}
+	}
+	return findings
 }

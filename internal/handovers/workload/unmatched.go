@@ -66,7 +66,8 @@ func (r *rules) unmatched(deployments []*kube.Deployment, watched []string) (mis
 	for i := range r.config.Workloads {
 		rule := &r.config.Workloads[i]
 		absent := slices.DeleteFunc(slices.Clone(rule.Deployments), matches[rule].Has)
-		if len(matches[rule]) > 0 && len(absent) == 0 {
+		guardsOne := rule.Guards() && len(matches[rule]) == 0 && slices.ContainsFunc(all, func(d claimed) bool { return d.key.Name == "" && rule.GuardsByName(d.Namespace, d.Name) })
+		if len(matches[rule]) > 0 && len(absent) == 0 || guardsOne {
 			continue
 		}
 		why := explanation{cause: "it matches no Deployment."}

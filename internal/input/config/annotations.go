@@ -30,6 +30,7 @@ var settingKeys = map[string]func(*Settings) encoding.TextUnmarshaler{
 var otherKeys = []string{
 	keys.Steps, keys.By, keys.Command, keys.Withdrawn, keys.Protect, keys.ManualPause, keys.Freeze, keys.OriginalMinimum, keys.Metrics, keys.AppliedBy,
 	keys.Active, keys.Paused, keys.Repair, keys.Repaired, keys.Declared, keys.Hold, keys.Request, keys.Undo, keys.Rejected, keys.History, keys.Ignore,
+	keys.Rollout, keys.Note,
 }
 
 func allocate[T Amount | Count | Duration | Mode | OnStall](field **T) *T {

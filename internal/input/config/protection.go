@@ -32,7 +32,8 @@ func (c *Config) ProtectsByRule() bool { return len(c.protections) > 0 }
 // separateProtections leaves in Workloads only the rules that name pairs.
 func (c *Config) separateProtections() {
 	for i, rule := range c.Workloads {
-		if rule.Protect {
+		if rule.Protect = rule.Protect || len(rule.Deployments) == 1 && rule.namesOneToGuard(); rule.Protect {
+			c.Workloads[i].Protect = true
 			if rule.protectsNamespace() {
 				rule.Name, rule.Selector = rule.Namespace, &Selector{labels.Everything()}
 			} else if rule.Deployments == nil && rule.Selector == nil {
@@ -59,12 +60,24 @@ func (r *Rule) protectsNamespace() bool {
 }
 
 func (r *Rule) checkProtection() error {
-	forPairs := len(r.GroupBy) > 0 || r.Owner != nil || r.Service != "" || r.Autoscaler != nil || r.Steps != nil
-	if forPairs {
-		return at("protect", errors.New("such a rule protects each object by itself and names no pair, so it takes no groupBy, owner, service, autoscaler or steps"))
+	if len(r.GroupBy) > 0 || r.Owner != nil || r.Service != "" || r.Autoscaler != nil {
+		return at("protect", errors.New("such a rule protects each object by itself and names no pair, so it takes no groupBy, owner, service or autoscaler"))
 	}
-	if s := r.Settings; !reflect.DeepEqual(s, Settings{WarmUp: s.WarmUp, ProgressDeadline: s.ProgressDeadline, Settle: s.Settle}) {
-		return at("protect", errors.New("of the settings, such a rule takes only warmUp, progressDeadline and settle, since Kubernetes does the rolling"))
+	if s := r.Settings; !reflect.DeepEqual(s, Settings{WarmUp: s.WarmUp, ProgressDeadline: s.ProgressDeadline, Settle: s.Settle, Steps: s.Steps, OnStall: s.OnStall}) {
+		return at("protect", errors.New("of the settings, such a rule takes only steps, onStall, warmUp, progressDeadline and settle, since Kubernetes does the rolling"))
 	}
 	return nil
+}
+
+// Guards says that these settings ask for more than a protection. The rule may be nil.
+func (r *Rule) Guards() bool { return r != nil && (r.Steps != nil || r.OnStall != nil) }
+
+// namesOneToGuard says that a rule with no protect has the settings of a guarded rollout, and nothing that needs a pair.
+func (r *Rule) namesOneToGuard() bool {
+	return r.Guards() && r.Selector == nil && len(r.Deployments) < 2 && r.checkProtection() == nil
+}
+
+// GuardsByName says that a rule is for the Deployment of that name, unless it belongs to a pair.
+func (r *Rule) GuardsByName(namespace, name string) bool {
+	return r.Name == name && r.Deployments == nil && (r.Namespace == "" || r.Namespace == namespace) && r.namesOneToGuard()
 }

@@ -49,6 +49,13 @@ type Check struct {
 	name string
 }
 
+// About fills in the names in its query. Those of Kubernetes objects and label values can have no quote.
+func (c Check) About(namespace, workload, newName, oldName string) Check {
+	values := map[string]string{"namespace": namespace, "workload": workload, "new": newName, "old": oldName}
+	c.Query = Expand(c.Query, func(key string) (string, bool) { return values[key], values[key] != "" })
+	return c
+}
+
 // Number is a finite number.
 type Number float64
 

@@ -18,14 +18,17 @@ type Pause struct {
 // IsProtection says that it is one autoscaler that is protected or paused by hand, and no pair.
 func (w Workload) IsProtection() bool { return w.Source == SourceProtection }
 
-// Protections finds the name of a protection by the namespace, kind and name of its target.
+// IsGuarded says that it is one Deployment with steps or a rollback, and no pair.
+func (w Workload) IsGuarded() bool { return w.Source == SourceGuarded }
+
+// Protections finds the name of a protection, or of a guarded Deployment, by the namespace, kind and name of its target.
 type Protections map[[3]string]string
 
 // ProtectionsOf indexes those among some workloads.
 func ProtectionsOf(workloads []Workload) Protections {
 	all := Protections{}
 	for i := range workloads {
-		if w := &workloads[i]; w.IsProtection() {
+		if w := &workloads[i]; w.IsGuarded() || w.IsProtection() && w.Pair == "" {
 			all[[3]string{w.Namespace, w.Kind, w.Active}] = w.Name
 		}
 	}

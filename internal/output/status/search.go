@@ -66,7 +66,9 @@ func (t *searchText) addIf(shown bool, texts ...string) {
 
 func (w groupedWorkload) text() string {
 	var t searchText
-	t.add(w.Namespace+"/"+w.Name, string(w.Phase), string(w.ShownPhase()), string(w.Group), w.Owner, w.Protection, w.Error)
+	t.add(w.Namespace+"/"+w.Name, string(w.Phase), string(w.ShownPhase()), string(w.Group), w.Owner, w.Protection, w.Guard, w.Error)
+	t.addIf(w.IsGuarded(), "guarded")
+	t.addIf(w.RejectedVersion != "", "rejected", w.RejectedVersion)
 	t.add(w.Would...)
 	t.addIf(len(w.Drift) > 0, append([]string{"drift"}, w.Drift...)...)
 	t.addIf(w.Hold != "", "hold", w.Hold)

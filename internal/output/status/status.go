@@ -38,6 +38,9 @@ type List struct {
 // SourceProtection is the source of an autoscaler that is protected or paused by hand. Its target is its one slot.
 const SourceProtection = "protection"
 
+// SourceGuarded is the source of an ordinary Deployment that has steps or a rollback. It is its own one slot, and its Handover is from one ReplicaSet to another.
+const SourceGuarded = "guarded"
+
 // Workload is one workload.
 type Workload struct {
 	Namespace string        `json:"namespace"`
@@ -50,6 +53,10 @@ type Workload struct {
 	Named string `json:"named,omitempty"`
 	// Rejected is the slot whose release was rolled back or aborted, and is not tried again unasked.
 	Rejected string `json:"rejected,omitempty"`
+	// RejectedVersion has the images of a guarded Deployment's template, while that is turned back.
+	RejectedVersion string `json:"rejectedVersion,omitempty"`
+	// Guard says in a sentence what is done for such a Deployment.
+	Guard string `json:"guard,omitempty"`
 	// Reviewing says that this slot has just got another template, which may be a new release.
 	Reviewing bool `json:"reviewing,omitempty"`
 	// Owner names the active slot.
@@ -73,7 +80,7 @@ type Workload struct {
 	Queued string `json:"queued,omitempty"`
 	// Protection says in a sentence what a protection, or a pause by hand, is doing.
 	Protection string `json:"protection,omitempty"`
-	// Kind is that of a protection's target.
+	// Kind is that of a protection's target, or of a guarded Deployment.
 	Kind  string `json:"kind,omitempty"`
 	Pause *Pause `json:"pause,omitempty"`
 	// Error is why the last read or write failed. It is being tried again.

@@ -14,8 +14,8 @@ import (
 func Status(list status.List, now time.Time, detailed bool) string {
 	var p Page
 	if len(list.Workloads) == 0 {
-		p.Line("No workloads. Label two Deployments with " + keys.Workload + "=NAME, or name them in the config.")
-		p.Line("To protect the rollouts of one from its autoscaler, annotate it with " + keys.Protect + "=true.")
+		p.Line("No workloads. Annotate a Deployment with " + keys.OnStall + "=rollback to have a bad release turned back,")
+		p.Line("or with " + keys.Protect + "=true to protect its rollouts from its autoscaler. For a pair, label two with " + keys.Workload + "=NAME.")
 	} else {
 		p.Row("NAMESPACE", "WORKLOAD", "PHASE", "FOR", "AVAILABLE (*=ACTIVE)", "AUTOSCALING")
 	}
@@ -63,7 +63,7 @@ func SlotCounts(w status.Workload) string {
 	var parts []string
 	for _, slot := range w.Slots {
 		name := slot.Name
-		if slot.Name == w.Active && !w.IsProtection() {
+		if slot.Name == w.Active && w.Kind == "" {
 			name += "*"
 		}
 		parts = append(parts, fmt.Sprintf("%s %d/%d", name, slot.Available, slot.Desired))

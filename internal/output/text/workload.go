@@ -15,7 +15,7 @@ const barWidth = 30
 func (p *Page) Workload(w status.Workload, now time.Time) {
 	p.Line("")
 	scale := int32(1)
-	if h := w.Handover; h != nil {
+	if h := w.Handover; h != nil && !w.IsGuarded() {
 		scale = max(scale, h.N)
 		verb := "moving"
 		if w.Phase == machine.Settling {
@@ -35,6 +35,9 @@ func (p *Page) Workload(w status.Workload, now time.Time) {
 		if slot.Traffic {
 			p.Line(fmt.Sprintf("  Service %s selects %s", w.Service, slot.Name))
 		}
+	}
+	if w.Guard != "" {
+		p.Line("  " + w.Guard)
 	}
 	if w.Owner != "" && w.Named != "" {
 		p.Line(fmt.Sprintf("  Its owner %s names %s as active", w.Owner, w.Named))
@@ -83,7 +86,11 @@ func (p *Page) Workload(w status.Workload, now time.Time) {
 		p.Line("  Would " + step)
 	}
 	if w.Last != nil && w.Handover == nil {
-		p.Line(fmt.Sprintf("  Last handover: %s on %s, %s ago", w.Last.Title(), w.Last.To, age(w.Last.Ended, now)))
+		last := fmt.Sprintf("handover: %s on %s", w.Last.Title(), w.Last.To)
+		if w.IsGuarded() {
+			last = fmt.Sprintf("release: %s, %s", w.Last.NewVersion, w.Last.Title())
+		}
+		p.Line(fmt.Sprintf("  Last %s, %s ago", last, age(w.Last.Ended, now)))
 	}
 }
 

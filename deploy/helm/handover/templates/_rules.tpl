@@ -6,10 +6,10 @@ only what a handover writes to. `make manifests` copies the result to the kustom
 {{- $config := .Values.config | default dict -}}
 {{- $rbac := .Values.rbac -}}
 {{- $declares := $rbac.declaredAutoscalers -}}
-{{- /* Replicas go through /scale. Patch on the Deployment itself is for metadata: the undo
-record where there is no HPA, a request that was carried out, and our managedFields entry. */ -}}
+{{- /* Replicas go through /scale. Patch on the Deployment itself is for records, requests and our managedFields entry,
+and for the strategy, minReadySeconds, progressDeadlineSeconds and paused of one that is guarded. */ -}}
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}
-- {apiGroups: [apps], resources: [deployments/scale], verbs: [patch]}
+- {apiGroups: [apps], resources: [deployments/scale, replicasets/scale], verbs: [patch]}
 - {apiGroups: [apps], resources: [replicasets], verbs: [list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
 - {apiGroups: [""], resources: [pods, services], verbs: [list, watch]}
@@ -42,6 +42,8 @@ record where there is no HPA, a request that was carried out, and our managedFie
 - {apiGroups: [""], resources: [events], verbs: [create, patch, list, watch]}
 - {apiGroups: [apps], resources: [statefulsets, daemonsets], verbs: [list, watch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+{{- /* The extra pods of a step need room. */}}
+- {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
 {{- /* While an HPA is frozen, the real load is judged by the pods that are past their warm-up. */}}
 - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 {{- if dig "customMetrics" true $rbac }}

@@ -32,6 +32,8 @@ spec:
       # In this order, a death between them leaves the first one ahead.
       - record: workload:handover_pause:last_seen_seconds
         expr: time() * group by (job, namespace, workload) (handover_workload_pause_start_timestamp_seconds{ {{- $ours -}} })
+      - record: workload:handover_rejected:last_seen_seconds
+        expr: time() * group by (job, namespace, workload, version) (handover_workload_rejected{ {{- $ours -}} })
       - record: job:handover_leader:last_seen_seconds
         expr: time() * group by (job) (handover_leader{ {{- $ours -}} } == 1)
 
@@ -73,7 +75,8 @@ spec:
       - alert: {{ $name }}
         expr: |
           group by (job, namespace, workload) (
-            handover_workload_stalled{ {{- $ours -}} }
+            (handover_workload_stalled{ {{- $ours -}} } unless on (job, namespace, workload) handover_workload_rejected{ {{- $ours -}} })
+            or (handover_workload_stalled{ {{- $ours }}, reason!="RolledBack"})
             or handover_workload_retrying{ {{- $ours -}} }
             or (
               (max_over_time(handover_workload_stalled{ {{- $ours -}} }[{{ $r.stalledKeepFiringFor }}]) or max_over_time(handover_workload_retrying{ {{- $ours -}} }[{{ $r.stalledKeepFiringFor }}]))
@@ -134,6 +137,20 @@ spec:
           description: {{ "It is back on its earlier version. `handover history {{ $labels.workload }} -n {{ $labels.namespace }}` gives the versions and the cause." | quote }}
       {{- end }}
 
+      {{- $name = "HandoverDeploymentPaused" }}
+      {{- if not (has $name $r.disabled) }}
+
+      # The pause outlasts the coordinator, and so does this.
+      - alert: {{ $name }}
+        expr: |
+          last_over_time(workload:handover_rejected:last_seen_seconds{ {{- $ours -}} }[{{ $r.memory }}])
+            >= ignoring (namespace, workload, version) group_left () {{ $led }}
+        for: {{ $r.rejectedFor }}
+        {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
+          summary: {{ printf "Handover has turned {{ $labels.version }} back, and keeps %s paused." $workload | quote }}
+          description: {{ printf "The earlier version serves, while the Deployment still has the rejected template. Deploy a fix or the earlier version. %s gives the cause." $status | quote }}
+      {{- end }}
+
       {{- $name = "HandoverPhaseTooLong" }}
       {{- if and $r.phaseSeconds (not (has $name $r.disabled)) }}
 
@@ -147,7 +164,7 @@ spec:
           )
         {{- template "handover.alertEnd" dict "name" $name "severity" "warning" "rules" $r }}
           summary: A release or a protected rollout is taking too long.
-          description: {{ printf "%s has been {{ $labels.phase }} for {{ $value | humanizeDuration }}. %s says what it waits for." $workload $status | quote }}
+          description: {{ printf "%s has been {{ $labels.phase }} for {{ $value | humanizeDuration }}{{ with printf `handover_workload_step{job=%%q, namespace=%%q, workload=%%q}` $labels.job $labels.namespace $labels.workload | query }}, at step {{ . | first | value }}{{ end }}. %s says what it waits for." $workload $status | quote }}
       {{- end }}
 
       {{- $name = "HandoverAutoscalingPausedTooLong" }}

@@ -39,6 +39,9 @@ function counts(slot) {
 /** One autoscaler that is protected or paused by hand. Its target is its only slot, if Handover can read that. */
 const isProtection = (w) => w.source === "protection";
 
+/** One Deployment with steps or a rollback. */
+const isGuarded = (w) => w.source === "guarded";
+
 /** A pair at rest shows the phase of its protection. */
 const shownPhase = (w) => w.phase === "Steady" && ["Stalled", "Paused", "Protecting", "Settling"].find((p) => w.autoscalers?.some((a) => a.protection === p)) || w.phase;
 
@@ -46,13 +49,13 @@ function slots(w) {
   const goal = w.handover?.n ?? 0;
   const parts = (slot) => {
     const r = w.rollouts?.find(({ name }) => name === slot.name);
-    return r && (isProtection(w) || r.state === "stuck") ? { ...partsOfRollout(r), terminating: slot.terminating } : partsOfSlot(slot);
+    return r && (isProtection(w) || isGuarded(w) && w.handover || r.state === "stuck") ? { ...partsOfRollout(isGuarded(w) ? { ...r, available: slot.ready } : r), terminating: slot.terminating } : partsOfSlot(slot);
   };
   const scale = Math.max(1, goal, ...w.slots.flatMap((s) => [s.desired, sum(parts(s))]));
   return el("div.slots", w.slots.flatMap((slot) => [
     el("div.slot",
       el("b", slot.name),
-      !w.handover && !isProtection(w) && slot.name === w.active && el("span.tag", "active"),
+      !w.handover && !w.kind && slot.name === w.active && el("span.tag", "active"),
       slot.traffic && el("span.tag", "traffic"),
       el("span.images", slot.images?.join(", "))),
     bar(parts(slot), scale, goal),
@@ -104,6 +107,8 @@ function reasons(w) {
     : h?.next && command(h.next);
   const lines = [
     w.owner && line("Owner", w.named ? `${w.owner} names ${w.named} as active` : w.owner),
+    w.guard && line("Guard", w.guard),
+    w.rejectedVersion && line("Rejected", w.rejectedVersion),
     h?.step && line("Step", h.step),
     h?.warmUpEnds && line("Warm-up", "autoscaling comes back at ", moment(h.warmUpEnds)),
     h?.held && !h.warmUpEnds && line("Paused", h.held),
@@ -131,7 +136,7 @@ function toggle(past) {
 }
 
 const title = (namespace, name) => el("h3", namespace && el("span", `${namespace} / `), name);
-const last = (w) => w.last && el("span", isRollback(w.last) ? "Last rollback " : `Last handover ${w.last.outcome.replace("_", " ")} `, age(w.last.ended), " ago");
+const last = (w) => w.last && el("span", isRollback(w.last) ? "Last rollback " : `Last ${isGuarded(w) ? "release" : "handover"} ${w.last.outcome.replace("_", " ")} `, age(w.last.ended), " ago");
 
 const causeOf = (r) => r.problems?.[0]?.cause;
 
@@ -180,6 +185,7 @@ export function finding(f) {
     el("dl", line("What", f.message), f.writer && line("Writer", f.writer), line("Fix", advice(f.cure, f.namespace)), !hasCommand(f.cure) && line("Look", look(f))));
 }
 
-export const hint = () => el("p.hint", "No workloads yet. To hand over between two Deployments, name them as a pair: ",
-  command("kubectl label -n NAMESPACE deployment blue green handover.dev/workload=web"),
-  " To protect the rollouts of one from its autoscaler: ", command("kubectl annotate -n NAMESPACE deployment web handover.dev/protect=true"));
+export const hint = () => el("p.hint", "No workloads yet. To have a bad release turned back: ",
+  command("kubectl annotate -n NAMESPACE deployment web handover.dev/on-stall=rollback"),
+  " To protect its rollouts from its autoscaler: ", command("kubectl annotate -n NAMESPACE deployment web handover.dev/protect=true"),
+  " To hand over between two Deployments: ", command("kubectl label -n NAMESPACE deployment blue green handover.dev/workload=web"));
