@@ -37,6 +37,7 @@ linters:
             - maps
             - math
             - reflect
+            - regexp
             - slices
             - sort
             - strconv

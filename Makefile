@@ -14,7 +14,7 @@ build: ## Build bin/handover
 dist: ## Build archives, the chart and checksums into dist/; takes VERSION, PLATFORMS, and BASE_URL for krew
 	@HELM=$$($(TOOLS) helm) VERSION='$(VERSION)' PLATFORMS='$(PLATFORMS)' deploy/dist.sh
 
-demo: build ## Finish a stuck upgrade, explain a stuck rollout and protect another, on a local control plane; KEEP=1 leaves it running
+demo: build ## Finish a stuck upgrade, then explain, protect and guard ordinary rollouts, on a local control plane; KEEP=1 leaves it running
 	go build -o bin/demo ./e2e/cmd/demo
 	@bin/demo -handover bin/handover $(if $(filter-out 0 no false,$(KEEP)),-keep)
 
@@ -44,9 +44,10 @@ test-e2e: plane ## Run the scenarios on a real control plane; RUN=regexp picks s
 test-node: ## Break workloads on a real kubelet, in a guest; RUN=/regexp picks some, RECORD=1 renews the recordings
 	go test -tags e2e,node ./e2e/node -v -parallel 100 -count 1 -timeout 60m -run 'TestOnARealNode$(RUN)' $(if $(RECORD),-record)
 
-soak: plane test-race ## Run a million simulated histories of each machine, and 200 real handovers under random faults
-	go test ./internal/fsm/simulation/... -run TestHistories -v -count 1 -timeout 0 -rapid.seed 0 -rapid.checks $(HISTORIES)
-	go test -tags e2e,soak -run Soak -parallel 6 -v -count 1 -timeout 60m ./e2e/faults
+soak: plane test-race ## Run many more simulated histories, and real handovers and guarded rollouts under random faults
+	go test ./internal/fsm/simulation ./internal/fsm/simulation/protection -run TestHistories -v -count 1 -timeout 0 -rapid.seed 0 -rapid.checks $(HISTORIES)
+	go test ./internal/fsm/simulation/canary -run TestHistories -v -count 1 -timeout 0 -rapid.seed 0 -rapid.checks $$(($(HISTORIES) / 20))
+	go test -tags e2e,soak -p 1 -run Soak -parallel 6 -v -count 1 -timeout 60m ./e2e/faults ./e2e/guarded
 
 # One package at a time: the figures mean nothing on a busy machine.
 bench: build plane ## Measure the real binary; BENCH=regexp picks some

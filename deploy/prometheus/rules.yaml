@@ -13,6 +13,8 @@ groups:
     # In this order, a death between them leaves the first one ahead.
     - record: workload:handover_pause:last_seen_seconds
       expr: time() * group by (job, namespace, workload) (handover_workload_pause_start_timestamp_seconds{job!=""})
+    - record: workload:handover_rejected:last_seen_seconds
+      expr: time() * group by (job, namespace, workload, version) (handover_workload_rejected{job!=""})
     - record: job:handover_leader:last_seen_seconds
       expr: time() * group by (job) (handover_leader{job!=""} == 1)
 
@@ -49,7 +51,8 @@ groups:
     - alert: HandoverStalled
       expr: |
         group by (job, namespace, workload) (
-          handover_workload_stalled{job!=""}
+          (handover_workload_stalled{job!=""} unless on (job, namespace, workload) handover_workload_rejected{job!=""})
+          or (handover_workload_stalled{job!="", reason!="RolledBack"})
           or handover_workload_retrying{job!=""}
           or (
             (max_over_time(handover_workload_stalled{job!=""}[2m]) or max_over_time(handover_workload_retrying{job!=""}[2m]))
@@ -108,6 +111,19 @@ groups:
         summary: "A release of {{ $labels.namespace }}/{{ $labels.workload }} was rolled back."
         description: "It is back on its earlier version. `handover history {{ $labels.workload }} -n {{ $labels.namespace }}` gives the versions and the cause."
 
+    # The pause outlasts the coordinator, and so does this.
+    - alert: HandoverDeploymentPaused
+      expr: |
+        last_over_time(workload:handover_rejected:last_seen_seconds{job!=""}[24h])
+          >= ignoring (namespace, workload, version) group_left () last_over_time(job:handover_leader:last_seen_seconds{job!=""}[24h])
+      for: 15m
+      labels:
+        severity: warning
+      annotations:
+        runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverdeploymentpaused"
+        summary: "Handover has turned {{ $labels.version }} back, and keeps {{ $labels.namespace }}/{{ $labels.workload }} paused."
+        description: "The earlier version serves, while the Deployment still has the rejected template. Deploy a fix or the earlier version. `handover status {{ $labels.workload }} -n {{ $labels.namespace }}` gives the cause."
+
     - alert: HandoverPhaseTooLong
       expr: |
         max by (job, namespace, workload, phase) (
@@ -135,7 +151,7 @@ groups:
       annotations:
         runbook_url: "https://github.com/handover-dev/handover/blob/main/docs/runbooks.md#handoverphasetoolong"
         summary: A release or a protected rollout is taking too long.
-        description: "{{ $labels.namespace }}/{{ $labels.workload }} has been {{ $labels.phase }} for {{ $value | humanizeDuration }}. `handover status {{ $labels.workload }} -n {{ $labels.namespace }}` says what it waits for."
+        description: "{{ $labels.namespace }}/{{ $labels.workload }} has been {{ $labels.phase }} for {{ $value | humanizeDuration }}{{ with printf `handover_workload_step{job=%q, namespace=%q, workload=%q}` $labels.job $labels.namespace $labels.workload | query }}, at step {{ . | first | value }}{{ end }}. `handover status {{ $labels.workload }} -n {{ $labels.namespace }}` says what it waits for."
 
     # A pause by hand ends on time, and a protection or scale-up-only follows real load. The window covers the write that ends each.
     - alert: HandoverAutoscalingPausedTooLong

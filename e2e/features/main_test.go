@@ -22,11 +22,7 @@ const (
 	newImage = "shop:2"
 )
 
-func TestMain(m *testing.M) {
-	code := scenario.Main(m)
-	stopPrometheus()
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { os.Exit(scenario.Main(m)) }
 
 // site is a pair and a copy of Handover.
 type site struct {

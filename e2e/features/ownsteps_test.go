@@ -11,12 +11,8 @@ import (
 
 func TestAnAnnotationAddsStepsAndCannotSkipThoseOfARule(t *testing.T) {
 	t.Parallel()
-	address, err := sharedPrometheus()
-	if err != nil {
-		t.Fatal(err)
-	}
 	s := newSite(t, scenario.PairOptions{Annotations: map[string]string{"handover.dev/steps": "- percent: 10\n  check: error\n"}})
-	s.run(stepsConfig(address, "") + `
+	s.run(stepsConfig(s.Prometheus(), "") + `
 checks:
   errors: {query: 'error_ratio{namespace="${namespace}", slot="${new}"}', max: 0.01, interval: 1s}
 workloads: [{name: web, steps: [{percent: 50, approval: true}]}]`)

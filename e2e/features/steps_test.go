@@ -41,18 +41,14 @@ func withSteps(t *testing.T, settings string) *site {
 
 func beforeSteps(t *testing.T, settings string, pair scenario.PairOptions) *site {
 	t.Helper()
-	address, err := sharedPrometheus()
-	if err != nil {
-		t.Fatal(err)
-	}
 	s := newSite(t, pair)
 	s.web.IgnoreBlindness()
-	s.run(stepsConfig(address, settings))
+	s.run(stepsConfig(s.Prometheus(), settings))
 	return s
 }
 
 func (s *site) setErrorRatio(ratio float64) {
-	errorRatio.WithLabelValues(s.Namespace, "green").Set(ratio)
+	s.SetErrorRatio("green", ratio)
 }
 
 func (s *site) awaitGate(step int32, text string) status.Workload {

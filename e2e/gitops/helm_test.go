@@ -22,10 +22,14 @@ import (
 // upgrade installs or upgrades testdata/chart with --wait, keeping the values of earlier calls.
 func (s *story) upgrade(values string, flags ...string) (output string, err error) {
 	s.Helper()
+	return s.helm(append([]string{"upgrade", "--install", "shop", "testdata/chart", "--reuse-values", "--wait", "--timeout", s.Patience.String(), "--set", values}, flags...)...)
+}
+
+func (s *story) helm(args ...string) (output string, err error) {
+	s.Helper()
 	helm, err := tools.Path(s.Ctx, tools.Helm)
 	s.Must(err)
-	args := []string{"upgrade", "--install", "shop", "testdata/chart", "-n", s.Namespace, "--reuse-values", "--wait", "--timeout", s.Patience.String(), "--set", values}
-	cmd := exec.CommandContext(s.Ctx, helm, append(args, flags...)...)
+	cmd := exec.CommandContext(s.Ctx, helm, append(args, "-n", s.Namespace)...)
 	cmd.Env = []string{"HOME=" + s.TempDir(), "KUBECONFIG=" + s.Kubeconfig(plane.Privileged("pipeline"), "")}
 	out, err := cmd.CombinedOutput()
 	return string(out), err

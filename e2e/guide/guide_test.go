@@ -42,8 +42,8 @@ func TestGettingStarted(t *testing.T) {
 		"handover wait deployment/web -n shop --patience": {"ImagePull"},
 		"handover explain": {"ImagePull", "nginx:imagepull"},
 		"handover status":  {"web"},
-		"handover release web -n shop --image nginx:1.28 --dry-run": {"nginx:1.27", "nginx:1.28"},
-		"handover history": {"release " + s.ByPerson() + " (first release)", "rollback " + s.ByPerson() + " (only trying)"},
+		"handover wait deployment/web -n shop    # exits": {"was turned back from nginx:imagepull to nginx:1.27", "ImagePull"},
+		"handover history": {"rolled back", "nginx:1.28", "completed"},
 	} {
 		scenario.MustContain(t, said(command), parts...)
 	}
@@ -60,7 +60,7 @@ func TestGettingStarted(t *testing.T) {
 			serving = append(serving, d.Name+" "+d.Spec.Template.Spec.Containers[0].Image)
 		}
 	}
-	if got, want := strings.Join(serving, ", "), "store-green nginx:1.27, web nginx:1.27"; got != want {
+	if got, want := strings.Join(serving, ", "), "web nginx:1.28"; got != want {
 		t.Errorf("in the end there are pods of %s, want %s", got, want)
 	}
 }

@@ -24,7 +24,7 @@ import (
 
 // quick shortens the chart's waits. Those that a missed scrape could set off span several scrapes.
 const quick = `downWithPauseFor: 10s, noLeaderFor: 10s, copyDownFor: 10s, capacityFor: 4s, stalledFor: 0s, stalledKeepFiringFor: 6s,
-  blindFor: 0s, findingFor: 0s, startBlockedFor: 0s, storeFor: 0s, configFor: 0s, pausedSeconds: 240, phaseSeconds: {Transferring: 240}`
+  blindFor: 0s, findingFor: 0s, startBlockedFor: 0s, storeFor: 0s, configFor: 0s, rejectedFor: 0s, pausedSeconds: 240, phaseSeconds: {Transferring: 240}`
 
 const config = `
 global: {scrape_interval: 2s, evaluation_interval: 1s}

@@ -5,7 +5,6 @@ package node
 import (
 	"encoding/json"
 	"flag"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -67,6 +66,8 @@ func TestOnARealNode(t *testing.T) {
 	}
 	t.Run("protection", func(t *testing.T) { on(t, busy).protectARollout() })
 	t.Run("release", func(t *testing.T) { on(t, busy).releaseAndRollBack() })
+	t.Run("canary-errors", func(t *testing.T) { on(t, busy).stopAVersionThatAnswersWithErrors() })
+	t.Run("canary-late-crash", func(t *testing.T) { on(t, busy).turnALateCrashBack() })
 	for _, m := range trials() {
 		t.Run(m.name, func(t *testing.T) {
 			turns := quiet
@@ -116,48 +117,4 @@ func (p person) makeMistake(m mistake) {
 	if m.cause != "" && !m.waits {
 		scenario.MustExit(p, p.Ask("wait", object), 1, m.cause)
 	}
-}
-
-// app is a Deployment of two pods that serve, with an HPA. No metrics are served, so that leaves the count alone.
-func app(annotations string) string {
-	return fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, annotations: {%s}}, spec: {replicas: 2, selector: {matchLabels: {app: web}},
-  template: {metadata: {labels: {app: web}}, spec: {terminationGracePeriodSeconds: 1, containers: [{name: app, image: 'app:v1', %s, %s}]}}}}
----
-{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
-  spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, minReplicas: 2, maxReplicas: 4}}`,
-		annotations, shell(`[ -z "$BROKEN" ] || { echo cannot read its settings; exit 1; }; `+serves), probe)
-}
-
-func (p person) protectARollout() {
-	p.apply(app("handover.dev/protect: 'true', handover.dev/settle: 5s"))
-	p.sh("kubectl rollout status deployment/web")
-	hpa := func() string { return p.sh("kubectl get hpa web -o jsonpath={.spec}{.metadata.annotations}") }
-	written, handover := hpa(), p.Run(scenario.RunOptions{})
-	p.Await("it to be protected", func() bool { return len(handover.Status().Workloads) == 1 })
-
-	p.sh("kubectl set image deployment/web app=app:v2")
-	p.Await("the HPA to be held", func() bool { return strings.Contains(hpa(), "Disabled") })
-	scenario.MustExit(p, handover.CLI("wait", "deployment/web"), 0)
-	p.Await("the HPA to be as it was written", func() bool { return hpa() == written })
-}
-
-func (p person) releaseAndRollBack() {
-	p.apply(app("handover.dev/settle: 5s, handover.dev/warm-up: 5s"))
-	p.sh("kubectl rollout status deployment/web")
-	handover := p.Run(scenario.RunOptions{})
-	mustServe := func(image string) {
-		p.Helper()
-		p.Await("only pods of "+image, func() bool {
-			return p.sh("kubectl get pods -o 'jsonpath={range .items[*]}{.spec.containers[0].image} {.status.containerStatuses[0].ready},{end}'") == strings.Repeat(image+" true,", 2)
-		})
-	}
-	handover.Do("init", "web")
-	handover.Do("release", "web", "--image", "app:v2")
-	mustServe("app:v2")
-	handover.Do("rollback", "web")
-	mustServe("app:v1")
-
-	scenario.MustExit(p, handover.CLI("release", "web", "--image", "app:v3", "--env", "BROKEN=yes"), 1, "CrashLoop", "cannot read its settings")
-	handover.Do("rollback", "web")
-	mustServe("app:v1")
 }

@@ -22,13 +22,15 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}
-  - {apiGroups: [apps], resources: [deployments/scale], verbs: [patch]}
+  - {apiGroups: [apps], resources: [deployments/scale, replicasets/scale], verbs: [patch]}
   - {apiGroups: [apps], resources: [replicasets], verbs: [list, watch]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods, services], verbs: [list, watch]}
   - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch, list, watch]}
-  - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [statefulsets, daemonsets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
   - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
   - {apiGroups: [custom.metrics.k8s.io, external.metrics.k8s.io], resources: ["*"], verbs: [get, list]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers/status], verbs: [patch]}

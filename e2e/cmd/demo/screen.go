@@ -49,7 +49,17 @@ func (s screen) say(text string) {
 	}
 }
 
-func (s screen) command(words ...string) { s.say(s.styled(cyan, "$ "+strings.Join(words, " "))) }
+// command quotes the words that have a list in them, so that the line can be pasted.
+func (s screen) command(words ...string) {
+	line := "$"
+	for _, word := range words {
+		if strings.Contains(word, "[") {
+			word = "'" + word + "'"
+		}
+		line += " " + word
+	}
+	s.say(s.styled(cyan, line))
+}
 
 func (s screen) verified(text string) { s.say(s.styled(green, "ok") + "  " + text) }
 

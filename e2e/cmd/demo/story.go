@@ -63,6 +63,7 @@ func (s *stage) tell(ctx context.Context) error {
 		{"Raise the load", t.scaleUp},
 		{"Break an ordinary rollout, and ask why", t.diagnose},
 		{"Protect an ordinary rollout from its HPA", t.protect},
+		{"Try a release on one pod, and turn a bad one back", t.guard},
 	} {
 		s.heading(fmt.Sprintf("%d. %s", i+1, step.title))
 		if err := step.run(ctx); err != nil {

@@ -213,7 +213,7 @@ func (n *Node) sync(ctx context.Context, name cache.ObjectName) error {
 		if due(clock.started.Add(rules.startDelay)) {
 			_, err = pods.UpdateStatus(ctx, endOf(pod), metav1.UpdateOptions{})
 		}
-	case faultOf(pod) != nil && !(isSlow(pod) && due(clock.started.Add(slowStage*rules.startDelay))):
+	case faultOf(pod) != nil && (!isSlow(pod) || !due(clock.started.Add(slowStage*rules.startDelay))):
 		if due(clock.started.Add(rules.startDelay)) {
 			return n.fail(ctx, pod, due)
 		}

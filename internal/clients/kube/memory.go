@@ -163,7 +163,9 @@ func (s Source[T]) watchedOne(ctx context.Context, namespace, name string) (item
 	if s.memory == nil || s.memory.ctx == nil {
 		return item, false, nil
 	}
-	s.narrow = func(options *metav1.ListOptions) { options.FieldSelector = fields.OneTermEqualSelector("metadata.name", name).String() }
+	s.narrow = func(options *metav1.ListOptions) {
+		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", name).String()
+	}
 	items, err := s.List(ctx, namespace)
 	if len(items) > 0 {
 		item = items[0]

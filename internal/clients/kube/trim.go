@@ -87,6 +87,12 @@ func trimReplicaSet(r *metav1.PartialObjectMetadata) *ReplicaSet {
 // IsReused says that a ReplicaSet's Deployment has come back to it from a later one.
 func IsReused(set metav1.Object) bool { return set.GetAnnotations()[annotationEarlierRevisions] != "" }
 
+// SizedFor is the count that a ReplicaSet's Deployment had when its controller last scaled it, or 0.
+func SizedFor(set metav1.Object) int32 {
+	count, _ := strconv.ParseInt(set.GetAnnotations()["deployment.kubernetes.io/desired-replicas"], 10, 32) // the controller passes over what is no number
+	return int32(count)
+}
+
 func trimService(s *corev1.Service) *Service {
 	trimmed := &Service{Meta: metaOf(s), Selector: LabelsOf(s.Spec.Selector)}
 	for _, entry := range s.ManagedFields {

@@ -37,7 +37,7 @@ func (o *optional[T]) start(ctx context.Context) {
 				o.beforeRetry(ctx, last)
 			}
 			if last = o.try(ctx); ctx.Err() != nil {
-				return true, nil
+				return true, ctx.Err()
 			}
 			if o.setUnread(last); !o.keepIfForbidden || !apierrors.IsForbidden(last) {
 				o.table.replace(o.namespace, nil, o.changed)

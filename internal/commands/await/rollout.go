@@ -58,7 +58,7 @@ func (rw *rolloutWait) look(ctx context.Context, c *view.Cluster, warn func(stri
 	case err != nil && (first || errors.Is(err, rollouts.ErrNotFound)):
 		return verdict{}, err
 	case err != nil:
-		return verdict{state: err.Error()}, nil
+		return verdict{state: err.Error()}, nil //nolint:nilerr // a later read may succeed
 	case first && len(lacking) > 0:
 		warn(strings.Join(lacking, " "))
 	}

@@ -96,8 +96,7 @@ func (w *waiter) step(ctx context.Context, c, watched *view.Cluster, out command
 	}
 	switch w.begun = true; {
 	case ctx.Err() != nil:
-		// A read that was cut short says less than the last state.
-		return false, nil
+		return false, nil //nolint:nilerr // a read that was cut short says less than the last state
 	case err != nil:
 		return false, commands.OrTimedOut(ctx, err)
 	case v.err != nil:

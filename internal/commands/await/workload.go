@@ -71,7 +71,7 @@ func (ww *workloadWait) look(ctx context.Context, c *view.Cluster, warn func(str
 	case err != nil && first && !errors.Is(err, remote.ErrNoLeader):
 		return verdict{}, err
 	case err != nil:
-		return verdict{state: err.Error()}, nil
+		return verdict{state: err.Error()}, nil //nolint:nilerr // a later read may succeed
 	case ww.To != "" && !w.HasSlot(ww.To):
 		return verdict{}, fmt.Errorf("--to: %s is not one of the Deployments of %s", ww.To, w.Name)
 	case !ww.declarationSeen:

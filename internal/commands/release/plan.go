@@ -1,4 +1,3 @@
-// Package releasing works out what a release or a rollback writes, and what a handover would do. It does no I/O.
 package release
 
 import (

@@ -106,7 +106,7 @@ func (c *Cluster) History(ctx context.Context, filter status.Filter) (status.His
 	case len(s.Workloads) == 0:
 		return status.History{}, s, s.Missing(filter)
 	case s.NoAnswer != nil:
-		return status.History{Handovers: s.Workloads[0].Handovers, Statements: s.Workloads[0].Statements, Transitions: []machine.Transition{}}, s, nil
+		return status.History{Handovers: s.Workloads[0].Handovers, Statements: s.Workloads[0].Statements, Transitions: []machine.Transition{}}, s, nil //nolint:nilerr // the cluster has this much
 	}
 	history, err := c.coordinators.leaders.History(ctx, filter.Namespace, filter.Name)
 	return history, s, err

@@ -38,6 +38,9 @@ func (p *pass) stall() *machine.Stall {
 	case r.Back() && r.Undone:
 		return &machine.Stall{Reason: machine.RolledBackReason, Cause: cmp.Or(r.Stall.Cause, r.Stall.Reason), Next: p.afterRejection(),
 			Message: fmt.Sprintf("%s was turned back, and %s serves while the Deployment is paused: %s", r.Images, p.rec.LastGood().Images, r.Stall.Message)}
+	case p.cannotTurnBack():
+		return &machine.Stall{Reason: machine.PodsNotReady, Next: "deploy a version that starts. " + p.kubectl("describe", "") + " names the ReplicaSets",
+			Message: fmt.Sprintf("%s does not come back: %d of %d pods are ready. Until they are, pods of the rejected %s keep serving", p.rec.LastGood().Images, p.good().ready(), p.n, r.Images)}
 	case r.Back(), r.Stall == nil:
 		return nil
 	}
@@ -48,7 +51,7 @@ func (p *pass) stall() *machine.Stall {
 	case p.good().Name == "":
 		stall.Next = "there is no earlier version to go back to, so deploy a fix. " + p.command("explain") + " shows the evidence"
 	case stall.Reason == machine.PodsUnsteady:
-		stall.Next = "deploy a fix, or turn it back with " + p.command("rollback") + ". `handover continue` tries the step again"
+		stall.Next = "deploy a fix, or turn it back with " + p.command("rollback")
 	default:
 		stall.Next = "deploy a fix, or turn it back with " + p.command("rollback") + ". It goes on by itself if the cause ends"
 	}

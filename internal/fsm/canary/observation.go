@@ -64,6 +64,8 @@ type ReplicaSet struct {
 	// Reused says that its Deployment has come back to it from a later one.
 	Reused                           bool
 	Spec, Ready, Available, MinReady int32
+	// SizedFor is the Deployment's count when its controller last scaled this one.
+	SizedFor int32
 	// Record is the copy that the Deployment's controller made while this one was the newest.
 	Record string
 }

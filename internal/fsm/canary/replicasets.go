@@ -2,6 +2,7 @@ package canary
 
 import (
 	"slices"
+	"time"
 
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
@@ -37,6 +38,13 @@ func (p *pass) refill() (writes []machine.Action) {
 	newest, good := p.newest(), p.good()
 	old, oldReady := p.old()
 	if good.Name == "" || newest.Available > 0 || newest.MinReady != p.d.Levers.MinReady {
+		return nil
+	}
+	if old < p.n && good.SizedFor != 0 && good.SizedFor != p.n {
+		// The controller would take its pods for a change of count, and spread that over both. With one pod, it only notes the count.
+		if p.passed(p.now.Add(time.Second)); good.Spec == 0 {
+			return []machine.Action{scale(good, 1)}
+		}
 		return nil
 	}
 	if old < p.n {
@@ -111,12 +119,13 @@ func (p *pass) empty() (writes []machine.Action) {
 		// With no other that has pods, the controller would fill the newest again.
 		return []machine.Action{scale(good, 1)}
 	}
+	missing := max(0, p.n-good.ready())
 	for _, s := range p.Sets {
-		keep := max(0, p.n-good.ready())
-		if s.Name == newest.Name || s.ready() == 0 {
+		keep := min(s.Spec, missing)
+		if s.Name == newest.Name || s.Name == good.Name || s.ready() == 0 {
 			keep = 0
 		}
-		if s.Name != good.Name && s.Spec > keep {
+		if missing -= keep; s.Name != good.Name && s.Spec > keep {
 			writes = append(writes, scale(s, keep))
 		}
 	}

@@ -22,7 +22,7 @@ func (p *pass) trackTemplate() {
 	switch {
 	case !p.guards():
 		// Only a rejected template stays held, or it would go out unasked.
-		if !r.Release.Back() || r.Template != p.d.Revision.Template || p.resumed || p.d.Levers.MaxSurge == "" {
+		if !r.Release.Back() || r.Template != p.d.Revision.Template || p.resumed || p.d.Levers.MaxSurge == "" || p.cannotTurnBack() {
 			r.Release = nil
 		}
 		return

@@ -170,8 +170,8 @@ func TestEachStallGivesOneCommand(t *testing.T) {
 		{machine.NewerRecord, "kubectl get hpa/web -o yaml -n shop", protected(func(_ *machine.State, o *protection.Observation) { o.Autoscaler.Freeze = `{"version":99}` })},
 	}
 	commands, private := regexp.MustCompile("`([^`]*)`"), regexp.MustCompile(`(^| )(slots?|N|store|record|freeze|refill|park(ed)?|claim)\b`)
-	// The caller words this one, since it reads the settings.
-	covered := map[machine.Reason]bool{machine.InvalidSettings: true}
+	// The caller words the first, since it reads the settings. The second is a guarded rollout's, whose scenario pastes it.
+	covered := map[machine.Reason]bool{machine.InvalidSettings: true, machine.GuardReverted: true}
 	for _, c := range cases {
 		stall := c.stall(newSituation())
 		covered[stall.Reason] = true

@@ -1,8 +1,11 @@
 package guard
 
-import "github.com/handover-dev/handover/internal/clients/kube"
+import (
+	"github.com/handover-dev/handover/internal/clients/kube"
+	"github.com/handover-dev/handover/internal/fsm/machine"
+)
 
-// invalidSettings passes on what the workloads' own checks have found.
+// invalidSettings passes on what the workloads' own checks have found. Only invalid settings may be half of an edit, and wait out the patience.
 func invalidSettings(s *indexedView) []Fault {
 	var faults []Fault
 	for _, finding := range s.Invalid {
@@ -13,7 +16,7 @@ func invalidSettings(s *indexedView) []Fault {
 		case kube.ScaledObject.Kind:
 			about.APIVersion = kube.ScaledObjectResource.GroupVersion().String()
 		}
-		faults = append(faults, Fault{Finding: finding, Subject: Subject{Ref: about}})
+		faults = append(faults, Fault{Finding: finding, Subject: Subject{Ref: about}, Proven: finding.Finding != string(machine.InvalidSettings)})
 	}
 	return faults
 }

@@ -114,6 +114,12 @@ func (f *file) object(node *yaml.Node, ref kube.Ref) (Object, error) {
 		if guarded.Asks(d.Annotations) {
 			decode(r, &d.Spec.RevisionHistoryLimit, "spec", "revisionHistoryLimit")
 			decode(r, &d.Spec.Template.Spec.Affinity, "spec", "template", "spec", "affinity")
+			var containers []struct{ Ports []corev1.ContainerPort }
+			decode(r, &containers, "spec", "template", "spec", "containers")
+			decode(r, &d.Spec.Template.Spec.HostNetwork, "spec", "template", "spec", "hostNetwork")
+			for _, c := range containers {
+				d.Spec.Template.Spec.Containers = append(d.Spec.Template.Spec.Containers, corev1.Container{Ports: c.Ports})
+			}
 		}
 		decode(r, &d.Spec.Strategy, "spec", "strategy")
 		o.Deployment = kube.TrimDeployment(&d)

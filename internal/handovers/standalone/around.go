@@ -47,7 +47,7 @@ func relatedTo(ctx context.Context, client *kube.Client, cache *kubecache.Cache,
 		switch {
 		case d.Controller != nil, workload.NamedByRule(cfg, d):
 			return true
-		case slices.ContainsFunc(autoscalers, func(h *kube.HPA) bool { return h.Activity.Report.Failure.Reason == "AmbiguousSelector" }):
+		case slices.ContainsFunc(autoscalers, func(h *kube.HPA) bool { return h.Activity.Failure.Reason == "AmbiguousSelector" }):
 			// Another Deployment selects the same pods.
 			return true
 		case label != "" && len(related) > 1:

@@ -46,7 +46,7 @@ workloads:
 
 func TestMistakesInRulesThatProtect(t *testing.T) {
 	for rule, want := range map[string]string{
-		"{name: a, protect: true, maxSurge: 2}":                     "takes only warmUp",
+		"{name: a, protect: true, maxSurge: 2}":                     "takes only steps, onStall, warmUp",
 		"{protect: true, selector: a=b}":                            "needs a name",
 		"{name: a, protect: maybe}":                                 "protect",
 		"{name: a, protect: true, service: shop}":                   "names no pair",

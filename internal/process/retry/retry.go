@@ -25,8 +25,10 @@ func Until(ctx context.Context, log zerolog.Logger, try func() error) bool {
 	// Not ExponentialBackoffWithContext, which gives up at the cap.
 	return backoff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		err := try()
-		if err == nil || ctx.Err() != nil {
-			return err == nil, nil
+		if err == nil {
+			return true, nil
+		} else if ctx.Err() != nil {
+			return false, ctx.Err()
 		}
 		if err.Error() != logged || time.Since(loggedAt) > reminder {
 			logged, loggedAt = err.Error(), time.Now()

@@ -44,6 +44,9 @@ var events = []event{
 		// A tool that applies the bad template again, with paused: false.
 		if w.levers.Paused && w.resumes < machine.MostReverts-1 {
 			w.levers.Paused, w.writer, w.generation, w.resumes = false, "kustomize-controller", w.generation+1, w.resumes+1
+			if w.now.Before(w.awayUntil) {
+				w.unheld, w.gated = true, false
+			}
 		}
 	}},
 	{"kill", func(w *world, arg int) {

@@ -18,7 +18,8 @@ type oracle struct {
 	gated    bool
 	// exact says that it came at rest or at a first step, so that the share has to hold from the first pod.
 	exact bool
-	// unheld says that templates have followed each other while the coordinator was away, which leaves a hold on the pods of several.
+	// unheld says that another template came, or a pause was lifted, while the coordinator was away and could not hold it.
+	// So it is if one came at a gate while the good version was short of pods: Kubernetes ends the held ones first.
 	unheld bool
 	// lastReady is the count of ready pods a moment ago, or -1 if time has passed since.
 	lastReady                     int32
@@ -38,7 +39,7 @@ func (w *world) noteTemplate(next template) {
 	calm := r.Release == nil || r.Release.Undone || !r.Release.Open && !r.Release.Back()
 	w.gated = len(stepLists[w.Steps]) > 0 && next.version != good.version && calm && good.quality == healthy && w.ready(good) == w.replicas && r.Template == w.template.revision().Template
 	w.exact = w.gated && (r.Release == nil || r.Release.Undone || r.Release.Step == 0)
-	w.unheld = w.decision.Record.Release != nil && (w.unheld || w.now.Before(w.awayUntil))
+	w.unheld = w.decision.Record.Release != nil && (w.unheld || w.now.Before(w.awayUntil) || r.Release != nil && !r.Release.Open && w.ready(good) < w.replicas)
 	w.changedAt, w.resumes = w.now, 0
 }
 
@@ -105,7 +106,7 @@ func (w *world) checkEnd() {
 	switch {
 	case r.Release == nil && (len(active) != 1 || active[0].template != w.template || active[0].spec != w.replicas):
 		w.fail("It comes to rest", "no release is on record, and the template is not rolled out")
-	case r.Release.Back() && (!r.Release.Undone || len(active) != 1 || active[0].template != good || active[0].spec != w.replicas):
+	case r.Release.Back() && good.quality == healthy && (!r.Release.Undone || len(active) != 1 || active[0].template != good || active[0].spec != w.replicas):
 		w.fail("A rollback brings the last good version back", "it has not")
 	case r.Release != nil && w.state.Stall == nil:
 		w.fail("Never silent", "it neither ends nor stalls")
@@ -126,7 +127,7 @@ func (w *world) checkEnd() {
 
 // checkGivenBack ends the guard in one of two ways.
 func (w *world) checkGivenBack(byRestore bool) {
-	rejected := w.record().Release.Back()
+	rejected := w.record().Release.Back() && w.record().Release.Undone
 	if w.gated = false; byRestore {
 		for range 5 {
 			w.coordinate(&canary.Restore{Hold: record.HoldByRestore})

@@ -2,4 +2,7 @@ package canary
 
 var regressions = map[string]history{
 	"a restart during a late rollback leaves no pod of the rejected version": {setup{Steps: 2, Replicas: 13}, []move{{"release", 0, 2}, {"abort", 8, 1}, {"restart", 2, 4}}},
+	"a rollback empties each of the versions that were overtaken":            {setup{Strategy: 1, Steps: 2, Replicas: 12, RollsBack: true}, []move{{"release", 0, 16}, {"restart", 7, 7}, {"release", 8, 1}}},
+	"a rollback to a version that no longer starts is a stall":               {setup{Steps: 2, Replicas: 10}, []move{{"release", 3, 7}, {"release", 11, 3}, {"abort", 11, 4}}},
+	"a late rollback after a change of count keeps the pods that serve":      {setup{Strategy: 2, Steps: 2, Replicas: 7, RollsBack: true}, []move{{"release", 9, 8}, {"scale", 10, 17}}},
 }

@@ -101,7 +101,7 @@ func (w *world) observe() canary.Observation {
 	for _, s := range w.sets {
 		obs.Sets = append(obs.Sets, canary.ReplicaSet{
 			Object: machine.Object{Kind: machine.KindReplicaSet, Name: s.name}, Revision: s.revision(), Created: s.created, Reused: s.reused,
-			Spec: s.spec, Ready: w.ready(s), Available: w.available(s), MinReady: s.minReady, Record: s.annotations[keys.Rollout],
+			Spec: s.spec, Ready: w.ready(s), Available: w.available(s), MinReady: s.minReady, SizedFor: s.desired, Record: s.annotations[keys.Rollout],
 		})
 		if s.template != w.template || len(s.pods) == 0 {
 			continue

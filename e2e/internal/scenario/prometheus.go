@@ -1,6 +1,4 @@
-//go:build e2e
-
-package features
+package scenario
 
 import (
 	"context"
@@ -24,11 +22,22 @@ import (
 
 var (
 	// errorRatio is what the application would export.
-	errorRatio = prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "error_ratio"}, []string{"namespace", "slot"})
-	// sharedPrometheus returns the address of a real Prometheus that scrapes it.
+	errorRatio       = prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "error_ratio"}, []string{"namespace", "slot"})
 	sharedPrometheus = sync.OnceValues(startPrometheus)
-	stopPrometheus   = func() {}
 )
+
+// Prometheus returns the address of a real one, which scrapes what SetErrorRatio sets.
+func (s *Scenario) Prometheus() string {
+	s.Helper()
+	address, err := sharedPrometheus()
+	s.Must(err)
+	return address
+}
+
+// SetErrorRatio sets the series error_ratio of the namespace. Its label slot names a Deployment or a ReplicaSet.
+func (s *Scenario) SetErrorRatio(slot string, ratio float64) {
+	errorRatio.WithLabelValues(s.Namespace, slot).Set(ratio)
+}
 
 func startPrometheus() (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
@@ -45,11 +54,11 @@ func startPrometheus() (string, error) {
 	registry.MustRegister(errorRatio)
 	exporter := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	var process *plane.Process
-	stopPrometheus = func() {
+	atExit(func() error {
 		process.Kill()
 		exporter.Close()
-		_ = os.RemoveAll(dir)
-	}
+		return os.RemoveAll(dir)
+	})
 
 	config := filepath.Join(dir, "prometheus.yaml")
 	text := fmt.Appendf(nil, "scrape_configs: [{job_name: app, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", exporter.Listener.Addr())

@@ -1,0 +1,3 @@
+image: ""
+maxSurge: ""
+minReadySeconds: 0
