@@ -27,7 +27,7 @@ func TestConfigKeys(t *testing.T) {
 	mustAgree(t, "the config file in reference.md", listed(t, "reference.md", "Key"), top)
 	mustAgree(t, "a rule in reference.md", listed(t, "reference.md", "Key of a rule"), keysOf[config.Rule](""))
 	mustAgree(t, "the tuning in reference.md", listed(t, "reference.md", "Tuning key"), keysOf[config.Settings](""))
-	mustAgree(t, "a step in release.md", listed(t, "canary.md", "Key"), keysOf[config.Step](""))
+	mustAgree(t, "a step in canary.md", listed(t, "canary.md", "Key"), keysOf[config.Step](""))
 	mustAgree(t, "an owner in operators.md", listed(t, "operators.md", "Key"), keysOf[config.Owner](""))
 
 	// These have a sentence, and no table.

@@ -17,6 +17,7 @@ import (
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
+	"github.com/handover-dev/handover/internal/keys"
 )
 
 type kedaSite struct {
@@ -107,6 +108,8 @@ func TestOneScaledObjectFollowsTheReplicas(t *testing.T) {
 func TestAPausedScaledObjectFollowsLoadAlsoAfterALostStore(t *testing.T) {
 	t.Parallel()
 	s := withLoneScaledObject(t, "")
+	// A new process can judge the load only by pods that are past their warm-up, as old ones usually are.
+	s.web.Annotate(blue, keys.WarmUp, "1s")
 	s.web.LoadFor(6)
 	s.holdHalfway()
 	s.web.Release(green, newImage)

@@ -45,7 +45,7 @@ func TestMilvusStrandsItsAutoscaler(t *testing.T) {
 	s.only()
 
 	milvus.Upgrade("milvus:2")
-	s.found("StrandedAutoscaler", "HorizontalPodAutoscaler", hpa, pair.Slots[scenario.Green]+" runs with no autoscaler")
+	s.found("StrandedAutoscaler", "HorizontalPodAutoscaler", hpa, pair.Slots[scenario.Green]+", the other Deployment of the pair, runs with no autoscaler")
 	s.only("StrandedAutoscaler " + hpa)
 	s.wroteNothing()
 

@@ -58,7 +58,7 @@ func TestAdminScalesToZeroBesideKEDA(t *testing.T) {
 	s.run(impatient)
 	s.patch(deployments, "web", "spec: {replicas: 0}")
 
-	if f := s.found("StuckAtZero", "Deployment", "web", "scale it to 2"); f.Writer != "person" {
+	if f := s.found("StuckAtZero", "Deployment", "web", "--replicas=2"); f.Writer != "person" {
 		t.Errorf("the writer is %q", f.Writer)
 	}
 	s.only("StuckAtZero web")

@@ -43,7 +43,7 @@ func TestGettingStarted(t *testing.T) {
 		"handover explain": {"ImagePull", "nginx:imagepull"},
 		"handover status":  {"web"},
 		"handover wait deployment/web -n shop    # exits": {"was turned back from nginx:imagepull to nginx:1.27", "ImagePull"},
-		"handover history": {"rolled back", "nginx:1.28", "completed"},
+		"handover history": {"rolled_back", "nginx:imagepull goes out to step 1", "nginx:1.28", "completed"},
 	} {
 		scenario.MustContain(t, said(command), parts...)
 	}

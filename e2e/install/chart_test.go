@@ -147,12 +147,11 @@ func (s site) uninstall() {
 	if result := s.Exec(hook.env, hook.args...); result.Code != 0 {
 		s.Fatalf("the hook: %+v", result)
 	}
-	now := metav1.Now()
-	job.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1, Conditions: []batchv1.JobCondition{
-		{Type: batchv1.JobSuccessCriteriaMet, Status: corev1.ConditionTrue}, {Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
-	}}
-	_, err = jobs.UpdateStatus(s.Ctx, job, metav1.UpdateOptions{})
-	s.Must(err)
+	// The simulated node ends a pod of this image well, and the real controller completes the Job.
+	s.Await("the Job's pod", func() bool {
+		return s.kubectl("get", "pods", "-n", s.home, "-l", "job-name="+job.Name, "-o", "name") != ""
+	})
+	s.kubectl("set", "image", "pods", "-n", s.home, "-l", "job-name="+job.Name, "*=hook:succeeds")
 	if err := helm.Wait(); err != nil {
 		s.Fatalf("helm uninstall: %v\n%s", err, helm.Tail(20))
 	}

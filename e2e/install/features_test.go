@@ -52,7 +52,7 @@ func TestARightThatIsOnByDefaultCanBeLeftOut(t *testing.T) {
 
 func TestTheDocumentedSecretReachesTheFileThatTheConfigNames(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../../docs/release.md")
+	page, err := os.ReadFile("../../docs/canary.md")
 	must(t, err)
 	_, values, _ := strings.Cut(string(page), "```yaml\nconfig:")
 	values, _, _ = strings.Cut(values, "```")

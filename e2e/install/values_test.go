@@ -46,7 +46,7 @@ func writes(t *testing.T, values string) sets.Set[string] {
 func TestRightsFollowTheValues(t *testing.T) {
 	t.Parallel()
 	least := writes(t, "{}")
-	want := []string{"create events", "patch deployments", "patch deployments/scale", "patch events", "patch horizontalpodautoscalers", "patch horizontalpodautoscalers/status", "patch scaledobjects"}
+	want := []string{"create events", "patch deployments", "patch deployments/scale", "patch events", "patch horizontalpodautoscalers", "patch horizontalpodautoscalers/status", "patch replicasets/scale", "patch scaledobjects"}
 	if diff := cmp.Diff(want, sets.List(least)); diff != "" {
 		t.Errorf("by default:\n%s", diff)
 	}

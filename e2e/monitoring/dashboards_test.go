@@ -30,6 +30,9 @@ type dashboard struct {
 
 var labelValues = regexp.MustCompile(`^label_values\((.*), (\w+)\)$`)
 
+// guardPanels have data only at a step or after a rejection, and are checked by awaitPanel.
+var guardPanels = []string{"Step", "At its gate", "Rejected"}
+
 // checkDashboards asks what Grafana would ask. Every query must have data, and
 // the numbers of the fleet and of one workload must be as given, by their titles.
 func (p *prometheus) checkDashboards(workload string, ofFleet, ofWorkload map[string]float64) {
@@ -58,6 +61,9 @@ func (p *prometheus) checkDashboard(name, workload string, numbers map[string]fl
 	}
 	unseen := maps.Clone(numbers)
 	for _, panel := range d.Panels {
+		if slices.Contains(guardPanels, panel.Title) {
+			continue
+		}
 		for _, target := range panel.Targets {
 			expr := fill(target.Expr)
 			want, known := numbers[panel.Title]
@@ -79,6 +85,20 @@ func (p *prometheus) checkDashboard(name, workload string, numbers map[string]fl
 		p.Errorf("%s has no panels for %v", name, unseen)
 	}
 	return rows
+}
+
+// awaitPanel waits until the query of a panel of the workload's dashboard, with a condition after it, has data.
+func (p *prometheus) awaitPanel(title, workload, condition string) {
+	p.Helper()
+	var d dashboard
+	p.Must(json.Unmarshal([]byte(dashboards(p)["handover-workload.json"]), &d))
+	for _, panel := range d.Panels {
+		if panel.Title == title {
+			p.awaitData("(" + strings.NewReplacer("$job", p.job, "$namespace", p.Namespace, "$workload", workload).Replace(panel.Targets[0].Expr) + ") " + condition)
+			return
+		}
+	}
+	p.Fatalf("there is no panel %s", title)
 }
 
 func (p *prometheus) lastMinutes(expr string) model.Matrix {

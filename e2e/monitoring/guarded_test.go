@@ -13,12 +13,15 @@ func TestADeploymentThatWasLeftPausedHasAnAlert(t *testing.T) {
 	t.Parallel()
 	const paused = "HandoverDeploymentPaused"
 	s := newScenario(t)
-	web := s.App(scenario.AppOptions{Annotations: scenario.Guard("[{percent: 10}]"), NoHPA: true})
+	web := s.App(scenario.AppOptions{Annotations: scenario.Guard("[{percent: 10, approval: true}]"), NoHPA: true})
 	handover := s.Run(scenario.RunOptions{Config: "guards: {patience: 1s}"})
 	handover.AwaitGuarded(web.Pair)
-	web.Release("shop:crashloop")
-	handover.AwaitTurnedBack(web.Pair, "shop:crashloop")
 	p := startPrometheus(s, quick, pod("a", handover))
+	web.ReleaseGated("shop:2")
+	p.awaitPanel("Step", "web", "== 1")
+	p.awaitPanel("At its gate", "web", ">= 0")
+	web.Release("shop:crashloop")
+	p.awaitPanel("Rejected", "web", `and on (version) label_replace(vector(1), "version", "shop:crashloop", "", "")`)
 	p.awaitFiring(paused, "the rejected template")
 	if also := p.alerts("HandoverStalled"); len(also) > 0 {
 		t.Errorf("one rejection has two alerts: %+v", also)

@@ -27,7 +27,7 @@ func pageOf(t *testing.T, handover *scenario.Coordinator, want string) *site {
 }
 
 func mayRead(resources ...string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{APIGroups: []string{"", "apps", "autoscaling"}, Resources: resources, Verbs: []string{"get", "list", "watch"}}
+	return rbacv1.PolicyRule{APIGroups: []string{"", "apps", "autoscaling", "batch"}, Resources: resources, Verbs: []string{"get", "list", "watch"}}
 }
 
 func TestARevokedTokenIsNotLive(t *testing.T) {
@@ -57,7 +57,7 @@ func TestThePageSaysWhatItCannotSee(t *testing.T) {
 
 	s.Pair(scenario.PairOptions{Replicas: 1})
 	s.User = plane.Unprivileged(s.Namespace)
-	s.Grant(mayRead("deployments", "replicasets", "statefulsets", "horizontalpodautoscalers", "services", "events"))
+	s.Grant(mayRead("deployments", "replicasets", "statefulsets", "daemonsets", "jobs", "horizontalpodautoscalers", "services", "events"))
 	page := pageOf(t, s.Run(scenario.RunOptions{Config: impatient, Flags: []string{"--dry-run"}}), "partial")
 	page.awaitText("It may not list and watch pods")
 	page.photograph("partial")

@@ -194,7 +194,7 @@ func TestRestoreEndsAPauseWhoseRecordIsGarbled(t *testing.T) {
 			s := sources[name].halfway(t, scenario.LoneHPA)
 			s.handover.Kill()
 			s.writeRecord(garbled, "{}")
-			mustExit(t, s.CLI("restore"), 0, "aim HPA web at blue")
+			mustExit(t, s.CLI("restore"), 0, "point HPA web at blue")
 			s.Must(checks.AutoscalingComesBack(s.web.Since(s.mark), s.web.HPAs...))
 			s.awaitHalfway()
 		})

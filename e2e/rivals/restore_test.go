@@ -114,7 +114,7 @@ func TestRestoreRefillsTheNewSlotWhenThatIsFuller(t *testing.T) {
 
 	config := filepath.Join(t.TempDir(), "handover.yaml")
 	s.Must(os.WriteFile(config, []byte(webRule), 0o600))
-	mustExit(t, s.CLI("restore", "web", "--config", config, "--no-hold"), 0, "aim HPA web at green", "restored")
+	mustExit(t, s.CLI("restore", "web", "--config", config, "--no-hold"), 0, "point HPA web at green", "restored")
 	s.web.HoldsUnwatched(s.mark, threeOn(green))
 	if hold := s.web.Deployment(blue).Annotations[keys.Hold]; hold != "" {
 		t.Errorf("--no-hold left %q", hold)

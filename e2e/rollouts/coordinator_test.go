@@ -106,7 +106,7 @@ func TestMissingRightsAreSaidOnceAndTheRestIsDone(t *testing.T) {
 	w.awaitState("pull", status.Stuck, "ImagePull")
 
 	s.Grant(reading("", "events"), reading("apps", "statefulsets"))
-	w.awaitState("mount", status.Rolling, "VolumeMount")
+	w.awaitState("mount", status.Stuck, "VolumeMount")
 	w.awaitState("db", status.Stuck, "CrashLoop")
 	w.saidOnce("events")
 	w.saidOnce("statefulsets")

@@ -84,12 +84,14 @@ func TestOneDeploymentCostsTheSameAmongMany(t *testing.T) {
 		scenario.MustExit(t, w.Ask(append(args, flag)...), 0)
 		return requests.Hits()
 	}
-	alone := count(proxy.All, "explain", "deployment/api")
+	// Discovery is left out, since other tests install CRDs meanwhile.
+	own := func(r proxy.Request) bool { return r.Resource != "" && r.Namespace == w.Namespace }
+	alone := count(own, "explain", "deployment/api")
 	for i := range 101 {
 		// Paused, they cost the controllers nothing.
 		w.deploy(fmt.Sprint("other-", i), "shop:1", func(d *appsv1.Deployment) { d.Spec.Replicas, d.Spec.Paused = new(int32(0)), true })
 	}
-	if among := count(proxy.All, "explain", "deployment/api"); among != alone {
+	if among := count(own, "explain", "deployment/api"); among != alone {
 		t.Errorf("explain makes %d requests alone, and %d among many", alone, among)
 	}
 	ofAll := proxy.And(listsOf("deployments"), func(r proxy.Request) bool { return r.Namespace == w.Namespace })

@@ -26,7 +26,7 @@ const (
 func TrimDeployment(d *appsv1.Deployment) *Deployment {
 	trimmed := &Deployment{
 		Meta: metaOf(d), Labels: LabelsOf(d.Labels), Annotations: ownAnnotations(d), Controller: controllerOf(d),
-		Generation: d.Generation, Revision: revisionOf(d), ParkerMark: hasParkerMark(d),
+		Generation: d.Generation, Revision: RevisionNumber(d), ParkerMark: hasParkerMark(d),
 		Replicas: ptr.Deref(d.Spec.Replicas, 1), Paused: d.Spec.Paused,
 		Selector: metav1.FormatLabelSelector(d.Spec.Selector), PodLabels: LabelsOf(d.Spec.Template.Labels),
 		Images: ImagesOf(&d.Spec.Template.Spec), Template: Fingerprint(&d.Spec.Template), Pace: paceOf(d),
@@ -76,7 +76,7 @@ func TrimHPA(h *autoscalingv2.HorizontalPodAutoscaler) *HPA {
 }
 
 func trimReplicaSet(r *metav1.PartialObjectMetadata) *ReplicaSet {
-	trimmed := &ReplicaSet{Meta: metaOf(r), Revision: revisionOf(r), Created: r.CreationTimestamp.Time, Scaled: r.Generation > 1}
+	trimmed := &ReplicaSet{Meta: metaOf(r), Revision: RevisionNumber(r), Created: r.CreationTimestamp.Time, Scaled: r.Generation > 1}
 	trimmed.UID, trimmed.Reused = "", IsReused(r)
 	if owner := controllerOf(r); owner != nil && owner.Kind == "Deployment" {
 		trimmed.Deployment = owner.Name
@@ -134,7 +134,8 @@ func controllerOf(object metav1.Object) *Ref {
 	return &Ref{intern(owner.APIVersion), intern(owner.Kind), owner.Name}
 }
 
-func revisionOf(object metav1.Object) int64 {
+// RevisionNumber is the one that `kubectl rollout history` shows.
+func RevisionNumber(object metav1.Object) int64 {
 	revision, _ := strconv.ParseInt(object.GetAnnotations()[annotationRevision], 10, 64) // 0 until the controller has seen it
 	return revision
 }

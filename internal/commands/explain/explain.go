@@ -39,7 +39,7 @@ func One(ctx context.Context, c *view.Cluster, object string, noLogs bool) (Expl
 	defer cancel()
 	e, rolling, err := storyOf(o, seen, autoscalers)
 	if err == nil {
-		err = addRollouts(ctx, c, &e, o, rolling)
+		err = addRollouts(ctx, c, &e, o, rolling, seen.Rollouts)
 	}
 	for i := range e.Workloads {
 		addDrift(ctx, c, &e.Workloads[i])
@@ -136,7 +136,7 @@ func storyOf(o view.Object, seen view.Snapshot, autoscalers []*kube.HPA) (e Expl
 }
 
 // addRollouts reads them afresh, since a coordinator lists none that is complete or ignored.
-func addRollouts(ctx context.Context, c *view.Cluster, e *Explanation, asked view.Object, rolling []view.Object) error {
+func addRollouts(ctx context.Context, c *view.Cluster, e *Explanation, asked view.Object, rolling []view.Object, reported []status.Rollout) error {
 	cfg, err := c.Config()
 	if err != nil {
 		return err
@@ -148,7 +148,12 @@ func addRollouts(ctx context.Context, c *view.Cluster, e *Explanation, asked vie
 			return err
 		case err != nil:
 			lacking = []string{err.Error()}
+		case r.State == status.Paused && slices.ContainsFunc(e.Workloads, func(w status.Workload) bool { return w.RejectedVersion != "" }):
+			// The pause is Handover's, and the workload tells why.
 		case o == asked || r.State != status.Complete || len(e.Workloads) == 0:
+			if r.State == status.Rolling && slices.ContainsFunc(reported, func(theirs status.Rollout) bool { return sameAndStuck(theirs, r.Rollout) }) {
+				r.State = status.Stuck
+			}
 			e.Rollouts = append(e.Rollouts, r.Rollout)
 		}
 		for _, note := range lacking {
@@ -158,6 +163,12 @@ func addRollouts(ctx context.Context, c *view.Cluster, e *Explanation, asked vie
 		}
 	}
 	return nil
+}
+
+// sameAndStuck lets a coordinator's verdict count, since that has its own patience and has watched for longer.
+func sameAndStuck(theirs, ours status.Rollout) bool {
+	return theirs.State == status.Stuck && theirs.Kind == ours.Kind && theirs.Name == ours.Name && slices.Equal(theirs.To, ours.To) &&
+		len(theirs.Problems) > 0 && len(ours.Problems) > 0 && theirs.Problems[0].Cause == ours.Problems[0].Cause
 }
 
 // mostEvidence bounds the requests of a list in which much is wrong.

@@ -61,6 +61,8 @@ type ReplicaSet struct {
 	machine.Object
 	Revision record.Revision
 	Created  time.Time
+	// Number is that of its latest turn, as `kubectl rollout history` shows it.
+	Number int64
 	// Reused says that its Deployment has come back to it from a later one.
 	Reused                           bool
 	Spec, Ready, Available, MinReady int32

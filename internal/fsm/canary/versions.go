@@ -63,11 +63,9 @@ func (p *pass) readPast() {
 	if serving.Revision.Template == "" {
 		return
 	}
-	// Those that were made later were left again.
-	for _, s := range slices.SortedFunc(slices.Values(p.Sets), func(a, b ReplicaSet) int { return a.Created.Compare(b.Created) }) {
-		if s.Created.Before(serving.Created) {
-			p.rec.Good = append(p.rec.Good, s.Revision)
-		}
+	// Nothing says how earlier ones did. The one just before it counts, since `kubectl rollout undo` leads there, unless that was itself undone.
+	if at := slices.IndexFunc(p.Sets, func(s ReplicaSet) bool { return s.Number == serving.Number-1 }); at >= 0 && !serving.Reused {
+		p.rec.Good = append(p.rec.Good, p.Sets[at].Revision)
 	}
 	p.rec.Good = lastFew(append(p.rec.Good, serving.Revision))
 }
@@ -88,7 +86,7 @@ func (p *pass) begin(before *record.Release) {
 	now, newest := p.d.Revision, p.newest()
 	isIt := func(other record.Revision) bool { return other.Version == now.Version }
 	r := &record.Release{Revision: now, Started: p.now, StepsMark: p.Settings.StepsMark}
-	if newest.Name != "" && !newest.Reused && newest.Created.Before(p.now) {
+	if newest.Spec > 0 && !newest.Reused && newest.Created.Before(p.now) {
 		r.Started = newest.Created
 	}
 	if last := len(p.Statements) - 1; last >= 0 && p.Statements[last].At.After(p.rec.Obeyed) && p.d.Annotations[keys.Request] == "" && p.rec.Template != "" {

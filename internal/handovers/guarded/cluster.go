@@ -54,7 +54,7 @@ func (c Cluster) Read(ctx context.Context, _ bool) (obs canary.Observation, cach
 		if s := &sets.Items[i]; metav1.IsControlledBy(s, whole) && s.DeletionTimestamp == nil {
 			o.sets = append(o.sets, canary.ReplicaSet{
 				Object:   machine.Object{Kind: machine.KindReplicaSet, Name: s.Name, UID: string(s.UID), Version: s.ResourceVersion},
-				Revision: kube.RevisionOf(&s.Spec.Template), Created: s.CreationTimestamp.Time, Reused: kube.IsReused(s), Record: s.Annotations[keys.Rollout],
+				Revision: kube.RevisionOf(&s.Spec.Template), Created: s.CreationTimestamp.Time, Number: kube.RevisionNumber(s), Reused: kube.IsReused(s), Record: s.Annotations[keys.Rollout],
 				Spec: *s.Spec.Replicas, Ready: s.Status.ReadyReplicas, Available: s.Status.AvailableReplicas, MinReady: s.Spec.MinReadySeconds, SizedFor: kube.SizedFor(s),
 			})
 		}
