@@ -148,7 +148,7 @@ func addRollouts(ctx context.Context, c *view.Cluster, e *Explanation, asked vie
 			return err
 		case err != nil:
 			lacking = []string{err.Error()}
-		case r.State == status.Paused && slices.ContainsFunc(e.Workloads, func(w status.Workload) bool { return w.RejectedVersion != "" }):
+		case r.State == status.RolloutPaused && slices.ContainsFunc(e.Workloads, func(w status.Workload) bool { return w.RejectedVersion != "" }):
 			// The pause is Handover's, and the workload tells why.
 		case o == asked || r.State != status.Complete || len(e.Workloads) == 0:
 			if r.State == status.Rolling && slices.ContainsFunc(reported, func(theirs status.Rollout) bool { return sameAndStuck(theirs, r.Rollout) }) {
