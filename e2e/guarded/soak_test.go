@@ -75,11 +75,12 @@ func (s *soak) play(repository string) {
 	s.mark = s.web.Mark()
 	image, good, ending := repository+":2", s.good, s.random.IntN(5)
 	s.Log("release", repository, "with ending", ending)
-	if ending == 0 {
+	if s.strike(); ending == 0 {
 		image = repository + ":crashloop"
+		s.web.Release(image)
+	} else {
+		s.web.ReleaseGated(image)
 	}
-	s.strike()
-	s.web.ReleaseGated(image)
 	s.strike()
 	if ending > 0 {
 		s.atGate(1, versions{good: s.count, image: s.share(10)})

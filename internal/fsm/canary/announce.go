@@ -32,7 +32,7 @@ func (p *pass) phase() (_ machine.Phase, cause string) {
 		return machine.Steady, "no release is under way"
 	case p.rec.User.Paused:
 		return machine.Held, "its user has paused the Deployment"
-	case r.Gate != nil:
+	case r.Gate != nil && p.gateIsOnRecord():
 		return machine.Waiting, fmt.Sprintf("step %d of %d has its pods of %s (%s)", r.Step+1, r.Steps, r.Images, r.Terms)
 	case !r.Open:
 		return machine.Transferring, fmt.Sprintf("%s goes out to step %d of %d (%s)", r.Images, r.Step+1, r.Steps, r.Terms)
@@ -41,6 +41,12 @@ func (p *pass) phase() (_ machine.Phase, cause string) {
 	default:
 		return machine.Settling, "all pods run " + r.Images + ", and have to last their warm-up"
 	}
+}
+
+// gateIsOnRecord says that a command would find the gate, so that an approval may be asked for.
+func (p *pass) gateIsOnRecord() bool {
+	stored, _ := record.ParseRollout(p.d.Annotations[keys.Rollout]) // one that cannot be read has no gate
+	return stored.Release != nil && stored.Release.Gate != nil && Subject(stored) == Subject(p.rec)
 }
 
 // announce moves the phase, and tells of what is new in it.

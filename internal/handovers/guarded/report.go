@@ -49,13 +49,14 @@ func (o Objects) Report(d canary.Decision, check steps.Check, quota string) stat
 		h.From, h.To, h.Outcome = h.To, h.From, record.RolledBack
 	} else if !r.Open {
 		h.StepNumber, h.Step = r.Step+1, Step(r)
-		if d.Awaits != "" {
-			h.Step += ": " + d.Awaits
+		if state.Phase != machine.Transferring {
+			if h.Next = Approve(deployment.Namespace, deployment.Name, r); d.Awaits != "" {
+				h.Step += ": " + d.Awaits
+			}
 		}
 		if r.Gate != nil && check.Step == r.Step && !check.At.Before(r.Gate.Since) {
 			h.Step += fmt.Sprintf(" (check %s: %s)", check.Verdict, check.Detail)
 		}
-		h.Next = Approve(deployment.Namespace, deployment.Name, r)
 	}
 	return w
 }

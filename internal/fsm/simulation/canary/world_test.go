@@ -130,6 +130,9 @@ func (w *world) coordinate(restore *canary.Restore) (wrote bool) {
 	if err != nil {
 		w.fail("the machine", err.Error())
 	}
+	if r := w.record().Release; d.State.Phase == machine.Waiting && (r == nil || r.Gate == nil) {
+		w.fail("An approval is asked for only when it can be given", "the gate is not on record")
+	}
 	if len(d.Actions) > 0 {
 		w.apply(d.Actions[0])
 		d.State = d.State.Did(d.Actions[0], w.now)
