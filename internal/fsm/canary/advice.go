@@ -40,7 +40,7 @@ func (p *pass) stall() *machine.Stall {
 			Message: fmt.Sprintf("%s was turned back, and %s serves while the Deployment is paused: %s", r.Images, p.rec.LastGood().Images, r.Stall.Message)}
 	case p.cannotTurnBack():
 		return &machine.Stall{Reason: machine.PodsNotReady, Next: "deploy a version that starts. " + p.kubectl("describe", "") + " names the ReplicaSets",
-			Message: fmt.Sprintf("%s does not come back: %d of %d pods are ready. Until they are, pods of the rejected %s keep serving", p.rec.LastGood().Images, p.good().ready(), p.n, r.Images)}
+			Message: fmt.Sprintf("%s does not come back: %d of %d pods are ready. Until they are, those of other versions keep serving", p.rec.LastGood().Images, p.good().ready(), p.n)}
 	case r.Back(), r.Stall == nil:
 		return nil
 	}

@@ -72,8 +72,8 @@ func (p *pass) recovered(progressed bool) bool {
 	return false
 }
 
-// cannotTurnBack says that a rejected version still has to serve, since the pods of the good one do not turn ready.
+// cannotTurnBack says that other versions still have to serve, since the pods of the good one do not turn ready.
 func (p *pass) cannotTurnBack() bool {
 	r := p.rec.Release
-	return r.Back() && p.newest().Spec > 0 && p.good().ready() < p.n && p.passed(r.BackSince.Add(p.Settings.ProgressDeadline))
+	return r.Back() && !r.Undone && p.good().ready() < p.n && p.passed(r.BackSince.Add(p.Settings.ProgressDeadline))
 }

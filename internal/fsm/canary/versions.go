@@ -75,7 +75,8 @@ func (p *pass) overtake() {
 	r := p.rec.Release
 	switch {
 	case r == nil, r.Back():
-	case r.Open && r.Stall == nil && p.setOf(r.Template).ready() > p.setOf(p.rec.LastGood().Template).ready():
+	case r.Open && r.Stall == nil && p.rec.Set.MinReady == p.rec.User.MinReady && p.setOf(r.Template).ready() > p.setOf(p.rec.LastGood().Template).ready():
+		// It has most of the pods, and no crash has made us hold it.
 		p.complete()
 	case r.Template != p.rec.LastGood().Template:
 		p.end(record.Reversed)

@@ -21,6 +21,8 @@ type oracle struct {
 	// unheld says that another template came, or a pause was lifted, while the coordinator was away and could not hold it.
 	// So it is if one came at a gate while the good version was short of pods: Kubernetes ends the held ones first.
 	unheld bool
+	// overtook says that the template came while another was on its way.
+	overtook bool
 	// lastReady is the count of ready pods a moment ago, or -1 if time has passed since.
 	lastReady                     int32
 	changedAt, scaledAt, killedAt time.Time
@@ -37,10 +39,10 @@ func (w *world) fail(guarantee, how string) {
 func (w *world) noteTemplate(next template) {
 	r, good := w.record(), w.setOf(w.served[len(w.served)-1])
 	calm := r.Release == nil || r.Release.Undone || !r.Release.Open && !r.Release.Back()
-	w.gated = len(stepLists[w.Steps]) > 0 && next.version != good.version && calm && good.quality == healthy && w.ready(good) == w.replicas && r.Template == w.template.revision().Template
+	w.gated = len(stepLists[w.Steps]) > 0 && next.version != good.version && calm && good.quality == healthy && w.available(good) == w.replicas && r.Template == w.template.revision().Template
 	w.exact = w.gated && (r.Release == nil || r.Release.Undone || r.Release.Step == 0)
-	w.unheld = w.decision.Record.Release != nil && (w.unheld || w.now.Before(w.awayUntil) || r.Release != nil && !r.Release.Open && w.ready(good) < w.replicas)
-	w.changedAt, w.resumes = w.now, 0
+	w.unheld = w.decision.Record.Release != nil && (w.unheld || w.now.Before(w.awayUntil) || r.Release != nil && !r.Release.Open && w.available(good) < w.replicas)
+	w.changedAt, w.resumes, w.overtook = w.now, 0, r.Release != nil && !r.Release.Undone
 }
 
 // checkMoment follows each write and each turn of the controller.
@@ -71,6 +73,10 @@ func (w *world) checkMoment() {
 		ready += w.ready(s)
 	}
 	least := w.replicas - canary.Unavailable(w.user, w.replicas)
+	if r.Release.Back() && w.overtook {
+		// The pods of an overtaken version have to go before the good one's can come.
+		least = min(least, w.replicas-1)
+	}
 	turning := r.Release.Back() && !w.now.Before(r.Release.BackSince.Add(patience)) || r.Release.Back() && (!r.Release.Open || w.user.MaxSurge == "0")
 	if ready < w.lastReady && ready < least && !turning && !w.unheld && !w.now.Equal(w.scaledAt) {
 		w.fail("Capacity", fmt.Sprintf("ready pods fell from %d to %d, of %d", w.lastReady, ready, w.replicas))

@@ -5,4 +5,5 @@ var regressions = map[string]history{
 	"a rollback empties each of the versions that were overtaken":            {setup{Strategy: 1, Steps: 2, Replicas: 12, RollsBack: true}, []move{{"release", 0, 16}, {"restart", 7, 7}, {"release", 8, 1}}},
 	"a rollback to a version that no longer starts is a stall":               {setup{Steps: 2, Replicas: 10}, []move{{"release", 3, 7}, {"release", 11, 3}, {"abort", 11, 4}}},
 	"a late rollback after a change of count keeps the pods that serve":      {setup{Strategy: 2, Steps: 2, Replicas: 7, RollsBack: true}, []move{{"release", 9, 8}, {"scale", 10, 17}}},
+	"a version that crashes does not count as good by being overtaken":       {setup{Strategy: 1, Steps: 2, Replicas: 8, RollsBack: true}, []move{{"release", 3, 15}, {"release", 8, 2}}},
 }
