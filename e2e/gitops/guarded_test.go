@@ -102,6 +102,19 @@ func TestAChartThatStatesTheStrategyIsWarnedOfAndCorrected(t *testing.T) {
 	}
 }
 
+func TestAChartThatStatesOnlyTheDeadlineStillUpgradesAtAGate(t *testing.T) {
+	s := guardedBy(t, func(s *story) { s.set("deadline=120,image=" + first) })
+	scenario.MustContain(t, s.handover.AwaitFinding("NotGuarded").Message, "helm sets minReadySeconds or progressDeadlineSeconds")
+	s.web.Gated(second, func() { s.set("image=" + second) })
+	s.atGate(first, second)
+	s.mustHelm("rollback shop")
+	s.atRest(first)
+	s.Must(checks.Serves(s.web.Since(s.mark), "", 6))
+	if spec := s.web.Deployment(blue).Spec; spec.MinReadySeconds != 0 || *spec.ProgressDeadlineSeconds != 120 {
+		t.Errorf("it ends with %d and %d seconds", spec.MinReadySeconds, *spec.ProgressDeadlineSeconds)
+	}
+}
+
 func TestFluxSeesNoDriftAtAGateOrAfterARollback(t *testing.T) {
 	var f *flux
 	inGit := scenario.AppOptions{Annotations: scenario.Guard("[{percent: 10, approval: true}]")}.Deployment()

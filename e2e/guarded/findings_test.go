@@ -67,3 +67,10 @@ func TestAWriterThatUndoesTheHoldIsNamedAndNotFought(t *testing.T) {
 	s.handover.Paste(stall.Next)
 	s.Await("the hold to be back", func() bool { return s.deployment().Spec.MinReadySeconds > 0 })
 }
+
+func TestStepsWithATypoHoldTheFirstPod(t *testing.T) {
+	s := withSteps(t, "[{percent: 50, sok: 5s}]")
+	scenario.MustExit(t, s.handover.CLI("wait", "deployment/web"), 0, "Warning", `did you mean "soak"`)
+	s.web.ReleaseGated(second)
+	s.atGate(1, versions{first: 6, second: 1})
+}

@@ -22,9 +22,11 @@ func TestABadVersionIsTurnedBackAndTheNextGoesOut(t *testing.T) {
 	scenario.MustContain(t, s.handover.Do("status"), broken+" was turned back")
 	scenario.MustExit(t, s.Ask("status"), 0, broken+" was turned back")
 
-	// Someone lifts the pause, and the rejection stands.
-	s.kubectl("rollout resume deployment/web")
-	s.Await("the pause to be back", func() bool { return s.deployment().Spec.Paused })
+	// Someone keeps lifting the pause, and the rejection stands. Only a controller makes Handover give way.
+	for range 4 {
+		s.kubectl("rollout resume deployment/web")
+		s.Await("the pause to be back", func() bool { return s.deployment().Spec.Paused })
+	}
 	s.web.AwaitVersions(versions{first: 6})
 
 	s.web.ReleaseGated(third)
@@ -41,7 +43,7 @@ func TestACrashAfterTheRolloutIsCompleteIsTurnedBack(t *testing.T) {
 	s.web.Release(second)
 	s.kubectl("rollout status deployment/web")
 	pipeline := s.handover.Begin("wait", "deployment/web")
-	pipeline.AwaitLine("before no rollback can come")
+	pipeline.AwaitLine("watching for crashes")
 	// The old ReplicaSet knows nothing of this count.
 	s.kubectl("scale deployment/web --replicas 8")
 	s.web.AwaitVersions(versions{second: 8})

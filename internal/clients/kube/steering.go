@@ -33,6 +33,8 @@ type Steering struct {
 	StatesSurge, StatesUnavailable bool
 	// ServerSide says that this tool owns them.
 	ServerSide bool
+	// HoldStatedBy is a tool whose manifest states minReadySeconds or progressDeadlineSeconds, by which a gate is held.
+	HoldStatedBy string
 	// BlocksApply says that we own a part of the spec beside a tool that applies server-side.
 	BlocksApply bool
 	// NoHistory says that an old ReplicaSet is deleted as soon as it is empty.
@@ -57,6 +59,7 @@ func SteeringOf(d *appsv1.Deployment) *Steering {
 	}
 	var latest *metav1.Time
 	for _, entry := range d.ManagedFields {
+		byPerson := IsApply(entry) && (entry.Manager == machine.Helm || entry.Manager == "kubectl")
 		amounts := fieldsOf(entry).under("spec", "strategy", "rollingUpdate")
 		switch {
 		case entry.Subresource != "":
@@ -64,14 +67,28 @@ func SteeringOf(d *appsv1.Deployment) *Steering {
 		case entry.Manager == FieldManager:
 			s.BlocksApply = OwnsSpec(entry) && slices.ContainsFunc(d.ManagedFields, IsApply)
 			continue
-		case IsApply(entry) && (entry.Manager == machine.Helm || entry.Manager == "kubectl") && !amounts.set.Empty():
+		case byPerson && !amounts.set.Empty():
 			s.StatedBy, s.StatesSurge, s.StatesUnavailable, s.ServerSide = entry.Manager, amounts.has("maxSurge"), amounts.has("maxUnavailable"), true
+		}
+		if byPerson && (OwnsInSpec(entry, "minReadySeconds") || OwnsInSpec(entry, "progressDeadlineSeconds")) ||
+			entry.Manager == "kubectl-client-side-apply" && StatesHold(&applied.Spec) {
+			s.HoldStatedBy = intern(strings.TrimSuffix(entry.Manager, "-client-side-apply"))
 		}
 		if !IsOurs(entry.Manager) && (s.Writer == "" || latest.Before(entry.Time) || latest.Equal(entry.Time) && !amounts.set.Empty()) {
 			s.Writer, latest = intern(entry.Manager), entry.Time
 		}
 	}
 	return s
+}
+
+// StatesHold says that a manifest has one of the two fields by which a gate is held.
+func StatesHold(manifest *appsv1.DeploymentSpec) bool {
+	return manifest.MinReadySeconds != 0 || manifest.ProgressDeadlineSeconds != nil
+}
+
+// OwnsInSpec says that a manager owns one field of the spec.
+func OwnsInSpec(entry metav1.ManagedFieldsEntry, field string) bool {
+	return fieldsOf(entry).under("spec").has(field)
 }
 
 // leversOf fills in the defaults, which a manifest may leave out.

@@ -54,10 +54,17 @@ func GiveBackFields(ctx context.Context, c *kube.Client, target Target, manager 
 		path := func(i int, more ...string) []string {
 			return append([]string{"metadata", "managedFields", strconv.Itoa(i)}, more...)
 		}
+		holds := slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
+			return entry.Manager == manager && kube.OwnsInSpec(entry, "minReadySeconds")
+		})
 		for i, entry := range entries {
 			was := slices.IndexFunc(target.Owners, func(old metav1.ManagedFieldsEntry) bool { return kube.IsApply(old) && old.Manager == entry.Manager })
 			if kube.IsApply(entry) && was >= 0 && object.Generation == written.Generation {
 				edits = append(edits, kube.Test(entry.Manager, path(i, "manager")...), kube.Set(target.Owners[was].FieldsV1, path(i, "fieldsV1")...))
+				if holds && kube.OwnsInSpec(target.Owners[was], "progressDeadlineSeconds") {
+					// The API server would refuse that tool's deadline beside our longer minReadySeconds, so its apply has to lift the hold too.
+					edits = append(edits, kube.Set(map[string]string{}, path(i, "fieldsV1", "f:spec", "f:minReadySeconds")...))
+				}
 			}
 		}
 		switch ours := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager && entry.Subresource == "" }); {

@@ -43,6 +43,9 @@ func (rw *rolloutWait) judgeGuarded(ctx context.Context, c *view.Cluster, r roll
 	overdue := release != nil && !release.Back() && release.Stall == nil && rec.Hold == "" && (r.NeedsAction() || !release.ProvenAt.IsZero() && now.After(release.ProvenAt) && r.State == status.Complete)
 	if rw.unanswered = machine.Since(rw.unanswered, unseen || overdue, now); unseen || overdue {
 		if waited := now.Sub(rw.unanswered); waited < reactionTime || err == nil && waited < failoverTime {
+			if waited < reactionTime {
+				return verdict{state: rolloutProgress(r.Rollout)}, true
+			}
 			return verdict{state: "the coordinator has not answered yet; " + rolloutProgress(r.Rollout)}, true
 		}
 		if unseen && !rw.saidUnguarded {
@@ -92,7 +95,7 @@ func (rw *rolloutWait) judgeRelease(r rollouts.Reading, rec record.Rollout) (_ v
 	case release.ProvenAt.IsZero() || r.State != status.Complete:
 		return verdict{state: rolloutProgress(r.Rollout)}, true
 	}
-	return verdict{state: "all pods are available, and have to last until " + text.Time(release.ProvenAt) + " before no rollback can come"}, true
+	return verdict{state: "all pods are available; watching for crashes until " + text.Time(release.ProvenAt)}, true
 }
 
 // warnOfGaps keeps a release from passing for guarded when it is not.
@@ -103,7 +106,7 @@ func (rw *rolloutWait) warnOfGaps(ctx context.Context, c *view.Cluster, warn fun
 	}
 	seen, _, _ := c.Around(ctx, rw.object) // with no right to look, there is no warning
 	for _, f := range seen.Findings {
-		if f.Finding == workload.FindingNotGuarded && f.Kind == string(view.KindDeployment) && f.Name == rw.object.Name {
+		if (f.Finding == workload.FindingNotGuarded || f.Finding == string(machine.InvalidSettings)) && f.Kind == string(view.KindDeployment) && f.Name == rw.object.Name {
 			warn("Warning: " + f.Message)
 		}
 	}

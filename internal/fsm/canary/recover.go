@@ -78,8 +78,9 @@ func (p *pass) noteEdits() {
 		if !reverted {
 			return
 		}
-		// Helm writes only when someone runs it, and any tool writes all that it states with a new template.
-		if r.Reverts.By = cmp.Or(p.d.Writer, machine.UnknownWriter); p.d.Writer != machine.Helm && r.Template == p.d.Revision.Template {
+		// Helm and kubectl write only when someone runs them, and any tool writes all that it states with a new template.
+		byPerson := p.d.Writer == machine.Helm || strings.HasPrefix(p.d.Writer, "kubectl")
+		if r.Reverts.By = cmp.Or(p.d.Writer, machine.UnknownWriter); !byPerson && r.Template == p.d.Revision.Template {
 			*reverts++
 		}
 	}

@@ -3,6 +3,7 @@ package canary
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/handover-dev/handover/internal/fsm/record"
 	"github.com/handover-dev/handover/internal/fsm/steps"
@@ -89,6 +90,12 @@ func (p *pass) begin(before *record.Release) {
 	r := &record.Release{Revision: now, Started: p.now, StepsMark: p.Settings.StepsMark}
 	if newest.Spec > 0 && !newest.Reused && newest.Created.Before(p.now) {
 		r.Started = newest.Created
+	}
+	// That time is in whole seconds, and the history goes by the order of the releases.
+	if ended := len(p.rec.History); ended > 0 {
+		if after := p.rec.History[ended-1].Ended.Add(time.Millisecond); after.After(r.Started) && after.Sub(r.Started) <= time.Second {
+			r.Started = slices.MinFunc([]time.Time{after, p.now}, time.Time.Compare)
+		}
 	}
 	if last := len(p.Statements) - 1; last >= 0 && p.Statements[last].At.After(p.rec.Obeyed) && p.d.Annotations[keys.Request] == "" && p.rec.Template != "" {
 		r.Asked, p.rec.Obeyed = p.Statements[last], p.Statements[last].At

@@ -114,6 +114,8 @@ func (f *file) object(node *yaml.Node, ref kube.Ref) (Object, error) {
 		if guarded.Asks(d.Annotations) {
 			decode(r, &d.Spec.RevisionHistoryLimit, "spec", "revisionHistoryLimit")
 			decode(r, &d.Spec.Template.Spec.Affinity, "spec", "template", "spec", "affinity")
+			decode(r, &d.Spec.MinReadySeconds, "spec", "minReadySeconds")
+			decode(r, &d.Spec.ProgressDeadlineSeconds, "spec", "progressDeadlineSeconds")
 			var containers []struct{ Ports []corev1.ContainerPort }
 			decode(r, &containers, "spec", "template", "spec", "containers")
 			decode(r, &d.Spec.Template.Spec.HostNetwork, "spec", "template", "spec", "hostNetwork")
@@ -126,6 +128,9 @@ func (f *file) object(node *yaml.Node, ref kube.Ref) (Object, error) {
 		// An export from a cluster has a strategy that nobody has stated.
 		if s, update := o.Deployment.Steering, d.Spec.Strategy.RollingUpdate; s != nil && update != nil && d.UID == "" {
 			s.StatedBy, s.StatesSurge, s.StatesUnavailable = "this manifest", update.MaxSurge != nil, update.MaxUnavailable != nil
+		}
+		if s := o.Deployment.Steering; s != nil && kube.StatesHold(&d.Spec) && d.UID == "" {
+			s.HoldStatedBy = "this manifest"
 		}
 	case kind == kube.HPAKind:
 		// These fields are the same in autoscaling/v1 and v2.

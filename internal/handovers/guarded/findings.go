@@ -27,7 +27,7 @@ func (o Objects) Findings(quota string) (findings []status.Finding) {
 	if p := o.declared.Problem; p != nil || err != nil {
 		f := finding
 		if f.Cure = "correct the annotation; until then its default holds"; err != nil || o.declared.BadSteps {
-			f.Cure = "correct the annotation, or add the check to the config; until then each release waits for an approval at its first pod"
+			f.Cure = "correct the annotation; until then each release waits for an approval at its first pod"
 		}
 		if p != nil {
 			f.Kind, f.Name, f.Message = p.Kind, p.Name, p.Message
@@ -71,8 +71,11 @@ func (o Objects) gap(settings machine.Settings, quota string) (message, cure str
 		return "two pods of " + d.Name + " cannot share a node and its strategy ends old pods first, so the extra pods of a step may find no node", "keep spare nodes and set maxUnavailable: 0, or remove its steps"
 	case hasSteps && tooWide(s.StatesSurge, s.StatesUnavailable):
 		return fmt.Sprintf("%s sets the strategy of %s together with each template, so more pods than the first step has may start, and old ones end, before Handover corrects that", s.StatedBy, d.Name), stated
+	case hasSteps && s.HoldStatedBy != "":
+		return fmt.Sprintf("%s sets minReadySeconds or progressDeadlineSeconds of %s, by which a gate is held. An apply at a gate lets some more pods through, or is refused", s.HoldStatedBy, d.Name),
+			"take both out of its manifest; the annotation " + keys.ProgressDeadline + " sets Handover's deadline"
 	case hasSteps && r.Reverts.By != "" && tooWide(true, true):
-		return fmt.Sprintf("%s has put back the strategy of %s. If it does so with a new template, more pods than the first step has may start, and old ones end, before Handover corrects that", r.Reverts.By, d.Name), stated
+		return fmt.Sprintf("%s has put back fields that Handover set on %s. If it does so with a new template, more pods than the first step has may start, and old ones end, before Handover corrects that", r.Reverts.By, d.Name), stated
 	case settings.RollBackOnStall && s.NoHistory:
 		return d.Name + " has a revisionHistoryLimit of 0, so there is nothing to go back to once its last old pod has gone", "raise that limit"
 	}

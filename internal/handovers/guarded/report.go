@@ -44,6 +44,9 @@ func (o Objects) Report(d canary.Decision, check steps.Check, quota string) stat
 			return w
 		}
 	}
+	if good := rec.LastGood(); good.Template != "" && good.Images != r.Images && r.ReadyAt.IsZero() {
+		w.Slots[0].Images = []string{plaintext.Clip(good.Images), plaintext.Clip(r.Images)}
+	}
 	h := &status.Handover{From: cmp.Or(d.Old, "no earlier version"), To: cmp.Or(d.New, deployment.Name), N: deployment.Replicas, Started: r.Started, Back: r.Back(), Outcome: record.Completed}
 	if w.Handover = h; h.Back {
 		h.From, h.To, h.Outcome = h.To, h.From, record.RolledBack

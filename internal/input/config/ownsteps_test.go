@@ -49,7 +49,7 @@ func TestOwnStepsOnlyAdd(t *testing.T) {
 		"\ufeff# ours\r\n---\r\n- percent: 10\r\n  soak: 1m\r\n---\r\n": {"[10]" + fixed, ""},
 		"[{percent: 10, check: {query: secrets, max: 1}}]":              {unreadable, "put it under `checks` in the config"},
 		"[{percent: 10, check: eror}]":                                  {unreadable, `unknown check "eror"`},
-		"[{percent: 60}, {percent: 10}]":                                {unreadable, "below that of the step before"},
+		"[{percent: 60}, {percent: 10}]":                                {unreadable, "below the 60% of the step before"},
 		"percent: 10":                                                   {unreadable, "expected a list"},
 		strings.Repeat(" ", longestOwnSteps+1):                          {unreadable, "limit of 16 KiB"},
 	} {

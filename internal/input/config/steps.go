@@ -119,7 +119,7 @@ func checkSteps(steps []Step) error {
 	}
 	for i := 1; i < len(steps); i++ {
 		if steps[i].Percent < steps[i-1].Percent {
-			return atIndex("steps", i, errors.New("its percent is below that of the step before"))
+			return atIndex("steps", i, fmt.Errorf("its %d%% is below the %d%% of the step before", steps[i].Percent, steps[i-1].Percent))
 		}
 	}
 	return nil

@@ -1,3 +1,4 @@
 image: ""
 maxSurge: ""
 minReadySeconds: 0
+deadline: 0

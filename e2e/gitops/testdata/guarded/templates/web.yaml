@@ -15,6 +15,9 @@ spec:
   {{- with .Values.minReadySeconds }}
   minReadySeconds: {{ . }}
   {{- end }}
+  {{- with .Values.deadline }}
+  progressDeadlineSeconds: {{ . }}
+  {{- end }}
   selector:
     matchLabels: {app: web}
   template:
