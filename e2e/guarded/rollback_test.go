@@ -22,11 +22,9 @@ func TestABadVersionIsTurnedBackAndTheNextGoesOut(t *testing.T) {
 	scenario.MustContain(t, s.handover.Do("status"), broken+" was turned back")
 	scenario.MustExit(t, s.Ask("status"), 0, broken+" was turned back")
 
-	// Someone keeps lifting the pause, and the rejection stands. Only a controller makes Handover give way.
-	for range 4 {
-		s.kubectl("rollout resume deployment/web")
-		s.Await("the pause to be back", func() bool { return s.deployment().Spec.Paused })
-	}
+	// Someone lifts the pause, and the rejection stands.
+	s.kubectl("rollout resume deployment/web")
+	s.Await("the pause to be back", func() bool { return s.deployment().Spec.Paused })
 	s.web.AwaitVersions(versions{first: 6})
 
 	s.web.ReleaseGated(third)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
@@ -52,6 +53,9 @@ func (p *pass) recoverRecord() *machine.Stall {
 	return nil
 }
 
+// fightGap is the longest time between two reverts of one fight. A tool that applies less often is corrected each time.
+const fightGap = time.Minute
+
 // noteEdits takes each field that is not as we left it for its user's wish. One that is back at its earlier wish was reverted.
 func (p *pass) noteEdits() {
 	r, live := &p.rec, p.d.Levers
@@ -78,6 +82,10 @@ func (p *pass) noteEdits() {
 		if !reverted {
 			return
 		}
+		if p.now.Sub(r.Reverts.At) > fightGap && GivenUp(r.Reverts) == "" {
+			r.Reverts = record.Reverts{}
+		}
+		r.Reverts.At = p.now
 		// Helm and kubectl write only when someone runs them, and any tool writes all that it states with a new template.
 		byPerson := p.d.Writer == machine.Helm || strings.HasPrefix(p.d.Writer, "kubectl")
 		if r.Reverts.By = cmp.Or(p.d.Writer, machine.UnknownWriter); !byPerson && r.Template == p.d.Revision.Template {

@@ -50,8 +50,9 @@ type Reverts struct {
 	Strategy int32 `json:"strategy,omitempty"`
 	Hold     int32 `json:"hold,omitempty"`
 	Pause    int32 `json:"pause,omitempty"`
-	// By is the last to do so.
-	By string `json:"by,omitempty"`
+	// By is the last to do so, and At when.
+	By string    `json:"by,omitempty"`
+	At time.Time `json:"at,omitzero"`
 }
 
 // Revision is one pod template.

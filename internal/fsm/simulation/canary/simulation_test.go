@@ -102,3 +102,21 @@ func TestAHoldRunsOutWithoutHandover(t *testing.T) {
 		t.Errorf("the rollout has not ended: %+v", w.levers)
 	}
 }
+
+func TestOnlyAControllerInATightLoopMakesItGiveWay(t *testing.T) {
+	for _, c := range []struct {
+		writer   string
+		gap      time.Duration
+		givesWay bool
+	}{{"argocd-controller", 4 * time.Second, true}, {"kustomize-controller", 2 * time.Minute, false}, {"kubectl-replace", 4 * time.Second, false}} {
+		w := newWorld(setup{Steps: 1, Replicas: 8, RollsBack: true}, nil)
+		w.do(move{Event: "release", Arg: 2, Ticks: 15})
+		for range 5 {
+			w.levers.Paused, w.writer, w.generation = false, c.writer, w.generation+1
+			w.elapse(c.gap)
+		}
+		if w.levers.Paused == c.givesWay || w.failure != "" {
+			t.Errorf("%+v: paused is %t. %s", c, w.levers.Paused, w.failure)
+		}
+	}
+}
