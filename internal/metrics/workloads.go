@@ -12,8 +12,9 @@ import (
 	"github.com/handover-dev/handover/internal/output/status"
 )
 
-func workloadDesc(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc("handover_workload_"+name, help, append([]string{"namespace", "workload"}, labels...), nil)
+func workloadDesc(name, help string, labels ...string) family {
+	labels = append([]string{"namespace", "workload"}, labels...)
+	return family{prometheus.NewDesc("handover_workload_"+name, help, labels, nil), labels}
 }
 
 var (
@@ -44,10 +45,13 @@ var (
 type workloadCollector struct{ latest *status.Latest }
 
 func (workloadCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{
+	for _, desc := range []family{
 		phaseDesc, stalledDesc, phaseStartDesc, progressDesc, pauseStartDesc, pauseEndDesc, rolledBackDesc, desiredDesc, availableDesc, leavingDesc, requiredDesc,
-		minimumDesc, retryingDesc, stepDesc, gateDesc, rejectedDesc, trafficDesc, namedDesc, autoscalerDesc, findingDesc, stuckDesc, rolloutStateDesc, rolloutStartDesc,
+		minimumDesc, retryingDesc, stepDesc, gateDesc, rejectedDesc, trafficDesc, namedDesc, autoscalerDesc,
 	} {
+		out <- desc.Desc
+	}
+	for _, desc := range []*prometheus.Desc{findingDesc, stuckDesc, rolloutStateDesc, rolloutStartDesc} {
 		out <- desc
 	}
 }
@@ -78,10 +82,11 @@ func lastRollback(handovers []record.Ending) (ended time.Time) {
 }
 
 func collectWorkload(out chan<- prometheus.Metric, w *status.Workload) {
-	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{w.Namespace, w.Name}, labels...)...)
+	var shared labelPairs
+	gauge := func(desc family, value float64, labels ...string) {
+		out <- shared.gauge(desc, value, append([]string{w.Namespace, w.Name}, labels...))
 	}
-	timestamp := func(desc *prometheus.Desc, at time.Time) {
+	timestamp := func(desc family, at time.Time) {
 		if !at.IsZero() {
 			gauge(desc, float64(at.UnixMilli())/1000)
 		}

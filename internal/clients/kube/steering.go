@@ -70,11 +70,13 @@ func SteeringOf(d *appsv1.Deployment) *Steering {
 		case byPerson && !amounts.set.Empty():
 			s.StatedBy, s.StatesSurge, s.StatesUnavailable, s.ServerSide = entry.Manager, amounts.has("maxSurge"), amounts.has("maxUnavailable"), true
 		}
-		if byPerson && (OwnsInSpec(entry, "minReadySeconds") || OwnsInSpec(entry, "progressDeadlineSeconds")) ||
-			entry.Manager == "kubectl-client-side-apply" && StatesHold(&applied.Spec) {
+		ownsHold := OwnsInSpec(entry, "minReadySeconds") || OwnsInSpec(entry, "progressDeadlineSeconds")
+		if byPerson && ownsHold || entry.Manager == "kubectl-client-side-apply" && StatesHold(&applied.Spec) {
 			s.HoldStatedBy = intern(strings.TrimSuffix(entry.Manager, "-client-side-apply"))
 		}
-		if !IsOurs(entry.Manager) && (s.Writer == "" || latest.Before(entry.Time) || latest.Equal(entry.Time) && !amounts.set.Empty()) {
+		// The times are in whole seconds.
+		ownsLever := ownsHold || amounts.has("maxSurge") && amounts.has("maxUnavailable")
+		if !IsOurs(entry.Manager) && (s.Writer == "" || latest.Before(entry.Time) || latest.Equal(entry.Time) && ownsLever) {
 			s.Writer, latest = intern(entry.Manager), entry.Time
 		}
 	}

@@ -55,7 +55,7 @@ func TestBadSteps(t *testing.T) {
 		steps("{soak: 1m}"):                          "steps[0]: a step needs a percent",
 		steps("{percent: 0}"):                        "not a percentage from 1 to 100",
 		steps("{percent: 101%}"):                     "not a percentage from 1 to 100",
-		steps("{percent: 50}, {percent: 20}"):        "steps[1]: its percent is below",
+		steps("{percent: 50}, {percent: 20}"):        "steps[1]: its 20% is below the 50%",
 		steps(strings.Repeat("{percent: 1}, ", 101)): "more than the limit of 100",
 		check("max: 1"):                              "a check needs a query",
 		check("query: up"):                           "a check needs a min or a max",

@@ -179,6 +179,10 @@ func (l *Latest) List(filter Filter) List {
 func (l *Latest) Unfolded(filter Filter) List {
 	l.mu.RLock()
 	list := List{Coordinator: l.coordinator, Leader: l.leader, Revision: l.revision, Workloads: []Workload{}, Findings: []Finding{}}
+	if filter == (Filter{}) {
+		// Growing it would take five times its size, which sets the peak of a large fleet.
+		list.Workloads = make([]Workload, 0, len(l.workloads))
+	}
 	for _, w := range l.workloads {
 		if filter.Matches(w.Namespace, w.Name) || w.Pair != "" && filter.Matches(w.Namespace, w.Pair) {
 			list.Workloads = append(list.Workloads, *w)
