@@ -4,6 +4,7 @@ package rollouts
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,8 +85,10 @@ func TestOneDeploymentCostsTheSameAmongMany(t *testing.T) {
 		scenario.MustExit(t, w.Ask(append(args, flag)...), 0)
 		return requests.Hits()
 	}
-	// Discovery is left out, since other tests install CRDs meanwhile.
-	own := func(r proxy.Request) bool { return r.Resource != "" && r.Namespace == w.Namespace }
+	// Discovery and custom kinds are left out, since other tests install CRDs meanwhile.
+	own := func(r proxy.Request) bool {
+		return slices.Contains([]string{"deployments", "replicasets", "pods", "events", "services", "horizontalpodautoscalers"}, r.Resource)
+	}
 	alone := count(own, "explain", "deployment/api")
 	for i := range 101 {
 		// Paused, they cost the controllers nothing.
