@@ -32,8 +32,8 @@ test-unit: ## Run the unit tests, the store's also under the race detector
 test-race: ## Run all unit tests under the race detector
 	go test -race -vet=off ./...
 
-# These go first, so that none runs alone at the end.
-LONGEST = ./e2e/rivals ./e2e/faults ./e2e/features ./e2e/releasing
+# These go first, so that none runs alone at the end. Those that keep the processor busy take turns with those that mostly wait.
+LONGEST = ./e2e/rivals ./e2e/page ./e2e/guide ./e2e/protection ./e2e/faults ./e2e/monitoring ./e2e/install ./e2e/features ./e2e/guards ./e2e/releasing
 
 # The binary is linked once for all packages. Go's test cache would miss a change to it.
 test-e2e: plane ## Run the scenarios on a real control plane; RUN=regexp picks some
