@@ -60,7 +60,7 @@ func TestAStuckRolloutLooksStuckAndItsCardIsReadable(t *testing.T) {
 	s.PutRollouts("shop", []status.Rollout{r})
 	s.open("")
 	s.must(chromium.SetZone("Asia/Tokyo"))
-	s.eval("location.reload()")
+	s.must(chromium.Navigate(s.web.URL + prefix + "/"))
 	s.awaitText("21:00:00 GMT+9")
 	s.expect(`["old", "available", "failing"].map((part) => document.querySelector("#rollouts .pods ." + part).style.width)`, "75%,0%,25%")
 	s.expect(`[...document.querySelectorAll("dt")].every((e) => e.clientHeight < 25 && e.scrollWidth <= e.clientWidth)`, "true")

@@ -21,8 +21,11 @@ func (b *Browser) Open(url string) error {
 		return err
 	}
 	b.target, b.session, b.Errors = tab.TargetID, tab.SessionID, nil
-	return errors.Join(b.call("Log.enable", params{}, nil), b.call("Runtime.enable", params{}, nil), b.call("Page.navigate", params{"url": url}, nil))
+	return errors.Join(b.call("Log.enable", params{}, nil), b.call("Runtime.enable", params{}, nil), b.Navigate(url))
 }
+
+// Navigate loads a page in the same tab, and returns once that has taken the place of the last.
+func (b *Browser) Navigate(url string) error { return b.call("Page.navigate", params{"url": url}, nil) }
 
 // Eval returns the value of a JavaScript expression as a string.
 func (b *Browser) Eval(expression string) (string, error) {
