@@ -23,6 +23,7 @@ func following(t testing.TB, hpaPatch string) *site {
 	s := newSite(t, scenario.PairOptions{})
 	s.web.PatchHPA(0, hpaPatch)
 	s.web.LoadFor(6)
+	s.AgePods(scenario.FirstImage)
 	s.run(shortSettle)
 	s.holdHalfway()
 	s.web.Release(green, newImage)

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -60,6 +61,15 @@ func (s *Scenario) RestartOnce(pod corev1.Pod) {
 func (s *Scenario) TurnReadyAgain(pod corev1.Pod) {
 	s.Helper()
 	s.patchStatus(pod, `{"status":{"conditions":[{"type":"Ready","status":"True","lastTransitionTime":"NOW"}]}}`)
+}
+
+// AgePods lets the pods with an image have run for an hour, so that none of them can still be warming up.
+func (s *Scenario) AgePods(image string) {
+	s.Helper()
+	for _, pod := range s.PodsOf(image) {
+		s.patchStatus(pod, fmt.Sprintf(`{"status":{"startTime":%[1]q,"conditions":[{"type":"Ready","lastTransitionTime":%[1]q}],
+			"containerStatuses":[{"name":"app","ready":true,"state":{"running":{"startedAt":%[1]q}}}]}}`, time.Now().Add(-time.Hour).UTC().Format(time.RFC3339)))
+	}
 }
 
 // Evict ends a pod as a node does that is short of memory.
