@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/handover-dev/handover/e2e/internal/checks"
+	"github.com/handover-dev/handover/e2e/internal/proxy"
 	"github.com/handover-dev/handover/e2e/internal/scenario"
 	"github.com/handover-dev/handover/internal/fsm/machine"
 	"github.com/handover-dev/handover/internal/fsm/record"
@@ -178,6 +179,9 @@ func TestWithNoRecordAndNoStoreAutoscalingComesBackAndItAsks(t *testing.T) {
 			t.Parallel()
 			s := start(t, scenario.PairOptions{}, scenario.RunOptions{})
 			s.halfway()
+			// The HPA controller may write the status just before the new copy's first write.
+			s.handover.Proxy = s.Proxy()
+			s.handover.Proxy.Inject(proxy.First(1, proxy.WorkloadWrites), proxy.Conflict())
 			readers["a copy with no store"](s, func() { s.writeRecord(record, "{}") })
 			s.handover.AwaitStall(s.web, machine.AmbiguousActive)
 			s.Await("the HPA to be let go", func() bool { _, has := s.web.HPA(0).Annotations[keys.Undo]; return !has })

@@ -60,14 +60,14 @@ const lostRecord = "lost"
 
 // withLostRecords shows a record that has been taken off a freeze of ours as a damaged one. It is for a new process,
 // which has nothing but field ownership to tell that freeze from policies of its user's.
-func withLostRecords(autoscalers []autoscaler.Autoscaler) []autoscaler.Autoscaler {
+func withLostRecords(autoscalers []autoscaler.Autoscaler) (_ []autoscaler.Autoscaler, found bool) {
 	autoscalers = slices.Clone(autoscalers)
 	for i, a := range autoscalers {
 		if u := a.GuessUndo(); a.CanFreeze && a.Record+a.Freeze+a.Pause == "" && a.OurPolicies == autoscaler.Both() && u.ScaleUp != nil && u.ScaleDown != nil {
-			autoscalers[i].Record = lostRecord
+			autoscalers[i].Record, found = lostRecord, true
 		}
 	}
-	return autoscalers
+	return autoscalers, found
 }
 
 // recordHidesFreeze says that a record of another handover, as from an exported manifest, has been written

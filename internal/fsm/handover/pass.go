@@ -19,8 +19,9 @@ type pass struct {
 // newPass brings the stored state up to the slots and the clock as they are now.
 func newPass(state machine.State, obs Observation, now time.Time) *pass {
 	obs.Settings.ProgressDeadline = max(obs.Settings.ProgressDeadline, machine.ShortestDeadline)
-	if obs.Adopt {
-		obs.Autoscalers = withLostRecords(obs.Autoscalers)
+	// The first write may fail, so this has to outlast the first pass.
+	if obs.Adopt || state.RecordLost {
+		obs.Autoscalers, state.RecordLost = withLostRecords(obs.Autoscalers)
 	}
 	p := &pass{view: newView(state.At(now), obs, now)}
 	p.wasValid = checkInvariants(&p.state) == nil

@@ -28,6 +28,8 @@ type State struct {
 	Ambiguity string `json:"doubt,omitempty"`
 	// AwaitsReplicaSets says that the look for a missed release waits for the ReplicaSets.
 	AwaitsReplicaSets bool `json:"unchecked,omitempty"`
+	// RecordLost says that an autoscaler was found frozen by us with no record, and is so still.
+	RecordLost bool `json:"recordLost,omitempty"`
 	// Rejected is the rejected release, which is not tried again unasked.
 	// RejectionWrites counts the writes of its annotation since it last changed.
 	Rejected        *record.Rejection `json:"refused,omitempty"`
