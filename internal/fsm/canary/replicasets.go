@@ -36,7 +36,7 @@ func (p *pass) canRefill(l record.Levers) bool {
 // That is most of a rollback. It also mends a first wave that came with the user's own strategy, and the rounding in a change of count.
 func (p *pass) refill() (writes []machine.Action) {
 	newest, good := p.newest(), p.good()
-	old, oldReady := p.old()
+	old, _ := p.old()
 	if good.Name == "" || newest.Available > 0 || newest.MinReady != p.d.Levers.MinReady {
 		return nil
 	}
@@ -50,7 +50,7 @@ func (p *pass) refill() (writes []machine.Action) {
 	if old < p.n {
 		writes = append(writes, scale(good, good.Spec+p.n-old))
 	}
-	needed := min(newest.ready(), p.n-oldReady)
+	needed := min(newest.ready(), p.n-p.oldServing())
 	if p.rec.Release.Back() {
 		needed = p.stillNeeded()
 	}
@@ -67,12 +67,12 @@ func (p *pass) refill() (writes []machine.Action) {
 
 // overtakenKeeps is how many pods a version keeps that is neither the newest nor the good one. Its pods have to go before the good one's can come.
 func (p *pass) overtakenKeeps(s ReplicaSet) int32 {
-	switch old, oldReady := p.old(); {
-	case oldReady < old, old < p.n:
+	switch old, _ := p.old(); {
+	case p.oldServing() < old, old < p.n:
 		return s.ready()
 	case p.rec.Release.Back() && p.outweighsGood(s):
 		return max(0, s.Spec-max(1, Unavailable(p.rec.User, p.n)))
-	case !p.rec.Release.Back() && s.Available == 0:
+	case !p.rec.Release.Back() && s.Available == 0 && p.heldPodsServe():
 		// It was held at a gate, and the new pods make up for it.
 		return max(0, s.Spec-p.newest().ready())
 	}
@@ -86,8 +86,7 @@ func (p *pass) outweighsGood(s ReplicaSet) bool {
 // stillNeeded is how many pods of a rejected version have to serve until those of the good one do. At a gate they were extra all along.
 func (p *pass) stillNeeded() int32 {
 	r, user := p.rec.Release, p.rec.User
-	_, oldReady := p.old()
-	missing := p.n - oldReady
+	missing := p.n - p.oldServing()
 	// The good pods may be waiting for their room.
 	if !r.Open || Surge(user, p.n) == 0 || p.passed(r.BackSince.Add(p.Settings.Probation)) {
 		missing -= max(Unavailable(user, p.n), Surge(p.d.Levers, p.n))
@@ -119,7 +118,7 @@ func (p *pass) empty() (writes []machine.Action) {
 		// With no other that has pods, the controller would fill the newest again.
 		return []machine.Action{scale(good, 1)}
 	}
-	missing := max(0, p.n-good.ready())
+	missing := max(0, p.n-p.serving(good))
 	for _, s := range p.Sets {
 		keep := min(s.Spec, missing)
 		if s.Name == newest.Name || s.Name == good.Name || s.ready() == 0 {
@@ -130,4 +129,29 @@ func (p *pass) empty() (writes []machine.Action) {
 		}
 	}
 	return writes
+}
+
+// serving counts the pods that may take the place of others: those that have been ready for the user's own minReadySeconds.
+// Where a hold has left a longer time on the ReplicaSet, only their readiness is known.
+func (p *pass) serving(s ReplicaSet) int32 {
+	if s.MinReady > p.rec.User.MinReady {
+		return s.ready()
+	}
+	return min(s.Available, s.ready())
+}
+
+// oldServing is that count for all the other templates than the newest.
+func (p *pass) oldServing() (pods int32) {
+	for _, s := range p.Sets {
+		if s.Revision.Template != p.d.Revision.Template {
+			pods += p.serving(s)
+		}
+	}
+	return pods
+}
+
+// heldPodsServe goes by the age of the gate, since a hold keeps its pods from counting as available.
+func (p *pass) heldPodsServe() bool {
+	gate, wait := p.rec.Release.Gate, time.Duration(p.rec.User.MinReady)*time.Second
+	return wait == 0 || gate != nil && p.passed(gate.Since.Add(wait))
 }

@@ -23,8 +23,8 @@ type oracle struct {
 	unheld bool
 	// overtook says that the template came while another was on its way.
 	overtook bool
-	// lastReady is the count of ready pods a moment ago, or -1 if time has passed since.
-	lastReady                     int32
+	// lastReady is the count of ready pods a moment ago, and lastServing of those that had been so for the user's minReadySeconds. Both are -1 if time has passed since.
+	lastReady, lastServing        int32
 	changedAt, scaledAt, killedAt time.Time
 	resumes, writes               int
 }
@@ -45,8 +45,8 @@ func (w *world) noteTemplate(next template) {
 	w.changedAt, w.resumes, w.overtook = w.now, 0, r.Release != nil && !r.Release.Undone
 }
 
-// checkMoment follows each write and each turn of the controller.
-func (w *world) checkMoment() {
+// checkMoment follows each write of ours and each turn of the controller.
+func (w *world) checkMoment(ours bool) {
 	r, steps := w.record(), stepLists[w.Steps]
 	for _, s := range w.sets {
 		if s.name == r.LastGood().Template && w.served[len(w.served)-1] != s.template {
@@ -68,9 +68,9 @@ func (w *world) checkMoment() {
 	if closed && w.ready(good) < w.replicas {
 		w.fail("The old pods all serve until the last gate opens", fmt.Sprintf("%d of %d", w.ready(good), w.replicas))
 	}
-	var ready int32
+	var ready, serving int32
 	for _, s := range w.sets {
-		ready += w.ready(s)
+		ready, serving = ready+w.ready(s), serving+w.count(s, time.Duration(w.user.MinReady)*time.Second)
 	}
 	least := w.replicas - canary.Unavailable(w.user, w.replicas)
 	if r.Release.Back() && w.overtook {
@@ -78,10 +78,12 @@ func (w *world) checkMoment() {
 		least = min(least, w.replicas-1)
 	}
 	turning := r.Release.Back() && !w.now.Before(r.Release.BackSince.Add(patience)) || r.Release.Back() && (!r.Release.Open || w.user.MaxSurge == "0")
-	if ready < w.lastReady && ready < least && !turning && !w.unheld && !w.now.Equal(w.scaledAt) {
-		w.fail("Capacity", fmt.Sprintf("ready pods fell from %d to %d, of %d", w.lastReady, ready, w.replicas))
+	// The controller by itself ends ready pods that are not available yet. We may neither end those, nor count on them.
+	fewerReady, fewerServing := ready < min(w.lastReady, least), serving < min(w.lastServing, least)
+	if (fewerReady && fewerServing || ours && (fewerReady || fewerServing)) && !turning && !w.unheld && !w.now.Equal(w.scaledAt) {
+		w.fail("Capacity", fmt.Sprintf("ready pods went from %d to %d, and serving ones from %d to %d, of %d", w.lastReady, ready, w.lastServing, serving, w.replicas))
 	}
-	w.lastReady = ready
+	w.lastReady, w.lastServing = ready, serving
 }
 
 // checkSettled follows each tick.

@@ -183,21 +183,21 @@ func (w *world) apply(a machine.Action) {
 // settle lets the controller and the coordinator answer each other. The controller is the quicker.
 func (w *world) settle() {
 	for range 60 {
-		for before := ""; before != w.digest(); w.checkMoment() {
+		for before := ""; before != w.digest(); w.checkMoment(false) {
 			before = w.digest()
 			w.sync()
 		}
 		if wrote := w.coordinate(nil); !wrote && (w.seen != "" || w.now.Before(w.awayUntil)) {
 			return
 		}
-		w.checkMoment()
+		w.checkMoment(true)
 	}
 	w.fail("No fights", "the coordinator and the controller never agree")
 }
 
 func (w *world) elapse(length time.Duration) {
 	for end := w.now.Add(length); w.failure == "" && w.now.Before(end); w.now = w.now.Add(tick) {
-		w.lastReady = -1
+		w.lastReady, w.lastServing = -1, -1
 		w.settle()
 		w.checkSettled()
 	}
