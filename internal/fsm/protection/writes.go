@@ -95,10 +95,14 @@ func (g *pass) freezeWrites() []machine.Action {
 	return []machine.Action{action}
 }
 
-// sharedWrites keep the protection's claim in a handover's record. A pause by hand is the handover's to write there.
+// sharedWrites keep the protection's claim in a handover's record. A pause by hand is the handover's to write there,
+// and takes the place of that claim in the same patch.
 func (g *pass) sharedWrites() []machine.Action {
+	if g.a.PausedByHand(g.now).Any() {
+		return nil
+	}
 	var claims []autoscaler.Claim
-	if g.state.Protection != nil && g.state.Phase != machine.Paused {
+	if g.state.Protection != nil {
 		claims = g.claims()
 	}
 	patch, possible := g.a.Amend(autoscaler.ByProtection, claims...)

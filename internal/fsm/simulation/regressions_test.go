@@ -180,4 +180,7 @@ var regressions = map[string]history{
 	"a refill makes room, also beside an HPA that it has given way to": {setup{Layout: 1, Replicas: 1, Surge: 25, SurgePercent: true, WarmUp: true}, []move{
 		{"release", 0, 51}, {"GitOps reverts an HPA for ever", 1, 0},
 	}},
+	"a protection keeps its freeze until the handover has written the pause by hand": {setup{Replicas: 2, Surge: 25, SurgePercent: true, ScaleUpOnly: true, Steps: true, Protect: true, Seed: 0x17}, []move{
+		{"release", 0, 16}, {"release", 0, 2}, {"release", 0, 80}, {"the load changes", 0, 3}, {"pause by hand", 0, 2},
+	}},
 }
