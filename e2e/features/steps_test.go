@@ -42,7 +42,6 @@ func withSteps(t *testing.T, settings string) *site {
 func beforeSteps(t *testing.T, settings string, pair scenario.PairOptions) *site {
 	t.Helper()
 	s := newSite(t, pair)
-	s.web.IgnoreBlindness()
 	s.run(stepsConfig(s.Prometheus(), settings))
 	return s
 }

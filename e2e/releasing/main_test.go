@@ -38,7 +38,6 @@ func newSite(t *testing.T) *site {
 	t.Parallel()
 	s := &site{Scenario: scenario.New(t)}
 	s.web = s.Pair(scenario.PairOptions{Replicas: 4, Annotations: map[string]string{settle: "1h"}})
-	s.web.IgnoreBlindness()
 	return s
 }
 

@@ -61,9 +61,6 @@ func start(t *testing.T, pair scenario.PairOptions, run scenario.RunOptions) *st
 
 func watch(s *scenario.Scenario, web *scenario.Pair, run scenario.RunOptions) *story {
 	s.Helper()
-	if run.Config == impatient {
-		web.IgnoreBlindness()
-	}
 	handover := s.Run(run)
 	handover.AwaitSeen(web)
 	return &story{Scenario: s, web: web, handover: handover, mark: web.Mark()}

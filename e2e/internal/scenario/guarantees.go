@@ -105,7 +105,15 @@ func (c *Coordinator) StaysQuiet(p *Pair) {
 	if len(p.HPAs) > 0 {
 		c.s.AwaitSyncs(2)
 	}
-	c.s.Must(checks.Quiet(p.Since(mark)))
+	h := p.Since(mark)
+	h.Writes = slices.DeleteFunc(h.Writes, reportsNoMetrics)
+	c.s.Must(checks.Quiet(h))
+}
+
+// reportsNoMetrics picks the Event that a scenario with no load gets, at whatever moment the patience runs out.
+func reportsNoMetrics(w plane.Write) bool {
+	var event struct{ Reason string }
+	return w.Resource == "events" && json.Unmarshal(w.Body, &event) == nil && event.Reason == "AutoscalerBlind"
 }
 
 // AwaitNewPass shows the copy a change of no meaning. Once it has seen that, the writes of its

@@ -210,14 +210,6 @@ func (p *Pair) PatchHPA(index int, patch string) {
 	p.s.Must(json.Unmarshal([]byte(patch), p.HPAs[index]))
 }
 
-// IgnoreBlindness is for a test with no metrics and a short patience, in which that finding's Event could come at any time.
-func (p *Pair) IgnoreBlindness() {
-	p.s.Helper()
-	for i := range p.HPAs {
-		p.PatchHPA(i, `{"metadata":{"annotations":{"handover.dev/ignore":"AutoscalerBlind"}}}`)
-	}
-}
-
 // Patch applies a JSON merge patch to a slot.
 func (p *Pair) Patch(slot Slot, patch string) *appsv1.Deployment {
 	p.s.Helper()
