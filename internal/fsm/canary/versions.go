@@ -46,6 +46,7 @@ func (p *pass) trackTemplate() {
 		return
 	}
 	p.overtake()
+	p.noteUnseen()
 	p.begin(before)
 }
 
@@ -84,6 +85,17 @@ func (p *pass) overtake() {
 	}
 }
 
+// noteUnseen counts a version as good that came and took most of the pods while no coordinator ran. One that we had held has a longer minReadySeconds.
+func (p *pass) noteUnseen() {
+	for _, s := range p.Sets {
+		isIt := func(other record.Revision) bool { return other.Version == s.Revision.Version }
+		known := s.Revision.Template == p.d.Revision.Template || s.Revision.Template == p.rec.Template || slices.ContainsFunc(p.rec.Rejected, isIt)
+		if !known && s.MinReady == p.rec.User.MinReady && s.ready() == s.Spec && s.ready() > p.setOf(p.rec.LastGood().Template).ready() {
+			p.noteGood(s.Revision)
+		}
+	}
+}
+
 func (p *pass) begin(before *record.Release) {
 	now, newest := p.d.Revision, p.newest()
 	isIt := func(other record.Revision) bool { return other.Version == now.Version }
@@ -114,17 +126,22 @@ func (p *pass) begin(before *record.Release) {
 	}
 }
 
-// complete makes the release the last good version. A return to an earlier one withdraws those after it.
 func (p *pass) complete() {
 	r := p.rec.Release
 	if r.Template != p.rec.LastGood().Template {
 		p.end(record.Completed)
 	}
+	p.noteGood(r.Revision)
+	p.rec.Release = nil
+}
+
+// noteGood makes a version the last good one. A return to an earlier one withdraws those after it.
+func (p *pass) noteGood(r record.Revision) {
 	good := p.rec.Good
 	if at := slices.IndexFunc(good, func(other record.Revision) bool { return other.Version == r.Version }); at >= 0 {
 		good = good[:at]
 	}
-	p.rec.Good, p.rec.Release = lastFew(append(good, r.Revision)), nil
+	p.rec.Good = lastFew(append(good, r))
 }
 
 func (p *pass) reject(why *record.Stall, outcome record.Outcome) {
