@@ -57,6 +57,7 @@ func (p *pass) recoverRecord() {
 	if !p.obs.Adopt {
 		return
 	}
+	p.recallOwnCleanUp()
 	switch plan, found := p.newestPlan(); {
 	case found && p.inFlight() && p.flight().has(plan):
 		p.catchUp(plan)
@@ -72,6 +73,15 @@ func (p *pass) recoverRecord() {
 		h.Plan.Lease = p.obs.Lease
 	}
 	p.adoptRejection()
+}
+
+// recallOwnCleanUp makes up for a store that missed the removal of a record, which would pass for a rival's.
+func (p *pass) recallOwnCleanUp() {
+	for _, a := range p.autoscalers {
+		if h := p.state.Handover; h != nil && h.Finishing && !a.InHandover() && !a.Ours {
+			delete(h.Undos, a.UID)
+		}
+	}
 }
 
 // recallOwnScaleDowns makes up for a store that missed a write of ours. A count that is too high in LastCounts

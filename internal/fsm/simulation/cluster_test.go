@@ -101,6 +101,12 @@ type hpa struct {
 	heldAt  time.Time
 }
 
+// ourPolicies is what field ownership tells: the directions that we have disabled.
+func (h *hpa) ourPolicies() autoscaler.Directions {
+	ours := func(now, users string) bool { return h.ours && now == disabled && users != disabled }
+	return autoscaler.Directions{Up: ours(h.scaleUp, h.wanted.scaleUp), Down: ours(h.scaleDown, h.wanted.scaleDown)}
+}
+
 type lateWrite struct {
 	// knewOfFreeze says that it only enforces a bound.
 	knewOfFreeze bool
@@ -295,7 +301,7 @@ func (c *cluster) readHPA(h *hpa) autoscaler.Autoscaler {
 		Object: machine.Object{Kind: machine.KindAutoscaler, Name: h.name, UID: strconv.Itoa(h.uid), Version: strconv.Itoa(h.version)},
 		Target: h.target, Min: h.min, Max: h.max, Window: 5 * time.Minute, SawPause: c.scaledObjects && h.missingTarget == h.target, MarkStands: h.marked,
 		CanFreeze: !c.scaledObjects, ScaleDown: h.scaleDown, ScaleUp: h.scaleUp, Tuned: h.tuned,
-		Ownership: autoscaler.Ownership{Writer: "gitops", Ours: h.ours}, Record: h.record, Freeze: h.freeze, Pause: h.pause,
+		Ownership: autoscaler.Ownership{Writer: "gitops", Ours: h.ours, OurPolicies: h.ourPolicies()}, Record: h.record, Freeze: h.freeze, Pause: h.pause,
 	}
 	if c.scaledObjects {
 		a.Grace = kedaGrace

@@ -303,9 +303,13 @@ const mostWritesInAFight = 190
 func (w *world) noFights() {
 	// A record that tells of what others do among themselves is no part in their fight.
 	moves := func() int { return w.oracle.writes - w.oracle.reports }
-	before := moves()
+	before, most := moves(), mostWritesInAFight
+	// A handover and a pause by hand each have their own tries.
+	if w.copy.state.Handover != nil && slices.ContainsFunc(w.hpas, func(h *hpa) bool { return w.pausedByHand(h).Any() }) {
+		most *= 2
+	}
 	// Each try moves at most every replica, and tries back off from a minute to an hour.
-	if w.elapse(3 * time.Hour); moves()-before > mostWritesInAFight {
+	if w.elapse(3 * time.Hour); moves()-before > most {
 		w.fail("No fights", fmt.Sprintf("%d writes in three hours", moves()-before))
 	}
 }

@@ -183,4 +183,11 @@ var regressions = map[string]history{
 	"a protection keeps its freeze until the handover has written the pause by hand": {setup{Replicas: 2, Surge: 25, SurgePercent: true, ScaleUpOnly: true, Steps: true, Protect: true, Seed: 0x17}, []move{
 		{"release", 0, 16}, {"release", 0, 2}, {"release", 0, 80}, {"the load changes", 0, 3}, {"pause by hand", 0, 2},
 	}},
+	"field ownership undoes a freeze that a forged record hid from a protection": {setup{Layout: 1, Naming: 3, Replicas: 1, Surge: 25, SurgePercent: true, ScaleUpOnly: true, Protect: true}, []move{
+		{"release", 0, 4}, {"the load changes", 0, 1}, {"the load changes", 0, 3}, {"release", 10, 16}, {"kill -9", 3, 45}, {"release", 3, 5}, {"GitOps pins a count for ever", 8, 47},
+		{"update a slot in place", 5, 18}, {"a record is garbled or forged", 11, 3}, {"give a slot its twin's image", 11, 57},
+	}},
+	"a record that we removed just before a crash was not taken by a rival": {setup{Layout: 1, Replicas: 6, Surge: 25, Unavailable: 2, DrainStep: 1, SurgePercent: true, RollBack: true, NoSettle: true, Protect: true, Behavior: 1, Seed: 0x15}, []move{
+		{"release", 0, 36}, {"name or switch to a slot", 2, 60}, {"release", 11, 1}, {"kill -9", 1, 19},
+	}},
 }
