@@ -100,9 +100,9 @@ func (w *world) surge(a machine.Action, n, ceiling int32) {
 	if a.Scale.To > n {
 		w.fail("Surge", fmt.Sprintf("%s, though N is at most %d", a, n))
 	}
-	for _, d := range w.slots {
-		// An update in place has one pod more, by its own rules.
-		if slices.ContainsFunc(d.pods, func(p pod) bool { return p.version != d.version && p.state != terminating }) {
+	for i, d := range w.slots {
+		// An update in place has one pod more, by its own rules. That pod may have begun to end since the read.
+		if seen := w.oracle.seen[i]; seen.Updated < seen.Replicas || slices.ContainsFunc(d.pods, func(p pod) bool { return p.version != d.version && p.state != terminating }) {
 			ceiling++
 		}
 	}
