@@ -172,12 +172,15 @@ func (s State) Did(a Action, now time.Time) State {
 	return s
 }
 
-// MayHaveDone returns the state after an action got no definite answer. Pods of a
-// higher count may be in the making, even if a later read shows a lower one.
+// MayHaveDone returns the state after an action got no definite answer. Pods of a higher count may be in the making,
+// even if a later read shows a lower one. A record that was to be removed is either gone, or still there to be read.
 func (s State) MayHaveDone(a Action) State {
-	if s.Handover != nil && a.Scale != nil && a.Scale.To > a.Scale.From {
-		s = s.Clone()
+	switch s = s.Clone(); {
+	case s.Handover == nil:
+	case a.Scale != nil && a.Scale.To > a.Scale.From:
 		s.Handover.ExpectPods(a.Object.Name, a.Scale.To)
+	case a.Disown:
+		delete(s.Handover.Undos, a.Object.UID)
 	}
 	return s
 }

@@ -124,6 +124,8 @@ func (w *world) release(broken bool) {
 	idle, version := w.twin(w.active()), w.next()
 	w.broken[version] = broken
 	w.update(idle, version)
+	// To put the rejected version back after this is to ask for it again.
+	delete(w.oracle.rejected, idle.name)
 	if w.named != "" {
 		w.choose(idle)
 	}

@@ -110,13 +110,16 @@ func (w *world) refilled() {
 
 // noJump holds that an HPA keeps a behavior until it has forgotten what it wanted while frozen.
 // A user who sets no settle time, or who wants the HPA back at once, goes without. So does a fight,
-// and a pause by hand, in which it wants only what real load does.
+// a handover of no replicas, and a pause by hand, in which it wants only what real load does.
 func (w *world) noJump(a machine.Action) {
 	o := &w.oracle
 	if a.Patch == nil || a.Patch.ScaleDown == nil || *a.Patch.ScaleDown != "" || w.NoSettle || w.unlabelled || w.hold == record.HoldByRestore {
 		return
 	}
 	if o.reverted || o.forged || o.timeLost || o.pausedByHand || w.reverter != nil || o.answers >= fightAnswers {
+		return
+	}
+	if h := w.copy.state.Handover; h != nil && h.Plan.N == 0 {
 		return
 	}
 	h := w.written(a)

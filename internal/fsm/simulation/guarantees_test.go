@@ -308,6 +308,10 @@ func (w *world) noFights() {
 	if w.copy.state.Handover != nil && slices.ContainsFunc(w.hpas, func(h *hpa) bool { return w.pausedByHand(h).Any() }) {
 		most *= 2
 	}
+	// Where an operator and a rival fill and empty a slot by turns, each answer pauses its HPA, proves that, and gives it back.
+	if w.operated() && len(w.hpas) == 2 {
+		most *= 3
+	}
 	// Each try moves at most every replica, and tries back off from a minute to an hour.
 	if w.elapse(3 * time.Hour); moves()-before > most {
 		w.fail("No fights", fmt.Sprintf("%d writes in three hours", moves()-before))

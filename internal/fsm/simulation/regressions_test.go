@@ -190,4 +190,10 @@ var regressions = map[string]history{
 	"a record that we removed just before a crash was not taken by a rival": {setup{Layout: 1, Replicas: 6, Surge: 25, Unavailable: 2, DrainStep: 1, SurgePercent: true, RollBack: true, NoSettle: true, Protect: true, Behavior: 1, Seed: 0x15}, []move{
 		{"release", 0, 36}, {"name or switch to a slot", 2, 60}, {"release", 11, 1}, {"kill -9", 1, 19},
 	}},
+	"an HPA is not paused and let go without end while others fight over its slot": {setup{Layout: 1, Naming: 3, Replicas: 3, Surge: 25, DrainStep: 1, SurgePercent: true, ScaleUpOnly: true, Protect: true, Behavior: 3, Seed: 0x1c}, []move{
+		{"the user edits an HPA's maximum", 0, 50}, {"release", 8, 48}, {"the load changes", 8, 20}, {"GitOps reverts an HPA", 2, 27}, {"GitOps pins a count for ever", 3, 27}, {"name or switch to a slot", 0, 66},
+	}},
+	"a record whose removal got no answer was not taken by a rival": {setup{Replicas: 1, Surge: 1, Unavailable: 2, NoSettle: true, ScaleUpOnly: true, Behavior: 4, Seed: 0x17a2e9}, []move{
+		{"release", 0, 16}, {"remove or return the label", 5, 22}, {"release", 1, 1}, {"the next answer is lost", 8, 3},
+	}},
 }
