@@ -47,7 +47,6 @@ func (f flight) writerUndoneByPatch(a *scaler, want placement, aim machine.Patch
 	target, _ := f.pair(a.Slot())
 	// At a standstill, an HPA is paused again only because someone refilled its slot.
 	pausesAgain := f.Standstill != nil && want.slot == "" && !a.paused()
-	refilled := target.Spec > f.LastCounts[target.Name] || target.Spec > 0 && !last.Pauses() && !target.autoscaled()
 	switch reverter := a.Reverter(last, aim, next); {
 	case !known:
 		return ""
@@ -55,7 +54,7 @@ func (f flight) writerUndoneByPatch(a *scaler, want placement, aim machine.Patch
 		return reverter
 	case !a.record.own:
 		return cmp.Or(a.Writer, machine.UnknownWriter)
-	case pausesAgain && !last.Resumed && refilled:
+	case pausesAgain && !last.Resumed && target.Spec > f.LastCounts[target.Name]:
 		return target.Writer
 	}
 	return ""

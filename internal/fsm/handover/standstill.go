@@ -105,6 +105,10 @@ func (p *pass) planStandstill() {
 	if f.operatorMirrors() {
 		f.Standstill.OtherCount = max(f.Standstill.OtherCount, other.Spec)
 	}
+	if other.Spec == 0 && len(p.autoscalers) > 1 {
+		// Its own autoscaler is let go, so whoever fills it again undoes that.
+		f.NoteCount(other.Name, 0)
+	}
 	if f.scalesHealthySlot() && f.Recorded {
 		p.refill(refill{side, lacking})
 	} else if !p.tooManyReverts() {
