@@ -88,6 +88,12 @@ func (p *pass) decision() (machine.Decision, error) {
 	p.state.PausedSince = machine.Since(p.state.PausedSince, p.autoscalingIsOff(), p.now)
 	if p.inFlight() {
 		f := p.flight()
+		for _, action := range p.out.Actions {
+			if action.Disown {
+				// This is saved before the write. From then on the record is either still there to be read, or gone by our own doing.
+				delete(f.Undos, action.Object.UID)
+			}
+		}
 		if p.out.Measure = f.measurement(); f.steps().Soaks() || f.mayRollBackLate() {
 			p.out.WatchRestarts = f.Plan.To
 		}

@@ -75,7 +75,7 @@ func (p *pass) recoverRecord() {
 	p.adoptRejection()
 }
 
-// recallOwnCleanUp makes up for a store that missed the removal of a record, which would pass for a rival's.
+// recallOwnCleanUp makes up for an outdated store that missed the removal of a record, which would pass for a rival's.
 func (p *pass) recallOwnCleanUp() {
 	for _, a := range p.autoscalers {
 		if h := p.state.Handover; h != nil && h.Finishing && !a.InHandover() && !a.Ours {

@@ -40,6 +40,10 @@ func (p *pass) restore() {
 		p.dropRepeatedWrites()
 	}
 	if len(p.out.Actions)+len(p.rejectionWrites()) == 0 {
+		if p.obs.Released && p.obs.Request.Text == p.state.Request {
+			// We are about to forget that it was obeyed.
+			p.clearRequest()
+		}
 		p.write(p.disown(side.Name)...)
 	}
 	if !p.obs.Released {

@@ -161,7 +161,7 @@ func (s State) Did(a Action, now time.Time) State {
 			}
 		case a.Route != nil:
 			h.Switched = true
-		case a.Disown, a.Patch != nil && a.Patch.Freeze:
+		case a.Patch != nil && a.Patch.Freeze:
 			delete(h.Undos, a.Object.UID)
 		case a.Patch != nil:
 			if record, err := record.Parse(a.Patch.Record); err == nil && record.Undo != nil {
@@ -172,15 +172,12 @@ func (s State) Did(a Action, now time.Time) State {
 	return s
 }
 
-// MayHaveDone returns the state after an action got no definite answer. Pods of a higher count may be in the making,
-// even if a later read shows a lower one. A record that was to be removed is either gone, or still there to be read.
+// MayHaveDone returns the state after an action got no definite answer. Pods of a
+// higher count may be in the making, even if a later read shows a lower one.
 func (s State) MayHaveDone(a Action) State {
-	switch s = s.Clone(); {
-	case s.Handover == nil:
-	case a.Scale != nil && a.Scale.To > a.Scale.From:
+	if s.Handover != nil && a.Scale != nil && a.Scale.To > a.Scale.From {
+		s = s.Clone()
 		s.Handover.ExpectPods(a.Object.Name, a.Scale.To)
-	case a.Disown:
-		delete(s.Handover.Undos, a.Object.UID)
 	}
 	return s
 }

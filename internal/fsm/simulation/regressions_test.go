@@ -196,4 +196,10 @@ var regressions = map[string]history{
 	"a record whose removal got no answer was not taken by a rival": {setup{Replicas: 1, Surge: 1, Unavailable: 2, NoSettle: true, ScaleUpOnly: true, Behavior: 4, Seed: 0x17a2e9}, []move{
 		{"release", 0, 16}, {"remove or return the label", 5, 22}, {"release", 1, 1}, {"the next answer is lost", 8, 3},
 	}},
+	"an abort is not obeyed again when the label comes back": {setup{Naming: 1, Replicas: 2, Surge: 2, DrainStep: 1, Service: true, WarmUp: true, Protect: true, Behavior: 1, Seed: 0x4}, []move{
+		{"release", 0, 16}, {"update a slot in place", 4, 37}, {"abort", 2, 18}, {"name or switch to a slot", 4, 5}, {"remove or return the label", 3, 63}, {"remove or return the label", 9, 4},
+	}},
+	"a record that a restore removed just before a crash was not taken by a rival": {setup{Layout: 1, Naming: 1, Replicas: 2, Surge: 2, DrainStep: 1, RollBack: true, NoSettle: true, ScaleUpOnly: true, Protect: true, Behavior: 2, Seed: 0x1}, []move{
+		{"release", 0, 92}, {"restore, by a copy that runs", 4, 44}, {"hold", 2, 0}, {"kill -9, and a wait for the old Lease", 0, 28},
+	}},
 }
