@@ -102,7 +102,9 @@ func (w *world) surge(a machine.Action, n, ceiling int32) {
 	}
 	for i, d := range w.slots {
 		// An update in place has one pod more, by its own rules. That pod may have begun to end since the read.
-		if seen := w.oracle.seen[i]; seen.Updated < seen.Replicas || slices.ContainsFunc(d.pods, func(p pod) bool { return p.version != d.version && p.state != terminating }) {
+		seen := w.oracle.seen[i]
+		begun := seen.Updated < seen.Replicas || !seen.Observed
+		if slices.ContainsFunc(d.pods, func(p pod) bool { return p.version != d.version && (p.state != terminating || begun) }) {
 			ceiling++
 		}
 	}
