@@ -91,7 +91,7 @@ func (p *pass) decision() (machine.Decision, error) {
 		for _, action := range p.out.Actions {
 			if action.Disown {
 				// This is saved before the write. From then on the record is either still there to be read, or gone by our own doing.
-				delete(f.Undos, action.Object.UID)
+				f.ForgetUndo(action.Object.UID)
 			}
 		}
 		if p.out.Measure = f.measurement(); f.steps().Soaks() || f.mayRollBackLate() {

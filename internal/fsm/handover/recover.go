@@ -79,7 +79,7 @@ func (p *pass) recoverRecord() {
 func (p *pass) recallOwnCleanUp() {
 	for _, a := range p.autoscalers {
 		if h := p.state.Handover; h != nil && h.Finishing && !a.InHandover() && !a.Ours {
-			delete(h.Undos, a.UID)
+			h.ForgetUndo(a.UID)
 		}
 	}
 }

@@ -162,7 +162,7 @@ func (s State) Did(a Action, now time.Time) State {
 		case a.Route != nil:
 			h.Switched = true
 		case a.Patch != nil && a.Patch.Freeze:
-			delete(h.Undos, a.Object.UID)
+			h.ForgetUndo(a.Object.UID)
 		case a.Patch != nil:
 			if record, err := record.Parse(a.Patch.Record); err == nil && record.Undo != nil {
 				h.NoteUndo(a.Object.UID, *record.Undo)

@@ -174,3 +174,10 @@ type BestCounts struct {
 	// Fingerprint is of the template and the settings that these counts were reached with.
 	Fingerprint string `json:"terms"`
 }
+
+// ForgetUndo leaves no empty map, which would differ from the stored state and be saved again.
+func (h *Handover) ForgetUndo(uid string) {
+	if delete(h.Undos, uid); len(h.Undos) == 0 {
+		h.Undos = nil
+	}
+}
